@@ -3,109 +3,107 @@
 Run it after changing a parameter struct. A test fails while the committed files differ.
 """
 
+import inspect
 import json
+import pkgutil
+import re
 import textwrap
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from python_forms import COMMON, FAMILIES, PLAIN, Family, Parameter
 
 from klump import _core
 
 ROOT = Path(__file__).parent.parent
 NOTICE = "Written by tools/generate.py from the parameter structs; edit those instead."
 TYPES = {"integer": "int", "number": "float", "boolean": "bool", "string": "str", "null": "None"}
-
-
-@dataclass
-class Parameter:
-    name: str
-    annotation: str
-    default: Any
-    description: str
-
-
-# What scikit-learn's conventions add to a native parameter: a type, a default and a sentence.
-PYTHON_FORMS: dict[str, tuple[str, Any, str]] = {
-    "n_clusters": ('Literal["auto"]', 8, '"auto" chooses it, as `klump.choose_k` does.'),
-    "init": (
-        "ArrayLike | Callable[..., Any]",
-        "k-means++",
-        "An array, or a function that returns one, gives the centres from which plain Lloyd runs.",
-    ),
-    "n_init": ('Literal["auto"]', "auto", ""),
-}
-PYTHON_ONLY = [
-    Parameter("verbose", "int", 0, "Print the progress of the fit."),
-    Parameter("random_state", "Any", None, "The seed: an integer, or a NumPy generator."),
-    Parameter("copy_x", "bool", True, "Has no effect, since X is never modified."),
-    Parameter("n_threads", "int | None", None, "By default OMP_NUM_THREADS, or one per core."),
+# Where the names in annotations come from, in the groups that an import block has.
+IMPORTS = [
+    {"collections.abc": ["Callable", "Sequence"], "typing": ["Any", "Literal"]},
+    {"numpy.typing": ["ArrayLike"]},
 ]
-ATTRIBUTES = """\
-Attributes
-----------
-cluster_centers_ : ndarray of shape (n_clusters, n_features)
-    The centres, largest cluster first unless they were given.
-labels_ : ndarray of shape (n_samples,)
-    The nearest centre of each row.
-inertia_ : float
-    The weighted sum of squared distances from all rows to their centres.
-n_iter_ : int
-    The passes over all rows.
-converged_ : bool
-    Whether more passes would change little or nothing.
-n_clusters_ : int
-    The number of centres.
-choice_ : Scores
-    With n_clusters="auto", the scores of the search, whose `best_k` is None if there are no
-    clear clusters."""
 
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def literal(value: Any) -> str:
+    return json.dumps(value) if isinstance(value, str) else repr(value)
+
+
+def alternatives(schema: dict[str, Any]) -> list[dict[str, Any]]:
+    """The schema's branches, each of one type or one value."""
+    if branches := schema.get("oneOf") or schema.get("anyOf"):
+        return [leaf for branch in branches for leaf in alternatives(branch)]
+    if isinstance(schema.get("type"), list):
+        return [schema | {"type": kind} for kind in schema["type"]]
+    return [schema]
+
+
+def annotation_of(schema: dict[str, Any]) -> str:
+    leaves = alternatives(schema)
+    words = [literal(leaf["const"]) for leaf in leaves if "const" in leaf]
+    types = [
+        f"Sequence[{annotation_of(leaf['items'])}]"
+        if leaf["type"] == "array"
+        else TYPES[leaf["type"]]
+        for leaf in leaves
+        if "const" not in leaf
+    ]
+    return " | ".join([f"Literal[{', '.join(words)}]"] * bool(words) + types)
+
+
 def parameters(method: dict[str, Any]) -> list[Parameter]:
     found = []
     for name, schema in method["schema"]["properties"].items():
         description = one_line(schema["description"])
-        if choices := schema.get("oneOf"):
-            annotation = f"Literal[{', '.join(json.dumps(choice['const']) for choice in choices)}]"
-            for choice in choices:
-                description += f' "{choice["const"]}": {one_line(choice["description"])}'
-        else:
-            types = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
-            annotation = " | ".join(TYPES[kind] for kind in types)
-        found.append(Parameter(name, annotation, schema.get("default"), description))
+        for leaf in alternatives(schema):
+            if "const" in leaf:
+                description += f' "{leaf["const"]}": {one_line(leaf["description"])}'
+        found.append(Parameter(name, annotation_of(schema), schema.get("default"), description))
     return found
 
 
-def in_python(parameter: Parameter) -> Parameter:
-    if parameter.name not in PYTHON_FORMS:
-        return parameter
-    annotation, default, remark = PYTHON_FORMS[parameter.name]
-    description = f"{parameter.description} {remark}".strip()
-    return Parameter(parameter.name, f"{annotation} | {parameter.annotation}", default, description)
-
-
-def literal(value: Any) -> str:
-    return json.dumps(value) if isinstance(value, str) else repr(value)
+def in_python(parameter: Parameter, family: Family) -> Parameter:
+    for form in family.forms:
+        if form.name == parameter.name:
+            return replace(
+                form,
+                annotation=" | ".join(filter(None, [form.annotation, parameter.annotation])),
+                description=f"{parameter.description} {form.description}".strip(),
+            )
+    return parameter
 
 
 def wrapped(text: str, indent: int = 0) -> str:
     return textwrap.indent(textwrap.fill(text, 92 - indent), " " * indent)
 
 
-def python_class(method: dict[str, Any]) -> str:
-    native = parameters(method)
-    every = [*map(in_python, native), *PYTHON_ONLY]
+def attributes(base: type) -> list[str]:
+    docs = (inspect.cleandoc(cls.__doc__ or "") for cls in reversed(base.__mro__) if is_ours(cls))
+    return [line for doc in docs for line in doc.partition("Attributes\n")[2].splitlines()[1:]]
+
+
+def is_ours(cls: type) -> bool:
+    return cls.__module__.startswith("klump.")
+
+
+def python_module(method: dict[str, Any]) -> str:
+    family = next((family for family in FAMILIES if method["name"] in family.methods), PLAIN)
+    base, native = pkgutil.resolve_name(family.base), parameters(method)
+    every = [*(in_python(p, family) for p in native), *family.extras, *COMMON]
     doc = [wrapped(one_line(method["schema"]["description"])), "", "Parameters", "----------"]
     for p in every:
         doc += [f"{p.name} : default={literal(p.default)}", wrapped(p.description, 4)]
     arguments = [f"{p.name}: {p.annotation} = {literal(p.default)}," for p in every]
     body = [
-        '"""' + "\n".join([*doc, "", ATTRIBUTES, '"""']),
+        '"""' + "\n".join([*doc, "", "Attributes", "----------", *attributes(base), '"""']),
         "",
         f'_method = "{method["name"]}"',
+        f"_takes_sparse = {method['capabilities']['sparse']}",
         "_native_params = (",
         *(f'    "{p.name}",' for p in native),
         ")",
@@ -115,18 +113,32 @@ def python_class(method: dict[str, Any]) -> str:
         ") -> None:",
         *(f"    self.{p.name} = {p.name}" for p in every),
     ]
-    return f"class {method['class']}(CenterEstimator):\n" + textwrap.indent("\n".join(body), "    ")
+    used = set(re.findall(r"\w+", " ".join(p.annotation for p in every)))
+    groups = [
+        "\n".join(
+            f"from {module} import {', '.join(sorted(used & set(names)))}"
+            for module, names in group.items()
+            if used & set(names)
+        )
+        for group in IMPORTS
+    ]
+    head = [f'"""{NOTICE}"""', *groups, f"from {base.__module__} import {base.__name__}"]
+    definition = f"class {method['class']}({base.__name__}):\n"
+    definition += textwrap.indent("\n".join(body), "    ")
+    return "\n\n".join(filter(None, head)) + f"\n\n\n{definition}\n"
 
 
-def python_module(methods: list[dict[str, Any]]) -> str:
-    imports = (
-        f'"""{NOTICE}"""\n\n'
-        "from collections.abc import Callable\nfrom typing import Any, Literal\n\n"
-        "from numpy.typing import ArrayLike\n\nfrom klump._base import CenterEstimator"
-    )
-    entries = "".join(f'    "{method["name"]}": {method["class"]},\n' for method in methods)
-    registry = f"ESTIMATORS: dict[str, type[CenterEstimator]] = {{\n{entries}}}\n"
-    return "\n\n\n".join([imports, *map(python_class, methods), registry])
+def module_name(method: dict[str, Any]) -> str:
+    return "_" + str(method["name"]).replace("-", "_")
+
+
+def python_index(methods: list[dict[str, Any]]) -> str:
+    lines = [f'"""{NOTICE}"""', "", "from klump._base import Estimator"]
+    lines += sorted(f"from klump._estimators.{module_name(m)} import {m['class']}" for m in methods)
+    lines += ["", "__all__ = [", *(f'    "{method["class"]}",' for method in methods), "]"]
+    lines += ["", "ESTIMATORS: dict[str, type[Estimator]] = {"]
+    lines += [f'    "{method["name"]}": {method["class"]},' for method in methods]
+    return "\n".join([*lines, "}\n"])
 
 
 def manual_page(methods: list[dict[str, Any]]) -> str:
@@ -148,9 +160,10 @@ def manual_page(methods: list[dict[str, Any]]) -> str:
 
 
 def generated() -> dict[Path, str]:
-    methods = json.loads(_core.catalog())
+    methods, package = json.loads(_core.catalog()), ROOT / "python/klump/_estimators"
     return {
-        ROOT / "python/klump/_estimators.py": python_module(methods),
+        **{package / f"{module_name(method)}.py": python_module(method) for method in methods},
+        package / "__init__.py": python_index(methods),
         ROOT / "docs/parameters.md": manual_page(methods),
     }
 

@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from klump._core import VERSION as __version__
+from klump._core import estimator_names as _estimator_names
 
 if TYPE_CHECKING:
     from klump import metrics as metrics
     from klump import text as text
-    from klump._estimators import KMeans as KMeans
-    from klump._estimators import SphericalKMeans as SphericalKMeans
+    from klump._estimators import *  # noqa: F403
     from klump._load import load as load
     from klump._select import choose_k as choose_k
     from klump._table import Clustering as Clustering
@@ -20,8 +20,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that the `klump` command starts without NumPy and scikit-learn.
 _MODULES = {
-    "KMeans": "_estimators",
-    "SphericalKMeans": "_estimators",
+    **dict.fromkeys(_estimator_names(), "_estimators"),
     "choose_k": "_select",
     "load": "_load",
     "text": "text",

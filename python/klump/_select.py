@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from klump._input import weights_of
+
 if TYPE_CHECKING:
-    from klump._base import CenterEstimator
+    from klump._centers import CenterEstimator
 
 # More than Rust accepts, so that it refuses a range without end at once.
 _MOST_KS = 100_000
@@ -93,7 +95,9 @@ def choose_k(
     if metric not in classes:
         raise ValueError(f"metric must be 'euclidean' or 'cosine', not {metric!r}")
     model = classes[metric]("auto", random_state=random_state, n_threads=n_threads)
-    model._fit(X, sample_weight, None if ks is None else _listed(ks))
+    rows = model._first_rows(X)
+    weights = weights_of(sample_weight, rows.shape[0])
+    model._finish(model._fit_chosen(rows, weights, None if ks is None else _listed(ks)), rows)
     model.set_params(n_clusters=model.n_clusters_)
     return Choice(**vars(model.choice_), model=model)
 

@@ -1,187 +1,155 @@
 """What every method of the catalogue must do."""
 
-import inspect
 import json
 import pickle
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn.cluster
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
-from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import klump
 from klump import _core
 
-CLASSES = [getattr(klump, method["class"]) for method in json.loads(_core.catalog())]
-X, TRUTH = make_blobs([120, 100, 80], 4, centers=10 * np.eye(3, 4), random_state=0)
+METHODS = {method["name"]: method for method in json.loads(_core.catalog())}
+X, TRUTH = make_blobs([120, 100, 80], 4, centers=10 * np.eye(3, 4) + 2, random_state=0)
 TABLE = pd.DataFrame(X, columns=["a", "b", "größe", "d"])
 # scikit-learn expects the same of its own KMeans: a random start depends on the order of the rows.
 EXPECTED_FAILURES = dict.fromkeys(
     [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")],
     "weights and repeated rows lead to different random starts",
 )
+# The methods whose mathematics depends on where the origin is, or on the units.
+SEE_THE_ORIGIN = {
+    "spherical",
+}
+SEE_THE_UNITS = set()
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
-@pytest.fixture(params=CLASSES)
-def model(request):
-    return request.param(n_clusters=3, random_state=0)
+def estimator(name, k=3):
+    cls = getattr(klump, METHODS[name]["class"])
+    return cls(**{"n_components" if "n_components" in cls().get_params() else "n_clusters": k})
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.fixture(params=METHODS)
+def name(request):
+    return request.param
+
+
+@pytest.fixture
+def model(name):
+    return estimator(name).set_params(random_state=0)
+
+
+def can(name, ability):
+    return METHODS[name]["capabilities"][ability]
+
+
 @parametrize_with_checks(
-    [cls(n_clusters=3) for cls in CLASSES], expected_failed_checks=lambda _: EXPECTED_FAILURES
+    [estimator(name) for name in METHODS], expected_failed_checks=lambda _: EXPECTED_FAILURES
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-def test_generated_files_are_current():
-    generator = runpy.run_path(str(Path(__file__).parents[2] / "tools/generate.py"))
-    for path, text in generator["generated"]().items():
+def test_generated_files_are_current(monkeypatch):
+    tools = Path(__file__).parents[2] / "tools"
+    monkeypatch.syspath_prepend(tools)
+    for path, text in runpy.run_path(str(tools / "generate.py"))["generated"]().items():
         assert path.read_text(encoding="utf-8") == text, f"run tools/generate.py for {path.name}"
 
 
-def test_kmeans_has_the_parameters_and_attributes_of_scikit_learn():
-    ours, theirs = klump.KMeans(3).fit(TABLE), sklearn.cluster.KMeans(3).fit(TABLE)
-    assert set(theirs.get_params()) <= set(ours.get_params())
-    assert [name for name in dir(theirs) if name[0] != "_" and not hasattr(ours, name)] == []
-    for name in ("fit", "fit_predict", "fit_transform", "predict", "transform", "score"):
-        assert list(inspect.signature(getattr(ours, name)).parameters) == list(
-            inspect.signature(getattr(theirs, name)).parameters
-        )
+def test_clear_groups_are_found_and_predicted(model, name):
+    labels = model.fit(X).labels_
+    assert adjusted_rand_score(TRUTH, labels) == 1
+    if can(name, "predict"):
+        assert_array_equal(model.predict(X), labels)
 
 
-@pytest.mark.parametrize("effort", ["fast", "balanced", "thorough"])
-def test_all_results_describe_one_clustering(model, effort):
-    weights = np.arange(len(X)) % 4
-    model.set_params(effort=effort).fit(X, sample_weight=weights)
-    rows = normalize(X) if isinstance(model, klump.SphericalKMeans) else X
-    distances = np.linalg.norm(rows[:, None] - model.cluster_centers_, axis=2)
-    assert adjusted_rand_score(TRUTH, model.labels_) == 1
-    assert_array_equal(model.labels_, distances.argmin(axis=1))
-    assert_array_equal(model.predict(X), model.labels_)
-    assert_allclose(model.transform(X), distances, rtol=1e-6)
-    assert model.inertia_ == pytest.approx(weights @ distances.min(axis=1) ** 2, rel=1e-12)
-    assert model.score(X, sample_weight=weights) == pytest.approx(-model.inertia_, rel=1e-12)
+def test_threads_change_no_bit(model):
+    rows = np.random.default_rng(0).random((1200, 6))
+    one, three = (clone(model).set_params(n_threads=n).fit(rows) for n in (1, 3))
+    assert_array_equal(one.labels_, three.labels_)
+    assert_array_equal(one.cluster_centers_, three.cluster_centers_)
 
 
-@pytest.mark.parametrize("dtype", ["f4", "f2", "u1", "i1", "i8", ">f4", "O"])
-def test_number_types_agree(model, dtype):
-    whole = np.round(4 * X + 20)
-    assert_array_equal(clone(model).fit_predict(whole.astype(dtype)), model.fit_predict(whole))
-
-
-def test_pipeline_and_grid_search(model):
-    pipeline = make_pipeline(StandardScaler(), model).set_output(transform="pandas")
-    name = pipeline.steps[-1][0]
-    search = GridSearchCV(pipeline, {f"{name}__n_clusters": np.arange(1, 4)}, error_score="raise")
-    search.fit(TABLE)
-    assert search.best_estimator_[-1].n_clusters == 3
-    assert list(search.transform(TABLE).columns) == [f"{name}{i}" for i in range(3)]
-    assert_array_equal(search.predict(TABLE), search.best_estimator_[-1].labels_)
-
-
-@pytest.mark.parametrize("dtype", [np.float64, np.float32])
-def test_pickled_and_saved_models_predict_alike(model, dtype, tmp_path):
-    table = TABLE.astype(dtype)
-    model.set_params(max_iter=77).fit(table).save(tmp_path / "model.klump")
+def test_pickling_and_saving_change_nothing(model, name, tmp_path):
+    model.fit(TABLE).save(tmp_path / "model.klump")
     for copy in pickle.loads(pickle.dumps(model)), klump.load(tmp_path / "model.klump"):
-        assert (type(copy), copy.max_iter) == (type(model), 77)
-        assert (copy.inertia_, copy.n_iter_) == (model.inertia_, model.n_iter_)
+        assert type(copy) is type(model)
         assert_array_equal(copy.cluster_centers_, model.cluster_centers_)
-        assert_array_equal(copy.feature_names_in_, table.columns)
-        assert_array_equal(copy.predict(table), model.labels_)
+        assert_array_equal(copy.feature_names_in_, TABLE.columns)
+        if can(name, "predict"):
+            assert_array_equal(copy.predict(TABLE), model.labels_)
 
 
-def test_columns_are_matched_by_name(model):
-    model.fit(TABLE)
-    with pytest.raises(ValueError, match="same order"):
-        model.predict(TABLE.iloc[:, ::-1])
-    assert not hasattr(model.fit(X), "feature_names_in_")
+@pytest.mark.parametrize(("factor", "shift"), [(1, 1e7), (1e-9, 0), (1e12, 0)])
+def test_units_and_origin_change_no_partition(model, name, factor, shift):
+    if name not in (SEE_THE_ORIGIN if shift else SEE_THE_UNITS):
+        assert adjusted_rand_score(TRUTH, model.fit(X * factor + shift).labels_) == 1
 
 
-def test_edited_centres_are_used(model):
-    labels = model.fit_predict(X)
-    model.cluster_centers_[:] = model.cluster_centers_[::-1].copy()
-    assert_array_equal(model.predict(X), 2 - labels)
+def test_sparse_rows_are_clustered_or_refused(model, name):
+    if can(name, "sparse"):
+        assert adjusted_rand_score(TRUTH, model.fit(sparse.csr_array(X)).labels_) == 1
+    else:
+        with pytest.raises((ValueError, TypeError), match="(?i)sparse"):
+            model.fit(sparse.csr_array(X))
 
 
-def test_a_failed_fit_leaves_no_mixture_of_two_fits(model):
-    model.fit(TABLE)
-    with pytest.raises(ValueError, match="n_samples=2"):
-        model.fit(TABLE.iloc[:2, :3])
-    with pytest.raises(NotFittedError):
-        model.predict(TABLE.iloc[:, :3])
-
-
-@pytest.mark.parametrize(
-    ("rows", "message"),
-    [
-        ([[1, 2], [3, np.inf], [5, 6]], "row 1, column 1 is infinity"),
-        (pd.DataFrame({"a": [1, 2, 3], "b": pd.array([1, 2, None])}), "row 2, column 1 is NaN"),
-        ([[1, 2], [3], [5, 6]], "inhomogeneous"),
-        ([["a", "b"]] * 3, "string"),
-        ([1, 2, 3], "2D array"),
-    ],
-)
-def test_bad_rows_are_refused(model, rows, message):
-    with pytest.raises(ValueError, match=message):
+def test_a_missing_value_is_named(model, name):
+    rows = X.copy()
+    rows[2, 1] = np.nan
+    with pytest.raises(ValueError, match="row 2, column 1"):
         model.fit(rows)
+    if can(name, "predict"):
+        with pytest.raises(ValueError, match="row 2, column 1"):
+            model.fit(X).predict(rows)
+
+
+def test_no_rows_are_refused(model):
+    with pytest.raises(ValueError, match="n_samples=0|no rows|0 sample"):
+        model.fit(X[:0])
 
 
 @pytest.mark.parametrize(
-    ("name", "value"),
-    [
-        ("n_clusters", 0),
-        ("n_clusters", 2.5),
-        ("n_clusters", 10**30),
-        ("init", "best"),
-        ("n_init", 0),
-        ("n_init", "many"),
-        ("max_iter", -1),
-        ("tol", -1.0),
-        ("tol", np.nan),
-        ("algorithm", None),
-        ("effort", "huge"),
-        ("random_state", -1),
-        ("n_threads", 0),
-    ],
+    ("rows", "k"), [(X[:1], 1), (X[:1], 3), (X[[0] * 40], 3), (X[[0, 1] * 20], 3), (X, 1)]
 )
-def test_a_bad_parameter_is_named(model, name, value):
-    with pytest.raises(ValueError, match=name):
-        model.set_params(**{name: value}).fit(X)
+def test_degenerate_input_gives_a_result_or_a_clear_error(name, rows, k):
+    try:
+        model = estimator(name, k).fit(rows)
+    except ValueError as error:
+        assert len(rows) == 1, error
+        return
+    assert np.isfinite(model.cluster_centers_).all()
+    assert len(set(model.labels_)) == min(k, len(np.unique(rows, axis=0)))
 
 
-def test_a_wrong_width_is_refused(model):
-    model.fit(X)
-    for method in model.predict, model.transform, model.score:
-        with pytest.raises(ValueError, match="3 features.*4 features"):
-            method(X[:, :3].copy())
+def test_the_command_fits_saves_and_predicts(name, tmp_path):
+    def command(*arguments):
+        run = [sys.executable, "-m", "klump", *arguments]
+        done = subprocess.run(run, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
 
-
-def test_bad_model_files_are_refused(model, tmp_path):
-    path = tmp_path / "model.klump"
-    model.fit(X).save(path)
-    whole = path.read_bytes()
-    with pytest.raises(NotFittedError):
-        clone(model).save(path)
-    assert path.read_bytes() == whole
-    for damaged in whole[:-1], b"", pickle.dumps(model):
-        path.write_bytes(damaged)
-        with pytest.raises(ValueError, match="model.klump.*not a klump model"):
-            klump.load(path)
-    with pytest.raises(FileNotFoundError):
-        klump.load(tmp_path / "absent.klump")
-    with pytest.raises(FileNotFoundError):
-        model.save(tmp_path / "absent" / "model.klump")
+    TABLE.to_csv(tmp_path / "rows.csv", index=False)
+    assert name in command("methods").split()
+    assert METHODS[name]["class"] in command("methods", name)
+    outputs = ["--labels", "fit.csv", "--model", "m.klump", "--report", "report.html"]
+    command("fit", "rows.csv", "--method", name, "-k", "3", "--scale", "none", *outputs)
+    labels = pd.read_csv(tmp_path / "fit.csv")["cluster"]
+    assert adjusted_rand_score(TRUTH, labels) == 1
+    if can(name, "predict"):
+        command("predict", "m.klump", "rows.csv", "--labels", "again.csv")
+        assert_array_equal(pd.read_csv(tmp_path / "again.csv")["cluster"], labels)

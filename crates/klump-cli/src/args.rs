@@ -26,6 +26,14 @@ pub enum Command {
     Predict(Predict),
     /// Score a clustering, from klump or any other tool
     Score(Score),
+    /// List the clustering methods, or describe one
+    Methods(Methods),
+}
+
+#[derive(Args)]
+pub struct Methods {
+    /// The method to describe, with its flags
+    pub name: Option<String>,
 }
 
 #[derive(Args)]

@@ -35,7 +35,7 @@ pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
         &[labels, report].into_iter().flatten().collect::<Vec<_>>(),
     )?;
     let keep = check_labels(labels, &args.output, &args.common)?;
-    let (method, params) = method_flags::given(matches);
+    let (method, params) = method_flags::given(matches)?;
     let like = args.like.as_ref().map(Pipeline::load).transpose()?;
     let options = FitOptions {
         k: args.k,

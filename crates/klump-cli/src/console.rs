@@ -26,6 +26,13 @@ pub fn tell(kind: &str, message: &str) {
     let _ = writeln!(io::stderr(), "{kind}: {}", printable(message));
 }
 
+/// Writes to standard output.
+pub fn print(text: &str) -> Result<()> {
+    let mut out = io::stdout().lock();
+    let printed = out.write_all(text.as_bytes()).and_then(|()| out.flush());
+    Ok(printed.map_err(|source| klump::Error::Io { path: "standard output".into(), source })?)
+}
+
 pub fn announce_interrupt() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| tell("klump", "interrupted"));
@@ -83,9 +90,7 @@ impl Console {
             .map_or(u16::MAX, |(width, _)| width.0.max(60));
         let text =
             if self.json { format!("{:#}\n", serde_json::json!(summary)) } else { text(width) };
-        let mut out = io::stdout().lock();
-        let printed = out.write_all(text.as_bytes()).and_then(|()| out.flush());
-        Ok(printed.map_err(|source| klump::Error::Io { path: "standard output".into(), source })?)
+        print(&text)
     }
 
     /// Prints messages of one kind to standard error.

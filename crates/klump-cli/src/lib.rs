@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod console;
 mod method_flags;
+mod methods;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -36,6 +37,7 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
         }
         Command::Predict(args) => commands::predict(args),
         Command::Score(args) => commands::score(args),
+        Command::Methods(args) => methods::show(args.name.as_deref()),
     };
     match outcome {
         Ok(()) => 0,

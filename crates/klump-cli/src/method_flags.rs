@@ -1,73 +1,118 @@
 //! `--method` and a flag for each parameter of each method, made from the catalogue's schemas.
 
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser, ValueParser};
-use clap::{Arg, ArgMatches, Command};
-use klump::catalog;
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use clap::builder::{PossibleValue, ValueParser};
+use clap::{Arg, ArgMatches, Args, Command};
+use klump::catalog::{self, Method};
+use klump_workflow::Result;
 use serde_json::{Map, Value};
+
+use crate::args;
 
 const HEADING: &str = "Method";
 
-/// Every parameter but `n_clusters`, which is `-k`. Where methods share a name, the first describes it.
-fn parameters() -> Map<String, Value> {
-    let mut all = Map::new();
-    for method in catalog::methods() {
-        for (name, schema) in method.schema()["properties"].as_object().into_iter().flatten() {
-            all.entry(name).or_insert_with(|| schema.clone());
-        }
-    }
-    all.shift_remove("n_clusters");
-    all
+/// The flags of `klump fit` that belong to no method.
+static TAKEN: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
+    let fit = args::Fit::augment_args(Command::new("fit"));
+    fit.get_arguments().filter_map(Arg::get_long).chain(["method"]).map(str::to_owned).collect()
+});
+
+/// One parameter of one method.
+pub struct Flag {
+    parameter: String,
+    /// The parameter with hyphens, after the method's name if `klump fit` has such a flag already.
+    long: String,
+    schema: Value,
 }
 
-fn description(schema: &Value) -> String {
+/// A flag for every parameter but `n_clusters`, which is `-k`.
+pub fn flags(method: &Method) -> Vec<Flag> {
+    let Value::Object(properties) = method.schema()["properties"].take() else { return Vec::new() };
+    let flag = |(parameter, schema): (String, Value)| {
+        let long = parameter.replace('_', "-");
+        let long = if TAKEN.contains(&long) { format!("{}-{long}", method.name) } else { long };
+        Flag { parameter, long, schema }
+    };
+    properties.into_iter().filter(|(name, _)| name != "n_clusters").map(flag).collect()
+}
+
+pub fn description(schema: &Value) -> String {
     schema["description"].as_str().unwrap_or_default().replace('\n', " ")
 }
 
+/// The words that a parameter can be.
+fn choices(schema: &Value) -> Vec<PossibleValue> {
+    match (schema["const"].as_str(), schema["oneOf"].as_array().or(schema["anyOf"].as_array())) {
+        (Some(word), _) => vec![PossibleValue::new(word.to_owned()).help(description(schema))],
+        (_, branches) => branches.into_iter().flatten().flat_map(choices).collect(),
+    }
+}
+
+impl Flag {
+    /// Defaults are only shown, not set, so that each method applies its own.
+    pub fn arg(&self) -> Arg {
+        let mut help = description(&self.schema).trim_end_matches('.').to_owned();
+        match &self.schema["default"] {
+            Value::Null => {}
+            Value::String(word) => help += &format!(" [default: {word}]"),
+            other => help += &format!(" [default: {other}]"),
+        }
+        for choice in choices(&self.schema) {
+            help +=
+                &format!("\n- {}: {}", choice.get_name(), choice.get_help().unwrap_or_default());
+        }
+        // The method checks types and ranges, with the same messages as in Python.
+        let parser = ValueParser::new(|text: &str| {
+            Ok::<_, String>(serde_json::from_str(text).unwrap_or_else(|_| Value::from(text)))
+        });
+        let arg = Arg::new(format!("--{}", self.long))
+            .long(self.long.clone())
+            .value_name(self.parameter.to_uppercase())
+            .help(help)
+            .allow_negative_numbers(true)
+            .value_parser(parser);
+        match self.schema["type"] == "boolean" {
+            true => arg.num_args(0..=1).require_equals(true).default_missing_value("true"),
+            false => arg,
+        }
+    }
+
+    fn value(&self, matches: &ArgMatches) -> Option<Value> {
+        matches.get_one(&format!("--{}", self.long)).cloned()
+    }
+}
+
+/// Adds every method's flags, of which the help shows the default method's.
 pub fn add(command: Command) -> Command {
-    let methods = catalog::methods()
-        .iter()
-        .map(|method| PossibleValue::new(method.name).help(description(&method.schema())));
-    let method = Arg::new("method")
-        .long("method")
-        .value_name("NAME")
-        .help(format!("The clustering method [default: {}]", catalog::methods()[0].name))
-        .value_parser(PossibleValuesParser::new(methods));
-    let flags = parameters().into_iter().map(|(name, schema)| flag(name, &schema));
+    let default = catalog::methods()[0].name;
+    let method = Arg::new("method").long("method").value_name("NAME").help(format!(
+        "The clustering method; `klump methods` lists them, and `klump methods NAME` the flags of \
+         one [default: {default}, whose flags follow]"
+    ));
+    let mut seen = BTreeSet::new();
+    let all = catalog::methods().iter().flat_map(|method| {
+        flags(method).into_iter().map(move |flag| (flag, method.name != default))
+    });
+    let flags =
+        all.filter(|(flag, _)| seen.insert(flag.long.clone())).map(|(f, hide)| f.arg().hide(hide));
     command.args([method].into_iter().chain(flags).map(|flag| flag.help_heading(HEADING)))
 }
 
-/// Defaults are only shown, not set, so that each method applies its own.
-fn flag(name: String, schema: &Value) -> Arg {
-    let default = match &schema["default"] {
-        Value::Null => String::new(),
-        Value::String(word) => format!(" [default: {word}]"),
-        other => format!(" [default: {other}]"),
-    };
-    let choice = |choice: &Value| {
-        Some(PossibleValue::new(choice["const"].as_str()?.to_owned()).help(description(choice)))
-    };
-    let choices = schema["oneOf"]
-        .as_array()
-        .and_then(|choices| choices.iter().map(choice).collect::<Option<Vec<_>>>());
-    let parser = match choices {
-        Some(choices) => ValueParser::new(PossibleValuesParser::new(choices).map(Value::String)),
-        // The method checks types and ranges, with the same messages as in Python.
-        None => ValueParser::new(|text: &str| {
-            Ok::<_, String>(serde_json::from_str(text).unwrap_or_else(|_| Value::from(text)))
-        }),
-    };
-    Arg::new(name.clone())
-        .long(name.replace('_', "-"))
-        .value_name(name.to_uppercase())
-        .help(description(schema).trim_end_matches('.').to_owned() + &default)
-        .allow_negative_numbers(true)
-        .value_parser(parser)
-}
-
-/// The method, and the parameters that were given.
-pub fn given(matches: &ArgMatches) -> (Option<String>, Map<String, Value>) {
-    let value = |(name, _): (String, Value)| {
-        matches.get_one::<Value>(&name).cloned().map(|value| (name, value))
-    };
-    (matches.get_one("method").cloned(), parameters().into_iter().filter_map(value).collect())
+/// The method, and the parameters that were given. Refuses a flag of another method.
+pub fn given(matches: &ArgMatches) -> Result<(Option<String>, Map<String, Value>)> {
+    let name: Option<&String> = matches.get_one("method");
+    let method = name.map_or(Ok(&catalog::methods()[0]), |name| catalog::find(name))?;
+    let own = flags(method);
+    let mut given = matches.ids().filter_map(|id| id.as_str().strip_prefix("--"));
+    if let Some(foreign) = given.find(|&long| own.iter().all(|flag| flag.long != long)) {
+        let name = method.name;
+        return Err(klump::Error::Parameter(format!(
+            "the method {name} has no --{foreign}; `klump methods {name}` lists its flags"
+        ))
+        .into());
+    }
+    let params = own.iter().filter_map(|flag| Some((flag.parameter.clone(), flag.value(matches)?)));
+    Ok((name.cloned(), params.collect()))
 }

@@ -72,6 +72,11 @@ impl Frame {
         &self.origin.as_flattened()[..self.n_cols]
     }
 
+    /// What [`Sums`](crate::Sums) subtract from each row.
+    pub fn offset(&self) -> &[f64] {
+        &self.offset.as_flattened()[..self.n_cols]
+    }
+
     /// The factor from the units of the data to those of the frame.
     pub fn scale(&self) -> f64 {
         self.scale

@@ -99,6 +99,11 @@ impl Sums {
         self.tallies[cluster].0
     }
 
+    /// The weighted sum of a cluster's rows less the frame's offset, then a few zeros.
+    pub fn sum(&self, cluster: usize) -> impl Iterator<Item = f64> {
+        self.lines[cluster * self.stride..][..self.stride - 1].iter().flat_map(|line| line.0)
+    }
+
     /// The weighted sum of squared distances from a cluster's rows to the frame's offset.
     pub fn squares(&self, cluster: usize) -> f64 {
         self.lines[(cluster + 1) * self.stride - 1].0.iter().sum()

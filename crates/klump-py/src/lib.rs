@@ -19,7 +19,7 @@ mod _core {
         agreement, calinski_harabasz, davies_bouldin, sampled_silhouette, silhouettes,
     };
     #[pymodule_export]
-    use crate::model::{Model, catalog, fit};
+    use crate::model::{Model, catalog, estimator_names, fit};
     #[pymodule_export]
     use crate::select::choose_k;
     #[pymodule_export]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use klump::ModelFile;
+use klump::{Cells, ModelFile};
 use numpy::{
     IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2, PyReadwriteArray2,
     PyUntypedArrayMethods,
@@ -37,6 +37,12 @@ pub(crate) fn catalog() -> String {
     json!(methods.collect::<Vec<_>>()).to_string()
 }
 
+/// The class of every method, without the cost of building the schemas.
+#[pyfunction]
+pub(crate) fn estimator_names() -> Vec<&'static str> {
+    klump::catalog::methods().iter().map(|method| method.class).collect()
+}
+
 /// Fits one method of the catalogue.
 #[pyfunction]
 #[pyo3(signature = (method, params, matrix, *, weights, centers, columns, seed, threads, verbose))]
@@ -55,7 +61,7 @@ pub(crate) fn fit<'py>(
 ) -> Result<Fitted<'py>, Failure> {
     let mut algorithm = klump::catalog::find(method)?.configure(serde_json::from_str(params)?)?;
     if let Some(centers) = centers {
-        algorithm.start_from(cells(&centers)?.to_vec());
+        algorithm.start_from(cells(&centers)?.to_vec())?;
     }
     let mut run = on_threads(threads).with_seed(seed);
     if verbose {
@@ -152,6 +158,31 @@ impl Model {
 
     fn centers<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<f64>>> {
         PyArray1::from_slice(py, self.file.model.centers()).reshape(self.shape())
+    }
+
+    /// The arrays that the method keeps beside its centres, by name.
+    fn details<'py>(&self, py: Python<'py>) -> PyResult<Vec<(&str, Bound<'py, PyAny>)>> {
+        let array = |detail: &klump::Detail| match &detail.cells {
+            Cells::Reals(reals) => {
+                PyArray1::from_slice(py, reals).reshape(&*detail.dims).map(Bound::into_any)
+            }
+            Cells::Rows(indices) | Cells::Clusters(indices) => {
+                let indices = indices.iter().map(|&index| i64::from(index));
+                PyArray1::from_iter(py, indices).reshape(&*detail.dims).map(Bound::into_any)
+            }
+        };
+        self.file.model.details().iter().map(|(name, detail)| Ok((name, array(detail)?))).collect()
+    }
+
+    fn memberships(
+        &self,
+        py: Python,
+        matrix: Matrix,
+        mut out: PyReadwriteArray2<f64>,
+        threads: Option<usize>,
+    ) -> PyResult<()> {
+        let (data, out) = (matrix.data(&None)?, out.as_slice_mut()?);
+        detached(py, on_threads(threads), |run| self.file.model.memberships_into(&data, out, run))
     }
 
     fn predict<'py>(

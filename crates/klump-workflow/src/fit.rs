@@ -13,7 +13,7 @@ use crate::profile::{Profiler, typical_rows};
 use crate::report::RowSample;
 use crate::text::Text;
 use crate::{
-    ChosenK, FitOptions, K, Labelled, Pipeline, Result, Scores, Summary, numbering, scores,
+    ChosenK, Error, FitOptions, K, Labelled, Pipeline, Result, Scores, Summary, numbering, scores,
 };
 
 /// The rows on which a fit's silhouette is measured.
@@ -96,7 +96,8 @@ impl Job<'_> {
         Ok(catalog::find(self.options.method.as_deref().unwrap_or(usual))?)
     }
 
-    fn algorithm(&self, n_clusters: usize) -> Result<Box<dyn Algorithm>> {
+    /// Without `n_clusters`, the method finds their number itself.
+    fn algorithm(&self, n_clusters: Option<usize>) -> Result<Box<dyn Algorithm>> {
         let mut params = self.options.params.clone();
         params.insert("n_clusters".to_owned(), n_clusters.into());
         Ok(self.method()?.configure(params.into())?)
@@ -106,19 +107,22 @@ impl Job<'_> {
         let data = features.data()?;
         let earlier =
             self.options.like.as_ref().map(|like| K::Exactly(like.file.model.n_clusters()));
+        let method = self.method()?;
+        let fit_at =
+            |n_clusters| self.algorithm(n_clusters)?.fit_with(&data, self.run).map_err(Error::from);
         let ks = match self.options.k.clone().or(earlier).unwrap_or(K::Auto) {
-            K::Exactly(k) => return Ok((self.algorithm(k)?.fit_with(&data, self.run)?, None)),
+            K::Exactly(k) => return Ok((fit_at(Some(k))?, None)),
+            K::Auto if method.capabilities.finds_k => return Ok((fit_at(None)?, None)),
             K::Among(ks) => Some(ks),
             K::Auto => None,
         };
         // Bad parameters are refused before the search, not after it.
-        self.algorithm(1)?;
-        let method = self.method()?;
+        self.algorithm(Some(1))?;
         let Choice { best_k, runner_up, stability, curve, mut fit, .. } =
             ChooseK { ks, metric: method.metric }.choose(&data, self.run)?;
         // The search's own partition is at least as good as a cold start of the same method.
         if !self.options.params.is_empty() || !["kmeans", "spherical"].contains(&method.name) {
-            fit = self.algorithm(fit.sizes.len())?.fit_with(&data, self.run)?;
+            fit = fit_at(Some(fit.sizes.len()))?;
         }
         Ok((fit, Some(ChosenK { best_k, runner_up, stability, curve })))
     }
@@ -127,7 +131,7 @@ impl Job<'_> {
         let Self { table, roles, encoding, run, .. } = *self;
         let (fit, choice) = self.first_fit(features)?;
         let n_clusters = fit.sizes.len();
-        let mut algorithm = self.algorithm(n_clusters)?;
+        let mut algorithm = self.algorithm(Some(n_clusters))?;
         let params = algorithm.params();
         // Rows filled from their own centre would flatter the scores, so those use the earlier filling.
         let unflattered = features.clone();
@@ -252,7 +256,7 @@ impl Job<'_> {
         if order.is_sorted() {
             return Ok((model, nearest));
         }
-        let model = numbering::reorder(&model, &order)?;
+        let model = model.reordered(&order)?;
         let nearest = Nearest::find(&model, features, self.run)?;
         Ok((model, nearest))
     }

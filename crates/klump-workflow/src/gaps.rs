@@ -216,7 +216,10 @@ impl Features {
     ) -> Result<Model> {
         let mut nearest = self.fill_from_centers(&model);
         for _ in 0..if self.gaps.is_empty() { 0 } else { MAX_ROUNDS } {
-            algorithm.start_from(model.centers().to_vec());
+            // A method that cannot go on from centres keeps its fit on the neighbours' values.
+            if algorithm.start_from(model.centers().to_vec()).is_err() {
+                break;
+            }
             model = algorithm.fit_with(&self.data()?, run)?.model;
             let before = std::mem::replace(&mut nearest, self.fill_from_centers(&model));
             let moved =

@@ -3,10 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use klump::Model;
-
-use crate::Result;
-
 pub(crate) fn by_size(sizes: &[usize]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..sizes.len()).collect();
     order.sort_by_key(|&cluster| Reverse(sizes[cluster]));
@@ -31,12 +27,6 @@ pub(crate) fn like(pairs: impl Iterator<Item = (usize, usize)>, sizes: &[usize])
     }
     let mut others = by_size(sizes).into_iter().filter(|&cluster| !is_placed[cluster]);
     order.into_iter().filter_map(|cluster| cluster.or_else(|| others.next())).collect()
-}
-
-pub(crate) fn reorder(model: &Model, order: &[usize]) -> Result<Model> {
-    let width = model.n_cols();
-    let centers = order.iter().flat_map(|cluster| &model.centers()[cluster * width..][..width]);
-    Ok(Model::new(centers.copied().collect(), width, model.metric())?)
 }
 
 #[cfg(test)]

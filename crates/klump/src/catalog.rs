@@ -18,13 +18,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Algorithm, Error, KMeans, Metric, Result, SphericalKMeans};
-
-const CENTERS: Capabilities = Capabilities { sparse: true, weights: true, predict: true };
+use crate::{Algorithm, Error, Metric, Result};
 
 static METHODS: &[Method] = &[
-    Method::of::<KMeans>("kmeans", "KMeans", Metric::Euclidean, CENTERS),
-    Method::of::<SphericalKMeans>("spherical", "SphericalKMeans", Metric::Cosine, CENTERS),
+    Method::of::<crate::KMeans>("kmeans", "KMeans").sparse(),
+    Method::of::<crate::SphericalKMeans>("spherical", "SphericalKMeans").sparse().cosine(),
 ];
 
 /// All methods, the default first.
@@ -50,6 +48,10 @@ pub struct Capabilities {
     pub weights: bool,
     /// Its model labels new rows.
     pub predict: bool,
+    /// It finds the number of clusters itself when `n_clusters` is null.
+    pub finds_k: bool,
+    /// Its model gives degrees of membership.
+    pub soft: bool,
 }
 
 /// One entry of the catalogue.
@@ -68,20 +70,49 @@ pub struct Method {
 }
 
 impl Method {
+    /// A Euclidean method for dense rows, which takes weights and predicts.
     const fn of<A: Algorithm + JsonSchema + DeserializeOwned + 'static>(
         name: &'static str,
         class: &'static str,
-        metric: Metric,
-        capabilities: Capabilities,
     ) -> Self {
         Self {
             name,
             class,
-            metric,
-            capabilities,
+            metric: Metric::Euclidean,
+            capabilities: Capabilities {
+                sparse: false,
+                weights: true,
+                predict: true,
+                finds_k: false,
+                soft: false,
+            },
             schema: schema_of::<A>,
             configure: configure::<A>,
         }
+    }
+
+    const fn cosine(self) -> Self {
+        Self { metric: Metric::Cosine, ..self }
+    }
+
+    const fn sparse(mut self) -> Self {
+        self.capabilities.sparse = true;
+        self
+    }
+
+    const fn finds_k(mut self) -> Self {
+        self.capabilities.finds_k = true;
+        self
+    }
+
+    const fn soft(mut self) -> Self {
+        self.capabilities.soft = true;
+        self
+    }
+
+    const fn unweighted(mut self) -> Self {
+        self.capabilities.weights = false;
+        self
     }
 
     /// The JSON Schema of its parameters: `description`, and `properties` in declared order.

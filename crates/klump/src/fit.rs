@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::{Data, Model, Result, Run};
+use crate::{Data, Error, Model, Result, Run};
 
 /// A clustering method with its parameters.
 pub trait Algorithm: Send + Sync {
@@ -16,8 +16,10 @@ pub trait Algorithm: Send + Sync {
         self.fit_with(data, &Run::new())
     }
 
-    /// Starts from these row-major centres, and keeps their order.
-    fn start_from(&mut self, centers: Vec<f64>);
+    /// Starts from these row-major centres and keeps their order, if the method can.
+    fn start_from(&mut self, _centers: Vec<f64>) -> Result<()> {
+        Err(Error::Parameter("this method cannot start from given centres".into()))
+    }
 
     /// Every parameter with its value, as the [catalogue](crate::catalog) takes them.
     fn params(&self) -> serde_json::Value;
@@ -29,7 +31,7 @@ pub trait Algorithm: Send + Sync {
 pub struct Fit {
     /// The centres.
     pub model: Model,
-    /// The nearest centre of each row.
+    /// The cluster of each row.
     pub labels: Vec<u32>,
     /// The weighted sum of squared distances from the rows to their centres.
     pub inertia: f64,
@@ -41,6 +43,48 @@ pub struct Fit {
     pub stop: Stop,
     /// What the user should know about the result.
     pub warnings: Vec<Warning>,
+}
+
+impl Fit {
+    /// The fit that `model` gives `data`, by one pass over all rows.
+    pub(crate) fn of(
+        model: Model,
+        data: &Data,
+        n_iter: usize,
+        stop: Stop,
+        run: &Run,
+    ) -> Result<Self> {
+        let assignment = model.assign(data, run)?;
+        let inertia = model.total(data, assignment.squared_distances);
+        let sizes = count_labels(&assignment.labels, model.n_clusters());
+        Ok(Self {
+            model,
+            labels: assignment.labels,
+            inertia,
+            sizes,
+            n_iter,
+            stop,
+            warnings: vec![],
+        })
+    }
+
+    /// Numbers the clusters by falling size, so that numbers do not depend on the seed. The rows
+    /// are labelled again, since one that is equally near two centres joins the lower number.
+    pub(crate) fn numbered_by_size(self, data: &Data, run: &Run) -> Result<Self> {
+        let (centers, n_cols) = (self.model.centers(), self.model.n_cols());
+        let order = order_by_size(&self.sizes, |j| centers[j * n_cols..][..n_cols].iter());
+        if order.is_sorted() {
+            return Ok(self);
+        }
+        let model = self.model.reordered(&order)?;
+        let labels = model.predict_with(data, run)?;
+        Ok(Self { sizes: count_labels(&labels, order.len()), model, labels, ..self })
+    }
+}
+
+/// Checks the ranges that a parameter struct declares.
+pub(crate) fn check_params(params: &impl garde::Validate<Context = ()>) -> Result<()> {
+    params.validate().map_err(|report| Error::Parameter(report.to_string().trim().into()))
 }
 
 /// Why a fit ended.

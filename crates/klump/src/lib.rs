@@ -27,6 +27,7 @@ mod model;
 mod run;
 mod seeding;
 pub mod select;
+pub mod step;
 
 pub use data::{Csr, Data, Indices, SparseValues};
 pub use error::{Error, Result};
@@ -35,7 +36,7 @@ pub use fit::{Algorithm, Fit, Stop, Warning};
 pub use half::f16;
 pub use klump_kernels::{Distance, Element};
 pub use kmeans::{Effort, Init, KMeans, SphericalKMeans, Strategy};
-pub use model::{Assignment, Metric, Model, ModelFile, Training};
+pub use model::{Assignment, Cells, Detail, Details, Metric, Model, ModelFile, Training};
 pub use run::{Progress, Run};
 
 /// Runs the manual's Rust example with the other tests.

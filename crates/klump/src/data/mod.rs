@@ -84,6 +84,24 @@ impl<'a> Data<'a> {
         self.weights
     }
 
+    /// Names the first cell that is not finite or too large. Sparse ones were checked at the start.
+    pub(crate) fn check_cells(&self) -> Result<()> {
+        match &self.matrix {
+            Matrix::Dense(rows) => check_cells(rows),
+            Matrix::Sparse(_) => Ok(()),
+        }
+    }
+
+    /// The rows, for a `method` that takes no sparse ones.
+    pub(crate) fn dense(&self, method: &str) -> Result<Rows<'a>> {
+        match self.matrix {
+            Matrix::Dense(rows) => Ok(rows),
+            Matrix::Sparse(_) => Err(Error::Data(format!(
+                "{method} takes no sparse input or text; pass a dense matrix, or use k-means"
+            ))),
+        }
+    }
+
     pub(crate) fn is_zero_row(&self, row: usize) -> bool {
         match &self.matrix {
             Matrix::Dense(rows) => rows.gather([row]).iter().all(|&value| value == 0.0),

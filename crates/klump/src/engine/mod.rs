@@ -20,6 +20,7 @@ mod totals;
 pub(crate) use assign::assign;
 pub(crate) use converge::{Goal, Rule};
 pub(crate) use lloyd::{Clusters, Lloyd};
+pub(crate) use mend::{FAR_ROWS, TopRows};
 pub(crate) use points::{Points, Sample, stratified};
 pub(crate) use prepared::{Prepared, Space};
 pub(crate) use refine::ROUNDED_MEANS;

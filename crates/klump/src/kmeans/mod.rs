@@ -16,7 +16,9 @@ use serde_json::Value;
 
 use crate::data::Matrix;
 use crate::engine::Goal;
+use crate::fit::check_params;
 use crate::model::check_centers;
+use crate::step::Oversampling;
 use crate::{Algorithm, Data, Error, Fit, Metric, Result, Run, Stop, Warning};
 
 /// k-means: the centres that minimise the sum of squared distances to the rows.
@@ -61,6 +63,9 @@ pub enum Init {
     /// Greedy k-means++, in two levels for many clusters.
     #[serde(rename = "k-means++")]
     PlusPlus,
+    /// Five rounds of oversampling on all rows, then plain Lloyd, as on Spark.
+    #[serde(rename = "k-means||")]
+    Parallel,
     /// Rows drawn by weight.
     #[serde(rename = "random")]
     Random,
@@ -121,9 +126,18 @@ impl KMeans {
 
     fn fit_metric(&self, metric: Metric, data: &Data, run: &Run) -> Result<Fit> {
         self.check(metric, data)?;
-        let mut fit = match data.matrix {
-            Matrix::Dense(rows) => dense::fit(self, metric, rows, data.weights, run)?,
-            Matrix::Sparse(matrix) => sparse::fit(self, metric, matrix, data.weights, run)?,
+        let fit_rows = |params: &Self| match data.matrix {
+            Matrix::Dense(rows) => dense::fit(params, metric, rows, data.weights, run),
+            Matrix::Sparse(matrix) => sparse::fit(params, metric, matrix, data.weights, run),
+        };
+        let mut fit = match (self.init, &self.initial_centers) {
+            (Init::Parallel, None) => self.best_start(|start| {
+                sparse::check_size(11 * self.n_clusters, data.n_cols())?;
+                let seeding = Oversampling::new(self.n_clusters, data.n_cols(), metric);
+                let initial_centers = Some(seeding.seed(data, start, run)?.centers().to_vec());
+                fit_rows(&Self { initial_centers, ..self.clone() })?.numbered_by_size(data, run)
+            })?,
+            _ => fit_rows(self)?,
         };
         if !fit.inertia.is_finite() {
             return Err(Error::Data(
@@ -137,7 +151,7 @@ impl KMeans {
     }
 
     fn check(&self, metric: Metric, data: &Data) -> Result<()> {
-        self.validate().map_err(|report| Error::Parameter(report.to_string().trim().into()))?;
+        check_params(self)?;
         let (n_rows, n_cols, n_clusters) = (data.n_rows(), data.n_cols(), self.n_clusters);
         if self.tol.is_some_and(f64::is_nan) {
             return Err(Error::Parameter("tol: not a number".into()));
@@ -183,8 +197,9 @@ impl Algorithm for KMeans {
         self.fit_metric(Metric::Euclidean, data, run)
     }
 
-    fn start_from(&mut self, centers: Vec<f64>) {
+    fn start_from(&mut self, centers: Vec<f64>) -> Result<()> {
         self.initial_centers = Some(centers);
+        Ok(())
     }
 
     fn params(&self) -> Value {
@@ -197,8 +212,8 @@ impl Algorithm for SphericalKMeans {
         self.0.fit_metric(Metric::Cosine, data, run)
     }
 
-    fn start_from(&mut self, centers: Vec<f64>) {
-        self.0.start_from(centers);
+    fn start_from(&mut self, centers: Vec<f64>) -> Result<()> {
+        self.0.start_from(centers)
     }
 
     fn params(&self) -> Value {

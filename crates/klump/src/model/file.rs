@@ -1,6 +1,6 @@
 //! The model file: safetensors, with one metadata key that holds JSON. It holds no code.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
 use std::io::Write;
 use std::path::Path;
@@ -10,8 +10,8 @@ use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::check_centers;
-use crate::{Error, Fit, Metric, Model, Result, write_atomically};
+use super::{Shape, check_centers};
+use crate::{Cells, Detail, Details, Error, Fit, Metric, Model, Result, write_atomically};
 
 const FORMAT: u32 = 1;
 /// Safetensors keeps its metadata in a hash map, so a second key would make the bytes unstable.
@@ -68,13 +68,31 @@ struct Header {
     columns: Option<Vec<String>>,
     preparation: Option<Value>,
     training: Option<Training>,
-    model: Shape,
+    model: StoredModel,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(tag = "shape", rename_all = "snake_case")]
-enum Shape {
-    Centers { metric: Metric },
+struct StoredModel {
+    #[serde(flatten)]
+    shape: Shape,
+    metric: Metric,
+    /// Each is the tensor of the same name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    details: BTreeMap<String, StoredDetail>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredDetail {
+    cells: Kind,
+    per_cluster: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    Reals,
+    Rows,
+    Clusters,
 }
 
 impl ModelFile {
@@ -112,17 +130,27 @@ impl ModelFile {
         let unwritable =
             |error: &dyn Display| Error::ModelFile(format!("cannot save the model: {error}"));
         let Self { method, params, columns, preparation, training, model } = self.clone();
-        let shape = Shape::Centers { metric: model.metric };
+        let centers = Detail::matrix(model.centers.clone(), model.n_cols);
+        let arrays: Vec<_> = [("centers", &centers)]
+            .into_iter()
+            .chain(model.details.iter())
+            .map(|(name, detail)| (name, detail, encode(&detail.cells)))
+            .collect();
+        let details = arrays[1..].iter().map(|&(name, detail, (cells, ..))| {
+            (name.to_owned(), StoredDetail { cells, per_cluster: detail.per_cluster })
+        });
+        let (shape, metric) = (model.shape.clone(), model.metric);
+        let model = StoredModel { shape, metric, details: details.collect() };
         let header =
-            Header { format: FORMAT, method, params, columns, preparation, training, model: shape };
+            Header { format: FORMAT, method, params, columns, preparation, training, model };
         let header = serde_json::to_string(&header).map_err(|error| unwritable(&error))?;
-        let centers: Vec<u8> = model.centers.iter().flat_map(|value| value.to_le_bytes()).collect();
-        TensorView::new(Dtype::F64, vec![model.n_clusters(), model.n_cols], &centers)
-            .and_then(|centers| {
-                safetensors::serialize(
-                    [("centers", centers)],
-                    Some(HashMap::from([(KEY.into(), header)])),
-                )
+        let tensors = arrays.iter().map(|(name, detail, (_, dtype, bytes))| {
+            TensorView::new(*dtype, detail.dims.clone(), bytes).map(|tensor| (*name, tensor))
+        });
+        tensors
+            .collect::<Result<Vec<_>, _>>()
+            .and_then(|tensors| {
+                safetensors::serialize(tensors, Some(HashMap::from([(KEY.into(), header)])))
             })
             .map_err(|error| unwritable(&error))
     }
@@ -138,9 +166,9 @@ impl ModelFile {
                 "the model has format {format}, and this klump reads up to {FORMAT}; upgrade klump"
             )));
         }
-        let Header { method, params, columns, preparation, training, model: shape, .. } =
+        let Header { method, params, columns, preparation, training, model, .. } =
             serde_json::from_str(header).map_err(damaged)?;
-        let model = read_model(&SafeTensors::deserialize(bytes).map_err(damaged)?, shape)?;
+        let model = read_model(&SafeTensors::deserialize(bytes).map_err(damaged)?, model)?;
         if training.as_ref().is_some_and(|training| training.sizes.len() != model.n_clusters()) {
             return Err(damaged("its sizes do not match its centres"));
         }
@@ -153,16 +181,44 @@ impl ModelFile {
     }
 }
 
-fn read_model(tensors: &SafeTensors, Shape::Centers { metric }: Shape) -> Result<Model> {
-    let tensor = tensors.tensor("centers").map_err(damaged)?;
-    let (Dtype::F64, &[_, n_cols]) = (tensor.dtype(), tensor.shape()) else {
+fn read_model(tensors: &SafeTensors, stored: StoredModel) -> Result<Model> {
+    let Detail { dims, cells, .. } = decode(tensors, "centers", Kind::Reals)?;
+    let (Cells::Reals(centers), &[_, n_cols]) = (cells, dims.as_slice()) else {
         return Err(damaged("its centres are not a matrix of f64"));
     };
-    let centers: Vec<f64> =
-        tensor.data().as_chunks().0.iter().map(|&b| f64::from_le_bytes(b)).collect();
     // Whatever a fit gave must load again, so no direction is demanded.
     check_centers(&centers, n_cols, Metric::Euclidean).map_err(damaged)?;
-    Ok(Model::fitted(centers, n_cols, metric))
+    let mut details = Details::default();
+    for (name, &StoredDetail { cells, per_cluster }) in &stored.details {
+        details = details.with(name, Detail { per_cluster, ..decode(tensors, name, cells)? });
+    }
+    Model::fitted(centers, n_cols, stored.metric).shaped(stored.shape, details).map_err(damaged)
+}
+
+fn encode(cells: &Cells) -> (Kind, Dtype, Vec<u8>) {
+    let indices = |indices: &[u32]| indices.iter().flat_map(|i| i.to_le_bytes()).collect();
+    match cells {
+        Cells::Reals(reals) => {
+            (Kind::Reals, Dtype::F64, reals.iter().flat_map(|real| real.to_le_bytes()).collect())
+        }
+        Cells::Rows(rows) => (Kind::Rows, Dtype::U32, indices(rows)),
+        Cells::Clusters(labels) => (Kind::Clusters, Dtype::U32, indices(labels)),
+    }
+}
+
+fn decode(tensors: &SafeTensors, name: &str, kind: Kind) -> Result<Detail> {
+    let tensor = tensors.tensor(name).map_err(damaged)?;
+    let bytes = tensor.data();
+    let indices = || bytes.as_chunks().0.iter().map(|&b| u32::from_le_bytes(b)).collect();
+    let cells = match (kind, tensor.dtype()) {
+        (Kind::Reals, Dtype::F64) => {
+            Cells::Reals(bytes.as_chunks().0.iter().map(|&b| f64::from_le_bytes(b)).collect())
+        }
+        (Kind::Rows, Dtype::U32) => Cells::Rows(indices()),
+        (Kind::Clusters, Dtype::U32) => Cells::Clusters(indices()),
+        (_, dtype) => return Err(damaged(format!("{name:?} cannot be of type {dtype}"))),
+    };
+    Ok(Detail::list(cells).with_dims(tensor.shape()))
 }
 
 fn damaged(cause: impl Display) -> Error {

@@ -1,13 +1,19 @@
 //! Fitted centres, and the labelling of new rows.
 
+mod details;
 mod file;
+mod prototypes;
+mod shape;
 mod transform;
 
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use details::reorder_rows;
+pub use details::{Cells, Detail, Details};
 pub use file::{ModelFile, Training};
 use klump_kernels::{Panels, Rows, Targets};
 use serde::{Deserialize, Serialize};
+pub(crate) use shape::{Labeller, Shape};
 
 use crate::data::{Matrix, check_cells};
 use crate::engine::{self, Points, sphere};
@@ -35,7 +41,8 @@ pub struct Assignment {
     pub squared_distances: Vec<f64>,
 }
 
-/// A set of centres.
+/// A centre for each cluster, and a way to label rows: by the nearest centre, unless the method has
+/// its own.
 ///
 /// ```
 /// use klump::{Data, Metric, Model};
@@ -49,6 +56,9 @@ pub struct Model {
     centers: Vec<f64>,
     n_cols: usize,
     metric: Metric,
+    shape: Shape,
+    details: Details,
+    labeller: Option<Arc<dyn Labeller>>,
     /// Packed on first use, so that labelling one row does not pay for packing every centre.
     panels: OnceLock<Panels>,
     /// Likewise, for distances to every centre.
@@ -70,10 +80,43 @@ impl Model {
             centers,
             n_cols,
             metric,
+            shape: Shape::Centers,
+            details: Details::default(),
+            labeller: None,
             panels: OnceLock::new(),
             targets: OnceLock::new(),
             term_major: OnceLock::new(),
         }
+    }
+
+    /// The same centres with a method's own arrays and way of labelling. Fitting and loading both
+    /// come through here, so a saved model labels as the fitted one did.
+    pub(crate) fn shaped(mut self, shape: Shape, details: Details) -> Result<Self> {
+        details.check(self.n_clusters())?;
+        self.details = details;
+        let labeller = shape.labeller(&self)?;
+        Ok(Self { shape, labeller, ..self })
+    }
+
+    /// The same model with its clusters numbered anew: `order` lists the present numbers.
+    pub fn reordered(&self, order: &[usize]) -> Result<Self> {
+        let mut sorted = order.to_vec();
+        sorted.sort_unstable();
+        if !sorted.into_iter().eq(0..self.n_clusters()) {
+            return Err(Error::Parameter("the order must name each cluster once".into()));
+        }
+        Self::fitted(reorder_rows(&self.centers, order), self.n_cols, self.metric)
+            .shaped(self.shape.clone(), self.details.reordered(order))
+    }
+
+    /// What the method keeps beside its centres.
+    pub fn details(&self) -> &Details {
+        &self.details
+    }
+
+    /// Whether each row simply joins the nearest centre.
+    pub fn is_nearest_center(&self) -> bool {
+        self.labeller.is_none()
     }
 
     /// The centres, row-major.
@@ -96,39 +139,57 @@ impl Model {
         self.metric
     }
 
-    /// The nearest centre of each row, on all cores.
+    /// The cluster of each row, on all cores.
     pub fn predict(&self, data: &Data) -> Result<Vec<u32>> {
         self.predict_with(data, &Run::new())
     }
 
-    /// The nearest centre of each row.
+    /// The cluster of each row.
     pub fn predict_with(&self, data: &Data, run: &Run) -> Result<Vec<u32>> {
-        Ok(self.nearest(data, false, run)?.labels)
+        Ok(self.label(data, false, run)?.labels)
     }
 
-    /// The nearest centre of each row, with the squared distance to it.
+    /// The cluster of each row, with the squared distance to it.
     pub fn assign(&self, data: &Data, run: &Run) -> Result<Assignment> {
-        self.nearest(data, true, run)
+        self.label(data, true, run)
     }
 
     /// The weighted sum of squared distances from the rows to their nearest centres. As in a fit,
     /// the cosine metric leaves out rows of zeros.
     pub fn inertia(&self, data: &Data, run: &Run) -> Result<f64> {
-        let mut distances = self.assign(data, run)?.squared_distances;
+        Ok(self.total(data, self.assign(data, run)?.squared_distances))
+    }
+
+    pub(crate) fn total(&self, data: &Data, mut distances: Vec<f64>) -> f64 {
         if self.metric == Metric::Cosine {
             // A row of zeros lies at distance one from every centre, which few other rows do.
             let suspects =
                 distances.iter_mut().enumerate().filter(|(_, d)| (**d - 1.0).abs() < 1e-3);
             suspects.filter(|(row, _)| data.is_zero_row(*row)).for_each(|(_, d)| *d = 0.0);
         }
-        Ok(match data.weights {
+        match data.weights {
             Some(weights) => distances.iter().zip(weights).map(|(d, w)| d * w).sum(),
             None => distances.iter().sum(),
-        })
+        }
     }
 
-    fn nearest(&self, data: &Data, measure: bool, run: &Run) -> Result<Assignment> {
+    /// For a soft method, how far each row belongs to each cluster, row-major.
+    pub fn memberships(&self, data: &Data, run: &Run) -> Result<Vec<f64>> {
+        let mut memberships = vec![0.0; data.n_rows() * self.n_clusters()];
+        self.memberships_into(data, &mut memberships, run).map(|()| memberships)
+    }
+
+    /// Like [`memberships`](Self::memberships), into the caller's buffer.
+    pub fn memberships_into(&self, data: &Data, out: &mut [f64], run: &Run) -> Result<()> {
+        self.check_output(data, out.len())?;
+        self.labeller.as_ref().ok_or_else(shape::no_memberships)?.memberships(data, out, run)
+    }
+
+    pub(crate) fn label(&self, data: &Data, measure: bool, run: &Run) -> Result<Assignment> {
         self.check_width(data)?;
+        if let Some(labeller) = &self.labeller {
+            return labeller.assign(data, measure, run);
+        }
         match data.matrix {
             Matrix::Dense(rows) => self.with_dense_rows(rows, run, |rows| {
                 engine::assign(rows, &self.centers, &self.panels, measure, run)
@@ -168,7 +229,18 @@ impl Model {
         run.install_for(points.pass_cycles(self.n_clusters()), || job(centers, &points))
     }
 
-    fn check_width(&self, data: &Data) -> Result<()> {
+    /// Refuses a buffer that does not hold one value for each row and cluster.
+    fn check_output(&self, data: &Data, len: usize) -> Result<()> {
+        let (n_rows, n_clusters) = (data.n_rows(), self.n_clusters());
+        if len != n_rows * n_clusters {
+            return Err(Error::Parameter(format!(
+                "the output holds {len} values, not {n_rows} rows of {n_clusters}"
+            )));
+        }
+        self.check_width(data)
+    }
+
+    pub(crate) fn check_width(&self, data: &Data) -> Result<()> {
         let (expected, found) = (self.n_cols, data.n_cols());
         if expected == found { Ok(()) } else { Err(Error::Width { expected, found }) }
     }

@@ -5,7 +5,7 @@ use klump_kernels::{Distance, Rows, Targets};
 use super::Model;
 use crate::data::{Matrix, check_cells};
 use crate::engine::parallel;
-use crate::{Data, Error, Result, Run};
+use crate::{Data, Result, Run};
 
 /// Roughly the cycles in one task.
 const TASK_WORK: usize = 400_000;
@@ -19,14 +19,7 @@ impl Model {
 
     /// Like [`transform`](Self::transform), into the caller's `f64` or `f32` buffer.
     pub fn transform_into<T: Distance>(&self, data: &Data, out: &mut [T], run: &Run) -> Result<()> {
-        self.check_width(data)?;
-        let (n_rows, n_clusters) = (data.n_rows(), self.n_clusters());
-        if out.len() != n_rows * n_clusters {
-            return Err(Error::Parameter(format!(
-                "the output holds {} values, not {n_rows} rows of {n_clusters}",
-                out.len()
-            )));
-        }
+        self.check_output(data, out.len())?;
         match data.matrix {
             Matrix::Dense(rows) => {
                 self.with_dense_rows(rows, run, |rows| self.dense_distances(rows, out, run))

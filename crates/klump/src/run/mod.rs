@@ -1,5 +1,6 @@
-//! How a call is run: seed, threads, instruction set, cancellation and progress.
+//! How a call is run: seed, threads, memory, instruction set, cancellation and progress.
 
+mod memory;
 mod pool;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -47,6 +48,7 @@ pub struct Progress {
 pub struct Run {
     seed: u64,
     threads: usize,
+    memory: Option<usize>,
     isa: Option<String>,
     cancel: Arc<AtomicBool>,
     observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
@@ -74,6 +76,11 @@ impl Run {
         Self { threads, ..self }
     }
 
+    /// Sets the bytes that a call may take. A method that needs more refuses at once.
+    pub fn with_memory(self, bytes: usize) -> Self {
+        Self { memory: Some(bytes), ..self }
+    }
+
     /// Forces `avx512`, `avx2`, `neon` or `portable`, as the variable `KLUMP_ISA` does.
     pub fn with_instruction_set(self, name: &str) -> Self {
         Self { isa: Some(name.into()), ..self }
@@ -98,6 +105,11 @@ impl Run {
     /// The seed.
     pub fn seed(&self) -> u64 {
         self.seed
+    }
+
+    /// The memory budget in bytes: by default, half of what the machine or its container has.
+    pub fn memory(&self) -> usize {
+        self.memory.unwrap_or_else(|| *memory::DEFAULT_BUDGET)
     }
 
     /// The instruction sets that this processor supports, fastest first.
@@ -147,6 +159,11 @@ impl Run {
         job: impl FnOnce() -> Result<T> + Send,
     ) -> Result<T> {
         if cycles < POOL_WORTHY_WORK { job() } else { self.install(job) }
+    }
+
+    /// The same run for an inner fit, whose progress would only confuse.
+    pub(crate) fn unobserved(&self) -> Self {
+        Self { observer: None, ..self.clone() }
     }
 
     /// An independent random stream. Streams belong to tasks, never to threads.

@@ -23,10 +23,8 @@ pub(crate) fn seed(
 ) -> Result<Vec<f64>> {
     match init {
         Init::Random => Ok(points.rows.gather(random_rows(&points, n_clusters, random))),
-        Init::PlusPlus if n_clusters >= TWO_LEVEL_CLUSTERS => {
-            two_level::seed(points, space, n_clusters, random)
-        }
-        Init::PlusPlus => plus_plus(points, space, n_clusters, random),
+        _ if n_clusters >= TWO_LEVEL_CLUSTERS => two_level::seed(points, space, n_clusters, random),
+        _ => plus_plus(points, space, n_clusters, random),
     }
 }
 

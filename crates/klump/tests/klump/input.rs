@@ -25,7 +25,7 @@ fn a_bad_cell_is_named_wherever_it_lies() {
                     named(model.transform(&dirty, &Run::new()).unwrap_err());
                     named(algorithm.fit(&dirty).unwrap_err());
                     named(algorithm.fit(&data(&values, n_cols, &ignored)).unwrap_err());
-                    algorithm.start_from(model.centers().to_vec());
+                    algorithm.start_from(model.centers().to_vec()).unwrap();
                     named(algorithm.fit(&dirty).unwrap_err());
                 }
             }

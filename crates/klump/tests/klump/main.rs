@@ -5,4 +5,5 @@ mod input;
 mod line;
 mod model_file;
 mod sparse;
+mod step;
 mod support;

@@ -130,7 +130,7 @@ pub(crate) fn sweep(
     Ok(starts.into_iter().map(|(_, start)| start).collect())
 }
 
-fn check_size(n_clusters: usize, n_cols: usize) -> Result<()> {
+pub(crate) fn check_size(n_clusters: usize, n_cols: usize) -> Result<()> {
     let bytes = 8.0 * n_clusters as f64 * n_cols as f64;
     if bytes <= MAX_CENTER_BYTES {
         return Ok(());

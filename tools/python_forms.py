@@ -1,0 +1,52 @@
+"""What scikit-learn's conventions add to each method's native parameters."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    annotation: str
+    default: Any
+    description: str
+
+
+@dataclass(frozen=True)
+class Family:
+    """The Python side of some methods."""
+
+    # The hand-written base class. The "Attributes" of it and its ancestors are documented.
+    base: str
+    # Further types that native parameters take; each replaces the default and adds its sentence.
+    forms: list[Parameter] = field(default_factory=list)
+    # Parameters that the base class handles itself.
+    extras: list[Parameter] = field(default_factory=list)
+    # The methods, by their names in the catalogue.
+    methods: tuple[str, ...] = ()
+
+
+COMMON = [
+    Parameter("verbose", "int", 0, "Print the progress of the fit."),
+    Parameter("random_state", "Any", None, "The seed: an integer, or a NumPy generator."),
+    Parameter("n_threads", "int | None", None, "By default OMP_NUM_THREADS, or one per core."),
+]
+AUTO_K = Parameter("n_clusters", 'Literal["auto"]', 8, '"auto" chooses it, as `choose_k` does.')
+GIVEN_INIT = Parameter(
+    "init",
+    "ArrayLike | Callable[..., Any]",
+    "k-means++",
+    "An array, or a function that returns one, gives the centres to start from.",
+)
+AUTO_N_INIT = Parameter("n_init", 'Literal["auto"]', "auto", "")
+
+# A method that no family names has only the behaviour of every estimator.
+PLAIN = Family("klump._base.Estimator")
+FAMILIES = [
+    Family(
+        "klump._centers.KMeansEstimator",
+        forms=[AUTO_K, GIVEN_INIT, AUTO_N_INIT],
+        extras=[Parameter("copy_x", "bool", True, "Has no effect, since X is never modified.")],
+        methods=("kmeans", "spherical"),
+    ),
+]
