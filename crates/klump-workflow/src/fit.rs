@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use klump::select::{Choice, ChooseK};
-use klump::{Algorithm, Fit, Metric, Model, ModelFile, Run, Training, catalog};
+use klump::{Algorithm, Data, Fit, Metric, Model, ModelFile, Run, Training, catalog};
 use klump_table::{Encoding, RoleOptions, Roles, Table};
+use serde_json::Value;
 
 use crate::error::on_pool;
 use crate::features::Features;
@@ -33,16 +34,47 @@ pub struct Clustering {
 
 /// Clusters a table.
 pub fn fit(table: &Table, options: &FitOptions, run: &Run) -> Result<Clustering> {
-    on_pool(run, || {
+    on_pool(run, || Job::new(&options.view_of(table), options, None, run)?.cluster())
+}
+
+/// A table with everything decided about its columns. For a file larger than memory, the table is a sample.
+pub(crate) struct Job<'a> {
+    pub table: &'a Table,
+    pub options: Cow<'a, FitOptions>,
+    pub roles: Roles<'a>,
+    pub encoding: Encoding,
+    /// The text among the features, and the text that only names the clusters.
+    pub text: Option<Text>,
+    pub description: Option<Text>,
+    pub run: &'a Run,
+}
+
+/// Clusters that are not yet numbered or explained.
+pub(crate) struct Solution {
+    /// The fit to the rows as their neighbours fill them.
+    pub fit: Fit,
+    pub choice: Option<ChosenK>,
+    pub params: Value,
+    /// The final model, which differs from that of `fit` where there are gaps.
+    pub model: Model,
+    /// The size of each cluster, if there are more rows than the table has.
+    pub sizes: Option<Vec<usize>>,
+    /// Rows filled from their own centre would flatter the scores, so those use the earlier filling.
+    pub unflattered: Features,
+}
+
+impl<'a> Job<'a> {
+    /// `stands_for` says how many rows of a file each row of its sample stands for.
+    pub fn new(
+        table: &'a Table,
+        options: &'a FitOptions,
+        stands_for: Option<&[f64]>,
+        run: &'a Run,
+    ) -> Result<Self> {
         run.report("preparing", 0, 1, None);
         if table.n_rows() == 0 {
             return Err(table.error("there are no rows").into());
         }
-        let table = &*if options.roles.names_columns() {
-            table.split_matrix()
-        } else {
-            Cow::Borrowed(table)
-        };
         let mut roles = Roles::decide(table, &options.roles)?;
         let mut options = Cow::Borrowed(options);
         let differing = |options: &FitOptions, roles: &Roles| {
@@ -59,8 +91,7 @@ pub fn fit(table: &Table, options: &FitOptions, run: &Run) -> Result<Clustering>
                     decision.reason.replace("--columns", "--like").replace("--category", "--like");
             }
         }
-        let options = &*options;
-        if let Some(names) = differing(options, &roles) {
+        if let Some(names) = differing(&options, &roles) {
             roles.warnings.push(format!("this fit and the model of --like use different columns ({names}), so their clusters may not compare"));
         }
         let text = Text::features(table, &mut roles, &options.roles, &options.terms, run)?;
@@ -68,43 +99,44 @@ pub fn fit(table: &Table, options: &FitOptions, run: &Run) -> Result<Clustering>
         if roles.variables.is_empty() && text.is_none() {
             return Err(roles.nothing_to_cluster(table).into());
         }
+        if let Some(counts) = stands_for {
+            let weights = roles.row_weights.get_or_insert_with(|| vec![1.0; counts.len()]);
+            weights.iter_mut().zip(counts).for_each(|(weight, count)| *weight *= count);
+        }
         let encoding = Encoding::fit(table, &mut roles, &options.roles)?;
-        let terms = text.as_ref().map(|text| text.matrix.clone());
+        Ok(Self { table, options, roles, encoding, text, description, run })
+    }
+
+    /// The encoded rows, with their gaps filled from their neighbours.
+    pub fn features(&self) -> Result<Features> {
+        let Self { table, roles, encoding, .. } = self;
+        let terms = self.text.as_ref().map(|text| text.matrix.clone());
         let mut features =
-            Features::new(table, &encoding, &roles.variables, terms, roles.row_weights.as_deref())?;
+            Features::new(table, encoding, &roles.variables, terms, roles.row_weights.as_deref())?;
         features.fill_from_neighbours();
-        let job =
-            Job { table, options, roles: &roles, encoding: &encoding, text, description, run };
-        job.cluster(&mut features).map_err(|error| features.explain(error, table, &encoding))
-    })
-}
+        Ok(features)
+    }
 
-struct Job<'a> {
-    table: &'a Table,
-    options: &'a FitOptions,
-    roles: &'a Roles<'a>,
-    encoding: &'a Encoding,
-    /// The text among the features, and the text that only names the clusters.
-    text: Option<Text>,
-    description: Option<Text>,
-    run: &'a Run,
-}
+    pub fn cluster(&self) -> Result<Clustering> {
+        let mut features = self.features()?;
+        self.solve(&mut features)
+            .and_then(|solution| self.explain(solution, &mut features))
+            .map_err(|error| features.explain(error, self.table, &self.encoding))
+    }
 
-impl Job<'_> {
-    fn method(&self) -> Result<&'static catalog::Method> {
+    pub fn method(&self) -> Result<&'static catalog::Method> {
         let usual = if self.roles.variables.is_empty() { "spherical" } else { "kmeans" };
         Ok(catalog::find(self.options.method.as_deref().unwrap_or(usual))?)
     }
 
     /// Without `n_clusters`, the method finds their number itself.
-    fn algorithm(&self, n_clusters: Option<usize>) -> Result<Box<dyn Algorithm>> {
+    pub fn algorithm(&self, n_clusters: Option<usize>) -> Result<Box<dyn Algorithm>> {
         let mut params = self.options.params.clone();
         params.insert("n_clusters".to_owned(), n_clusters.into());
         Ok(self.method()?.configure(params.into())?)
     }
 
-    fn first_fit(&self, features: &Features) -> Result<(Fit, Option<ChosenK>)> {
-        let data = features.data()?;
+    pub fn first_fit(&self, data: Data) -> Result<(Fit, Option<ChosenK>)> {
         let earlier =
             self.options.like.as_ref().map(|like| K::Exactly(like.file.model.n_clusters()));
         let method = self.method()?;
@@ -127,20 +159,22 @@ impl Job<'_> {
         Ok((fit, Some(ChosenK { best_k, runner_up, stability, curve })))
     }
 
-    fn cluster(&self, features: &mut Features) -> Result<Clustering> {
-        let Self { table, roles, encoding, run, .. } = *self;
-        let (fit, choice) = self.first_fit(features)?;
-        let n_clusters = fit.sizes.len();
-        let mut algorithm = self.algorithm(Some(n_clusters))?;
-        let params = algorithm.params();
-        // Rows filled from their own centre would flatter the scores, so those use the earlier filling.
-        let unflattered = features.clone();
-        let model = features.refit_around_gaps(fit.model.clone(), &mut *algorithm, run)?;
+    pub fn solve(&self, features: &mut Features) -> Result<Solution> {
+        let (fit, choice) = self.first_fit(features.data()?)?;
+        let mut algorithm = self.algorithm(Some(fit.sizes.len()))?;
+        let (params, unflattered) = (algorithm.params(), features.clone());
+        let model = features.refit_around_gaps(fit.model.clone(), &mut *algorithm, self.run)?;
+        Ok(Solution { fit, choice, params, model, sizes: None, unflattered })
+    }
 
+    pub fn explain(&self, solution: Solution, features: &mut Features) -> Result<Clustering> {
+        let Self { table, ref roles, ref encoding, run, .. } = *self;
+        let Solution { fit, choice, params, model, sizes, unflattered } = solution;
+        let n_clusters = model.n_clusters();
         run.report("explaining", 0, 1, None);
         let mut warnings = roles.warnings.clone();
         warnings.extend(fit.warnings.iter().map(ToString::to_string));
-        let (model, nearest) = self.number(model, features, &mut warnings)?;
+        let (model, nearest) = self.number(model, sizes, features, &mut warnings)?;
         let sizes = count_labels(&nearest.labels, n_clusters);
         let inertia = if features.gaps.is_empty() {
             fit.inertia
@@ -210,7 +244,7 @@ impl Job<'_> {
     }
 
     /// The rows for the report's map.
-    fn row_sample(
+    pub fn row_sample(
         &self,
         features: &Features,
         labels: &[u32],
@@ -233,11 +267,12 @@ impl Job<'_> {
     fn number(
         &self,
         model: Model,
+        sizes: Option<Vec<usize>>,
         features: &mut Features,
         warnings: &mut Vec<String>,
     ) -> Result<(Model, Nearest)> {
         let nearest = Nearest::find(&model, features, self.run)?;
-        let sizes = count_labels(&nearest.labels, model.n_clusters());
+        let sizes = sizes.unwrap_or_else(|| count_labels(&nearest.labels, model.n_clusters()));
         let order = match &self.options.like {
             None => numbering::by_size(&sizes),
             Some(like) => {

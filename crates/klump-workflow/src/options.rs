@@ -1,10 +1,11 @@
 //! What the user can ask of a fit.
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use klump::select::MAX_K;
-use klump_table::RoleOptions;
+use klump_table::{RoleOptions, Table};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -76,6 +77,13 @@ pub struct FitOptions {
     /// An earlier model whose cluster numbers are kept.
     #[serde(skip)]
     pub like: Option<Pipeline>,
+}
+
+impl FitOptions {
+    /// `table` with the columns that these options can name.
+    pub(crate) fn view_of<'a>(&self, table: &'a Table) -> Cow<'a, Table> {
+        if self.roles.names_columns() { table.split_matrix() } else { Cow::Borrowed(table) }
+    }
 }
 
 #[cfg(test)]
