@@ -28,6 +28,7 @@ mod run;
 mod seeding;
 pub mod select;
 pub mod step;
+pub mod stream;
 
 pub use data::{Csr, Data, Indices, SparseValues};
 pub use error::{Error, Result};
