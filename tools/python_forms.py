@@ -49,4 +49,12 @@ FAMILIES = [
         extras=[Parameter("copy_x", "bool", True, "Has no effect, since X is never modified.")],
         methods=("kmeans", "spherical"),
     ),
+    Family(
+        "klump._minibatch.MiniBatchEstimator",
+        forms=[AUTO_K, GIVEN_INIT, AUTO_N_INIT],
+        extras=[Parameter("compute_labels", "bool", True, "Has no effect: rows are always labelled.")],
+        methods=("minibatch",),
+    ),
+    Family("klump._global.PathEstimator", methods=("global",)),
+    Family("klump._centers.CenterEstimator", methods=("global-minibatch",)),
 ]

@@ -19,6 +19,7 @@ class Model:
     def from_centers(
         method: str, params: str, centers: NDArray[np.float64], columns: list[str] | None
     ) -> Model: ...
+    def global_solution(self, k: int) -> Model: ...
     def save(self, path: str | PathLike[str]) -> None: ...
     def header(self) -> str: ...
     @property
@@ -52,6 +53,17 @@ def davies_bouldin(matrix: Matrix, labels: NDArray[np.uint32], threads: int | No
 def agreement(
     score: str, truth: NDArray[np.uint32], predicted: NDArray[np.uint32], average: str
 ) -> float: ...
+def partial_fit(
+    before: Model | None,
+    params: str,
+    matrix: Matrix,
+    *,
+    weights: NDArray[np.float64] | None,
+    centers: NDArray[np.float64] | None,
+    columns: list[str] | None,
+    seed: int,
+    threads: int | None,
+) -> tuple[Model, NDArray[np.int32], bool, list[str]]: ...
 def choose_k(
     method: str,
     matrix: Matrix,

@@ -4,6 +4,7 @@
 mod call;
 mod matrix;
 mod metrics;
+mod minibatch;
 mod model;
 mod select;
 mod table;
@@ -18,6 +19,8 @@ mod _core {
     use crate::metrics::{
         agreement, calinski_harabasz, davies_bouldin, sampled_silhouette, silhouettes,
     };
+    #[pymodule_export]
+    use crate::minibatch::partial_fit;
     #[pymodule_export]
     use crate::model::{Model, catalog, estimator_names, fit};
     #[pymodule_export]

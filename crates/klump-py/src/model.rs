@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use klump::{Cells, ModelFile};
+use klump::{Algorithm, Cells, ModelFile};
 use numpy::{
     IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2, PyReadwriteArray2,
     PyUntypedArrayMethods,
@@ -133,6 +133,13 @@ impl Model {
                 model,
             },
         })
+    }
+
+    /// The k-means model that a global fit had for `k` clusters.
+    fn global_solution(&self, k: usize) -> Result<Self, Failure> {
+        let (method, params) = ("kmeans".into(), klump::KMeans::new(k).params());
+        let model = klump::GlobalKMeans::solution(&self.file.model, k)?;
+        Ok(Self { file: ModelFile { method, params, model, training: None, ..self.file.clone() } })
     }
 
     fn save(&self, path: PathBuf) -> Result<(), Failure> {

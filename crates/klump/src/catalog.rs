@@ -23,6 +23,9 @@ use crate::{Algorithm, Error, Metric, Result};
 static METHODS: &[Method] = &[
     Method::of::<crate::KMeans>("kmeans", "KMeans").sparse(),
     Method::of::<crate::SphericalKMeans>("spherical", "SphericalKMeans").sparse().cosine(),
+    Method::of::<crate::MiniBatchKMeans>("minibatch", "MiniBatchKMeans").sparse(),
+    Method::of::<crate::GlobalKMeans>("global", "GlobalKMeans"),
+    Method::of::<crate::GlobalMiniBatchKMeans>("global-minibatch", "GlobalMiniBatchKMeans"),
 ];
 
 /// All methods, the default first.

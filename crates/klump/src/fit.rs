@@ -68,6 +68,26 @@ impl Fit {
         })
     }
 
+    /// Refuses an inertia that overflowed, and warns of empty clusters and of a `max_iter` that ran
+    /// out. A cluster stays empty only if no row is left that its own centre tells apart.
+    pub(crate) fn checked(mut self, max_iter: usize) -> Result<Self> {
+        if !self.inertia.is_finite() {
+            return Err(Error::Data(
+                "the inertia exceeds the range of f64; rescale the data or weights".into(),
+            ));
+        }
+        let (n_clusters, distinct) =
+            (self.sizes.len(), self.sizes.iter().filter(|&&n| n > 0).count());
+        let is_told = |warning: &Warning| matches!(warning, Warning::FewDistinctRows { .. });
+        if distinct < n_clusters && !self.warnings.iter().any(is_told) {
+            self.warnings.push(Warning::FewDistinctRows { distinct, n_clusters });
+        }
+        if self.stop == Stop::MaxIter {
+            self.warnings.push(Warning::NotConverged { max_iter });
+        }
+        Ok(self)
+    }
+
     /// Numbers the clusters by falling size, so that numbers do not depend on the seed. The rows
     /// are labelled again, since one that is equally near two centres joins the lower number.
     pub(crate) fn numbered_by_size(self, data: &Data, run: &Run) -> Result<Self> {

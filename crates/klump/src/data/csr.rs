@@ -103,6 +103,21 @@ impl<'a> Csr<'a> {
         self.span(row).map(move |at| (indices.get(at), values.get(at)))
     }
 
+    /// A view of rows copied from this matrix, which need no second check.
+    pub(crate) fn part<'b>(
+        &self,
+        indptr: &'b [i64],
+        indices: &'b [i64],
+        values: &'b [f64],
+    ) -> Csr<'b> {
+        Csr {
+            indptr: indptr.into(),
+            indices: indices.into(),
+            values: values.into(),
+            n_cols: self.n_cols,
+        }
+    }
+
     pub(crate) fn span(&self, row: usize) -> Range<usize> {
         self.indptr.get(row)..self.indptr.get(row + 1)
     }

@@ -4,8 +4,11 @@ use std::collections::BTreeSet;
 
 use klump_kernels::{LANES, Rows};
 use rand::RngExt;
+use rand::seq::SliceRandom;
 
+use crate::data::Matrix;
 use crate::run::Random;
+use crate::{Csr, Data, Result};
 
 /// Dense rows with their weights.
 #[derive(Clone, Copy)]
@@ -17,6 +20,10 @@ pub(crate) struct Points<'a> {
 impl<'a> Points<'a> {
     pub fn unweighted(rows: Rows<'a>) -> Self {
         Self { rows, weights: None }
+    }
+
+    pub fn data(&self) -> Data<'a> {
+        Data { matrix: Matrix::Dense(self.rows), weights: self.weights }
     }
 
     pub fn len(&self) -> usize {
@@ -81,16 +88,58 @@ impl Sample {
     /// About `size` rows that stand for all. One is drawn from each of `size` stretches of equal
     /// weight, so that sorted data is covered evenly and read in order.
     pub fn draw(points: &Points, size: usize, random: &mut Random) -> Self {
-        let Some(weights) = points.weights else {
-            let edge =
-                |stretch: usize| (stretch as u64 * points.len() as u64 / size as u64) as usize;
-            let rows: Vec<usize> =
-                (0..size).map(|i| random.random_range(edge(i)..edge(i + 1))).collect();
-            return Self::of(points, &rows);
+        let mut sample = Self::among(points.len(), points.weights, size, random);
+        sample
+            .sources
+            .iter_mut()
+            .for_each(|row| *row = points.rows.source_row(*row as usize) as u32);
+        sample
+    }
+
+    /// Like [`draw`](Self::draw), from a whole matrix of any kind.
+    pub fn among(n_rows: usize, weights: Option<&[f64]>, size: usize, random: &mut Random) -> Self {
+        let Some(weights) = weights else {
+            let edge = |stretch: usize| (stretch as u64 * n_rows as u64 / size as u64) as usize;
+            let rows = (0..size).map(|i| random.random_range(edge(i)..edge(i + 1)) as u32);
+            return Self { sources: rows.collect(), weights: None };
         };
-        let (rows, hits): (Vec<usize>, Vec<f64>) =
-            stratified(weights, size, random).0.into_iter().unzip();
-        Self::reweighted(points, &rows, hits)
+        let hits = stratified(weights, size, random).0;
+        let (sources, hits) = hits.into_iter().map(|(row, hits)| (row as u32, hits)).unzip();
+        Self { sources, weights: Some(hits) }
+    }
+
+    /// Every row that has weight.
+    pub fn whole(points: &Points) -> Self {
+        Self::of(points, &Vec::from_iter((0..points.len()).filter(|&row| points.weight(row) > 0.0)))
+    }
+
+    /// Deals the rows at random into at most `count` batches, whose weights average one.
+    pub fn into_batches(self, count: usize, random: &mut Random) -> Vec<Self> {
+        let weight = |at: usize| self.weights.as_ref().map_or(1.0, |weights| weights[at]);
+        let mut order: Vec<usize> = (0..self.sources.len()).collect();
+        order.shuffle(random);
+        let batches = order.chunks(order.len().div_ceil(count));
+        let unit = order.iter().map(|&at| weight(at)).sum::<f64>() / batches.len() as f64;
+        let batch = |batch: &[usize]| Self {
+            sources: batch.iter().map(|&at| self.sources[at]).collect(),
+            weights: Some(batch.iter().map(|&at| weight(at) / unit).collect()),
+        };
+        batches.map(batch).collect()
+    }
+
+    /// Calls `job` with a copy of these rows of a sparse matrix, and their weights.
+    pub fn with_copy<T>(
+        &self,
+        whole: &Csr,
+        job: impl FnOnce(Csr, Option<&[f64]>) -> Result<T>,
+    ) -> Result<T> {
+        let (mut indptr, mut indices, mut values) = (vec![0_i64], Vec::new(), Vec::new());
+        for &row in &self.sources {
+            indices.extend(whole.row(row as usize).map(|(column, _)| column as i64));
+            values.extend(whole.row(row as usize).map(|(_, value)| value));
+            indptr.push(values.len() as i64);
+        }
+        job(whole.part(&indptr, &indices, &values), self.weights.as_deref())
     }
 
     /// The sample as a view of the matrix under `whole`.

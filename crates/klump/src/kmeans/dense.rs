@@ -73,10 +73,8 @@ fn fit_points(params: &KMeans, metric: Metric, points: Points, run: &Run) -> Res
             params.best_start(|start| from_seeds(params, points, &space, &mut run.random(start)))?
         }
     };
-    // Rows can differ by so little that no centre tells them apart.
-    let distinct = distinct.len().min(fit.sizes.iter().filter(|&&size| size > 0).count());
-    if distinct < n_clusters {
-        fit.warnings.push(Warning::FewDistinctRows { distinct, n_clusters });
+    if distinct.len() < n_clusters {
+        fit.warnings.push(Warning::FewDistinctRows { distinct: distinct.len(), n_clusters });
     }
     Ok(fit)
 }
@@ -126,7 +124,12 @@ fn from_seeds(params: &KMeans, points: Points, space: &Space, random: &mut Rando
     }
 }
 
-fn label_only(data: &Prepared, mut centers: Vec<f64>, random: &mut Random) -> Result<Fit> {
+/// Labels all rows, and again after any rescue that they call for.
+pub(crate) fn label_only(
+    data: &Prepared,
+    mut centers: Vec<f64>,
+    random: &mut Random,
+) -> Result<Fit> {
     let mut n_iter = 1;
     loop {
         let mut lloyd = Lloyd::brief(data, centers);

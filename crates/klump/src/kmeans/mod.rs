@@ -2,10 +2,10 @@
 
 pub(crate) mod dense;
 mod explore;
-mod finish;
+pub(crate) mod finish;
 mod line;
 pub(crate) mod relocate;
-mod rescue;
+pub(crate) mod rescue;
 mod schedule;
 pub(crate) mod sparse;
 
@@ -19,7 +19,7 @@ use crate::engine::Goal;
 use crate::fit::check_params;
 use crate::model::check_centers;
 use crate::step::Oversampling;
-use crate::{Algorithm, Data, Error, Fit, Metric, Result, Run, Stop, Warning};
+use crate::{Algorithm, Data, Error, Fit, Metric, Result, Run};
 
 /// k-means: the centres that minimise the sum of squared distances to the rows.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Validate)]
@@ -130,7 +130,7 @@ impl KMeans {
             Matrix::Dense(rows) => dense::fit(params, metric, rows, data.weights, run),
             Matrix::Sparse(matrix) => sparse::fit(params, metric, matrix, data.weights, run),
         };
-        let mut fit = match (self.init, &self.initial_centers) {
+        let fit = match (self.init, &self.initial_centers) {
             (Init::Parallel, None) => self.best_start(|start| {
                 sparse::check_size(11 * self.n_clusters, data.n_cols())?;
                 let seeding = Oversampling::new(self.n_clusters, data.n_cols(), metric);
@@ -139,26 +139,23 @@ impl KMeans {
             })?,
             _ => fit_rows(self)?,
         };
-        if !fit.inertia.is_finite() {
-            return Err(Error::Data(
-                "the inertia exceeds the range of f64; rescale the data or weights".into(),
-            ));
-        }
-        if fit.stop == Stop::MaxIter {
-            fit.warnings.push(Warning::NotConverged { max_iter: self.max_iter });
-        }
-        Ok(fit)
+        fit.checked(self.max_iter)
     }
 
-    fn check(&self, metric: Metric, data: &Data) -> Result<()> {
+    pub(crate) fn check(&self, metric: Metric, data: &Data) -> Result<()> {
         check_params(self)?;
-        let (n_rows, n_cols, n_clusters) = (data.n_rows(), data.n_cols(), self.n_clusters);
+        let (n_rows, n_clusters) = (data.n_rows(), self.n_clusters);
         if self.tol.is_some_and(f64::is_nan) {
             return Err(Error::Parameter("tol: not a number".into()));
         }
         if n_rows < n_clusters {
             return Err(Error::TooFewRows { n_rows, n_clusters });
         }
+        self.check_start(metric, data.n_cols())
+    }
+
+    pub(crate) fn check_start(&self, metric: Metric, n_cols: usize) -> Result<()> {
+        let n_clusters = self.n_clusters;
         match &self.initial_centers {
             Some(centers) if Some(centers.len()) != n_clusters.checked_mul(n_cols) => {
                 Err(Error::Parameter(format!(
@@ -177,7 +174,7 @@ impl KMeans {
     }
 
     /// Calls `start` with the number of each start, and keeps the first fit of lowest inertia.
-    fn best_start(&self, mut start: impl FnMut(u64) -> Result<Fit>) -> Result<Fit> {
+    pub(crate) fn best_start(&self, mut start: impl FnMut(u64) -> Result<Fit>) -> Result<Fit> {
         let n_starts = if self.initial_centers.is_some() { 1 } else { self.n_init.unwrap_or(1) };
         (1..n_starts as u64).try_fold(start(0)?, |best, number| {
             start(number).map(|fit| if fit.inertia < best.inertia { fit } else { best })

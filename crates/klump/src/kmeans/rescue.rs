@@ -15,7 +15,7 @@ use crate::seeding::Greedy;
 
 /// How closely to look.
 #[derive(Clone, Copy)]
-pub(super) struct Scrutiny {
+pub(crate) struct Scrutiny {
     pub draws_per_cluster: usize,
     /// A rescue must gain the error of this many draws. It takes two to count for anything, since
     /// a candidate always wins its own.
@@ -33,6 +33,24 @@ pub(super) fn rescue(
     look: usize,
     random: &mut Random,
 ) -> Result<Option<Vec<f64>>> {
+    let rescue = rescue_by_weight(lloyd, lloyd.census()?.1, scrutiny, look, random)?;
+    Ok(rescue.map(|rescue| rescue.centers))
+}
+
+pub(crate) struct Rescue {
+    pub centers: Vec<f64>,
+    /// Each cluster whose centre was freed, and the one that took its rows.
+    pub mergers: Vec<(usize, usize)>,
+}
+
+/// Like [`rescue`], for clusters that have these `weights`, in `lloyd` and elsewhere.
+pub(crate) fn rescue_by_weight(
+    lloyd: &Lloyd,
+    mut weights: Vec<f64>,
+    scrutiny: Scrutiny,
+    look: usize,
+    random: &mut Random,
+) -> Result<Option<Rescue>> {
     let (points, n_cols, n_clusters) =
         (lloyd.data.points, lloyd.data.points.n_cols(), lloyd.n_clusters());
     if n_clusters == 1 || look >= ORDINARY_LOOKS + n_clusters {
@@ -50,8 +68,8 @@ pub(super) fn rescue(
     let least_gain =
         unit * if look < ORDINARY_LOOKS { scrutiny.least_draws } else { 0.1 * draws as f64 };
     let mut greedy = Greedy::new(&drawn, &closest);
-    let (mut centers, mut weights) = (lloyd.centers().to_vec(), lloyd.census()?.1);
-    let (mut touched, mut rescued) = (vec![false; n_clusters], false);
+    let (mut centers, mut mergers) = (lloyd.centers().to_vec(), Vec::new());
+    let mut touched = vec![false; n_clusters];
     for cluster in cheapest_first(lloyd, &weights)? {
         let (neighbor, gap) = nearest_other(lloyd.data, &centers, cluster);
         if touched[cluster] || touched[neighbor] {
@@ -61,7 +79,7 @@ pub(super) fn rescue(
             weights[cluster] / (weights[cluster] + weights[neighbor]).max(f64::MIN_POSITIVE);
         let loss = share * weights[neighbor] * gap;
         // Where one group was missed there are often more, and they are worth a longer look.
-        let tries = if rescued { 4 } else { 1 };
+        let tries = if mergers.is_empty() { 1 } else { 4 };
         let Some(candidate) = find_gain(&mut greedy, 1.5 * loss + least_gain, tries, random)?
         else {
             break;
@@ -74,9 +92,10 @@ pub(super) fn rescue(
         let row = drawn.points.rows.gather([greedy.admit(candidate)]);
         centers[cluster * n_cols..][..n_cols].copy_from_slice(&row);
         weights[neighbor] += weights[cluster];
-        (touched[cluster], rescued) = (true, true);
+        touched[cluster] = true;
+        mergers.push((cluster, neighbor));
     }
-    Ok(rescued.then_some(centers))
+    Ok((!mergers.is_empty()).then_some(Rescue { centers, mergers }))
 }
 
 /// A candidate that gains more than `needed`, sought among the most distant rows.

@@ -53,7 +53,8 @@ pub struct Assignment {
 /// ```
 #[derive(Clone, Debug)]
 pub struct Model {
-    centers: Vec<f64>,
+    /// Shared, since each step of a mini-batch fit clones its model.
+    centers: Arc<Vec<f64>>,
     n_cols: usize,
     metric: Metric,
     shape: Shape,
@@ -77,7 +78,7 @@ impl Model {
 
     pub(crate) fn fitted(centers: Vec<f64>, n_cols: usize, metric: Metric) -> Self {
         Self {
-            centers,
+            centers: Arc::new(centers),
             n_cols,
             metric,
             shape: Shape::Centers,

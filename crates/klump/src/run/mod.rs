@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use klump_kernels::Isa;
-use rand::SeedableRng;
+use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::{Error, Result};
@@ -164,6 +164,11 @@ impl Run {
     /// The same run for an inner fit, whose progress would only confuse.
     pub(crate) fn unobserved(&self) -> Self {
         Self { observer: None, ..self.clone() }
+    }
+
+    /// The same, with a seed of its own.
+    pub(crate) fn inner(&self, random: &mut Random) -> Self {
+        self.unobserved().with_seed(random.next_u64())
     }
 
     /// An independent random stream. Streams belong to tasks, never to threads.

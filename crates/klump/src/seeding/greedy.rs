@@ -8,7 +8,7 @@ use crate::engine::parallel::{self, block_rows};
 use crate::engine::{Prepared, stratified};
 use crate::run::Random;
 
-const CANDIDATES: usize = 16;
+pub(crate) const CANDIDATES: usize = 16;
 
 pub(crate) struct Greedy<'a> {
     data: &'a Prepared<'a>,
@@ -55,19 +55,24 @@ impl<'a> Greedy<'a> {
         .map(drop)
     }
 
-    /// The candidate that would lower the error most, and by how much, in the units of the data.
-    pub fn best(&self) -> Result<(usize, f64)> {
+    /// How much each candidate would lower the error, in the units of the data.
+    pub fn gains(&self) -> Result<Vec<f64>> {
         let space = self.data.space;
         let by_block =
             parallel::map(space.run, 2 * self.data.points.len(), &self.blocks, |_, scores| {
                 Ok(scores.gains(space.packer.isa()))
             })?;
-        let gain =
-            |candidate: usize| by_block.iter().map(|gains| f64::from(gains[candidate])).sum();
-        let gains = (0..self.candidates.len()).map(|candidate| (candidate, gain(candidate)));
-        let (candidate, gain) =
-            gains.fold((0, 0.0), |best, next| if next.1 > best.1 { next } else { best });
-        Ok((candidate, gain * self.heaviest / space.packer.frame().scale().powi(2)))
+        let gain = |candidate: usize| {
+            let gain: f64 = by_block.iter().map(|gains| f64::from(gains[candidate])).sum();
+            gain * self.heaviest / space.packer.frame().scale().powi(2)
+        };
+        Ok((0..self.candidates.len()).map(gain).collect())
+    }
+
+    /// The candidate that would lower the error most, and by how much.
+    pub fn best(&self) -> Result<(usize, f64)> {
+        let gains = self.gains()?.into_iter().enumerate();
+        Ok(gains.fold((0, 0.0), |best, next| if next.1 > best.1 { next } else { best }))
     }
 
     /// Makes a candidate a centre, and returns its row.

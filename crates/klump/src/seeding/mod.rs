@@ -3,7 +3,7 @@
 mod greedy;
 mod two_level;
 
-pub(crate) use greedy::Greedy;
+pub(crate) use greedy::{CANDIDATES, Greedy};
 use rand::RngExt;
 
 use crate::engine::{Points, Prepared, Sampler, Space};
@@ -64,7 +64,7 @@ fn plus_plus(
 }
 
 /// Draws rows by weight without replacement (Efraimidis and Spirakis, 2006).
-fn random_rows(points: &Points, count: usize, random: &mut Random) -> Vec<usize> {
+pub(crate) fn random_rows(points: &Points, count: usize, random: &mut Random) -> Vec<usize> {
     let mut keys: Vec<(f64, usize)> = (0..points.len())
         .filter(|&row| points.weight(row) > 0.0)
         .map(|row| (-(1.0 - random.random::<f64>()).ln() / points.weight(row), row))

@@ -8,7 +8,8 @@
 use klump_kernels::{Rows, Targets};
 
 use crate::Result;
-use crate::engine::{Clusters, Goal, Lloyd, Prepared, Rule, sphere};
+use crate::engine::{Clusters, Goal, Prepared, Rule, sphere};
+use crate::global::Solution;
 use crate::kmeans::relocate::{drop_least_useful, split_worst};
 use crate::run::Random;
 
@@ -18,31 +19,28 @@ const MOST_SURPLUS: usize = 64;
 
 /// The clusters for each of `ks`, which ascend from 1 to at most the number of distinct rows.
 pub(crate) fn grow(data: &Prepared, ks: &[usize], random: &mut Random) -> Result<Vec<Clusters>> {
-    let converged = |centers, rule| -> Result<(Lloyd, Clusters)> {
-        let mut lloyd = Lloyd::loose(data, centers);
-        lloyd.converge(rule).map(|outcome| (lloyd, outcome.clusters))
-    };
-    let (mut lloyd, mut clusters) = converged(data.points.rows.gather([0]), SETTLE)?;
+    let mut tip = Solution::mean(data, SETTLE)?;
     let mut path: Vec<Clusters> = Vec::with_capacity(ks.len());
     for &k in ks {
-        while lloyd.n_clusters() < k {
-            let now = lloyd.n_clusters();
+        while tip.lloyd.n_clusters() < k {
+            let now = tip.lloyd.n_clusters();
             let gained = (k - now).min(now.div_ceil(2));
             let surplus = (now - gained).min(MOST_SURPLUS).min(data.points.len() - now - gained);
-            let mut centers = split_worst(&lloyd, &clusters, gained + surplus, false, random);
+            let mut centers =
+                split_worst(&tip.lloyd, &tip.clusters, gained + surplus, false, random);
             if surplus > 0 {
-                centers = drop_least_useful(converged(centers, GROW)?.0, surplus)?;
+                centers = drop_least_useful(Solution::from(data, centers, GROW)?.lloyd, surplus)?;
             }
-            (lloyd, clusters) = converged(centers, SETTLE)?;
+            tip = Solution::from(data, centers, SETTLE)?;
         }
         if let Some(before) = path.last_mut().filter(|before| before.errors.len() == k - 1) {
-            let (centers, cost) = merge_cheapest(data, &clusters);
-            if clusters.error() + cost < before.error() {
-                *before = converged(centers, SETTLE)?.1;
+            let (centers, cost) = merge_cheapest(data, &tip.clusters);
+            if tip.clusters.error() + cost < before.error() {
+                *before = Solution::from(data, centers, SETTLE)?.clusters;
             }
         }
-        data.space.run.report("choosing K", path.len(), ks.len(), Some(clusters.error()));
-        path.push(clusters.clone());
+        data.space.run.report("choosing K", path.len(), ks.len(), Some(tip.clusters.error()));
+        path.push(tip.clusters.clone());
     }
     Ok(path)
 }

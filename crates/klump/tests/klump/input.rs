@@ -16,17 +16,24 @@ fn a_bad_cell_is_named_wherever_it_lies() {
             let place = format!("row {row}, column {}", n_cols - 1);
             let named = |error: Error| assert!(error.to_string().contains(&place), "{error}");
             for method in catalog::methods() {
-                for effort in [Effort::Fast, Effort::Balanced] {
-                    let params = json!({"n_clusters": 2, "effort": effort});
+                let has_efforts = method.schema()["properties"].get("effort").is_some();
+                let fast = has_efforts.then(|| json!({"n_clusters": 2, "effort": Effort::Fast}));
+                // The large inputs reach the sampling of the k-means family, and would be slow for others.
+                let samples = has_efforts || method.name.ends_with("minibatch");
+                let usual = (samples || n_rows < 100).then(|| json!({"n_clusters": 2}));
+                for params in usual.into_iter().chain(fast) {
                     let mut algorithm = method.configure(params).unwrap();
                     let model = algorithm.fit(&data(&clean, n_cols, &None)).unwrap().model;
                     let dirty = data(&values, n_cols, &None);
                     named(model.predict(&dirty).unwrap_err());
                     named(model.transform(&dirty, &Run::new()).unwrap_err());
                     named(algorithm.fit(&dirty).unwrap_err());
-                    named(algorithm.fit(&data(&values, n_cols, &ignored)).unwrap_err());
-                    algorithm.start_from(model.centers().to_vec()).unwrap();
-                    named(algorithm.fit(&dirty).unwrap_err());
+                    if method.capabilities.weights {
+                        named(algorithm.fit(&data(&values, n_cols, &ignored)).unwrap_err());
+                    }
+                    if algorithm.start_from(model.centers().to_vec()).is_ok() {
+                        named(algorithm.fit(&dirty).unwrap_err());
+                    }
                 }
             }
         }

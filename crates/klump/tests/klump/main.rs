@@ -1,8 +1,10 @@
 //! Tests of the public interface.
 
 mod dense;
+mod global;
 mod input;
 mod line;
+mod minibatch;
 mod model_file;
 mod sparse;
 mod step;

@@ -1,0 +1,122 @@
+//! Mini-batch steps on dense rows.
+
+use klump_kernels::Rows;
+
+use super::{MiniBatchKMeans, Movement, State, squared_gap};
+use crate::engine::plan::Use;
+use crate::engine::{Clusters, Lloyd, Points, Prepared, Sample, Sampler, Space};
+use crate::fit::count_labels;
+use crate::kmeans::dense::label_only;
+use crate::kmeans::finish::{Numbering, finish};
+use crate::kmeans::rescue::{Scrutiny, rescue_by_weight};
+use crate::run::Random;
+use crate::{Fit, Metric, Model, Result, Run, Stop, Strategy};
+
+/// One batch is little evidence, so a rescue must gain the error of several draws.
+const SCRUTINY: Scrutiny = Scrutiny { draws_per_cluster: 2, least_draws: 8.0 };
+
+/// One run, and its number of steps.
+pub(super) fn fit(
+    params: &MiniBatchKMeans,
+    rows: Rows,
+    weights: Option<&[f64]>,
+    random: &mut Random,
+    run: &Run,
+) -> Result<(Fit, usize)> {
+    let points = Points { rows, weights };
+    run.install_for(points.pass_cycles(params.n_clusters), || {
+        let space = Space::new(&rows, Metric::Euclidean, Strategy::Auto, run)?;
+        let sampler = Sampler::new(points, params.batch_size, &space, random)?;
+        let draw = |size, random: &mut Random| {
+            sampler.draw(size, random).unwrap_or_else(|| Sample::whole(&points))
+        };
+        let sample = draw(params.init_size(), random);
+        let mut state = params.first_state(&sample.view(&points).data(), random, run)?;
+
+        let space = space.suited_to(&rows, state.model.centers(), Use::OnePass);
+        let step = |state: &mut State, batch: &Sample| {
+            let batch = Prepared::unpacked(batch.view(&points), &space);
+            let mut lloyd = Lloyd::brief(&batch, state.model.centers().to_vec());
+            lloyd.assign()?;
+            blend(state, &mut lloyd)
+        };
+        let (n_steps, stop) = params.descend(&mut state, points.len(), draw, step, random, run)?;
+
+        let (all, centers) = (Prepared::unpacked(points, &space), state.model.centers().to_vec());
+        let n_iter = params.passes(n_steps, points.len());
+        let fit = match params.initial_centers {
+            None if params.reassignment_ratio > 0.0 => label_only(&all, centers, random)?,
+            None => finish(&mut Lloyd::brief(&all, centers), Numbering::BySize, n_iter, stop)?,
+            Some(_) => finish(&mut Lloyd::brief(&all, centers), Numbering::AsGiven, n_iter, stop)?,
+        };
+        Ok((Fit { n_iter, stop, ..fit }, n_steps))
+    })
+}
+
+/// One step on the caller's batch, which is then labelled again with the bounds of the first time.
+pub(super) fn absorb(
+    params: &MiniBatchKMeans,
+    state: &mut State,
+    rows: Rows,
+    weights: Option<&[f64]>,
+    random: &mut Random,
+    run: &Run,
+) -> Result<Fit> {
+    let points = Points { rows, weights };
+    run.install_for(points.pass_cycles(params.n_clusters), || {
+        let space = Space::new(&rows, Metric::Euclidean, Strategy::Auto, run)?;
+        let space = space.suited_to(&rows, state.model.centers(), Use::OnePass);
+        let batch = Prepared::new(points, &space)?;
+        let mut lloyd = Lloyd::brief(&batch, state.model.centers().to_vec());
+        lloyd.assign()?;
+        if params.reassignment_ratio > 0.0 {
+            reassign(state, &mut lloyd, random)?;
+        }
+        blend(state, &mut lloyd)?;
+        lloyd.move_to(&mut state.model.centers().to_vec());
+        let inertia = lloyd.assign_and_measure()?;
+        let labels: Vec<u32> = lloyd.bounds().flat_map(|bounds| bounds.labels()).copied().collect();
+        let (model, sizes) = (state.model.clone(), count_labels(&labels, params.n_clusters));
+        Ok(Fit { model, labels, inertia, sizes, n_iter: 1, stop: Stop::Early, warnings: vec![] })
+    })
+}
+
+/// Where a batch brings a new group, merges two clusters to free a centre for it. This comes
+/// before the step, in which the group would drag a centre away from its own rows.
+fn reassign(state: &mut State, lloyd: &mut Lloyd, random: &mut Random) -> Result<()> {
+    let counts = &mut state.counts;
+    for look in 0.. {
+        let weights = lloyd.census()?.1.into_iter().zip(&*counts).map(|(now, before)| now + before);
+        let rescue = rescue_by_weight(lloyd, weights.collect(), SCRUTINY, look, random)?;
+        let Some(mut rescue) = rescue else { break };
+        for (freed, kept) in rescue.mergers {
+            counts[kept] += std::mem::take(&mut counts[freed]);
+        }
+        lloyd.move_to(&mut rescue.centers);
+        lloyd.forget_bounds();
+        lloyd.assign()?;
+    }
+    Ok(())
+}
+
+/// Moves each centre toward the mean of the rows that `lloyd` has just given it.
+fn blend(state: &mut State, lloyd: &mut Lloyd) -> Result<Movement> {
+    let (mut batch, n_cols) = (Clusters::default(), state.model.n_cols());
+    lloyd.average(&mut batch)?;
+    let isa = lloyd.data.space.packer.isa();
+    let mut movement = Movement { error: batch.error(), ..Movement::default() };
+    let Clusters { means: mut centers, weights, .. } = batch;
+    let pairs = centers.chunks_mut(n_cols).zip(lloyd.centers().chunks(n_cols));
+    for ((mean, old), (count, weight)) in pairs.zip(state.counts.iter_mut().zip(weights)) {
+        if weight > 0.0 {
+            *count += weight;
+            let (share, gap) = (weight / *count, squared_gap(isa, mean, old));
+            movement.error += weight * gap;
+            movement.add(weight, share * share * gap);
+            mean.iter_mut().zip(old).for_each(|(mean, old)| *mean = old + share * (*mean - old));
+        }
+    }
+    lloyd.mend(&state.counts, &mut centers)?;
+    state.model = Model::fitted(centers, n_cols, Metric::Euclidean);
+    Ok(movement)
+}

@@ -1,0 +1,310 @@
+//! Mini-batch k-means (Sculley, 2010): each centre is the running mean of the rows it has won.
+//!
+//! A step costs one pass over its batch. Three things differ from the paper and scikit-learn. The
+//! start is a k-means fit of a sample. In `fit`, batch t weighs in proportion to t, since early
+//! ones were labelled by poorer centres. And a centre is moved elsewhere only if that lowers the
+//! error, never for being light, so a small true cluster keeps its own.
+
+mod dense;
+mod sparse;
+
+use garde::Validate;
+use klump_kernels::{Isa, Rows, distances_to_own};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::data::Matrix;
+use crate::engine::Sample;
+use crate::fit::check_params;
+use crate::model::Shape;
+use crate::run::Random;
+use crate::{
+    Algorithm, Cells, Data, Detail, Details, Effort, Error, Fit, Init, KMeans, Metric, Model,
+    Result, Run, Stop,
+};
+
+/// A step that moves the centres by less than this share of the error has not improved them.
+const IMPROVEMENT: f64 = 1e-4;
+/// Rows are drawn for this many batches at once, since a weighted draw reads every weight.
+const BATCHES_PER_DRAW: usize = 32;
+
+/// Mini-batch k-means: moves the centres by small random batches, or by batches that you supply.
+/// Its model keeps `counts`, the weight behind each centre, and `n_steps`.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Validate)]
+#[serde(default, deny_unknown_fields)]
+#[garde(allow_unvalidated)]
+pub struct MiniBatchKMeans {
+    /// The number of clusters.
+    #[garde(range(min = 1, max = 1_000_000))]
+    pub n_clusters: usize,
+    /// How the first centres are chosen.
+    pub init: Init,
+    /// The most passes over the data that the batches of one run add up to.
+    #[garde(range(min = 1))]
+    pub max_iter: usize,
+    /// The rows in a batch.
+    #[garde(range(min = 1))]
+    pub batch_size: usize,
+    /// Stop when one step's squared shifts add up to this share of the variance within clusters;
+    /// 0 leaves it to max_no_improvement.
+    #[garde(range(min = 0.0))]
+    pub tol: f64,
+    /// Stop after this many steps in a row that hardly move the centres. Without it, max_iter and
+    /// tol decide.
+    pub max_no_improvement: Option<usize>,
+    /// The rows of the sample that gives the first centres: by default three batches, and at least
+    /// 16 for each cluster. Data no larger than that is fitted whole.
+    #[garde(range(min = 1))]
+    pub init_size: Option<usize>,
+    /// The number of independent runs, of which the one with the lowest inertia is kept. By default
+    /// one.
+    #[garde(range(min = 1))]
+    pub n_init: Option<usize>,
+    /// With 0, a centre that has rows is never moved elsewhere. Any other value allows it where it
+    /// lowers the error.
+    #[garde(range(min = 0.0))]
+    pub reassignment_ratio: f64,
+    /// Row-major centres to start from.
+    #[serde(skip)]
+    pub initial_centers: Option<Vec<f64>>,
+}
+
+/// The centres between two batches.
+struct State {
+    model: Model,
+    /// The weight behind each centre.
+    counts: Vec<f64>,
+}
+
+/// What one batch did.
+#[derive(Default)]
+struct Movement {
+    /// The batch's weight, and its error before the centres moved.
+    weight: f64,
+    error: f64,
+    /// The sum of the centres' squared shifts, and the same by the batch's weight at each.
+    shift: f64,
+    weighted_shift: f64,
+}
+
+impl Default for MiniBatchKMeans {
+    fn default() -> Self {
+        Self::new(8)
+    }
+}
+
+impl MiniBatchKMeans {
+    /// The defaults, with this many clusters.
+    pub fn new(n_clusters: usize) -> Self {
+        Self {
+            n_clusters,
+            init: Init::PlusPlus,
+            max_iter: 100,
+            batch_size: 1024,
+            tol: 0.0,
+            max_no_improvement: Some(10),
+            init_size: None,
+            n_init: None,
+            reassignment_ratio: 0.01,
+            initial_centers: None,
+        }
+    }
+
+    /// One step on `batch`, from the model of the step or fit before, which may have been saved in
+    /// between. The fit describes the batch under the new centres.
+    ///
+    /// ```
+    /// use klump::{Data, MiniBatchKMeans, Run};
+    ///
+    /// let (kmeans, mut model) = (MiniBatchKMeans::new(2), None);
+    /// for batch in [[0.0, 10.0], [1.0, 11.0]] {
+    ///     let fit = kmeans.partial_fit(model.as_ref(), &Data::new(&batch, 1)?, &Run::new())?;
+    ///     model = Some(fit.model);
+    /// }
+    /// assert_eq!(model.unwrap().centers(), [0.5, 10.5]);
+    /// # Ok::<(), klump::Error>(())
+    /// ```
+    pub fn partial_fit(&self, before: Option<&Model>, batch: &Data, run: &Run) -> Result<Fit> {
+        check_params(self)?;
+        let model = match (before, &self.initial_centers) {
+            (Some(model), _) => model.clone(),
+            (None, Some(centers)) => {
+                self.starter().check_start(Metric::Euclidean, batch.n_cols())?;
+                Model::fitted(centers.clone(), batch.n_cols(), Metric::Euclidean)
+            }
+            (None, None) => return self.fit_whole(batch, run),
+        };
+        model.check_width(batch)?;
+        if model.n_clusters() != self.n_clusters || model.metric() != Metric::Euclidean {
+            return Err(Error::Parameter(format!(
+                "n_clusters is {}, but the model so far is of another number or kind; start afresh",
+                self.n_clusters
+            )));
+        }
+        let stored = |name, len| {
+            let stored = model.details().reals(name).ok();
+            let sound =
+                stored.filter(|cells| cells.len() == len && cells.iter().all(|&c| c >= 0.0));
+            sound.map_or_else(|| vec![0.0; len], <[f64]>::to_vec)
+        };
+        let (counts, n_steps) = (stored("counts", self.n_clusters), stored("n_steps", 1)[0] + 1.0);
+        let mut state = State { model, counts };
+        let mut fit = match batch.matrix {
+            _ if batch.n_rows() == 0 => Fit::of(state.model.clone(), batch, 1, Stop::Early, run)?,
+            Matrix::Dense(rows) => {
+                let random = &mut run.random(n_steps as u64);
+                dense::absorb(self, &mut state, rows, batch.weights, random, run)?
+            }
+            Matrix::Sparse(matrix) => {
+                sparse::step(&mut state, matrix, batch.weights, run)?;
+                Fit::of(state.model, batch, 1, Stop::Early, run)?
+            }
+        };
+        fit.model = with_progress(fit.model, state.counts, n_steps)?;
+        Ok(fit)
+    }
+
+    /// The k-means that fits the first sample.
+    fn starter(&self) -> KMeans {
+        let Self { n_clusters, init, n_init, .. } = *self;
+        let initial_centers = self.initial_centers.clone();
+        KMeans { init, n_init, initial_centers, ..KMeans::new(n_clusters) }
+    }
+
+    fn init_size(&self) -> usize {
+        let usual = self.batch_size.saturating_mul(3).max(16 * self.n_clusters);
+        self.init_size.map_or(usual, |size| size.max(3 * self.n_clusters))
+    }
+
+    fn fit_whole(&self, data: &Data, run: &Run) -> Result<Fit> {
+        let effort =
+            if data.n_rows() <= self.init_size() { Effort::Balanced } else { Effort::Fast };
+        with_counts(KMeans { effort, ..self.starter() }.fit_with(data, run)?, data, 1)
+    }
+
+    /// Given centres, or a fit of `sample` that counts for one batch.
+    fn first_state(&self, sample: &Data, random: &mut Random, run: &Run) -> Result<State> {
+        if let Some(centers) = &self.initial_centers {
+            let model = Model::fitted(centers.clone(), sample.n_cols(), Metric::Euclidean);
+            return Ok(State { model, counts: vec![0.0; self.n_clusters] });
+        }
+        // Heavy rows can fill a whole sample. The spare centres are then mended by later batches.
+        let n_clusters = self.n_clusters.min(sample.n_rows());
+        let kmeans = KMeans { n_clusters, n_init: None, ..self.starter() };
+        let fit = kmeans.fit_with(sample, &run.inner(random))?;
+        let mut counts = cluster_weights(&fit, sample);
+        let total: f64 = counts.iter().sum();
+        counts.iter_mut().for_each(|count| *count /= total);
+        counts.resize(self.n_clusters, 0.0);
+        let cells = fit.model.centers().iter().cycle().take(self.n_clusters * sample.n_cols());
+        let model = Model::fitted(cells.copied().collect(), sample.n_cols(), Metric::Euclidean);
+        Ok(State { model, counts })
+    }
+
+    /// Steps through batches until the centres settle. `draw` gives about so many rows, or all.
+    /// Returns the number of steps, and why they ended.
+    fn descend(
+        &self,
+        state: &mut State,
+        n_rows: usize,
+        mut draw: impl FnMut(usize, &mut Random) -> Sample,
+        mut step: impl FnMut(&mut State, &Sample) -> Result<Movement>,
+        random: &mut Random,
+        run: &Run,
+    ) -> Result<(usize, Stop)> {
+        let batch_size = self.batch_size.min(n_rows);
+        let limit = self.max_iter.saturating_mul(n_rows) / batch_size;
+        let (mut batches, mut idle_steps) = (Vec::new(), 0);
+        for n_steps in 1..=limit {
+            if batches.is_empty() {
+                let size = batch_size * BATCHES_PER_DRAW.max(4096 / batch_size);
+                batches = draw(size, random).into_batches(size.min(n_rows) / batch_size, random);
+            }
+            let movement = step(state, &batches.pop().expect("a draw has rows"))?;
+            let Movement { weight, error, shift, weighted_shift } = movement;
+            let kept = (n_steps + 1) as f64 / (n_steps + 2) as f64;
+            state.counts.iter_mut().for_each(|count| *count *= kept);
+            run.check()?;
+            run.report("batches", n_steps, limit, None);
+
+            idle_steps = if weighted_shift <= IMPROVEMENT * error { idle_steps + 1 } else { 0 };
+            let variance = error / (weight * state.model.n_cols() as f64);
+            if self.max_no_improvement.is_some_and(|most| idle_steps >= most.max(1))
+                || self.tol > 0.0 && shift <= self.tol * variance
+            {
+                return Ok((n_steps, Stop::Converged));
+            }
+        }
+        Ok((limit, Stop::MaxIter))
+    }
+
+    /// The passes over `n_rows` that so many steps add up to.
+    fn passes(&self, n_steps: usize, n_rows: usize) -> usize {
+        (n_steps * self.batch_size.min(n_rows)).div_ceil(n_rows)
+    }
+}
+
+impl Movement {
+    fn add(&mut self, weight: f64, squared_shift: f64) {
+        self.weight += weight;
+        self.shift += squared_shift;
+        self.weighted_shift += weight * squared_shift;
+    }
+}
+
+fn squared_gap(isa: Isa, a: &[f64], b: &[f64]) -> f64 {
+    let mut gap = [0.0];
+    distances_to_own(isa, &Rows::new(a, a.len()), 0, b, &[0], &mut gap);
+    gap[0]
+}
+
+fn cluster_weights(fit: &Fit, data: &Data) -> Vec<f64> {
+    let Some(weights) = data.weights else { return fit.sizes.iter().map(|&n| n as f64).collect() };
+    let mut totals = vec![0.0; fit.sizes.len()];
+    fit.labels.iter().zip(weights).for_each(|(&label, weight)| totals[label as usize] += weight);
+    totals
+}
+
+/// The fit, ready for `partial_fit` to go on from.
+fn with_counts(mut fit: Fit, data: &Data, n_steps: usize) -> Result<Fit> {
+    let counts = cluster_weights(&fit, data);
+    fit.model = with_progress(fit.model, counts, n_steps as f64)?;
+    Ok(fit)
+}
+
+fn with_progress(model: Model, counts: Vec<f64>, n_steps: f64) -> Result<Model> {
+    let details = Details::default()
+        .with("counts", Detail::list(Cells::Reals(counts)).by_cluster())
+        .with("n_steps", Detail::number(n_steps));
+    model.shaped(Shape::Centers, details)
+}
+
+impl Algorithm for MiniBatchKMeans {
+    fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
+        check_params(self)?;
+        let starter = self.starter();
+        starter.check(Metric::Euclidean, data)?;
+        if self.initial_centers.is_none() && data.n_rows() <= self.init_size() {
+            return self.fit_whole(data, run);
+        }
+        let fit = starter.best_start(|start| {
+            let random = &mut run.random(start);
+            let (fit, n_steps) = match data.matrix {
+                Matrix::Dense(rows) => dense::fit(self, rows, data.weights, random, run)?,
+                Matrix::Sparse(matrix) => sparse::fit(self, matrix, data, random, run)?,
+            };
+            with_counts(fit, data, n_steps)
+        })?;
+        fit.checked(self.max_iter)
+    }
+
+    fn start_from(&mut self, centers: Vec<f64>) -> Result<()> {
+        self.initial_centers = Some(centers);
+        Ok(())
+    }
+
+    fn params(&self) -> Value {
+        serde_json::json!(self)
+    }
+}
