@@ -1,8 +1,5 @@
 //! Repeats Lloyd's steps until a goal is met.
 
-use klump_kernels::Rows;
-
-use super::lloyd::squared_shifts;
 use super::{Clusters, Lloyd, sphere};
 use crate::Result;
 
@@ -88,8 +85,7 @@ impl Lloyd<'_> {
         let (n_cols, error) = (self.data.points.n_cols(), clusters.error());
         match goal {
             Goal::Shift(tol) => {
-                let shifts =
-                    squared_shifts(self.data, &Rows::new(self.centers(), n_cols), &clusters.means);
+                let shifts = self.squared_shifts(&clusters.means);
                 let variance = error / (clusters.weights.iter().sum::<f64>() * n_cols as f64);
                 shifts.iter().sum::<f64>() <= tol * variance
             }

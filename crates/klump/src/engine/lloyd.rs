@@ -211,13 +211,21 @@ impl<'a> Lloyd<'a> {
 
     /// Moves to `centers`, and leaves the old ones there.
     pub fn move_to(&mut self, centers: &mut Vec<f64>) {
-        let n_cols = self.data.points.n_cols();
-        if let Some(shifts) = &mut self.shifts {
-            let moved =
-                squared_shifts(self.data, &Rows::new(self.panels.centers(), n_cols), centers);
+        if let Some(mut shifts) = self.shifts.take() {
+            let moved = self.squared_shifts(centers);
             shifts.iter_mut().zip(moved).for_each(|(shift, moved)| *shift += moved.sqrt());
+            self.shifts = Some(shifts);
         }
         self.panels.swap_centers(centers);
+    }
+
+    /// The squared distance from each centre to its successor in `new`.
+    pub fn squared_shifts(&self, new: &[f64]) -> Vec<f64> {
+        let old = Rows::new(self.centers(), self.data.points.n_cols());
+        let own: Vec<u32> = (0..old.n_rows() as u32).collect();
+        let mut shifts = vec![0.0; own.len()];
+        distances_to_own(self.data.space.packer.isa(), &old, 0, new, &own, &mut shifts);
+        shifts
     }
 
     /// Calls `visit` with each row in turn, its label, and its weighted squared distance to that
@@ -281,14 +289,6 @@ impl<'a> Lloyd<'a> {
         };
         Ok((0..n_clusters).map(|cluster| (count(cluster), weight(cluster))).unzip())
     }
-}
-
-/// The squared distance from each of the `old` centres to its successor.
-pub(super) fn squared_shifts(data: &Prepared, old: &Rows, new: &[f64]) -> Vec<f64> {
-    let own: Vec<u32> = (0..old.n_rows() as u32).collect();
-    let mut shifts = vec![0.0; own.len()];
-    distances_to_own(data.space.packer.isa(), old, 0, new, &own, &mut shifts);
-    shifts
 }
 
 fn weighted_distances(

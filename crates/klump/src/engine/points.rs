@@ -88,12 +88,17 @@ impl Sample {
     /// About `size` rows that stand for all. One is drawn from each of `size` stretches of equal
     /// weight, so that sorted data is covered evenly and read in order.
     pub fn draw(points: &Points, size: usize, random: &mut Random) -> Self {
-        let mut sample = Self::among(points.len(), points.weights, size, random);
-        sample
-            .sources
-            .iter_mut()
-            .for_each(|row| *row = points.rows.source_row(*row as usize) as u32);
-        sample
+        Self::among(points.len(), points.weights, size, random).through(&points.rows)
+    }
+
+    /// Turns rows of a view into rows of the matrix under it.
+    pub fn through(mut self, view: &Rows) -> Self {
+        self.sources.iter_mut().for_each(|row| *row = view.source_row(*row as usize) as u32);
+        self
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = usize> {
+        self.sources.iter().map(|&row| row as usize)
     }
 
     /// Like [`draw`](Self::draw), from a whole matrix of any kind.
@@ -103,14 +108,7 @@ impl Sample {
             let rows = (0..size).map(|i| random.random_range(edge(i)..edge(i + 1)) as u32);
             return Self { sources: rows.collect(), weights: None };
         };
-        let hits = stratified(weights, size, random).0;
-        let (sources, hits) = hits.into_iter().map(|(row, hits)| (row as u32, hits)).unzip();
-        Self { sources, weights: Some(hits) }
-    }
-
-    /// Every row that has weight.
-    pub fn whole(points: &Points) -> Self {
-        Self::of(points, &Vec::from_iter((0..points.len()).filter(|&row| points.weight(row) > 0.0)))
+        stratified(weights, size, random).0.into_iter().collect()
     }
 
     /// Deals the rows at random into at most `count` batches, whose weights average one.
@@ -127,6 +125,15 @@ impl Sample {
         batches.map(batch).collect()
     }
 
+    /// Calls `job` with these rows of `whole`.
+    pub fn with_data<T>(&self, whole: &Data, job: impl FnOnce(&Data) -> Result<T>) -> Result<T> {
+        match whole.matrix {
+            Matrix::Dense(rows) => job(&self.view(&Points::unweighted(rows)).data()),
+            Matrix::Sparse(matrix) => self
+                .with_copy(&matrix, |rows, weights| job(&Data { weights, ..Data::sparse(rows) })),
+        }
+    }
+
     /// Calls `job` with a copy of these rows of a sparse matrix, and their weights.
     pub fn with_copy<T>(
         &self,
@@ -134,9 +141,9 @@ impl Sample {
         job: impl FnOnce(Csr, Option<&[f64]>) -> Result<T>,
     ) -> Result<T> {
         let (mut indptr, mut indices, mut values) = (vec![0_i64], Vec::new(), Vec::new());
-        for &row in &self.sources {
-            indices.extend(whole.row(row as usize).map(|(column, _)| column as i64));
-            values.extend(whole.row(row as usize).map(|(_, value)| value));
+        for row in self.sources() {
+            indices.extend(whole.row(row).map(|(column, _)| column as i64));
+            values.extend(whole.row(row).map(|(_, value)| value));
             indptr.push(values.len() as i64);
         }
         job(whole.part(&indptr, &indices, &values), self.weights.as_deref())
@@ -145,6 +152,14 @@ impl Sample {
     /// The sample as a view of the matrix under `whole`.
     pub fn view<'a>(&'a self, whole: &Points<'a>) -> Points<'a> {
         Points { rows: whole.rows.select(&self.sources), weights: self.weights.as_deref() }
+    }
+}
+
+/// From rows and their weights.
+impl FromIterator<(usize, f64)> for Sample {
+    fn from_iter<I: IntoIterator<Item = (usize, f64)>>(rows: I) -> Self {
+        let (sources, weights) = rows.into_iter().map(|(row, weight)| (row as u32, weight)).unzip();
+        Self { sources, weights: Some(weights) }
     }
 }
 

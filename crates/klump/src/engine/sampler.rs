@@ -4,18 +4,23 @@
 //! them or counts them many times over. Half the draws then go by squared distance from the
 //! middle, with weights to match (Bachem, Lucic and Krause, "Lightweight coresets", 2018).
 
-use klump_kernels::distances_to_own;
+use klump_kernels::{Rows, distances_to_own};
 
 use super::parallel::{self, block_rows};
 use super::{Points, Sample, Space, stratified};
-use crate::Result;
 use crate::data::check_cells;
 use crate::run::Random;
+use crate::{Csr, Result};
 
 const PROBE_ROWS: usize = 512;
+/// Leaves room to add up many squared distances in `f32`.
+const FARTHEST: f64 = 1e25;
 
 pub(crate) struct Sampler<'a> {
-    points: Points<'a>,
+    n_rows: usize,
+    weights: Option<&'a [f64]>,
+    /// Dense rows, which may themselves be a sample.
+    view: Option<Rows<'a>>,
     /// Under heavy tails, each row's chance of a draw, per unit of its weight.
     appeal: Option<Vec<f32>>,
 }
@@ -28,41 +33,81 @@ impl<'a> Sampler<'a> {
         space: &Space,
         random: &mut Random,
     ) -> Result<Self> {
+        let Points { rows, weights } = points;
+        let even = Self { n_rows: points.len(), weights, view: Some(rows), appeal: None };
         if smallest >= points.len() {
-            return Ok(Self { points, appeal: None });
+            return Ok(even);
         }
         let probe = Sample::draw(&points, PROBE_ROWS.min(points.len()), random);
-        let mut probed = squared_distances(probe.view(&points), space)?;
+        let probed = squared_distances(probe.view(&points), space)?;
+        even.by_tails(probed, || squared_distances(points, space))
+    }
+
+    /// For sparse rows, whose middle is taken to be zero.
+    pub fn sparse(matrix: &Csr, weights: Option<&'a [f64]>, random: &mut Random) -> Result<Self> {
+        let n_rows = matrix.n_rows();
+        let square = |row| matrix.row(row).map(|(_, value)| value * value).sum::<f64>();
+        let probe = Sample::among(n_rows, weights, PROBE_ROWS.min(n_rows), random);
+        let mut probed: Vec<f64> = probe.sources().map(square).collect();
+        probed.sort_by(f64::total_cmp);
+        let typical = probed[probed.partition_point(|&square| square == 0.0)..].to_vec();
+        let unit = typical.get(typical.len() / 2).map_or(1.0, |&square| square);
+        let relative = |square: f64| (square / unit).min(FARTHEST) as f32;
+        let even = Self { n_rows, weights, view: None, appeal: None };
+        let all = || Ok((0..n_rows).map(square).map(relative).collect());
+        even.by_tails(probed.into_iter().map(relative).collect(), all)
+    }
+
+    /// Draws by the squared distances of `all` rows, if those `probed` show heavy tails.
+    fn by_tails(
+        self,
+        mut probed: Vec<f32>,
+        all: impl FnOnce() -> Result<Vec<f32>>,
+    ) -> Result<Self> {
         let (total, bulk) = (probed.iter().sum::<f32>(), probed.len() - probed.len() / 50);
         probed.select_nth_unstable_by(bulk - 1, f32::total_cmp);
         let bulk_total = probed[..bulk].iter().sum::<f32>();
         // Light tails: the farthest fiftieth of the rows has under a quarter of the error.
         if bulk_total >= 0.75 * total {
-            return Ok(Self { points, appeal: None });
+            return Ok(self);
         }
         // Capped, so that one vast outlier does not take every draw from the rest of the tail.
-        let cap = (bulk_total / bulk as f32).max(1e-6) * points.len() as f32;
-        let mut appeal = squared_distances(points, space)?;
+        let cap = (bulk_total / bulk as f32).max(1e-6) * self.n_rows as f32;
+        let mut appeal = all()?;
         let (mut weight, mut error) = (0.0, 0.0);
         for (row, distance) in appeal.iter_mut().enumerate() {
             *distance = distance.min(cap);
-            weight += points.weight(row);
-            error += points.weight(row) * f64::from(*distance);
+            weight += self.weight(row);
+            error += self.weight(row) * f64::from(*distance);
         }
         let mean = ((error / weight) as f32).max(1e-20);
         appeal.iter_mut().for_each(|distance| *distance = 1.0 + *distance / mean);
-        Ok(Self { points, appeal: Some(appeal) })
+        Ok(Self { appeal: Some(appeal), ..self })
     }
 
     /// About `size` rows, or `None` if that would be no fewer than all.
     pub fn draw(&self, size: usize, random: &mut Random) -> Option<Sample> {
-        let points = &self.points;
-        let appeal = match &self.appeal {
-            _ if size >= points.len() => return None,
-            None => return Some(Sample::draw(points, size, random)),
-            Some(appeal) => appeal,
+        (size < self.n_rows).then(|| self.draw_up_to(size, random))
+    }
+
+    /// About `size` rows, or all that have weight if that would be no fewer.
+    pub fn draw_up_to(&self, size: usize, random: &mut Random) -> Sample {
+        let sample = match &self.appeal {
+            _ if size >= self.n_rows => {
+                let rows = (0..self.n_rows).filter(|&row| self.weight(row) > 0.0);
+                rows.map(|row| (row, self.weight(row))).collect()
+            }
+            None => Sample::among(self.n_rows, self.weights, size, random),
+            Some(appeal) => self.draw_by(appeal, size, random),
         };
-        let (hits, total) = match points.weights {
+        match &self.view {
+            Some(view) => sample.through(view),
+            None => sample,
+        }
+    }
+
+    fn draw_by(&self, appeal: &[f32], size: usize, random: &mut Random) -> Sample {
+        let (hits, total) = match self.weights {
             None => stratified(appeal, size, random),
             Some(weights) => {
                 let masses: Vec<f64> =
@@ -72,12 +117,15 @@ impl<'a> Sampler<'a> {
         };
         let unit = total / size as f64;
         // A row that fills whole stretches is sure to be drawn, and keeps its own weight.
-        let weight = |&(row, count): &(usize, f64)| match unit / f64::from(appeal[row]) {
-            share if points.weight(row) >= 2.0 * share => points.weight(row),
-            share => count * share,
+        let weighted = |(row, count): (usize, f64)| match unit / f64::from(appeal[row]) {
+            share if self.weight(row) >= 2.0 * share => (row, self.weight(row)),
+            share => (row, count * share),
         };
-        let rows: Vec<usize> = hits.iter().map(|&(row, _)| row).collect();
-        Some(Sample::reweighted(points, &rows, hits.iter().map(weight).collect()))
+        hits.into_iter().map(weighted).collect()
+    }
+
+    fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
     }
 }
 
@@ -98,7 +146,8 @@ fn squared_distances(points: Points, space: &Space) -> Result<Vec<f32>> {
         if !distances.iter().sum::<f64>().is_finite() {
             check_cells(&points.rows)?;
         }
-        let in_frame = |distance: f64| (distance * frame.scale() * frame.scale()).min(1e25) as f32;
+        let in_frame =
+            |distance: f64| (distance * frame.scale() * frame.scale()).min(FARTHEST) as f32;
         out.iter_mut().zip(distances).for_each(|(out, distance)| *out = in_frame(distance));
         Ok(())
     })?;

@@ -60,7 +60,12 @@ pub(crate) fn rescue_by_weight(
     let draws = (scrutiny.draws_per_cluster * n_clusters)
         .min(points.len() / 4)
         .max((points.len() / 32).clamp(256, 1024));
-    let (sample, closest, unit) = draw_by_error(lloyd, draws, random)?;
+    let (errors, cheapest) = (Errors::of(lloyd)?, cheapest_first(lloyd, &weights)?);
+    let (neighbor, gap) = nearest_other(lloyd.data, lloyd.centers(), cheapest[0]);
+    if errors.total() <= merger(&weights, cheapest[0], neighbor, gap).1 {
+        return Ok(None);
+    }
+    let (sample, closest, unit) = errors.draw(draws, random);
     if closest.is_empty() {
         return Ok(None);
     }
@@ -70,18 +75,15 @@ pub(crate) fn rescue_by_weight(
     let mut greedy = Greedy::new(&drawn, &closest);
     let (mut centers, mut mergers) = (lloyd.centers().to_vec(), Vec::new());
     let mut touched = vec![false; n_clusters];
-    for cluster in cheapest_first(lloyd, &weights)? {
+    for cluster in cheapest {
         let (neighbor, gap) = nearest_other(lloyd.data, &centers, cluster);
         if touched[cluster] || touched[neighbor] {
             continue;
         }
-        let share =
-            weights[cluster] / (weights[cluster] + weights[neighbor]).max(f64::MIN_POSITIVE);
-        let loss = share * weights[neighbor] * gap;
+        let (share, needed) = merger(&weights, cluster, neighbor, gap);
         // Where one group was missed there are often more, and they are worth a longer look.
         let tries = if mergers.is_empty() { 1 } else { 4 };
-        let Some(candidate) = find_gain(&mut greedy, 1.5 * loss + least_gain, tries, random)?
-        else {
+        let Some(candidate) = find_gain(&mut greedy, needed + least_gain, tries, random)? else {
             break;
         };
         for col in 0..n_cols {
@@ -119,45 +121,76 @@ fn find_gain(
     Ok(None)
 }
 
-/// Rows drawn by error and weighted to stand for all, their squared distances in frame units,
-/// and the error that one draw stands for.
-fn draw_by_error(
-    lloyd: &Lloyd,
-    draws: usize,
-    random: &mut Random,
-) -> Result<(Sample, Vec<f32>, f64)> {
-    const CHUNK: usize = 16;
-    let (points, len) = (lloyd.data.points, block_rows(lloyd.data.points.len()));
-    let blocks: Vec<&[f32]> = lloyd.bounds().map(|bounds| bounds.upper()).collect();
-    let squared = |distance: f32| (distance * distance).min(1e33);
-    let errors = |first: usize, distances: &[f32]| {
+/// The share of `cluster` in its merger with `neighbor`, and the gain that would clearly pay for it.
+fn merger(weights: &[f64], cluster: usize, neighbor: usize, gap: f64) -> (f64, f64) {
+    let share = weights[cluster] / (weights[cluster] + weights[neighbor]).max(f64::MIN_POSITIVE);
+    (share, 1.5 * share * weights[neighbor] * gap)
+}
+
+/// The rows' errors in frame units, summed in chunks. Chunks are drawn first, so that the one step
+/// that reads every row is shared out.
+struct Errors<'a> {
+    points: Points<'a>,
+    /// Each block's distances.
+    blocks: Vec<&'a [f32]>,
+    sums: Vec<f64>,
+    scale: f64,
+}
+
+const CHUNK: usize = 16;
+
+fn squared(distance: f32) -> f32 {
+    (distance * distance).min(1e33)
+}
+
+impl<'a> Errors<'a> {
+    fn of(lloyd: &'a Lloyd) -> Result<Self> {
+        let (points, space) = (lloyd.data.points, lloyd.data.space);
+        let blocks = lloyd.bounds().map(|bounds| bounds.upper()).collect();
+        let errors = Self { points, blocks, sums: Vec::new(), scale: space.packer.frame().scale() };
+        let len = block_rows(points.len());
+        let sums =
+            parallel::map(space.run, 2 * points.len(), &errors.blocks, |block, distances| {
+                let chunks = (block * len..).step_by(CHUNK).zip(distances.chunks(CHUNK));
+                let sum = |(first, chunk)| errors.by_row(first, chunk).iter().sum();
+                Ok(chunks.map(sum).collect::<Vec<f64>>())
+            })?;
+        Ok(Self { sums: sums.concat(), ..errors })
+    }
+
+    /// In the units of the data.
+    fn total(&self) -> f64 {
+        self.sums.iter().sum::<f64>() / self.scale / self.scale
+    }
+
+    #[inline]
+    fn by_row(&self, first: usize, distances: &[f32]) -> [f64; CHUNK] {
         let mut errors = [0.0; CHUNK];
         errors.iter_mut().zip(distances).for_each(|(error, &d)| *error = f64::from(squared(d)));
-        if let Some(weights) = points.weights {
+        if let Some(weights) = self.points.weights {
             errors.iter_mut().zip(&weights[first..]).for_each(|(error, weight)| *error *= weight);
         }
         errors
-    };
-    // Chunks are drawn first, so that the one step that reads every row is shared out.
-    let sums =
-        parallel::map(lloyd.data.space.run, 2 * points.len(), &blocks, |block, distances| {
-            let chunks = (block * len..).step_by(CHUNK).zip(distances.chunks(CHUNK));
-            Ok(chunks.map(|(first, chunk)| errors(first, chunk).iter().sum()).collect::<Vec<f64>>())
-        })?;
-    let (hits, total) = stratified(&sums.concat(), draws, random);
-    let unit = total / draws as f64;
-    let (mut rows, mut weights, mut closest) = (Vec::new(), Vec::new(), Vec::new());
-    for (chunk, count) in hits {
-        let distances = &blocks[chunk * CHUNK / len][chunk * CHUNK % len..];
-        for (row, count) in stratified(&errors(chunk * CHUNK, distances), count as usize, random).0
-        {
-            rows.push(chunk * CHUNK + row);
-            weights.push(count * unit / f64::from(squared(distances[row])));
-            closest.push(squared(distances[row]));
-        }
     }
-    let scale = lloyd.data.space.packer.frame().scale();
-    Ok((Sample::reweighted(&points, &rows, weights), closest, unit / scale / scale))
+
+    /// Rows drawn by error and weighted to stand for all, their squared distances in frame units,
+    /// and the error that one draw stands for.
+    fn draw(&self, draws: usize, random: &mut Random) -> (Sample, Vec<f32>, f64) {
+        let (hits, total) = stratified(&self.sums, draws, random);
+        let (unit, len) = (total / draws as f64, block_rows(self.points.len()));
+        let (mut rows, mut weights, mut closest) = (Vec::new(), Vec::new(), Vec::new());
+        for (chunk, count) in hits {
+            let first = chunk * CHUNK;
+            let distances = &self.blocks[first / len][first % len..];
+            for (row, count) in stratified(&self.by_row(first, distances), count as usize, random).0
+            {
+                rows.push(first + row);
+                weights.push(count * unit / f64::from(squared(distances[row])));
+                closest.push(squared(distances[row]));
+            }
+        }
+        (Sample::reweighted(&self.points, &rows, weights), closest, unit / self.scale / self.scale)
+    }
 }
 
 /// The clusters by the rough cost of handing their rows to the nearest other centre.

@@ -2,7 +2,7 @@
 
 use klump_kernels::Rows;
 
-use super::{MiniBatchKMeans, Movement, State, squared_gap};
+use super::{MiniBatchKMeans, Movement, State};
 use crate::engine::plan::Use;
 use crate::engine::{Clusters, Lloyd, Points, Prepared, Sample, Sampler, Space};
 use crate::fit::count_labels;
@@ -27,11 +27,8 @@ pub(super) fn fit(
     run.install_for(points.pass_cycles(params.n_clusters), || {
         let space = Space::new(&rows, Metric::Euclidean, Strategy::Auto, run)?;
         let sampler = Sampler::new(points, params.batch_size, &space, random)?;
-        let draw = |size, random: &mut Random| {
-            sampler.draw(size, random).unwrap_or_else(|| Sample::whole(&points))
-        };
-        let sample = draw(params.init_size(), random);
-        let mut state = params.first_state(&sample.view(&points).data(), random, run)?;
+        let sample = sampler.draw_up_to(params.init_size(), random);
+        let mut state = params.first_state(&points.data(), &sample, random, run)?;
 
         let space = space.suited_to(&rows, state.model.centers(), Use::OnePass);
         let step = |state: &mut State, batch: &Sample| {
@@ -40,7 +37,8 @@ pub(super) fn fit(
             lloyd.assign()?;
             blend(state, &mut lloyd)
         };
-        let (n_steps, stop) = params.descend(&mut state, points.len(), draw, step, random, run)?;
+        let (n_steps, stop) =
+            params.descend(&mut state, points.len(), &sampler, step, random, run)?;
 
         let (all, centers) = (Prepared::unpacked(points, &space), state.model.centers().to_vec());
         let n_iter = params.passes(n_steps, points.len());
@@ -103,17 +101,17 @@ fn reassign(state: &mut State, lloyd: &mut Lloyd, random: &mut Random) -> Result
 fn blend(state: &mut State, lloyd: &mut Lloyd) -> Result<Movement> {
     let (mut batch, n_cols) = (Clusters::default(), state.model.n_cols());
     lloyd.average(&mut batch)?;
-    let isa = lloyd.data.space.packer.isa();
     let mut movement = Movement { error: batch.error(), ..Movement::default() };
     let Clusters { means: mut centers, weights, .. } = batch;
-    let pairs = centers.chunks_mut(n_cols).zip(lloyd.centers().chunks(n_cols));
-    for ((mean, old), (count, weight)) in pairs.zip(state.counts.iter_mut().zip(weights)) {
+    let gaps = lloyd.squared_shifts(&centers);
+    for (cluster, (mean, weight)) in centers.chunks_mut(n_cols).zip(weights).enumerate() {
         if weight > 0.0 {
-            *count += weight;
-            let (share, gap) = (weight / *count, squared_gap(isa, mean, old));
-            movement.error += weight * gap;
-            movement.add(weight, share * share * gap);
-            mean.iter_mut().zip(old).for_each(|(mean, old)| *mean = old + share * (*mean - old));
+            state.counts[cluster] += weight;
+            let share = weight / state.counts[cluster];
+            movement.error += weight * gaps[cluster];
+            movement.add(weight, share * share * gaps[cluster]);
+            let cells = mean.iter_mut().zip(&lloyd.centers()[cluster * n_cols..]);
+            cells.for_each(|(mean, old)| *mean = old + share * (*mean - old));
         }
     }
     lloyd.mend(&state.counts, &mut centers)?;

@@ -9,14 +9,14 @@ mod dense;
 mod sparse;
 
 use garde::Validate;
-use klump_kernels::{Isa, Rows, distances_to_own};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::data::Matrix;
-use crate::engine::Sample;
+use crate::engine::{Sample, Sampler};
 use crate::fit::check_params;
+use crate::kmeans::sparse::check_size;
 use crate::model::Shape;
 use crate::run::Random;
 use crate::{
@@ -26,6 +26,8 @@ use crate::{
 
 /// A step that moves the centres by less than this share of the error has not improved them.
 const IMPROVEMENT: f64 = 1e-4;
+/// After this many rows for each cluster, what still moves the centres is chance.
+const ENOUGH_ROWS: usize = 2000;
 /// Rows are drawn for this many batches at once, since a weighted draw reads every weight.
 const BATCHES_PER_DRAW: usize = 32;
 
@@ -127,13 +129,15 @@ impl MiniBatchKMeans {
     /// ```
     pub fn partial_fit(&self, before: Option<&Model>, batch: &Data, run: &Run) -> Result<Fit> {
         check_params(self)?;
-        let model = match (before, &self.initial_centers) {
-            (Some(model), _) => model.clone(),
-            (None, Some(centers)) => {
-                self.starter().check_start(Metric::Euclidean, batch.n_cols())?;
-                Model::fitted(centers.clone(), batch.n_cols(), Metric::Euclidean)
+        let model = match before {
+            Some(model) => model.clone(),
+            None if self.is_fitted_whole(batch) => return self.fit_whole(batch, run),
+            None => {
+                self.starter(batch.n_cols()).check_start(Metric::Euclidean, batch.n_cols())?;
+                let (size, random) = (self.init_size().min(batch.n_rows()), &mut run.random(0));
+                let sample = Sample::among(batch.n_rows(), batch.weights, size, random);
+                self.first_state(batch, &sample, random, run)?.model
             }
-            (None, None) => return self.fit_whole(batch, run),
         };
         model.check_width(batch)?;
         if model.n_clusters() != self.n_clusters || model.metric() != Metric::Euclidean {
@@ -157,6 +161,7 @@ impl MiniBatchKMeans {
                 dense::absorb(self, &mut state, rows, batch.weights, random, run)?
             }
             Matrix::Sparse(matrix) => {
+                check_size(self.n_clusters, matrix.n_cols())?;
                 sparse::step(&mut state, matrix, batch.weights, run)?;
                 Fit::of(state.model, batch, 1, Stop::Early, run)?
             }
@@ -165,11 +170,14 @@ impl MiniBatchKMeans {
         Ok(fit)
     }
 
-    /// The k-means that fits the first sample.
-    fn starter(&self) -> KMeans {
+    /// The k-means that fits the first sample. A longer search pays where it is cheap, and in few
+    /// dimensions, where local optima differ most.
+    fn starter(&self, n_cols: usize) -> KMeans {
         let Self { n_clusters, init, n_init, .. } = *self;
+        let pays = n_cols <= 8 || n_clusters * n_cols <= 256;
+        let effort = if pays { Effort::Balanced } else { Effort::Fast };
         let initial_centers = self.initial_centers.clone();
-        KMeans { init, n_init, initial_centers, ..KMeans::new(n_clusters) }
+        KMeans { init, n_init, effort, initial_centers, ..KMeans::new(n_clusters) }
     }
 
     fn init_size(&self) -> usize {
@@ -177,38 +185,50 @@ impl MiniBatchKMeans {
         self.init_size.map_or(usual, |size| size.max(3 * self.n_clusters))
     }
 
-    fn fit_whole(&self, data: &Data, run: &Run) -> Result<Fit> {
-        let effort =
-            if data.n_rows() <= self.init_size() { Effort::Balanced } else { Effort::Fast };
-        with_counts(KMeans { effort, ..self.starter() }.fit_with(data, run)?, data, 1)
+    fn is_fitted_whole(&self, data: &Data) -> bool {
+        self.initial_centers.is_none() && data.n_rows() <= self.init_size()
     }
 
-    /// Given centres, or a fit of `sample` that counts for one batch.
-    fn first_state(&self, sample: &Data, random: &mut Random, run: &Run) -> Result<State> {
+    fn fit_whole(&self, data: &Data, run: &Run) -> Result<Fit> {
+        with_counts(self.starter(data.n_cols()).fit_with(data, run)?, data, 1)
+    }
+
+    /// Given centres, or a fit of a `sample` of `data` that counts for one batch.
+    fn first_state(
+        &self,
+        data: &Data,
+        sample: &Sample,
+        random: &mut Random,
+        run: &Run,
+    ) -> Result<State> {
+        let (n_cols, mut counts) = (data.n_cols(), vec![0.0; self.n_clusters]);
         if let Some(centers) = &self.initial_centers {
-            let model = Model::fitted(centers.clone(), sample.n_cols(), Metric::Euclidean);
-            return Ok(State { model, counts: vec![0.0; self.n_clusters] });
+            let model = Model::fitted(centers.clone(), n_cols, Metric::Euclidean);
+            return Ok(State { model, counts });
         }
+        let mut model = sample.with_data(data, |sample| {
+            let n_clusters = self.n_clusters.min(sample.n_rows());
+            let kmeans = KMeans { n_clusters, n_init: None, ..self.starter(n_cols) };
+            let fit = kmeans.fit_with(sample, &run.inner(random))?;
+            let weights = cluster_weights(&fit, sample);
+            let total: f64 = weights.iter().sum();
+            counts.iter_mut().zip(weights).for_each(|(count, weight)| *count = weight / total);
+            Ok(fit.model)
+        })?;
         // Heavy rows can fill a whole sample. The spare centres are then mended by later batches.
-        let n_clusters = self.n_clusters.min(sample.n_rows());
-        let kmeans = KMeans { n_clusters, n_init: None, ..self.starter() };
-        let fit = kmeans.fit_with(sample, &run.inner(random))?;
-        let mut counts = cluster_weights(&fit, sample);
-        let total: f64 = counts.iter().sum();
-        counts.iter_mut().for_each(|count| *count /= total);
-        counts.resize(self.n_clusters, 0.0);
-        let cells = fit.model.centers().iter().cycle().take(self.n_clusters * sample.n_cols());
-        let model = Model::fitted(cells.copied().collect(), sample.n_cols(), Metric::Euclidean);
+        if model.n_clusters() < self.n_clusters {
+            let cells = model.centers().iter().cycle().take(self.n_clusters * n_cols);
+            model = Model::fitted(cells.copied().collect(), n_cols, Metric::Euclidean);
+        }
         Ok(State { model, counts })
     }
 
-    /// Steps through batches until the centres settle. `draw` gives about so many rows, or all.
-    /// Returns the number of steps, and why they ended.
+    /// Steps through batches until the centres settle. Returns the number of steps, and why they ended.
     fn descend(
         &self,
         state: &mut State,
         n_rows: usize,
-        mut draw: impl FnMut(usize, &mut Random) -> Sample,
+        sampler: &Sampler,
         mut step: impl FnMut(&mut State, &Sample) -> Result<Movement>,
         random: &mut Random,
         run: &Run,
@@ -219,7 +239,9 @@ impl MiniBatchKMeans {
         for n_steps in 1..=limit {
             if batches.is_empty() {
                 let size = batch_size * BATCHES_PER_DRAW.max(4096 / batch_size);
-                batches = draw(size, random).into_batches(size.min(n_rows) / batch_size, random);
+                batches = sampler
+                    .draw_up_to(size, random)
+                    .into_batches(size.min(n_rows) / batch_size, random);
             }
             let movement = step(state, &batches.pop().expect("a draw has rows"))?;
             let Movement { weight, error, shift, weighted_shift } = movement;
@@ -228,7 +250,9 @@ impl MiniBatchKMeans {
             run.check()?;
             run.report("batches", n_steps, limit, None);
 
-            idle_steps = if weighted_shift <= IMPROVEMENT * error { idle_steps + 1 } else { 0 };
+            let is_idle = weighted_shift <= IMPROVEMENT * error
+                || n_steps * batch_size > ENOUGH_ROWS * self.n_clusters;
+            idle_steps = if is_idle { idle_steps + 1 } else { 0 };
             let variance = error / (weight * state.model.n_cols() as f64);
             if self.max_no_improvement.is_some_and(|most| idle_steps >= most.max(1))
                 || self.tol > 0.0 && shift <= self.tol * variance
@@ -251,12 +275,6 @@ impl Movement {
         self.shift += squared_shift;
         self.weighted_shift += weight * squared_shift;
     }
-}
-
-fn squared_gap(isa: Isa, a: &[f64], b: &[f64]) -> f64 {
-    let mut gap = [0.0];
-    distances_to_own(isa, &Rows::new(a, a.len()), 0, b, &[0], &mut gap);
-    gap[0]
 }
 
 fn cluster_weights(fit: &Fit, data: &Data) -> Vec<f64> {
@@ -283,9 +301,9 @@ fn with_progress(model: Model, counts: Vec<f64>, n_steps: f64) -> Result<Model> 
 impl Algorithm for MiniBatchKMeans {
     fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
         check_params(self)?;
-        let starter = self.starter();
+        let starter = self.starter(data.n_cols());
         starter.check(Metric::Euclidean, data)?;
-        if self.initial_centers.is_none() && data.n_rows() <= self.init_size() {
+        if self.is_fitted_whole(data) {
             return self.fit_whole(data, run);
         }
         let fit = starter.best_start(|start| {

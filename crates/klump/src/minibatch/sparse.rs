@@ -1,10 +1,10 @@
 //! Mini-batch steps on sparse rows.
 
-use super::{MiniBatchKMeans, Movement, State, squared_gap};
-use crate::engine::{FAR_ROWS, Sample, TopRows};
-use crate::kmeans::sparse::check_size;
+use super::{MiniBatchKMeans, Movement, State};
+use crate::engine::{FAR_ROWS, Sample, Sampler, TopRows};
+use crate::kmeans::sparse::{Points, check_size};
 use crate::run::Random;
-use crate::{Algorithm, Csr, Data, Fit, KMeans, Metric, Model, Result, Run};
+use crate::{Algorithm, Assignment, Csr, Data, Fit, KMeans, Metric, Model, Result, Run};
 
 /// One run, and its number of steps.
 pub(super) fn fit(
@@ -15,19 +15,18 @@ pub(super) fn fit(
     run: &Run,
 ) -> Result<(Fit, usize)> {
     check_size(params.n_clusters, matrix.n_cols())?;
-    let n_rows = matrix.n_rows();
-    let draw = |size: usize, random: &mut Random| {
-        Sample::among(n_rows, data.weights, size.min(n_rows), random)
-    };
-    let sample = draw(params.init_size(), random);
-    let mut state = sample.with_copy(&matrix, |rows, weights| {
-        let sample = Data { weights, ..Data::sparse(rows) };
-        params.first_state(&sample, random, run)
-    })?;
+    let (n_rows, sampler) = (matrix.n_rows(), Sampler::sparse(&matrix, data.weights, random)?);
+    let sample = sampler.draw_up_to(params.init_size(), random);
+    let mut state = params.first_state(data, &sample, random, run)?;
     let step = |state: &mut State, batch: &Sample| {
-        batch.with_copy(&matrix, |rows, weights| step(state, rows, weights, run))
+        let before = state.model.clone();
+        let (added, error) = batch.with_copy(&matrix, |rows, w| step(state, rows, w, run))?;
+        let mut movement = Movement { error, ..Movement::default() };
+        let shifts = before.term_major().squared_shifts(state.model.term_major());
+        added.into_iter().zip(shifts).for_each(|(weight, shift)| movement.add(weight, shift));
+        Ok(movement)
     };
-    let (n_steps, stop) = params.descend(&mut state, n_rows, draw, step, random, run)?;
+    let (n_steps, stop) = params.descend(&mut state, n_rows, &sampler, step, random, run)?;
 
     let n_iter = params.passes(n_steps, n_rows);
     let mut fit = Fit::of(state.model, data, n_iter, stop, run)?;
@@ -42,44 +41,38 @@ pub(super) fn fit(
     Ok((if given { fit } else { fit.numbered_by_size(data, run)? }, n_steps))
 }
 
-/// Moves each centre toward the mean of its rows in the batch.
+/// Moves each centre toward the mean of its rows in the batch. Returns the weight that each won,
+/// and the batch's error before.
 pub(super) fn step(
     state: &mut State,
     batch: Csr,
     weights: Option<&[f64]>,
     run: &Run,
-) -> Result<Movement> {
-    let (isa, old, n_cols) = (run.isa()?, state.model.centers(), batch.n_cols());
-    let nearest = state.model.assign(&Data::sparse(batch), run)?;
-    let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
-    let mut members = vec![Vec::new(); state.counts.len()];
-    for (row, &label) in nearest.labels.iter().enumerate().filter(|&(row, _)| weight(row) > 0.0) {
-        members[label as usize].push(row);
-    }
-    let (mut centers, mut movement) = (Vec::with_capacity(old.len()), Movement::default());
-    for ((old, count), rows) in old.chunks(n_cols).zip(&mut state.counts).zip(members) {
-        let added: f64 = rows.iter().map(|&row| weight(row)).sum();
-        let kept = if added > 0.0 { *count / (*count + added) } else { 1.0 };
-        *count += added;
-        let start = centers.len();
-        centers.extend(old.iter().map(|cell| kept * cell));
-        let center = &mut centers[start..];
-        for row in rows {
-            let share = weight(row) / *count;
-            batch.row(row).for_each(|(column, value)| center[column] += share * value);
-            movement.error += weight(row) * nearest.squared_distances[row];
-        }
-        movement.add(added, squared_gap(isa, center, old));
-    }
+) -> Result<(Vec<f64>, f64)> {
+    let Assignment { labels, squared_distances } = state.model.assign(&Data::sparse(batch), run)?;
+    let points = Points::new(batch, weights, Metric::Euclidean)?;
+    let cost = |row: usize| points.weight(row) * squared_distances[row];
+    let mut added = vec![0.0; state.counts.len()];
+    points.weighted_rows().for_each(|row| added[labels[row] as usize] += points.weight(row));
+    let keep = |(count, &added): (&mut f64, &f64)| {
+        let before = std::mem::replace(count, *count + added);
+        if added > 0.0 { before / *count } else { 1.0 }
+    };
+    let kept: Vec<f64> = state.counts.iter_mut().zip(&added).map(keep).collect();
+    let shares = points.weighted_rows().map(|row| {
+        let center = labels[row] as usize;
+        (row, center, points.weight(row) / state.counts[center])
+    });
+    let centers = state.model.term_major().blended(&kept, &points, shares);
+    state.model = Model::from_term_major(centers, Metric::Euclidean);
+
     if state.counts.contains(&0.0) {
-        let mut far = TopRows::new(FAR_ROWS);
-        for (row, (distance, &label)) in
-            nearest.squared_distances.iter().zip(&nearest.labels).enumerate()
-        {
-            far.offer(weight(row) * distance, weight(row), label, || batch.row(row).collect());
+        let (mut far, mut centers) = (TopRows::new(FAR_ROWS), state.model.centers().to_vec());
+        for row in points.weighted_rows() {
+            far.offer(cost(row), points.weight(row), labels[row], || batch.row(row).collect());
         }
         far.mend(&state.counts, &mut centers);
+        state.model = Model::fitted(centers, batch.n_cols(), Metric::Euclidean);
     }
-    state.model = Model::fitted(centers, n_cols, Metric::Euclidean);
-    Ok(movement)
+    Ok((added, points.weighted_rows().map(cost).sum()))
 }

@@ -130,7 +130,7 @@ impl ModelFile {
         let unwritable =
             |error: &dyn Display| Error::ModelFile(format!("cannot save the model: {error}"));
         let Self { method, params, columns, preparation, training, model } = self.clone();
-        let centers = Detail::matrix(model.centers.to_vec(), model.n_cols);
+        let centers = Detail::matrix(model.centers().to_vec(), model.n_cols);
         let arrays: Vec<_> = [("centers", &centers)]
             .into_iter()
             .chain(model.details.iter())

@@ -53,8 +53,9 @@ pub struct Assignment {
 /// ```
 #[derive(Clone, Debug)]
 pub struct Model {
-    /// Shared, since each step of a mini-batch fit clones its model.
-    centers: Arc<Vec<f64>>,
+    /// After a sparse fit, made from `term_major` on first use.
+    centers: OnceLock<Arc<Vec<f64>>>,
+    n_clusters: usize,
     n_cols: usize,
     metric: Metric,
     shape: Shape,
@@ -77,8 +78,19 @@ impl Model {
     }
 
     pub(crate) fn fitted(centers: Vec<f64>, n_cols: usize, metric: Metric) -> Self {
+        let model = Self::blank(centers.len() / n_cols, n_cols, metric);
+        Self { centers: Arc::new(centers).into(), ..model }
+    }
+
+    pub(crate) fn from_term_major(centers: sparse::Centers, metric: Metric) -> Self {
+        let model = Self::blank(centers.len(), centers.n_cols(), metric);
+        Self { term_major: Arc::new(centers).into(), ..model }
+    }
+
+    fn blank(n_clusters: usize, n_cols: usize, metric: Metric) -> Self {
         Self {
-            centers: Arc::new(centers),
+            centers: OnceLock::new(),
+            n_clusters,
             n_cols,
             metric,
             shape: Shape::Centers,
@@ -106,7 +118,7 @@ impl Model {
         if !sorted.into_iter().eq(0..self.n_clusters()) {
             return Err(Error::Parameter("the order must name each cluster once".into()));
         }
-        Self::fitted(reorder_rows(&self.centers, order), self.n_cols, self.metric)
+        Self::fitted(reorder_rows(self.centers(), order), self.n_cols, self.metric)
             .shaped(self.shape.clone(), self.details.reordered(order))
     }
 
@@ -122,12 +134,13 @@ impl Model {
 
     /// The centres, row-major.
     pub fn centers(&self) -> &[f64] {
-        &self.centers
+        let from_terms = || self.term_major.get().expect("a model has centres").to_dense();
+        self.centers.get_or_init(|| Arc::new(from_terms()))
     }
 
     /// The number of centres.
     pub fn n_clusters(&self) -> usize {
-        self.centers.len() / self.n_cols
+        self.n_clusters
     }
 
     /// The number of columns.
@@ -193,7 +206,7 @@ impl Model {
         }
         match data.matrix {
             Matrix::Dense(rows) => self.with_dense_rows(rows, run, |rows| {
-                engine::assign(rows, &self.centers, &self.panels, measure, run)
+                engine::assign(rows, self.centers(), &self.panels, measure, run)
             }),
             Matrix::Sparse(matrix) => {
                 self.with_sparse_rows(matrix, run, |centers, rows| Ok(centers.assign(rows, run)?.0))
@@ -222,12 +235,15 @@ impl Model {
         run: &Run,
         job: impl FnOnce(&sparse::Centers, &sparse::Points) -> Result<T> + Send,
     ) -> Result<T> {
-        let centers = self.term_major.get_or_init(|| {
-            let columns = sparse::Columns::used_by(None, &self.centers, self.n_cols);
-            Arc::new(sparse::Centers::from_dense(Arc::new(columns), &self.centers))
-        });
         let points = sparse::Points::new(matrix, None, self.metric)?;
-        run.install_for(points.pass_cycles(self.n_clusters()), || job(centers, &points))
+        run.install_for(points.pass_cycles(self.n_clusters()), || job(self.term_major(), &points))
+    }
+
+    pub(crate) fn term_major(&self) -> &sparse::Centers {
+        self.term_major.get_or_init(|| {
+            let columns = sparse::Columns::used_by(None, self.centers(), self.n_cols);
+            Arc::new(sparse::Centers::from_dense(Arc::new(columns), self.centers()))
+        })
     }
 
     /// Refuses a buffer that does not hold one value for each row and cluster.

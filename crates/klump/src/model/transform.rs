@@ -30,7 +30,8 @@ impl Model {
     }
 
     fn dense_distances<T: Distance>(&self, rows: Rows, out: &mut [T], run: &Run) -> Result<()> {
-        let targets = self.targets.get_or_init(|| Targets::new(self.centers.to_vec(), self.n_cols));
+        let targets =
+            self.targets.get_or_init(|| Targets::new(self.centers().to_vec(), self.n_cols));
         let (isa, n_clusters) = (run.isa()?, self.n_clusters());
         let row_cycles = (n_clusters + 16) * (self.n_cols + 24) / 16;
         let len = (TASK_WORK / row_cycles).max(1).next_multiple_of(48);

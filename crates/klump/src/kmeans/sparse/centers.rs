@@ -97,7 +97,62 @@ impl Centers {
         centers
     }
 
-    pub(super) fn len(&self) -> usize {
+    /// The centres, row-major.
+    pub fn to_dense(&self) -> Vec<f64> {
+        let (table, n_cols) = (&self.table, self.n_cols());
+        let mut dense = vec![0.0; self.len() * n_cols];
+        for (cells, &column) in table.cells().chunks(table.stride()).skip(1).zip(&self.columns.used)
+        {
+            // Pages that hold only zeros are never touched.
+            for (cluster, &cell) in cells.iter().enumerate().filter(|(_, cell)| **cell != 0.0) {
+                dense[cluster * n_cols + column] = cell;
+            }
+        }
+        dense
+    }
+
+    /// Each centre times its factor in `kept`, plus each of `rows` times its share for its centre.
+    pub fn blended(
+        &self,
+        kept: &[f64],
+        points: &Points,
+        rows: impl Iterator<Item = (usize, usize, f64)>,
+    ) -> Self {
+        let columns = self.columns.covering(points);
+        let (mut next, stride) = (Self::zeros(columns.clone(), self.len()), self.table.stride());
+        next.edit(|table| {
+            let cells = table.cells_mut();
+            for (old, &column) in self.table.cells().chunks(stride).skip(1).zip(&self.columns.used)
+            {
+                let new = &mut cells[columns.term(column) * stride..][..stride];
+                new.iter_mut().zip(old).zip(kept).for_each(|((new, old), kept)| *new = old * kept);
+            }
+            let mut entries = Vec::new();
+            for (row, center, share) in rows {
+                points.read(row, &columns, &mut entries);
+                table.add(center, share, &entries);
+            }
+        });
+        next
+    }
+
+    /// The squared distance from each centre to its `blended` successor.
+    pub fn squared_shifts(&self, next: &Self) -> Vec<f64> {
+        let (stride, mut shifts) = (self.table.stride(), vec![0.0; self.len()]);
+        for (new, &column) in next.table.cells().chunks(stride).skip(1).zip(&next.columns.used) {
+            let old = &self.table.cells()[self.columns.term(column) * stride..][..stride];
+            for ((shift, new), old) in shifts.iter_mut().zip(new).zip(old) {
+                *shift += (new - old) * (new - old);
+            }
+        }
+        shifts
+    }
+
+    pub fn n_cols(&self) -> usize {
+        self.columns.n_cols()
+    }
+
+    pub fn len(&self) -> usize {
         self.details.len()
     }
 

@@ -210,18 +210,9 @@ impl<'a> Lloyd<'a> {
     }
 
     pub fn into_fit(self, stop: Stop) -> Fit {
-        let (table, columns) = (self.centers.table(), &self.centers.columns);
-        let (n_clusters, n_cols) = (self.centers.len(), columns.n_cols());
-        let mut dense = vec![0.0; n_clusters * n_cols];
-        for (cells, &column) in table.cells().chunks(table.stride()).skip(1).zip(&columns.used) {
-            // Pages that hold only zeros are never touched.
-            for (cluster, &cell) in cells.iter().enumerate().filter(|(_, cell)| **cell != 0.0) {
-                dense[cluster * n_cols + column] = cell;
-            }
-        }
-        let model = Model::fitted(dense, n_cols, self.points.metric);
+        let model = Model::from_term_major(self.centers, self.points.metric);
         let (labels, inertia, n_iter) = (self.assignment.labels, self.inertia, self.n_iter);
-        let sizes = count_labels(&labels, n_clusters);
+        let sizes = count_labels(&labels, model.n_clusters());
         Fit { model, labels, inertia, sizes, n_iter, stop, warnings: Vec::new() }
     }
 }

@@ -1,6 +1,7 @@
 //! Weighted sparse rows as the metric sees them, and the columns that are in use.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::data::MAX_MAGNITUDE;
 use crate::{Csr, Error, Indices, Metric, Result, SparseValues};
@@ -28,12 +29,35 @@ impl Columns {
                 .flat_map(|row| matrix.row(row))
                 .for_each(|(column, _)| mark(column));
         }
+        // Without a branch for each cell, which sparse centres would make unpredictable.
+        let mut is_used = vec![false; dense.len().min(n_cols)];
         for row in dense.chunks(n_cols) {
-            (0..n_cols).filter(|&column| row[column] != 0.0).for_each(&mut mark);
+            is_used.iter_mut().zip(row).for_each(|(used, &cell)| *used |= cell != 0.0);
         }
-        used.sort_unstable();
+        (0..is_used.len()).filter(|&column| is_used[column]).for_each(mark);
+        Self::numbered(terms, used)
+    }
+
+    /// These columns, and any others in which `points` have a value.
+    pub fn covering(self: &Arc<Self>, points: &Points) -> Arc<Self> {
+        let columns = (0..points.len()).flat_map(|row| points.row(row)).map(|(column, _)| column);
+        let mut used: Vec<usize> = columns.filter(|&column| self.terms[column] == 0).collect();
+        if used.is_empty() {
+            return Arc::clone(self);
+        }
+        used.extend(&self.used);
+        Arc::new(Self::numbered(vec![0; self.n_cols()], used))
+    }
+
+    fn numbered(mut terms: Vec<u32>, mut used: Vec<usize>) -> Self {
+        used.sort();
+        used.dedup();
         used.iter().zip(1..).for_each(|(&column, term)| terms[column] = term);
         Self { terms, used }
+    }
+
+    pub fn term(&self, column: usize) -> usize {
+        self.terms[column] as usize
     }
 
     pub fn n_cols(&self) -> usize {
