@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import warnings
 from typing import Any, TypeVar
 
@@ -109,11 +108,11 @@ class KMeansEstimator(CenterEstimator):
         return min(fits, key=lambda fit: fit[0].training or ())
 
     def _fit_chosen(self, rows: Any, weights: Any, ks: list[int] | None) -> Fit:
-        """The search's own fit, unless other parameters than its defaults were asked for."""
         if not isinstance(getattr(self, "init", ""), str):
             raise ValueError('n_clusters="auto" cannot start from given centres; drop init')
         scores, fit = _core.choose_k(
             self._method,
+            self._params_json(),
             native(rows),
             ks=ks,
             weights=weights,
@@ -121,10 +120,6 @@ class KMeansEstimator(CenterEstimator):
             seed=seed_of(self.random_state),
             threads=threads_of(self.n_threads),
         )
-        n_clusters = fit[0].shape[0]
-        wanted = json.loads(self._params_json(n_clusters=n_clusters))
-        if wanted != json.loads(fit[0].header())["params"]:
-            fit = self._fit_native(rows, weights, n_clusters=n_clusters)
         self.choice_ = scores_from(scores)
         return fit
 

@@ -66,6 +66,7 @@ def partial_fit(
 ) -> tuple[Model, NDArray[np.int32], bool, list[str]]: ...
 def choose_k(
     method: str,
+    params: str,
     matrix: Matrix,
     *,
     ks: list[int] | None,

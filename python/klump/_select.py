@@ -81,6 +81,7 @@ def choose_k(
     ks: Iterable[int] | None = None,
     *,
     metric: Literal["euclidean", "cosine"] = "euclidean",
+    method: Literal["kmeans", "minibatch"] = "kmeans",
     sample_weight: ArrayLike | None = None,
     random_state: Any = 0,
     n_threads: int | None = None,
@@ -89,12 +90,19 @@ def choose_k(
 
     `ks` are the numbers to consider: by default 1 to 30, and up to 150 if the data calls for it.
     """
-    from klump._estimators import KMeans, SphericalKMeans
+    from klump._estimators import KMeans, MiniBatchKMeans, SphericalKMeans
 
-    classes = {"euclidean": KMeans, "cosine": SphericalKMeans}
-    if metric not in classes:
-        raise ValueError(f"metric must be 'euclidean' or 'cosine', not {metric!r}")
-    model = classes[metric]("auto", random_state=random_state, n_threads=n_threads)
+    classes = {
+        ("kmeans", "euclidean"): KMeans,
+        ("kmeans", "cosine"): SphericalKMeans,
+        ("minibatch", "euclidean"): MiniBatchKMeans,
+    }
+    if (method, metric) not in classes:
+        raise ValueError(
+            "metric must be 'euclidean' or 'cosine', and method 'kmeans' or, for the first, "
+            f"'minibatch'; not {metric!r} and {method!r}"
+        )
+    model = classes[method, metric]("auto", random_state=random_state, n_threads=n_threads)
     rows = model._first_rows(X)
     weights = weights_of(sample_weight, rows.shape[0])
     model._finish(model._fit_chosen(rows, weights, None if ks is None else _listed(ks)), rows)

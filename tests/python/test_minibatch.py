@@ -78,6 +78,15 @@ def test_a_changed_number_of_clusters_is_refused():
         model.set_params(n_clusters=3).partial_fit(B)
 
 
+def test_minibatch_drives_the_sweep():
+    choice = klump.choose_k(X, range(1, 9), method="minibatch")
+    assert (choice.best_k, type(choice.model)) == (4, klump.MiniBatchKMeans)
+    assert choice.model.n_steps_ > 1 and choice.model.inertia_ == choice.inertia[3]
+    assert_array_equal(choice.model.predict(X), choice.model.labels_)
+    assert_allclose(choice.inertia, klump.choose_k(X, range(1, 9)).inertia, rtol=0.01)
+    assert klump.MiniBatchKMeans("auto").fit(sparse.csr_array(X)).n_clusters_ == 4
+
+
 def test_global_k_means_on_iris():
     iris = load_iris().data
     exact = klump.GlobalKMeans(6, variant="exact").fit(iris)

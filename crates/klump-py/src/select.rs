@@ -1,21 +1,21 @@
 //! The search behind `klump.choose_k`.
 
 use klump::ModelFile;
-use klump::select::ChooseK;
 use pyo3::prelude::*;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use crate::call::{Failure, detached, on_threads};
 use crate::matrix::{Matrix, Weights};
 use crate::model::{Fitted, fitted};
 
-/// Returns the choice as JSON, and its fit as `fit` would with the method's defaults.
+/// Returns the choice as JSON, and its fit as `fit` does.
 #[pyfunction]
-#[pyo3(signature = (method, matrix, *, ks, weights, columns, seed, threads))]
+#[pyo3(signature = (method, params, matrix, *, ks, weights, columns, seed, threads))]
 #[allow(clippy::too_many_arguments)]
 pub(crate) fn choose_k<'py>(
     py: Python<'py>,
     method: &str,
+    params: &str,
     matrix: Matrix<'py>,
     ks: Option<Vec<usize>>,
     weights: Weights<'py>,
@@ -24,10 +24,11 @@ pub(crate) fn choose_k<'py>(
     threads: Option<usize>,
 ) -> Result<(String, Fitted<'py>), Failure> {
     let (entry, data) = (klump::catalog::find(method)?, matrix.data(&weights)?);
-    let search = ChooseK { ks, metric: entry.metric };
-    let choice =
-        detached(py, on_threads(threads).with_seed(seed), |run| search.choose(&data, run))?;
-    let params = entry.configure(json!({"n_clusters": choice.fit.sizes.len()}))?.params();
+    let mut params: Map<String, Value> = serde_json::from_str(params)?;
+    let run = on_threads(threads).with_seed(seed);
+    let choice = detached(py, run, |run| entry.choose_k(&params, ks, &data, run))?;
+    params.insert("n_clusters".into(), choice.fit.sizes.len().into());
+    let params = entry.configure(params.into())?.params();
     let file = ModelFile { columns, ..ModelFile::new(method, params, &choice.fit) };
     let summary = json!({
         "best_k": choice.best_k,

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use klump::select::{Choice, ChooseK};
+use klump::select::Choice;
 use klump::{Algorithm, Data, Fit, Metric, Model, ModelFile, Run, Training, catalog};
 use klump_table::{Encoding, RoleOptions, Roles, Table};
 use serde_json::Value;
@@ -148,14 +148,8 @@ impl<'a> Job<'a> {
             K::Among(ks) => Some(ks),
             K::Auto => None,
         };
-        // Bad parameters are refused before the search, not after it.
-        self.algorithm(Some(1))?;
-        let Choice { best_k, runner_up, stability, curve, mut fit, .. } =
-            ChooseK { ks, metric: method.metric }.choose(&data, self.run)?;
-        // The search's own partition is at least as good as a cold start of the same method.
-        if !self.options.params.is_empty() || !["kmeans", "spherical"].contains(&method.name) {
-            fit = fit_at(Some(fit.sizes.len()))?;
-        }
+        let Choice { best_k, runner_up, stability, curve, fit, .. } =
+            method.choose_k(&self.options.params, ks, &data, self.run)?;
         Ok((fit, Some(ChosenK { best_k, runner_up, stability, curve })))
     }
 

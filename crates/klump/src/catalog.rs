@@ -16,12 +16,13 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use crate::{Algorithm, Error, Metric, Result};
+use crate::select::{Choice, ChooseK};
+use crate::{Algorithm, Data, Error, KMeans, Metric, Result, Run};
 
 static METHODS: &[Method] = &[
-    Method::of::<crate::KMeans>("kmeans", "KMeans").sparse(),
+    Method::of::<KMeans>("kmeans", "KMeans").sparse(),
     Method::of::<crate::SphericalKMeans>("spherical", "SphericalKMeans").sparse().cosine(),
     Method::of::<crate::MiniBatchKMeans>("minibatch", "MiniBatchKMeans").sparse(),
     Method::of::<crate::GlobalKMeans>("global", "GlobalKMeans"),
@@ -126,6 +127,33 @@ impl Method {
     /// The method with the parameters in a JSON object; those left out take their defaults.
     pub fn configure(&self, params: Value) -> Result<Box<dyn Algorithm>> {
         (self.configure)(params)
+    }
+
+    /// Chooses the number of clusters among `ks`, and fits it with the other `params`. Unless the
+    /// method has a search of its own, the sweep of [`ChooseK`] decides.
+    pub fn choose_k(
+        &self,
+        params: &Map<String, Value>,
+        ks: Option<Vec<usize>>,
+        data: &Data,
+        run: &Run,
+    ) -> Result<Choice> {
+        let with_k = |k: usize| {
+            let mut params = params.clone();
+            params.insert("n_clusters".into(), k.into());
+            self.configure(params.into())
+        };
+        // Bad parameters are refused before the search, not after it.
+        let algorithm = with_k(1)?;
+        if let Some(choice) = algorithm.choose_k(ks.as_deref(), data, run)? {
+            return Ok(choice);
+        }
+        let mut choice = ChooseK { ks, metric: self.metric }.choose(data, run)?;
+        // The sweep's own partition is at least as good as a cold start of default k-means.
+        if algorithm.params() != KMeans::new(1).params() {
+            choice.fit = with_k(choice.fit.sizes.len())?.fit_with(data, run)?;
+        }
+        Ok(choice)
     }
 }
 

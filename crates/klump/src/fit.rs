@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::select::Choice;
 use crate::{Data, Error, Model, Result, Run};
 
 /// A clustering method with its parameters.
@@ -19,6 +20,12 @@ pub trait Algorithm: Send + Sync {
     /// Starts from these row-major centres and keeps their order, if the method can.
     fn start_from(&mut self, _centers: Vec<f64>) -> Result<()> {
         Err(Error::Parameter("this method cannot start from given centres".into()))
+    }
+
+    /// The method's own search for a number of clusters among `ks`, if it has one. It ignores
+    /// `n_clusters`. See [`Method::choose_k`](crate::catalog::Method::choose_k) for any method.
+    fn choose_k(&self, _ks: Option<&[usize]>, _data: &Data, _run: &Run) -> Result<Option<Choice>> {
+        Ok(None)
     }
 
     /// Every parameter with its value, as the [catalogue](crate::catalog) takes them.

@@ -19,6 +19,7 @@ use crate::fit::check_params;
 use crate::kmeans::sparse::check_size;
 use crate::model::Shape;
 use crate::run::Random;
+use crate::select::{Choice, ChooseK};
 use crate::{
     Algorithm, Cells, Data, Detail, Details, Effort, Error, Fit, Init, KMeans, Metric, Model,
     Result, Run, Stop,
@@ -320,6 +321,20 @@ impl Algorithm for MiniBatchKMeans {
     fn start_from(&mut self, centers: Vec<f64>) -> Result<()> {
         self.initial_centers = Some(centers);
         Ok(())
+    }
+
+    fn choose_k(&self, ks: Option<&[usize]>, data: &Data, run: &Run) -> Result<Option<Choice>> {
+        check_params(self)?;
+        let Matrix::Dense(_) = data.matrix else { return Ok(None) };
+        let driver = |centers: &[f64]| {
+            let (n_clusters, initial_centers) =
+                (centers.len() / data.n_cols(), Some(centers.to_vec()));
+            Self { n_clusters, initial_centers, ..self.clone() }.fit_with(data, &run.unobserved())
+        };
+        let search = ChooseK { ks: ks.map(<[usize]>::to_vec), metric: Metric::Euclidean };
+        let mut choice = search.choose_by(Some(&driver), data, run)?;
+        choice.fit = choice.fit.numbered_by_size(data, run)?;
+        Ok(Some(choice))
     }
 
     fn params(&self) -> Value {

@@ -5,7 +5,7 @@ use klump_kernels::{Precision, Rows};
 use super::columns::Views;
 use super::rule::Judge;
 use super::search::{Search, Step, Sweep, probe_size};
-use super::{Choice, coreset, path, probe};
+use super::{Choice, Driver, coreset, path, probe};
 use crate::engine::plan::Use;
 use crate::engine::{Goal, Lloyd, Points, Prepared, Rule, Sample, Space, parallel};
 use crate::kmeans::dense::on_all_rows;
@@ -32,6 +32,7 @@ struct DenseSweep<'a> {
     probe: Prepared<'a>,
     /// In the space that seeding needs.
     fine: &'a Space<'a>,
+    driver: Option<&'a Driver<'a>>,
 }
 
 pub(super) fn choose(
@@ -39,6 +40,7 @@ pub(super) fn choose(
     rows: Rows,
     metric: Metric,
     ks: Option<Vec<usize>>,
+    driver: Option<&Driver>,
     run: &Run,
 ) -> Result<Choice> {
     let vectors = &Dense::new(rows, metric, run)?;
@@ -61,7 +63,7 @@ pub(super) fn choose(
     let probe = probe::draw(points.len(), points.weights, probe_size(ks.as_deref()), run);
     let probed = Points::unweighted(points.rows.select(&probe));
     let coreset = coreset.as_ref().unwrap_or(all);
-    let sweep = DenseSweep { all, coreset, probe: Prepared::new(probed, space)?, fine };
+    let sweep = DenseSweep { all, coreset, probe: Prepared::new(probed, space)?, fine, driver };
 
     let views = match metric {
         Metric::Euclidean => Views::new(&probed.rows, random),
@@ -122,6 +124,9 @@ impl Sweep for DenseSweep<'_> {
         // Side by side, unless that would multiply a large state.
         let cycles = if self.all.points.len() <= 1 << 17 { usize::MAX } else { 0 };
         parallel::map(self.fine.run, cycles, steps, |_, step| {
+            if let Some(driver) = self.driver {
+                return Ok(driver(&step.centers)?.inertia);
+            }
             let max_iter = (128 * step.k).div_ceil(self.coreset.points.len()).min(4);
             let rule = Rule { goal: Goal::Gain(1e-3), max_iter, momentum: true, stage: None };
             Ok(Lloyd::brief(self.all, step.centers.clone()).converge(rule)?.clusters.error())
@@ -129,6 +134,9 @@ impl Sweep for DenseSweep<'_> {
     }
 
     fn finish(&self, step: &Step) -> Result<Fit> {
+        if let Some(driver) = self.driver {
+            return driver(&step.centers);
+        }
         let (lloyd, random) =
             (Lloyd::loose(self.all, step.centers.clone()), self.fine.run.random(FINISH));
         on_all_rows(&KMeans::new(step.k), lloyd, Goal::Gain(2e-5), &mut { random })

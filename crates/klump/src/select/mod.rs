@@ -81,16 +81,29 @@ pub struct Score {
     pub elbow: Option<f64>,
 }
 
+/// Fits all rows from these row-major centres.
+pub(crate) type Driver<'a> = dyn Fn(&[f64]) -> Result<Fit> + Sync + 'a;
+
 impl ChooseK {
     /// Searches `data`.
     pub fn choose(&self, data: &Data, run: &Run) -> Result<Choice> {
+        self.choose_by(None, data, run)
+    }
+
+    /// On dense rows, a `driver` takes each K from its centres on the coreset to those of all rows.
+    pub(crate) fn choose_by(
+        &self,
+        driver: Option<&Driver>,
+        data: &Data,
+        run: &Run,
+    ) -> Result<Choice> {
         let ks = self.ks.clone().map(sorted).transpose()?;
         let (n_rows, n_clusters) = (data.n_rows(), ks.as_ref().map_or(1, |ks| ks[0]));
         if n_rows < n_clusters {
             return Err(Error::TooFewRows { n_rows, n_clusters });
         }
         run.install(|| match data.matrix {
-            Matrix::Dense(rows) => dense::choose(data, rows, self.metric, ks, run),
+            Matrix::Dense(rows) => dense::choose(data, rows, self.metric, ks, driver, run),
             Matrix::Sparse(matrix) => sparse::choose(data, matrix, self.metric, ks, run),
         })
     }
