@@ -133,6 +133,15 @@ impl<'a> Rows<'a> {
         self.selection.map_or(row, |selection| selection[row] as usize)
     }
 
+    /// The value in one cell.
+    #[inline]
+    pub fn cell(&self, row: usize, column: usize) -> f64 {
+        with_cells!(self.values, cells => {
+            let row = self.row(cells, row);
+            row.onward[column].widen() * row.factor
+        })
+    }
+
     /// Appends the values of `row` to `out`.
     pub fn append_row(&self, row: usize, out: &mut Vec<f64>) {
         with_cells!(self.values, cells => {

@@ -160,11 +160,12 @@ impl Model {
 
     #[getter]
     fn shape(&self) -> (usize, usize) {
-        (self.file.model.n_clusters(), self.file.model.n_cols())
+        (self.file.model.n_clusters(), self.file.model.n_inputs())
     }
 
     fn centers<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        PyArray1::from_slice(py, self.file.model.centers()).reshape(self.shape())
+        let model = &self.file.model;
+        PyArray1::from_slice(py, model.centers()).reshape((model.n_clusters(), model.n_cols()))
     }
 
     /// The arrays that the method keeps beside its centres, by name.

@@ -27,6 +27,13 @@ static METHODS: &[Method] = &[
     Method::of::<crate::MiniBatchKMeans>("minibatch", "MiniBatchKMeans").sparse(),
     Method::of::<crate::GlobalKMeans>("global", "GlobalKMeans"),
     Method::of::<crate::GlobalMiniBatchKMeans>("global-minibatch", "GlobalMiniBatchKMeans"),
+    Method::of::<crate::KMedoids>("medoids", "KMedoids").sparse(),
+    Method::of::<crate::KMedians>("medians", "KMedians"),
+    Method::of::<crate::KCenter>("kcenter", "KCenter"),
+    Method::of::<crate::AffinityPropagation>("affinity", "AffinityPropagation").sparse().finds_k(),
+    Method::of::<crate::Meap>("meap", "MEAP").sparse().finds_k(),
+    Method::of::<crate::Frsde>("frsde", "FRSDE").finds_k(),
+    Method::of::<crate::Frsmeap>("frsmeap", "FRSMEAP").finds_k(),
 ];
 
 /// All methods, the default first.

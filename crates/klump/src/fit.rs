@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::select::Choice;
-use crate::{Data, Error, Model, Result, Run};
+use crate::{Assignment, Data, Error, Model, Result, Run};
 
 /// A clustering method with its parameters.
 pub trait Algorithm: Send + Sync {
@@ -62,17 +62,21 @@ impl Fit {
         run: &Run,
     ) -> Result<Self> {
         let assignment = model.assign(data, run)?;
-        let inertia = model.total(data, assignment.squared_distances);
-        let sizes = count_labels(&assignment.labels, model.n_clusters());
-        Ok(Self {
-            model,
-            labels: assignment.labels,
-            inertia,
-            sizes,
-            n_iter,
-            stop,
-            warnings: vec![],
-        })
+        Ok(Self::assigned(model, data, assignment, n_iter, stop))
+    }
+
+    /// The same, where that pass has been made.
+    pub(crate) fn assigned(
+        model: Model,
+        data: &Data,
+        assignment: Assignment,
+        n_iter: usize,
+        stop: Stop,
+    ) -> Self {
+        let Assignment { labels, squared_distances } = assignment;
+        let inertia = model.total(data, squared_distances);
+        let sizes = count_labels(&labels, model.n_clusters());
+        Self { model, labels, inertia, sizes, n_iter, stop, warnings: vec![] }
     }
 
     /// Refuses an inertia that overflowed, and warns of empty clusters and of a `max_iter` that ran
@@ -135,6 +139,9 @@ pub enum Warning {
     NotConverged { max_iter: usize },
     FewDistinctRows { distinct: usize, n_clusters: usize },
     ZeroRows { count: usize },
+    FewerClusters { found: usize, n_clusters: usize },
+    Unlinked { found: usize, n_clusters: usize },
+    Unsettled { n_iter: usize },
 }
 
 impl fmt::Display for Warning {
@@ -150,6 +157,21 @@ impl fmt::Display for Warning {
                 f,
                 "only {distinct} distinct points exist, so {} of the {n_clusters} clusters are empty",
                 n_clusters - distinct
+            ),
+            Self::FewerClusters { found, n_clusters } => write!(
+                f,
+                "only {found} distinct points exist, so there are no more clusters than that, \
+                 instead of {n_clusters}"
+            ),
+            Self::Unlinked { found, n_clusters } => write!(
+                f,
+                "there are {found} clusters instead of {n_clusters}, since every row needs a link \
+                 to its exemplar; give more similarities"
+            ),
+            Self::Unsettled { n_iter } => write!(
+                f,
+                "the messages had not converged after {n_iter} iterations, so these are the best \
+                 exemplars that were seen; raise max_iter or damping"
             ),
             Self::ZeroRows { count } => write!(
                 f,

@@ -19,10 +19,12 @@ pub mod catalog;
 mod data;
 mod engine;
 mod error;
+mod exemplar;
 mod files;
 mod fit;
 mod global;
 mod kmeans;
+mod medoids;
 pub mod metrics;
 mod minibatch;
 mod model;
@@ -34,6 +36,9 @@ pub mod stream;
 
 pub use data::{Csr, Data, Indices, SparseValues};
 pub use error::{Error, Result};
+pub use exemplar::{
+    Affinity, AffinityPropagation, DensityTarget, Frsde, Frsmeap, Meap, Preference, Preset,
+};
 pub use files::write_atomically;
 pub use fit::{Algorithm, Fit, Stop, Warning};
 pub use global::{GlobalKMeans, GlobalMiniBatchKMeans, GlobalPreset, GlobalVariant};
@@ -41,6 +46,7 @@ pub use half::f16;
 pub use klump_kernels::{Distance, Element};
 pub use kmeans::{Effort, Init, KMeans, SphericalKMeans, Strategy};
 pub use minibatch::MiniBatchKMeans;
+pub use medoids::{Dissimilarity, KCenter, KMedians, KMedoids, MedoidInit, MedoidSearch};
 pub use model::{Assignment, Cells, Detail, Details, Metric, Model, ModelFile, Training};
 pub use run::{Progress, Run};
 

@@ -8,7 +8,7 @@ use crate::{Error, Result};
 const HUGE_PAGE: usize = 2 << 20;
 
 /// Touching fresh memory 4 KiB at a time costs more than packing rows into it.
-pub(super) enum Buffer {
+pub(crate) enum Buffer {
     Small(Vec<i32>),
     Mapped(MmapMut),
 }

@@ -18,6 +18,7 @@ pub(crate) mod sphere;
 mod totals;
 
 pub(crate) use assign::assign;
+pub(crate) use buffer::Buffer;
 pub(crate) use converge::{Goal, Rule};
 pub(crate) use lloyd::{Clusters, Lloyd};
 pub(crate) use mend::{FAR_ROWS, TopRows};

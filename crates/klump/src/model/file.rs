@@ -173,7 +173,7 @@ impl ModelFile {
             return Err(damaged("its sizes do not match its centres"));
         }
         if preparation.is_none()
-            && columns.as_ref().is_some_and(|names| names.len() != model.n_cols)
+            && columns.as_ref().is_some_and(|names| names.len() != model.n_inputs())
         {
             return Err(damaged("its column names do not match its centres"));
         }

@@ -1,10 +1,14 @@
 //! Fitted centres, and the labelling of new rows.
 
 mod details;
+mod exemplars;
 mod file;
+mod manhattan;
+mod precomputed;
 mod prototypes;
 mod shape;
 mod transform;
+mod votes;
 
 use std::sync::{Arc, OnceLock};
 
@@ -12,6 +16,8 @@ pub(crate) use details::reorder_rows;
 pub use details::{Cells, Detail, Details};
 pub use file::{ModelFile, Training};
 use klump_kernels::{Panels, Rows, Targets};
+pub(crate) use manhattan::Manhattan;
+pub(crate) use precomputed::{Precomputed, check_precomputed};
 use serde::{Deserialize, Serialize};
 pub(crate) use shape::{Labeller, Shape};
 
@@ -148,6 +154,12 @@ impl Model {
         self.n_cols
     }
 
+    /// The width of the rows that it labels: that of the centres or, after a fit on precomputed
+    /// distances or similarities, the number of training rows.
+    pub fn n_inputs(&self) -> usize {
+        self.labeller.as_ref().and_then(|labeller| labeller.n_inputs()).unwrap_or(self.n_cols)
+    }
+
     /// How rows are compared with centres.
     pub fn metric(&self) -> Metric {
         self.metric
@@ -258,7 +270,7 @@ impl Model {
     }
 
     pub(crate) fn check_width(&self, data: &Data) -> Result<()> {
-        let (expected, found) = (self.n_cols, data.n_cols());
+        let (expected, found) = (self.n_inputs(), data.n_cols());
         if expected == found { Ok(()) } else { Err(Error::Width { expected, found }) }
     }
 }

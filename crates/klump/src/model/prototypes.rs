@@ -6,8 +6,8 @@ use crate::{Assignment, Data, Error, Model, Result, Run};
 /// A row joins the cluster of its nearest prototype, and its distance is to that prototype.
 #[derive(Debug)]
 pub(super) struct Prototypes {
-    points: Model,
-    labels: Vec<u32>,
+    pub points: Model,
+    pub labels: Vec<u32>,
 }
 
 impl Prototypes {

@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::manhattan::Manhattan;
+use super::precomputed::Precomputed;
 use super::prototypes::Prototypes;
+use super::votes::Votes;
 use crate::{Assignment, Data, Error, Model, Result, Run};
 
 /// Which labeller a model has. It is part of the model file, and the arrays that each needs are
@@ -17,6 +20,13 @@ pub(crate) enum Shape {
     Centers,
     /// The cluster of the nearest of many `prototypes`, which `prototype_labels` gives.
     Prototypes,
+    /// The cluster that most of the nearest `prototypes` are in.
+    Votes { n_neighbors: usize },
+    /// The nearest centre by the sum of absolute differences.
+    Manhattan,
+    /// A row holds its distances or similarities to `n_inputs` training rows, and joins the best of
+    /// those that the centres name.
+    Precomputed { n_inputs: usize, similarities: bool },
 }
 
 impl Shape {
@@ -26,6 +36,11 @@ impl Shape {
         Ok(match self {
             Self::Centers => None,
             Self::Prototypes => Some(Arc::new(Prototypes::of(model)?)),
+            &Self::Votes { n_neighbors } => Some(Arc::new(Votes::of(model, n_neighbors)?)),
+            Self::Manhattan => Some(Arc::new(Manhattan::new(model.centers(), model.n_cols()))),
+            &Self::Precomputed { n_inputs, similarities } => {
+                Some(Arc::new(Precomputed::of(model, n_inputs, similarities)?))
+            }
         })
     }
 }
@@ -34,6 +49,16 @@ impl Shape {
 pub(crate) trait Labeller: Debug + Send + Sync {
     /// Each row's cluster and, if `measure`, its squared distance from it.
     fn assign(&self, data: &Data, measure: bool, run: &Run) -> Result<Assignment>;
+
+    /// The width of the rows that it takes, unless that is the width of the centres.
+    fn n_inputs(&self) -> Option<usize> {
+        None
+    }
+
+    /// The distance from each row to each centre, unless the model's metric gives it.
+    fn distances(&self, _data: &Data, _run: &Run) -> Option<Result<Vec<f64>>> {
+        None
+    }
 
     /// Fills `out`, rows by clusters, with degrees of membership.
     fn memberships(&self, _data: &Data, _out: &mut [f64], _run: &Run) -> Result<()> {

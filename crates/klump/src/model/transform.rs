@@ -20,6 +20,10 @@ impl Model {
     /// Like [`transform`](Self::transform), into the caller's `f64` or `f32` buffer.
     pub fn transform_into<T: Distance>(&self, data: &Data, out: &mut [T], run: &Run) -> Result<()> {
         self.check_output(data, out.len())?;
+        if let Some(own) = self.labeller.as_ref().and_then(|own| own.distances(data, run)) {
+            out.iter_mut().zip(own?).for_each(|(out, distance)| *out = T::narrow(distance));
+            return Ok(());
+        }
         match data.matrix {
             Matrix::Dense(rows) => {
                 self.with_dense_rows(rows, run, |rows| self.dense_distances(rows, out, run))

@@ -1,0 +1,166 @@
+//! FRSMEAP (Liu, Chen and Hang, 2016): condense, cluster the condensed rows, label the rest.
+
+use garde::Validate;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::costs::{self, Appetite};
+use super::frsde::USUAL_CAP;
+use super::hierarchy::{Found, Prototypes};
+use super::links::Links;
+use super::meap::{self, Levels};
+use super::median::{Pairs, median};
+use super::problem::Problem;
+use super::sites::{Sites, weighted_rows};
+use super::{check_rows, concluded, finite, staged};
+use crate::fit::check_params;
+use crate::model::Shape;
+use crate::{Algorithm, Cells, Data, DensityTarget, Detail, Fit, Frsde, Meap, Result, Run};
+
+const APPETITE: Appetite = Appetite {
+    method: "FRSMEAP's reduced set",
+    remedy: "lower max_reduced, or use k-means for so many clusters",
+    ..meap::APPETITE
+};
+
+/// Exemplar clustering for any number of rows: condense them with FRSDE, find exemplars and
+/// super-exemplars among the condensed rows, and give the others their neighbours' labels.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Validate)]
+#[serde(default, deny_unknown_fields)]
+#[garde(allow_unvalidated)]
+pub struct Frsmeap {
+    /// The number of clusters. By default it is found, up to 64.
+    #[garde(range(min = 1))]
+    pub n_clusters: Option<usize>,
+    /// Which pipeline to run.
+    pub preset: Preset,
+    /// The bandwidth of the density estimate, in the units of the data. By default it follows the
+    /// spacing of the rows.
+    #[garde(custom(finite), range(min = 1e-140, max = 1e140))]
+    pub bandwidth: Option<f64>,
+    /// The most rows in the reduced set. By default 500, or 1,000 for the paper's pipeline, and at
+    /// least ten for each cluster.
+    #[garde(range(min = 1))]
+    pub max_reduced: Option<usize>,
+    /// The preference of exemplars, as a multiple of the median similarity. Lower gives more.
+    #[garde(range(min = 1e-9, max = 1e9))]
+    pub preference_scale: f64,
+    /// The preference of super-exemplars, as a multiple of the median linkage. Lower gives more
+    /// clusters. By default 0.5, or 1 for the paper's pipeline.
+    #[garde(custom(finite), range(min = 1e-9, max = 1e9))]
+    pub super_preference_scale: Option<f64>,
+    /// The nearest reduced rows that vote on a row's cluster. More than one smooths the borders,
+    /// but can outvote a tiny cluster.
+    #[garde(range(min = 1, max = 100))]
+    pub n_neighbors: usize,
+}
+
+/// Which pipeline to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Preset {
+    /// Condense a sample, weight the reduced rows, and solve the two levels in stages.
+    Default,
+    /// As published: condense all rows and run MEAP's messages. It needs tuning.
+    Paper,
+}
+
+impl Default for Frsmeap {
+    fn default() -> Self {
+        Self {
+            n_clusters: None,
+            preset: Preset::Default,
+            bandwidth: None,
+            max_reduced: None,
+            preference_scale: 1.0,
+            super_preference_scale: None,
+            n_neighbors: 1,
+        }
+    }
+}
+
+impl Frsmeap {
+    /// The reduced rows, and the bandwidth if they had to be chosen.
+    fn reduce(&self, data: &Data, run: &Run) -> Result<(Sites, Option<f64>)> {
+        let (count, is_paper) = (self.n_clusters.unwrap_or(1), self.preset == Preset::Paper);
+        let usual = (if is_paper { 2 * USUAL_CAP } else { USUAL_CAP }).max(10 * count);
+        let cap = self.max_reduced.unwrap_or(usual).max(count).min(data.n_rows());
+        APPETITE.check(cap, run)?;
+        let mut frsde =
+            Frsde { n_clusters: Some(cap), bandwidth: self.bandwidth, ..Frsde::default() };
+        if is_paper {
+            (frsde.target, frsde.sample_size) = (DensityTarget::Published, Some(data.n_rows()));
+        } else {
+            let all = Sites::merged(data, weighted_rows(data), cap + 1, run)?;
+            if all.len() <= cap {
+                return Ok((all, None));
+            }
+        }
+        let reduced = frsde.reduce(data, is_paper, run)?;
+        let sites = reduced.sites.at_least(count, (data, weighted_rows(data)), run)?;
+        Ok((sites, Some(reduced.bandwidth)))
+    }
+
+    fn cluster(&self, links: &Links, masses: &[f64], run: &Run) -> Result<Found> {
+        let (n, usual) = (links.len(), median(links, Pairs::Distinct, run)?.unwrap_or(0.0));
+        let prices = vec![usual * self.preference_scale; n];
+        if self.preset == Preset::Paper {
+            let (weights, linkage) = (vec![1.0; n], 1.0 / n as f64);
+            let super_price = self.super_preference_scale.unwrap_or(1.0) * usual * linkage;
+            let lower = Problem::checked(links, &weights, prices, run)?;
+            let meap = Meap { n_clusters: self.n_clusters, ..Meap::default() };
+            return meap.solve(&Levels { lower, linkage, super_price });
+        }
+        let weights = staged::relative(masses.to_vec());
+        let problem = Problem::checked(links, &weights, prices, run)?;
+        match self.n_clusters {
+            Some(count) => staged::with_count(problem, count),
+            None => staged::choosing(
+                problem,
+                masses,
+                self.super_preference_scale.unwrap_or(0.5) * usual,
+            ),
+        }
+    }
+
+    fn fit_rows(&self, data: &Data, run: &Run) -> Result<Fit> {
+        let (sites, bandwidth) = self.reduce(data, run)?;
+        let links = Links::dense(costs::squared(data, &sites.rows, run)?);
+        run.report("labelling", 0, 1, None);
+        let prototypes = Prototypes::new(data, &sites.rows, run)?;
+        let mut masses = vec![0.0; sites.len()];
+        let nearest = &prototypes.nearest.labels;
+        weighted_rows(data).for_each(|(row, weight)| masses[nearest[row] as usize] += weight);
+        let unit = super::sites::mean_weight(data);
+        masses.iter_mut().for_each(|mass| *mass /= unit);
+
+        let found = self.cluster(&links, &masses, run)?;
+        let places = found.hierarchy.lower.labels();
+        let mut extras = vec![("reduced_indices", Detail::list(Cells::Rows(sites.rows.clone())))];
+        extras.extend(bandwidth.map(|bandwidth| ("bandwidth", Detail::number(bandwidth))));
+        let fit = found.into_fit((data, &sites.rows), (prototypes, &places), extras)?;
+        let fit = concluded(fit, self.n_clusters)?;
+        if self.n_neighbors == 1 {
+            return Ok(fit);
+        }
+        let (details, shape) =
+            (fit.model.details().clone(), Shape::Votes { n_neighbors: self.n_neighbors });
+        let voted = Fit::of(fit.model.shaped(shape, details)?, data, fit.n_iter, fit.stop, run)?;
+        Ok(Fit { warnings: fit.warnings, ..voted.numbered_by_size(data, run)? })
+    }
+}
+
+impl Algorithm for Frsmeap {
+    fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
+        check_params(self)?;
+        check_rows(data, self.n_clusters)?;
+        data.dense("FRSMEAP")?;
+        data.check_cells()?;
+        run.install_for(data.n_rows().saturating_pow(2), || self.fit_rows(data, run))
+    }
+
+    fn params(&self) -> serde_json::Value {
+        serde_json::json!(self)
+    }
+}

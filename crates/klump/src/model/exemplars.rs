@@ -1,0 +1,31 @@
+//! The training rows that stand for a model's clusters.
+
+use super::{Detail, Model};
+
+impl Model {
+    /// For each cluster, the training rows that stand for it, the one at its centre first. They are
+    /// empty unless the method's centres are rows.
+    pub fn exemplars(&self) -> Vec<Vec<usize>> {
+        let indices = |name| self.details.indices(name).unwrap_or_default().iter().copied();
+        let leaders = indices("cluster_centers_indices").chain(indices("medoid_indices")).zip(0..);
+        let others = indices("exemplar_indices").zip(indices("exemplar_labels"));
+        let mut clusters: Vec<Vec<usize>> = vec![Vec::new(); self.n_clusters()];
+        for (row, label) in leaders.chain(others) {
+            let rows = clusters.get_mut(label as usize);
+            if let Some(rows) = rows.filter(|rows| rows.first() != Some(&(row as usize))) {
+                rows.push(row as usize);
+            }
+        }
+        clusters
+    }
+
+    /// The same model with one more finite number, which its labeller does not need.
+    pub(crate) fn noting(self, name: &str, number: Detail) -> Self {
+        Self { details: self.details.with(name, number), ..self }
+    }
+
+    /// Whether it was fitted on distances or similarities, and so takes those instead of points.
+    pub fn is_precomputed(&self) -> bool {
+        matches!(self.shape, super::Shape::Precomputed { .. })
+    }
+}

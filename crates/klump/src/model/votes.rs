@@ -1,0 +1,68 @@
+//! Labels by a vote among the nearest prototypes.
+
+use klump_kernels::Targets;
+
+use super::prototypes::Prototypes;
+use super::shape::Labeller;
+use crate::data::check_cells;
+use crate::engine::parallel;
+use crate::{Assignment, Data, Error, Model, Result, Run};
+
+const BLOCK: usize = 96;
+
+/// A row joins the cluster with most votes, and on a tie the one with the nearest voter. Its
+/// distance is to that cluster's nearest voter.
+#[derive(Debug)]
+pub(super) struct Votes {
+    prototypes: Targets,
+    labels: Vec<u32>,
+    n_neighbors: usize,
+}
+
+impl Votes {
+    pub fn of(model: &Model, n_neighbors: usize) -> Result<Self> {
+        if n_neighbors == 0 {
+            return Err(Error::Data("a vote needs at least one neighbour".into()));
+        }
+        let Prototypes { points, labels } = Prototypes::of(model)?;
+        let prototypes = Targets::new(points.centers, points.n_cols);
+        Ok(Self { prototypes, n_neighbors: n_neighbors.min(labels.len()), labels })
+    }
+
+    fn elect(&self, distances: &[f64], voters: &mut Vec<(u32, f64)>) -> (u32, f64) {
+        voters.clear();
+        let mut reach = f64::INFINITY;
+        for (&label, &distance) in self.labels.iter().zip(distances) {
+            if distance < reach {
+                voters.truncate(self.n_neighbors - 1);
+                voters.insert(voters.partition_point(|&(_, d)| d <= distance), (label, distance));
+                reach = voters.get(self.n_neighbors - 1).map_or(reach, |&(_, farthest)| farthest);
+            }
+        }
+        let votes = |label| voters.iter().filter(|voter| voter.0 == label).count();
+        let winner = voters.iter().rev().max_by_key(|voter| votes(voter.0));
+        winner.map_or((0, f64::INFINITY), |&(label, distance)| (label, distance * distance))
+    }
+}
+
+impl Labeller for Votes {
+    fn assign(&self, data: &Data, _measure: bool, run: &Run) -> Result<Assignment> {
+        let (rows, isa, width) = (data.dense("FRSMEAP")?, run.isa()?, self.labels.len());
+        let cycles = rows.n_rows() * width * (2 + rows.n_cols() / 16);
+        let blocks = run.install_for(cycles, || {
+            parallel::map(run, cycles, (0..rows.n_rows()).step_by(BLOCK), |_, first| {
+                let mut distances = vec![0.0; BLOCK.min(rows.n_rows() - first) * width];
+                if !self.prototypes.distances(isa, &rows, first, &mut distances) {
+                    check_cells(&rows)?;
+                }
+                let mut voters = Vec::new();
+                Ok(distances
+                    .chunks(width)
+                    .map(|row| self.elect(row, &mut voters))
+                    .collect::<Vec<_>>())
+            })
+        })?;
+        let (labels, squared_distances) = blocks.into_iter().flatten().unzip();
+        Ok(Assignment { labels, squared_distances })
+    }
+}
