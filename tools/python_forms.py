@@ -57,4 +57,15 @@ FAMILIES = [
     ),
     Family("klump._global.PathEstimator", methods=("global",)),
     Family("klump._centers.CenterEstimator", methods=("global-minibatch",)),
+    Family(
+        "klump._exemplars.AffinityEstimator",
+        forms=[Parameter("preference", "ArrayLike", None, "")],
+        extras=[Parameter("copy", "bool", True, "Has no effect, since X is never modified.")],
+        methods=("affinity",),
+    ),
+    Family("klump._exemplars.HierarchyEstimator", methods=("meap", "frsmeap")),
+    Family("klump._exemplars.DensityEstimator", methods=("frsde",)),
+    Family("klump._exemplars.MedoidsEstimator", methods=("medoids",)),
+    Family("klump._exemplars.MediansEstimator", methods=("medians",)),
+    Family("klump._exemplars.RadiusEstimator", methods=("kcenter",)),
 ]

@@ -72,7 +72,7 @@ pub fn descend(
             let kernels = row(taker).iter().zip(row(giver));
             for ((slopes, weights), (gained, lost)) in slopes.zip(weights.as_chunks().0).zip(kernels) {
                 let change = f64x8::load_array_ref(simd, gained) - f64x8::load_array_ref(simd, lost);
-                let moved = change * shift + *slopes;
+                let moved = change * shift + f64x8::load_array_ref(simd, slopes);
                 moved.store_array(slopes);
                 lowest.offer(-moved);
                 let is_used = f64x8::load_array_ref(simd, weights).simd_gt(0.0);

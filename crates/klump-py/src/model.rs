@@ -163,6 +163,11 @@ impl Model {
         (self.file.model.n_clusters(), self.file.model.n_inputs())
     }
 
+    #[getter]
+    fn is_precomputed(&self) -> bool {
+        self.file.model.is_precomputed()
+    }
+
     fn centers<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let model = &self.file.model;
         PyArray1::from_slice(py, model.centers()).reshape((model.n_clusters(), model.n_cols()))

@@ -132,6 +132,10 @@ impl<'a> Job<'a> {
     /// Without `n_clusters`, the method finds their number itself.
     pub fn algorithm(&self, n_clusters: Option<usize>) -> Result<Box<dyn Algorithm>> {
         let mut params = self.options.params.clone();
+        if params.values().any(|value| value == "precomputed") {
+            let problem = "a table holds points, not precomputed distances or similarities; give such a matrix to the estimator in Python or Rust";
+            return Err(klump::Error::Parameter(problem.into()).into());
+        }
         params.insert("n_clusters".to_owned(), n_clusters.into());
         Ok(self.method()?.configure(params.into())?)
     }
@@ -185,6 +189,8 @@ impl<'a> Job<'a> {
         )?;
         let sample = self.row_sample(&unflattered, &nearest.labels, &sizes, model.metric());
         let typical_rows = typical_rows(&nearest, features, n_clusters);
+        let mut exemplars = model.exemplars();
+        exemplars.iter_mut().flatten().for_each(|row| *row = features.table_row(*row));
         let outlier_distances = nearest.outlier_distances(n_clusters);
         let rows = nearest.into_labelled(features, &outlier_distances);
         warnings.extend(rows.unlabelled_warning(table));
@@ -195,7 +201,8 @@ impl<'a> Job<'a> {
             weights: roles.row_weights.as_deref(),
             sizes: &sizes,
         };
-        let (overall, mut clusters) = profiler.describe(encoding, &roles.variables, &typical_rows);
+        let (overall, mut clusters) =
+            profiler.describe(encoding, &roles.variables, &typical_rows, &exemplars);
         if let Some(text) = self.description.as_ref().or(self.text.as_ref()) {
             text.name(&mut clusters, table, &rows.labels)?;
         }

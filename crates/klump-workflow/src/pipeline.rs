@@ -68,6 +68,10 @@ impl Pipeline {
                 "the model is damaged, or from a newer klump ({cause}); save it again or upgrade"
             ))
         };
+        if file.model.is_precomputed() {
+            let problem = "the model takes precomputed distances or similarities, not a table; use it from Python or Rust";
+            return Err(klump::Error::ModelFile(problem.into()).into());
+        }
         let preparation = match &file.preparation {
             Some(stored) => Preparation::deserialize(stored).map_err(|error| unusable(&error))?,
             None => {

@@ -33,12 +33,13 @@ pub(crate) struct Profiler<'a> {
 }
 
 impl Profiler<'_> {
-    /// The measures over all rows, and the clusters. `typical_rows` are rows of the table.
+    /// The measures over all rows, and the clusters. `typical_rows` and `exemplars` are rows of the table.
     pub fn describe(
         &self,
         encoding: &Encoding,
         variables: &[Variable],
         typical_rows: &[Option<usize>],
+        exemplars: &[Vec<usize>],
     ) -> (Vec<Measure>, Vec<Cluster>) {
         let columns: Vec<Profiled> = encoding
             .features
@@ -59,7 +60,9 @@ impl Profiler<'_> {
             distinguishing.sort_by(|a, b| b.effect.abs().total_cmp(&a.effect.abs()));
             let distinguishing =
                 distinguishing.into_iter().take(MAX_DISTINGUISHING).cloned().collect();
-            let typical = typical_rows[number].map(|row| self.typical(row, &columns));
+            let described = |&row: &usize| self.typical(row, &columns);
+            let typical =
+                exemplars[number].first().or(typical_rows[number].as_ref()).map(described);
             Cluster {
                 number,
                 size,
@@ -67,6 +70,7 @@ impl Profiler<'_> {
                 distinguishing,
                 profile,
                 typical,
+                exemplars: exemplars[number].iter().map(described).collect(),
                 ..Cluster::default()
             }
         };

@@ -85,8 +85,11 @@ pub struct Cluster {
     pub terms: Vec<String>,
     /// The start of a typical document.
     pub typical_text: Option<String>,
-    /// The complete row nearest to the centre; `None` for an empty cluster.
+    /// Its first exemplar, or else the complete row nearest to the centre; `None` for an empty cluster.
     pub typical: Option<TypicalRow>,
+    /// The rows that the method chose to stand for it, the one at its centre first. Empty unless the
+    /// method's centres are rows.
+    pub exemplars: Vec<TypicalRow>,
 }
 
 /// One column within one cluster, against all rows.
@@ -123,4 +126,15 @@ pub struct TypicalRow {
     pub id: Option<String>,
     /// The name and value of each profiled column.
     pub values: Vec<(String, String)>,
+}
+
+impl Cluster {
+    /// The names of the first few exemplars after the one at the centre, and how many are left out.
+    pub(crate) fn other_exemplars(&self) -> (Vec<&str>, usize) {
+        const MAX_NAMED: usize = 5;
+        let others = self.exemplars.iter().skip(1);
+        let left_out = others.len().saturating_sub(MAX_NAMED);
+        let names = others.take(MAX_NAMED).map(|row| row.id.as_deref().unwrap_or(&row.place));
+        (names.collect(), left_out)
+    }
 }

@@ -136,7 +136,14 @@ fn description(cluster: &Cluster) -> String {
             values.map(|(column, value)| format!("{} {}", safe(column), safe(value))).collect();
         let values =
             if values.is_empty() { String::new() } else { format!(" ({})", values.join(", ")) };
-        lines.push(format!("typical: {name}{values}"));
+        let role = if cluster.exemplars.is_empty() { "typical" } else { "exemplar" };
+        lines.push(format!("{role}: {name}{values}"));
+    }
+    let (others, left_out) = cluster.other_exemplars();
+    if !others.is_empty() {
+        let names: Vec<_> = others.into_iter().map(safe).collect();
+        let more = if left_out > 0 { format!(" and {left_out} more") } else { String::new() };
+        lines.push(format!("other exemplars: {}{more}", names.join(", ")));
     }
     let quote = |text: &String| format!("\"{}\"", printable(&shortened(text, MAX_EXCERPT_CHARS)));
     lines.extend(cluster.typical_text.as_ref().map(quote));

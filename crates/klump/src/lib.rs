@@ -45,8 +45,8 @@ pub use global::{GlobalKMeans, GlobalMiniBatchKMeans, GlobalPreset, GlobalVarian
 pub use half::f16;
 pub use klump_kernels::{Distance, Element};
 pub use kmeans::{Effort, Init, KMeans, SphericalKMeans, Strategy};
-pub use minibatch::MiniBatchKMeans;
 pub use medoids::{Dissimilarity, KCenter, KMedians, KMedoids, MedoidInit, MedoidSearch};
+pub use minibatch::MiniBatchKMeans;
 pub use model::{Assignment, Cells, Detail, Details, Metric, Model, ModelFile, Training};
 pub use run::{Progress, Run};
 

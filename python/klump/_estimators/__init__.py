@@ -1,9 +1,16 @@
 """Written by tools/generate.py from the parameter structs; edit those instead."""
 
 from klump._base import Estimator
+from klump._estimators._affinity import AffinityPropagation
+from klump._estimators._frsde import FRSDE
+from klump._estimators._frsmeap import FRSMEAP
 from klump._estimators._global import GlobalKMeans
 from klump._estimators._global_minibatch import GlobalMiniBatchKMeans
+from klump._estimators._kcenter import KCenter
 from klump._estimators._kmeans import KMeans
+from klump._estimators._meap import MEAP
+from klump._estimators._medians import KMedians
+from klump._estimators._medoids import KMedoids
 from klump._estimators._minibatch import MiniBatchKMeans
 from klump._estimators._spherical import SphericalKMeans
 
@@ -13,6 +20,13 @@ __all__ = [
     "MiniBatchKMeans",
     "GlobalKMeans",
     "GlobalMiniBatchKMeans",
+    "KMedoids",
+    "KMedians",
+    "KCenter",
+    "AffinityPropagation",
+    "MEAP",
+    "FRSDE",
+    "FRSMEAP",
 ]
 
 ESTIMATORS: dict[str, type[Estimator]] = {
@@ -21,4 +35,11 @@ ESTIMATORS: dict[str, type[Estimator]] = {
     "minibatch": MiniBatchKMeans,
     "global": GlobalKMeans,
     "global-minibatch": GlobalMiniBatchKMeans,
+    "medoids": KMedoids,
+    "medians": KMedians,
+    "kcenter": KCenter,
+    "affinity": AffinityPropagation,
+    "meap": MEAP,
+    "frsde": FRSDE,
+    "frsmeap": FRSMEAP,
 }

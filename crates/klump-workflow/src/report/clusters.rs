@@ -97,6 +97,14 @@ fn card(cluster: &Cluster) -> Markup {
             }
             @if let Some(document) = &cluster.typical_text { blockquote { (text(document, 240)) } }
             @if let Some(typical) = &cluster.typical { (typical_row(cluster, typical)) }
+            @let (others, left_out) = cluster.other_exemplars();
+            @if !others.is_empty() {
+                p.hint {
+                    "Other exemplars: "
+                    @for (at, name) in others.iter().enumerate() { @if at > 0 { ", " } (text(name, 60)) }
+                    @if left_out > 0 { " and " (left_out) " more" }
+                }
+            }
         }
     }
 }
@@ -108,7 +116,7 @@ fn typical_row(cluster: &Cluster, typical: &TypicalRow) -> Markup {
     };
     html! {
         p.hint {
-            "Typical: "
+            @if cluster.exemplars.is_empty() { "Typical: " } @else { "Exemplar: " }
             @if let Some(id) = &typical.id { b { (text(id, 60)) } ", " }
             (text(&typical.place, 120))
             @for (column, value) in typical.values.iter().filter(is_shown) {

@@ -10,7 +10,7 @@ use super::median::{Pairs, median};
 use super::problem::Problem;
 use super::propagate::{Outcome, Schedule};
 use super::sites::{Sites, mean_weight, weighted_rows};
-use super::{center_rows, centered_on, check_rows, check_square, concluded, damping};
+use super::{center_rows, centered_on, check_rows, check_square, concluded, is_damping};
 use crate::data::Matrix;
 use crate::fit::check_params;
 use crate::model::{Precomputed, Shape};
@@ -34,7 +34,7 @@ pub struct AffinityPropagation {
     pub n_clusters: Option<usize>,
     /// The share of each message that is kept from the last iteration, from 0.5 to below 1. If the
     /// messages oscillate, they start again with more.
-    #[garde(custom(damping))]
+    #[garde(custom(is_damping))]
     pub damping: f64,
     /// The most iterations at one damping.
     #[garde(range(min = 1))]

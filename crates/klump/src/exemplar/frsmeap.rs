@@ -12,7 +12,7 @@ use super::meap::{self, Levels};
 use super::median::{Pairs, median};
 use super::problem::Problem;
 use super::sites::{Sites, weighted_rows};
-use super::{check_rows, concluded, finite, staged};
+use super::{check_rows, concluded, is_finite, staged};
 use crate::fit::check_params;
 use crate::model::Shape;
 use crate::{Algorithm, Cells, Data, DensityTarget, Detail, Fit, Frsde, Meap, Result, Run};
@@ -36,7 +36,7 @@ pub struct Frsmeap {
     pub preset: Preset,
     /// The bandwidth of the density estimate, in the units of the data. By default it follows the
     /// spacing of the rows.
-    #[garde(custom(finite), range(min = 1e-140, max = 1e140))]
+    #[garde(custom(is_finite), range(min = 1e-140, max = 1e140))]
     pub bandwidth: Option<f64>,
     /// The most rows in the reduced set. By default 500, or 1,000 for the paper's pipeline, and at
     /// least ten for each cluster.
@@ -47,7 +47,7 @@ pub struct Frsmeap {
     pub preference_scale: f64,
     /// The preference of super-exemplars, as a multiple of the median linkage. Lower gives more
     /// clusters. By default 0.5, or 1 for the paper's pipeline.
-    #[garde(custom(finite), range(min = 1e-9, max = 1e9))]
+    #[garde(custom(is_finite), range(min = 1e-9, max = 1e9))]
     pub super_preference_scale: Option<f64>,
     /// The nearest reduced rows that vote on a row's cluster. More than one smooths the borders,
     /// but can outvote a tiny cluster.

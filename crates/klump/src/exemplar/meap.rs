@@ -16,7 +16,7 @@ use super::messages::{Layer, Options};
 use super::problem::{Choice, Problem};
 use super::propagate::{Schedule, Watch};
 use super::sites::{Sites, mean_weight, weighted_rows};
-use super::{check_rows, concluded, damping, finite};
+use super::{check_rows, concluded, is_damping, is_finite};
 use crate::fit::check_params;
 use crate::{Algorithm, Data, Detail, Fit, Result, Run};
 
@@ -37,18 +37,18 @@ pub struct Meap {
     pub n_clusters: Option<usize>,
     /// The similarity of a row to itself as an exemplar. Higher gives more exemplars. By default
     /// the median similarity, which is minus the median squared distance.
-    #[garde(custom(finite))]
+    #[garde(custom(is_finite))]
     pub preference: Option<f64>,
     /// The linkage of an exemplar to itself as a super-exemplar. Higher gives more clusters. By
     /// default the median linkage.
-    #[garde(custom(finite))]
+    #[garde(custom(is_finite))]
     pub super_preference: Option<f64>,
     /// The linkage between two exemplars is their similarity times this. By default one over the
     /// number of rows.
-    #[garde(custom(finite), range(min = 1e-100, max = 1e10))]
+    #[garde(custom(is_finite), range(min = 1e-100, max = 1e10))]
     pub linkage: Option<f64>,
     /// The share of each message that is kept from the last iteration, from 0.5 to below 1.
-    #[garde(custom(damping))]
+    #[garde(custom(is_damping))]
     pub damping: f64,
     /// The most iterations.
     #[garde(range(min = 1))]

@@ -47,7 +47,7 @@ pub(crate) fn check_square(data: &Data, what: &str) -> Result<()> {
 }
 
 /// A rule for `garde`, whose ranges let NaN pass.
-fn finite(value: &Option<f64>, (): &()) -> garde::Result {
+fn is_finite(value: &Option<f64>, (): &()) -> garde::Result {
     match value.is_none_or(f64::is_finite) {
         true => Ok(()),
         false => Err(garde::Error::new("must be finite")),
@@ -55,7 +55,7 @@ fn finite(value: &Option<f64>, (): &()) -> garde::Result {
 }
 
 /// A rule for `garde`.
-fn damping(value: &f64, (): &()) -> garde::Result {
+fn is_damping(value: &f64, (): &()) -> garde::Result {
     match (0.5..1.0).contains(value) {
         true => Ok(()),
         false => Err(garde::Error::new(format!("must be at least 0.5 and below 1, not {value}"))),

@@ -11,7 +11,7 @@ pub(crate) trait Vectors: Sync {
     /// A row or a mean of rows.
     type Vector: Clone + Send + Sync;
     /// Vectors that others are measured against.
-    type Targets: Sync;
+    type Targets: Send + Sync;
 
     /// Roughly the cycles that one distance takes.
     fn pair_cycles(&self) -> usize;

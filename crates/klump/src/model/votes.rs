@@ -25,7 +25,7 @@ impl Votes {
             return Err(Error::Data("a vote needs at least one neighbour".into()));
         }
         let Prototypes { points, labels } = Prototypes::of(model)?;
-        let prototypes = Targets::new(points.centers, points.n_cols);
+        let prototypes = Targets::new(points.centers().to_vec(), points.n_cols);
         Ok(Self { prototypes, n_neighbors: n_neighbors.min(labels.len()), labels })
     }
 

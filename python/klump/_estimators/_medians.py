@@ -1,0 +1,68 @@
+"""Written by tools/generate.py from the parameter structs; edit those instead."""
+
+from typing import Any
+
+from klump._exemplars import MediansEstimator
+
+
+class KMedians(MediansEstimator):
+    """k-medians: the centres that minimise the sum of Manhattan distances to the rows. Each is the
+    median of its cluster in every column, so outliers hardly move it.
+
+    Parameters
+    ----------
+    n_clusters : default=8
+        The number of clusters.
+    max_iter : default=300
+        The most passes over all rows.
+    tol : default=1e-05
+        Stop when a pass lowers the cost by no more than this share.
+    verbose : default=0
+        Print the progress of the fit.
+    random_state : default=None
+        The seed: an integer, or a NumPy generator.
+    n_threads : default=None
+        By default OMP_NUM_THREADS, or one per core.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The centres, largest cluster first unless they were given.
+    labels_ : ndarray of shape (n_samples,)
+        The cluster of each row.
+    inertia_ : float
+        The weighted sum of squared distances from all rows to their clusters.
+    n_iter_ : int
+        The iterations that were run.
+    converged_ : bool
+        Whether more iterations would change little or nothing.
+    n_clusters_ : int
+        The number of clusters.
+    cost_ : float
+        The objective: the weighted sum of Manhattan distances from all rows to their centres.
+    """
+
+    _method = "medians"
+    _takes_sparse = False
+    _native_params = (
+        "n_clusters",
+        "max_iter",
+        "tol",
+    )
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        max_iter: int = 300,
+        tol: float = 1e-05,
+        verbose: int = 0,
+        random_state: Any = None,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.n_threads = n_threads
