@@ -28,6 +28,11 @@ pub enum Command {
     Score(Score),
     /// List the clustering methods, or describe one
     Methods(Methods),
+    /// Print a script that completes klump's commands and flags in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]

@@ -20,8 +20,7 @@ use console::INTERRUPTED;
 ///
 /// It takes over the process's handling of Ctrl-C, and ends the process on one.
 pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
-    let parsed = Cli::command()
-        .mut_subcommand("fit", method_flags::add)
+    let parsed = command()
         .try_get_matches_from(args)
         .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     let (cli, matches) = match parsed {
@@ -37,6 +36,11 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
         }
         Command::Predict(args) => commands::predict(args),
         Command::Score(args) => commands::score(args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut command(), "klump", &mut script);
+            console::print(&String::from_utf8_lossy(&script))
+        }
         Command::Methods(args) => methods::show(args.name.as_deref()),
     };
     match outcome {
@@ -56,4 +60,8 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
             1
         }
     }
+}
+
+fn command() -> clap::Command {
+    Cli::command().mut_subcommand("fit", method_flags::add)
 }

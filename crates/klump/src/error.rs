@@ -44,4 +44,6 @@ pub enum Error {
     Resources(String),
     #[error("interrupted")]
     Cancelled,
+    #[error("the deadline has passed")]
+    OutOfTime,
 }

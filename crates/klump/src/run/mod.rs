@@ -51,6 +51,7 @@ pub struct Run {
     memory: Option<usize>,
     isa: Option<String>,
     cancel: Arc<AtomicBool>,
+    deadline: Option<Instant>,
     observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     interrupt: Option<Arc<Interrupt<dyn Fn() -> bool + Send + Sync>>>,
 }
@@ -91,6 +92,11 @@ impl Run {
         Self { cancel: flag, ..self }
     }
 
+    /// Stops the call with [`Error::OutOfTime`] soon after `deadline`.
+    pub fn with_deadline(self, deadline: Instant) -> Self {
+        Self { deadline: Some(deadline), ..self }
+    }
+
     /// Asks `interrupted` twenty times a second, on the calling thread, whether to cancel.
     pub fn with_interrupt(self, interrupted: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         let interrupt = Interrupt { last_asked: Mutex::new(Instant::now()), ask: interrupted };
@@ -117,12 +123,16 @@ impl Run {
         Isa::available().into_iter().map(Isa::name).collect()
     }
 
-    /// Fails once the run is cancelled.
+    /// Fails once the run is cancelled or out of time.
     pub fn check(&self) -> Result<()> {
         if rayon::current_thread_index().is_none() {
             self.poll();
         }
-        if self.cancel.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+        match self.deadline {
+            _ if self.cancel.load(Relaxed) => Err(Error::Cancelled),
+            Some(deadline) if Instant::now() > deadline => Err(Error::OutOfTime),
+            _ => Ok(()),
+        }
     }
 
     /// Tells the observer how far a stage has come.

@@ -1,0 +1,264 @@
+//! Every method that suits a table, on the same prepared rows and number of clusters, ranked.
+
+mod show;
+
+use std::borrow::Cow;
+use std::time::{Duration, Instant};
+
+use klump::catalog::{self, Method};
+use klump::{Fit, Metric, Run};
+use klump_table::{Decision, Table};
+use serde::{Deserialize, Serialize};
+
+use crate::error::on_pool;
+use crate::features::Features;
+use crate::fit::Job;
+use crate::scores::internal_scores;
+use crate::{AllScores, Clustering, Error, FitOptions, K, NO_CLUSTER, Result, Scores};
+
+/// Methods that compare all pairs of rows take seconds from here on, and run only when named.
+const MAX_PAIRWISE_ROWS: usize = 3000;
+const SILHOUETTE_SAMPLE: usize = 3000;
+
+/// What [`compare`] is asked.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct CompareOptions {
+    /// The columns and the number of clusters. Its method and parameters are not used.
+    #[serde(flatten)]
+    pub fit: FitOptions,
+    /// Names from [`klump::catalog`]; by default all that suit the table.
+    pub methods: Vec<String>,
+    /// The seconds after which a method is stopped and skipped.
+    pub time_limit: f64,
+}
+
+/// The methods, ranked.
+#[derive(Clone, Debug)]
+pub struct Comparison {
+    /// The scores.
+    pub summary: ComparisonSummary,
+    /// The clusters of the first method.
+    pub best: Clustering,
+}
+
+/// What `klump compare --json` prints.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ComparisonSummary {
+    /// The table's name.
+    pub source: String,
+    /// Its rows.
+    pub n_rows: usize,
+    /// The number of clusters that every method was asked for.
+    pub n_clusters: usize,
+    /// The best first: by adjusted Rand if there are known classes, then by mean rank, then by time.
+    pub ranking: Vec<Contender>,
+    /// The methods that did not run or end.
+    pub skipped: Vec<Skipped>,
+    /// What became of each column.
+    pub columns: Vec<Decision>,
+    /// What the reader skipped or assumed.
+    pub notes: Vec<String>,
+    /// What the user should check.
+    pub warnings: Vec<String>,
+}
+
+/// How one method did.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Contender {
+    /// Its name in the catalogue.
+    pub method: &'static str,
+    /// The clusters that have rows.
+    pub n_clusters: usize,
+    /// The time of its fit alone.
+    pub seconds: f64,
+    /// The mean of its ranks by silhouette, Calinski-Harabasz and Davies-Bouldin, from 1.
+    pub mean_rank: f64,
+    /// Its scores.
+    #[serde(flatten)]
+    pub scores: AllScores,
+    /// The fit's own warnings.
+    pub warnings: Vec<String>,
+}
+
+/// A method without a result.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Skipped {
+    /// Its name in the catalogue.
+    pub method: &'static str,
+    /// Why.
+    pub reason: String,
+}
+
+impl Default for CompareOptions {
+    fn default() -> Self {
+        Self { fit: FitOptions::default(), methods: Vec::new(), time_limit: 10.0 }
+    }
+}
+
+/// Runs the methods on `table`, each with its defaults.
+pub fn compare(table: &Table, options: &CompareOptions, run: &Run) -> Result<Comparison> {
+    let named = options.methods.iter().flat_map(|names| names.split(','));
+    let named: Vec<&Method> = named.map(|name| catalog::find(name.trim())).collect::<klump::Result<_>>()?;
+    let time_limit = Duration::try_from_secs_f64(options.time_limit.min(1e9))
+        .ok()
+        .filter(|limit| !limit.is_zero() && !options.time_limit.is_nan())
+        .ok_or_else(|| klump::Error::Parameter("--time-limit must be more than 0 seconds".into()))?;
+    let fit = FitOptions { method: None, params: Default::default(), ..options.fit.clone() };
+    on_pool(run, || {
+        let table = fit.view_of(table);
+        let mut job = Job::new(&table, &fit, None, run)?;
+        let features = job.features()?;
+        let mut race = || Race::new(&mut job, &features, time_limit)?.run(&named);
+        let summary = race().map_err(|error| features.explain(error, &table, &job.encoding))?;
+        job.options.to_mut().method = Some(summary.ranking[0].method.to_owned());
+        Ok(Comparison { summary, best: job.cluster()? })
+    })
+}
+
+struct Race<'a, 'j> {
+    job: &'a mut Job<'j>,
+    features: &'a Features,
+    /// How the scores compare rows: as the table's usual method does.
+    metric: Metric,
+    n_clusters: usize,
+    time_limit: Duration,
+    warnings: Vec<String>,
+}
+
+impl<'a, 'j> Race<'a, 'j> {
+    /// Chooses the number of clusters, by the table's usual method, unless it is given.
+    fn new(job: &'a mut Job<'j>, features: &'a Features, time_limit: Duration) -> Result<Self> {
+        let (fit, choice) = job.first_fit(features.data()?)?;
+        let (n_clusters, mut warnings) = (fit.sizes.len(), job.roles.warnings.clone());
+        if choice.is_some_and(|choice| choice.best_k.is_none()) {
+            warnings.push(format!(
+                "k-means finds no clear clusters, so {n_clusters} is only a guess; set it with -k"
+            ));
+        }
+        job.options = Cow::Owned(FitOptions { k: Some(K::Exactly(n_clusters)), ..(*job.options).clone() });
+        let metric = job.method()?.metric;
+        Ok(Self { job, features, metric, n_clusters, time_limit, warnings })
+    }
+
+    fn run(mut self, named: &[&Method]) -> Result<ComparisonSummary> {
+        let is_named = |method: &Method| named.iter().any(|named| named.name == method.name);
+        let methods = catalog::methods().iter().filter(|m| named.is_empty() || is_named(m));
+        let methods: Vec<&Method> = methods.collect();
+        let (mut ranking, mut skipped) = (Vec::new(), Vec::new());
+        for (done, method) in methods.iter().enumerate() {
+            self.job.run.report("comparing", done, methods.len(), None);
+            let objection = self.objection(method).filter(|_| !is_named(method));
+            let reason = match objection.map_or_else(|| self.time(method), |why| Err(why.into())) {
+                Ok((fit, seconds)) => {
+                    ranking.push(self.score(method, &fit, seconds)?);
+                    continue;
+                }
+                Err(Unfinished::Cancelled) => return Err(klump::Error::Cancelled.into()),
+                Err(Unfinished::Because(reason)) => reason,
+            };
+            skipped.push(Skipped { method: method.name, reason });
+        }
+        let table = self.job.table;
+        if ranking.is_empty() {
+            let Skipped { method, reason } = &skipped[0];
+            return Err(table.error(format!("no method gave a result; {method}: {reason}")).into());
+        }
+        rank(&mut ranking);
+        Ok(ComparisonSummary {
+            source: table.name().to_owned(),
+            n_rows: table.n_rows(),
+            n_clusters: self.n_clusters,
+            ranking,
+            skipped,
+            columns: self.job.roles.decisions.clone(),
+            notes: table.notes().to_vec(),
+            warnings: self.warnings,
+        })
+    }
+
+    /// Why a method does not suit these rows.
+    fn objection(&self, method: &Method) -> Option<&'static str> {
+        let (can, features) = (method.capabilities, self.features);
+        Some(if features.text.is_some() && !can.sparse {
+            "it takes no text"
+        } else if features.weights.is_some() && !can.weights {
+            "it takes no row weights"
+        } else if can.pairwise && features.n_rows() > MAX_PAIRWISE_ROWS {
+            "it compares all pairs of rows, which is slow above 3,000; name it in --methods"
+        } else {
+            return None;
+        })
+    }
+
+    fn time(&mut self, method: &Method) -> Result<(Fit, f64), Unfinished> {
+        self.job.options.to_mut().method = Some(method.name.to_owned());
+        let (job, limit) = (&*self.job, self.time_limit);
+        let attempt = || {
+            let (algorithm, data) = (job.algorithm(Some(self.n_clusters))?, self.features.data()?);
+            let start = Instant::now();
+            let fit = algorithm.fit_with(&data, &job.run.unobserved().with_deadline(start + limit))?;
+            Ok((fit, start.elapsed().as_secs_f64()))
+        };
+        attempt().map_err(|error| match error {
+            Error::Core(klump::Error::Cancelled) => Unfinished::Cancelled,
+            Error::Core(klump::Error::OutOfTime) => {
+                Unfinished::Because(format!("it was stopped after {limit:?}; raise --time-limit"))
+            }
+            error => Unfinished::Because(error.to_string()),
+        })
+    }
+
+    fn score(&self, method: &'static Method, fit: &Fit, seconds: f64) -> Result<Contender> {
+        let Self { job, features, metric, .. } = self;
+        let labels = fit.labels.iter().map(|&label| label as i32).collect();
+        let (labels, roles) = (features.spread_out(labels, NO_CLUSTER), &job.options.roles);
+        let scores = AllScores {
+            internal: internal_scores(features, &fit.labels, &fit.sizes, *metric, SILHOUETTE_SAMPLE, job.run)?,
+            external: Scores::against(job.table, roles.truth.as_deref(), &roles.na, &labels)?,
+        };
+        Ok(Contender {
+            method: method.name,
+            n_clusters: fit.sizes.iter().filter(|&&size| size > 0).count(),
+            seconds,
+            mean_rank: 0.0,
+            scores,
+            warnings: fit.warnings.iter().map(ToString::to_string).collect(),
+        })
+    }
+}
+
+enum Unfinished {
+    Cancelled,
+    Because(String),
+}
+
+impl From<&str> for Unfinished {
+    fn from(reason: &str) -> Self {
+        Self::Because(reason.to_owned())
+    }
+}
+
+/// Sorts the best first. Scores within a thousandth of each other share a rank.
+fn rank(contenders: &mut [Contender]) {
+    let merits = |contender: &Contender| match &contender.scores.internal {
+        Some(scores) => [scores.silhouette, scores.calinski_harabasz, -scores.davies_bouldin],
+        None => [f64::MIN; 3],
+    };
+    let all: Vec<[f64; 3]> = contenders.iter().map(merits).collect();
+    for (contender, own) in contenders.iter_mut().zip(&all) {
+        let beaten = |other: &[f64; 3]| {
+            other.iter().zip(own).filter(|&(other, own)| other - own > 1e-3 * own.abs()).count()
+        };
+        contender.mean_rank = 1.0 + all.iter().map(beaten).sum::<usize>() as f64 / 3.0;
+    }
+    let agreement = |c: &Contender| c.scores.external.as_ref().map_or(0.0, |scores| scores.ari);
+    contenders.sort_by(|a, b| {
+        (agreement(b).total_cmp(&agreement(a)))
+            .then(a.mean_rank.total_cmp(&b.mean_rank))
+            .then(a.seconds.total_cmp(&b.seconds))
+    });
+}
