@@ -1,6 +1,6 @@
 //! The flags, other than those of the methods.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
@@ -26,6 +26,8 @@ pub enum Command {
     Predict(Predict),
     /// Score a clustering, from klump or any other tool
     Score(Score),
+    /// Run the methods that suit a file, and rank them
+    Compare(crate::compare::Compare),
     /// List the clustering methods, or describe one
     Methods(Methods),
     /// Print a script that completes klump's commands and flags in a shell
@@ -255,6 +257,12 @@ fn frequency(text: &str) -> Result<Frequency, &'static str> {
 }
 
 impl Terms {
+    /// `file`, and the lists of words.
+    pub fn inputs_with<'a>(&'a self, file: &'a Path) -> Vec<&'a Path> {
+        let files = [Some(file), self.stop_words.as_deref(), self.user_words.as_deref()];
+        files.into_iter().flatten().collect()
+    }
+
     pub fn options(&self, reading: &Reading) -> klump_workflow::Result<TextOptions> {
         let words = |path: &Option<PathBuf>| {
             path.as_ref()

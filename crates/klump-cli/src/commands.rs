@@ -14,19 +14,10 @@ pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
     let console = Console::new(&args.common, args.seed);
     let (labels, model) = (args.output.labels.as_deref(), args.model.as_deref());
     let report = args.report.as_deref();
-    if report.is_some_and(is_standard_stream) {
-        return Err(
-            klump_table::Error::new("--report needs a file name, such as report.html").into()
-        );
-    }
-    if model.is_some_and(is_standard_stream) {
-        return Err(
-            klump_table::Error::new("--model needs a file name, such as model.klump").into()
-        );
-    }
-    let inputs = [Some(&args.file), args.terms.stop_words.as_ref(), args.terms.user_words.as_ref()];
+    check_is_file(report, "--report", "report.html")?;
+    check_is_file(model, "--model", "model.klump")?;
     files::check_outputs(
-        &inputs.into_iter().flatten().map(PathBuf::as_path).collect::<Vec<_>>(),
+        &args.terms.inputs_with(&args.file),
         &[labels, model, report].into_iter().flatten().collect::<Vec<_>>(),
     )?;
     // A refit may replace the model that it follows, but nothing else may.
@@ -123,6 +114,15 @@ pub fn score(args: args::Score) -> Result<()> {
     let printed = console.print(&summary, |width| summary.to_text(width));
     console.tell_all("warning", &summary.warnings);
     printed
+}
+
+/// Refuses standard output for what must be a file.
+pub fn check_is_file(path: Option<&Path>, flag: &str, example: &str) -> Result<()> {
+    if path.is_some_and(is_standard_stream) {
+        let problem = format!("{flag} needs a file name, such as {example}");
+        return Err(klump_table::Error::new(problem).into());
+    }
+    Ok(())
 }
 
 /// Checks that the labels can be written, and returns the columns to keep for them.

@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod compare;
 mod console;
 mod method_flags;
 mod methods;
@@ -36,6 +37,7 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
         }
         Command::Predict(args) => commands::predict(args),
         Command::Score(args) => commands::score(args),
+        Command::Compare(args) => args.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut command(), "klump", &mut script);

@@ -31,6 +31,7 @@ fn describe(method: &Method) -> Command {
         (can.weights, "takes row weights"),
         (can.finds_k, "finds the number of clusters itself"),
         (can.soft, "gives degrees of membership"),
+        (can.pairwise, "compares all pairs of rows"),
         (can.predict, "labels new rows"),
     ];
     let abilities: Vec<_> = abilities.iter().filter_map(|&(has, it)| has.then_some(it)).collect();

@@ -14,6 +14,7 @@
 //! # Ok::<(), klump_workflow::Error>(())
 //! ```
 
+mod compare;
 mod error;
 mod features;
 pub mod files;
@@ -31,6 +32,7 @@ mod summary;
 mod terminal;
 mod text;
 
+pub use compare::{CompareOptions, Comparison, ComparisonSummary, Contender, Skipped, compare};
 pub use error::{Error, Result};
 pub use fit::{Clustering, fit};
 pub use klump_table::Table;

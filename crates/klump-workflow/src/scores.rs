@@ -187,7 +187,7 @@ pub fn score(table: &Table, options: &ScoreOptions, run: &Run) -> Result<ScoreSu
         let text = Text::features(table, &mut roles, &role_options, &options.terms, run)?;
         if !roles.variables.is_empty() || text.is_some() {
             let encoding = Encoding::fit(table, &mut roles, &role_options)?;
-            let features = Features::new(
+            let mut features = Features::new(
                 table,
                 &encoding,
                 &roles.variables,
@@ -195,7 +195,12 @@ pub fn score(table: &Table, options: &ScoreOptions, run: &Run) -> Result<ScoreSu
                 None,
             )?
             .retain(|row| labels[row] != NO_CLUSTER);
-            internal = internal_scores(features, &labels, n_clusters, options, run)?;
+            features.fill_from_neighbours();
+            let labels: Vec<u32> =
+                (0..features.n_rows()).map(|row| labels[features.table_row(row)] as u32).collect();
+            let sizes = crate::pipeline::count_labels(&labels, n_clusters);
+            internal =
+                internal_scores(&features, &labels, &sizes, options.metric, options.sample, run)?;
         }
         if internal.is_none() && external.is_none() {
             let problem = "there is nothing to score: that takes --truth, or usable columns and from 2 clusters to one fewer than the rows";
@@ -251,26 +256,22 @@ fn read_labels(table: &Table, column: &str) -> Result<(Vec<i32>, usize)> {
     ))
 }
 
-fn internal_scores(
-    mut features: Features,
-    labels: &[i32],
-    n_clusters: usize,
-    options: &ScoreOptions,
+/// `None` where the silhouette is not defined.
+pub(crate) fn internal_scores(
+    features: &Features,
+    labels: &[u32],
+    sizes: &[usize],
+    metric: Metric,
+    sample: usize,
     run: &Run,
 ) -> Result<Option<InternalScores>> {
-    features.fill_from_neighbours();
-    let labels: Vec<u32> =
-        (0..features.n_rows()).map(|row| labels[features.table_row(row)] as u32).collect();
-    let sizes = crate::pipeline::count_labels(&labels, n_clusters);
-    let Some(sampled) =
-        silhouette(&features, &labels, &sizes, options.metric, options.sample, run)?
-    else {
+    let Some(sampled) = silhouette(features, labels, sizes, metric, sample, run)? else {
         return Ok(None);
     };
     Ok(Some(InternalScores {
         silhouette: sampled.mean,
         silhouette_interval: [sampled.low, sampled.high],
-        calinski_harabasz: metrics::calinski_harabasz(&features.data()?, &labels, run)?,
-        davies_bouldin: metrics::davies_bouldin(&features.data()?, &labels, run)?,
+        calinski_harabasz: metrics::calinski_harabasz(&features.data()?, labels, run)?,
+        davies_bouldin: metrics::davies_bouldin(&features.data()?, labels, run)?,
     }))
 }

@@ -30,8 +30,11 @@ static METHODS: &[Method] = &[
     Method::of::<crate::KMedoids>("medoids", "KMedoids").sparse(),
     Method::of::<crate::KMedians>("medians", "KMedians"),
     Method::of::<crate::KCenter>("kcenter", "KCenter"),
-    Method::of::<crate::AffinityPropagation>("affinity", "AffinityPropagation").sparse().finds_k(),
-    Method::of::<crate::Meap>("meap", "MEAP").sparse().finds_k(),
+    Method::of::<crate::AffinityPropagation>("affinity", "AffinityPropagation")
+        .pairwise()
+        .sparse()
+        .finds_k(),
+    Method::of::<crate::Meap>("meap", "MEAP").pairwise().sparse().finds_k(),
     Method::of::<crate::Frsde>("frsde", "FRSDE").finds_k(),
     Method::of::<crate::Frsmeap>("frsmeap", "FRSMEAP").finds_k(),
 ];
@@ -63,6 +66,8 @@ pub struct Capabilities {
     pub finds_k: bool,
     /// Its model gives degrees of membership.
     pub soft: bool,
+    /// It compares all pairs of rows, so that its time grows with their square.
+    pub pairwise: bool,
 }
 
 /// One entry of the catalogue.
@@ -96,6 +101,7 @@ impl Method {
                 predict: true,
                 finds_k: false,
                 soft: false,
+                pairwise: false,
             },
             schema: schema_of::<A>,
             configure: configure::<A>,
@@ -113,6 +119,11 @@ impl Method {
 
     const fn finds_k(mut self) -> Self {
         self.capabilities.finds_k = true;
+        self
+    }
+
+    const fn pairwise(mut self) -> Self {
+        self.capabilities.pairwise = true;
         self
     }
 

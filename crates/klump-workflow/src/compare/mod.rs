@@ -102,11 +102,14 @@ impl Default for CompareOptions {
 /// Runs the methods on `table`, each with its defaults.
 pub fn compare(table: &Table, options: &CompareOptions, run: &Run) -> Result<Comparison> {
     let named = options.methods.iter().flat_map(|names| names.split(','));
-    let named: Vec<&Method> = named.map(|name| catalog::find(name.trim())).collect::<klump::Result<_>>()?;
+    let named: Vec<&Method> =
+        named.map(|name| catalog::find(name.trim())).collect::<klump::Result<_>>()?;
     let time_limit = Duration::try_from_secs_f64(options.time_limit.min(1e9))
         .ok()
         .filter(|limit| !limit.is_zero() && !options.time_limit.is_nan())
-        .ok_or_else(|| klump::Error::Parameter("--time-limit must be more than 0 seconds".into()))?;
+        .ok_or_else(|| {
+            klump::Error::Parameter("--time-limit must be more than 0 seconds".into())
+        })?;
     let fit = FitOptions { method: None, params: Default::default(), ..options.fit.clone() };
     on_pool(run, || {
         let table = fit.view_of(table);
@@ -139,7 +142,8 @@ impl<'a, 'j> Race<'a, 'j> {
                 "k-means finds no clear clusters, so {n_clusters} is only a guess; set it with -k"
             ));
         }
-        job.options = Cow::Owned(FitOptions { k: Some(K::Exactly(n_clusters)), ..(*job.options).clone() });
+        job.options =
+            Cow::Owned(FitOptions { k: Some(K::Exactly(n_clusters)), ..(*job.options).clone() });
         let metric = job.method()?.metric;
         Ok(Self { job, features, metric, n_clusters, time_limit, warnings })
     }
@@ -184,11 +188,11 @@ impl<'a, 'j> Race<'a, 'j> {
     fn objection(&self, method: &Method) -> Option<&'static str> {
         let (can, features) = (method.capabilities, self.features);
         Some(if features.text.is_some() && !can.sparse {
-            "it takes no text"
+            "text is not supported"
         } else if features.weights.is_some() && !can.weights {
-            "it takes no row weights"
+            "row weights are not supported"
         } else if can.pairwise && features.n_rows() > MAX_PAIRWISE_ROWS {
-            "it compares all pairs of rows, which is slow above 3,000; name it in --methods"
+            "comparing all pairs is slow above 3,000 rows; --methods runs it anyway"
         } else {
             return None;
         })
@@ -200,13 +204,14 @@ impl<'a, 'j> Race<'a, 'j> {
         let attempt = || {
             let (algorithm, data) = (job.algorithm(Some(self.n_clusters))?, self.features.data()?);
             let start = Instant::now();
-            let fit = algorithm.fit_with(&data, &job.run.unobserved().with_deadline(start + limit))?;
+            let fit =
+                algorithm.fit_with(&data, &job.run.unobserved().with_deadline(start + limit))?;
             Ok((fit, start.elapsed().as_secs_f64()))
         };
         attempt().map_err(|error| match error {
             Error::Core(klump::Error::Cancelled) => Unfinished::Cancelled,
             Error::Core(klump::Error::OutOfTime) => {
-                Unfinished::Because(format!("it was stopped after {limit:?}; raise --time-limit"))
+                Unfinished::Because(format!("stopped after {limit:?}; raise --time-limit"))
             }
             error => Unfinished::Because(error.to_string()),
         })
@@ -217,7 +222,14 @@ impl<'a, 'j> Race<'a, 'j> {
         let labels = fit.labels.iter().map(|&label| label as i32).collect();
         let (labels, roles) = (features.spread_out(labels, NO_CLUSTER), &job.options.roles);
         let scores = AllScores {
-            internal: internal_scores(features, &fit.labels, &fit.sizes, *metric, SILHOUETTE_SAMPLE, job.run)?,
+            internal: internal_scores(
+                features,
+                &fit.labels,
+                &fit.sizes,
+                *metric,
+                SILHOUETTE_SAMPLE,
+                job.run,
+            )?,
             external: Scores::against(job.table, roles.truth.as_deref(), &roles.na, &labels)?,
         };
         Ok(Contender {

@@ -14,9 +14,9 @@ impl ComparisonSummary {
     pub fn to_text(&self, width: u16) -> String {
         let header = self.header();
         let ranking = grid(&header, header.len() - 1, self.rows(), width);
-        let skipped = self.skipped_by_reason().map(|(methods, reason)| {
-            format!("Skipped {methods}: {}", printable(reason))
-        });
+        let skipped = self
+            .skipped_by_reason()
+            .map(|(methods, reason)| format!("Skipped {methods}: {}", printable(reason)));
         paragraphs([
             heading(&self.source, self.n_rows, &self.notes),
             vec![decisions(&self.columns, width)],
@@ -47,7 +47,11 @@ impl ComparisonSummary {
             let truth = scores.external.iter().flat_map(|scores| [scores.ari, scores.nmi]);
             let internal = scores.internal.as_ref().map(|scores| {
                 let (silhouette, overlap) = (scores.silhouette, scores.davies_bouldin);
-                [format!("{silhouette:.3}"), rounded(scores.calinski_harabasz), format!("{overlap:.3}")]
+                [
+                    format!("{silhouette:.3}"),
+                    rounded(scores.calinski_harabasz),
+                    format!("{overlap:.3}"),
+                ]
             });
             let fewer = (*n_clusters != self.n_clusters).then(|| counted(*n_clusters, "cluster"));
             let remark = warnings.first().cloned().or(fewer).map(|remark| format!(" ({remark})"));

@@ -27,7 +27,12 @@ const MAX_MESSAGES: usize = 30;
 impl Clustering {
     /// The explanation as one self-contained HTML page.
     pub fn report(&self) -> String {
-        render(&self.summary, &self.sample)
+        self.report_with(html! {})
+    }
+
+    /// The same, with one more section at the top.
+    pub(crate) fn report_with(&self, section: Markup) -> String {
+        render(&self.summary, &self.sample, section)
     }
 }
 
@@ -36,7 +41,7 @@ pub fn write_report(path: &Path, html: &str) -> Result<()> {
     Ok(klump::write_atomically(path, |file| file.write_all(html.as_bytes()))?)
 }
 
-fn render(summary: &Summary, sample: &RowSample) -> String {
+fn render(summary: &Summary, sample: &RowSample, section: Markup) -> String {
     let name = summary.source.rsplit(['/', '\\']).next().unwrap_or_default();
     let page = html! {
         (DOCTYPE)
@@ -56,6 +61,7 @@ fn render(summary: &Summary, sample: &RowSample) -> String {
                     (key_figures(summary))
                 }
                 (messages("warning", &summary.warnings))
+                (section)
                 div.pair {
                     (charts::map(&sample.project()))
                     (clusters::sizes(summary))

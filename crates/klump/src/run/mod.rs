@@ -172,7 +172,7 @@ impl Run {
     }
 
     /// The same run for an inner fit, whose progress would only confuse.
-    pub(crate) fn unobserved(&self) -> Self {
+    pub fn unobserved(&self) -> Self {
         Self { observer: None, ..self.clone() }
     }
 
