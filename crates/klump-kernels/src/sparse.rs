@@ -129,15 +129,31 @@ fn some_products<S: Simd, V: SimdBase<S>, const N: usize>(
     out: &mut [V::Element],
 ) {
     let cells = table.cells();
-    let mut sums = [V::splat(simd, V::Element::default()); N];
-    for &(term, value) in row {
-        let at = term as usize * table.stride + first;
-        for (sum, cells) in sums.iter_mut().zip(cells[at..at + N * V::LEN].chunks_exact(V::LEN)) {
-            *sum += V::from_slice(simd, cells) * value;
-        }
+    let zeros = [V::splat(simd, V::Element::default()); N];
+    // Two sets of sums, since each addition would otherwise wait for the one before.
+    let (mut even, mut odd) = (zeros, zeros);
+    let (pairs, last) = row.as_chunks::<2>();
+    for [a, b] in pairs {
+        add_term(simd, &mut even, &cells[a.0 as usize * table.stride + first..], a.1);
+        add_term(simd, &mut odd, &cells[b.0 as usize * table.stride + first..], b.1);
     }
-    for (sum, out) in sums.iter().zip(out[first..].chunks_exact_mut(V::LEN)) {
-        sum.store_slice(out);
+    for &(term, value) in last {
+        add_term(simd, &mut even, &cells[term as usize * table.stride + first..], value);
+    }
+    for ((even, odd), out) in even.into_iter().zip(odd).zip(out[first..].chunks_exact_mut(V::LEN)) {
+        (even + odd).store_slice(out);
+    }
+}
+
+#[inline(always)]
+fn add_term<S: Simd, V: SimdBase<S>, const N: usize>(
+    simd: S,
+    sums: &mut [V; N],
+    cells: &[V::Element],
+    value: V::Element,
+) {
+    for (sum, cells) in sums.iter_mut().zip(cells[..N * V::LEN].chunks_exact(V::LEN)) {
+        *sum += V::from_slice(simd, cells) * value;
     }
 }
 

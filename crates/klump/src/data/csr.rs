@@ -32,6 +32,29 @@ macro_rules! from_slice {
 }
 from_slice!(i32 => Indices::I32, i64 => Indices::I64, f32 => SparseValues::F32, f64 => SparseValues::F64);
 
+/// Evaluates `body` with iterators over the columns and the `f64` values in a span of a matrix. It
+/// is spelled out per type, since a test inside the loop would double the cost of a pass.
+macro_rules! with_entries {
+    ($matrix:expr, $span:expr, |$columns:ident, $values:ident| $body:expr) => {{
+        use $crate::{Indices, SparseValues};
+        let span = $span;
+        macro_rules! typed {
+            ($indices:ident, $cells:ident) => {{
+                let $columns = $indices[span.clone()].iter().map(|&column| column as usize);
+                let $values = $cells[span].iter().map(|&value| f64::from(value));
+                $body
+            }};
+        }
+        match ($matrix.indices, $matrix.values) {
+            (Indices::I32(indices), SparseValues::F32(cells)) => typed!(indices, cells),
+            (Indices::I32(indices), SparseValues::F64(cells)) => typed!(indices, cells),
+            (Indices::I64(indices), SparseValues::F32(cells)) => typed!(indices, cells),
+            (Indices::I64(indices), SparseValues::F64(cells)) => typed!(indices, cells),
+        }
+    }};
+}
+pub(crate) use with_entries;
+
 impl Indices<'_> {
     fn len(&self) -> usize {
         match self {
@@ -116,6 +139,27 @@ impl<'a> Csr<'a> {
             values: values.into(),
             n_cols: self.n_cols,
         }
+    }
+
+    /// A row's squared length.
+    pub(crate) fn square(&self, row: usize) -> f64 {
+        // Four sums, so that no addition waits for the one before.
+        fn sum<T: Copy + Into<f64>>(cells: &[T]) -> f64 {
+            let (quads, rest) = cells.as_chunks::<4>();
+            let square = |cell: T| cell.into() * cell.into();
+            let sums =
+                quads.iter().fold([0.0; 4], |s, q| std::array::from_fn(|i| s[i] + square(q[i])));
+            rest.iter().fold(sums.iter().sum(), |sum: f64, &cell| sum + square(cell))
+        }
+        match self.values {
+            SparseValues::F32(cells) => sum(&cells[self.span(row)]),
+            SparseValues::F64(cells) => sum(&cells[self.span(row)]),
+        }
+    }
+
+    /// Where the values of all rows lie.
+    pub(crate) fn stored(&self) -> Range<usize> {
+        self.indptr.get(0)..self.indptr.get(self.n_rows())
     }
 
     pub(crate) fn span(&self, row: usize) -> Range<usize> {

@@ -2,6 +2,7 @@
 
 mod csr;
 
+pub(crate) use csr::with_entries;
 pub use csr::{Csr, Indices, SparseValues};
 use klump_kernels::{Element, Rows, Values};
 

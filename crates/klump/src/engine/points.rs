@@ -6,7 +6,7 @@ use klump_kernels::{LANES, Rows};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use crate::data::Matrix;
+use crate::data::{Matrix, with_entries};
 use crate::run::Random;
 use crate::{Csr, Data, Result};
 
@@ -142,8 +142,10 @@ impl Sample {
     ) -> Result<T> {
         let (mut indptr, mut indices, mut values) = (vec![0_i64], Vec::new(), Vec::new());
         for row in self.sources() {
-            indices.extend(whole.row(row).map(|(column, _)| column as i64));
-            values.extend(whole.row(row).map(|(_, value)| value));
+            with_entries!(whole, whole.span(row), |columns, cells| {
+                indices.extend(columns.map(|column| column as i64));
+                values.extend(cells);
+            });
             indptr.push(values.len() as i64);
         }
         job(whole.part(&indptr, &indices, &values), self.weights.as_deref())

@@ -46,7 +46,7 @@ impl<'a> Sampler<'a> {
     /// For sparse rows, whose middle is taken to be zero.
     pub fn sparse(matrix: &Csr, weights: Option<&'a [f64]>, random: &mut Random) -> Result<Self> {
         let n_rows = matrix.n_rows();
-        let square = |row| matrix.row(row).map(|(_, value)| value * value).sum::<f64>();
+        let square = |row| matrix.square(row);
         let probe = Sample::among(n_rows, weights, PROBE_ROWS.min(n_rows), random);
         let mut probed: Vec<f64> = probe.sources().map(square).collect();
         probed.sort_by(f64::total_cmp);

@@ -33,7 +33,7 @@ impl Packed {
         let mut read = Vec::new();
         let (mut longest, mut heaviest) = (f64::MIN_POSITIVE, 0.0_f64);
         for &row in &order {
-            longest = longest.max(points.read(row, columns, &mut read));
+            longest = longest.max(points.square(row));
             heaviest = heaviest.max(points.weight(row));
         }
         order.shuffle(random);

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::data::MAX_MAGNITUDE;
-use crate::{Csr, Error, Indices, Metric, Result, SparseValues};
+use crate::data::{MAX_MAGNITUDE, with_entries};
+use crate::{Csr, Error, Metric, Result, SparseValues};
 
 /// The columns that hold a value somewhere, numbered from 1 as terms. Term 0 stands for the rest.
 #[derive(Debug)]
@@ -25,9 +25,7 @@ impl Columns {
             }
         };
         if let Some(matrix) = matrix {
-            (0..matrix.n_rows())
-                .flat_map(|row| matrix.row(row))
-                .for_each(|(column, _)| mark(column));
+            with_entries!(matrix, matrix.stored(), |columns, _values| columns.for_each(&mut mark));
         }
         // Without a branch for each cell, which sparse centres would make unpredictable.
         let mut is_used = vec![false; dense.len().min(n_cols)];
@@ -40,8 +38,11 @@ impl Columns {
 
     /// These columns, and any others in which `points` have a value.
     pub fn covering(self: &Arc<Self>, points: &Points) -> Arc<Self> {
-        let columns = (0..points.len()).flat_map(|row| points.row(row)).map(|(column, _)| column);
-        let mut used: Vec<usize> = columns.filter(|&column| self.terms[column] == 0).collect();
+        let (matrix, is_new) = (points.matrix, |&column: &usize| self.terms[column] == 0);
+        let mut used: Vec<usize> =
+            with_entries!(matrix, matrix.stored(), |columns, _values| columns
+                .filter(is_new)
+                .collect());
         if used.is_empty() {
             return Arc::clone(self);
         }
@@ -80,7 +81,7 @@ pub(crate) struct Points<'a> {
 
 impl<'a> Points<'a> {
     pub fn new(matrix: Csr<'a>, weights: Option<&'a [f64]>, metric: Metric) -> Result<Self> {
-        let factor = |row| match matrix.row(row).map(|(_, value)| value * value).sum::<f64>() {
+        let factor = |row| match matrix.square(row) {
             square @ 1e-280..1e260 => Ok(square.sqrt().recip()),
             _ if matrix.row(row).all(|(_, value)| value == 0.0) => Ok(0.0),
             _ => Err(Error::Data(format!(
@@ -99,9 +100,7 @@ impl<'a> Points<'a> {
     }
 
     pub fn n_values(&self) -> usize {
-        self.len()
-            .checked_sub(1)
-            .map_or(0, |last| self.matrix.span(last).end - self.matrix.span(0).start)
+        self.matrix.stored().len()
     }
 
     /// Whether the values are stored as `f32`.
@@ -127,27 +126,16 @@ impl<'a> Points<'a> {
     /// Replaces `entries` by the terms and values of a row, and returns its squared length.
     pub fn read(&self, row: usize, columns: &Columns, entries: &mut Vec<(u32, f64)>) -> f64 {
         let (span, factor) = (self.matrix.span(row), self.factor(row));
-        let mut square = 0.0;
         entries.clear();
-        // Spelled out per type, since a test inside the loop would double the cost of a pass.
-        macro_rules! extend {
-            ($indices:ident, $values:ident) => {
-                entries.extend($indices[span.clone()].iter().zip(&$values[span]).map(
-                    |(&column, &value)| {
-                        let value = f64::from(value) * factor;
-                        square += value * value;
-                        (columns.terms[column as usize], value)
-                    },
-                ))
-            };
-        }
-        match (self.matrix.indices, self.matrix.values) {
-            (Indices::I32(indices), SparseValues::F32(values)) => extend!(indices, values),
-            (Indices::I32(indices), SparseValues::F64(values)) => extend!(indices, values),
-            (Indices::I64(indices), SparseValues::F32(values)) => extend!(indices, values),
-            (Indices::I64(indices), SparseValues::F64(values)) => extend!(indices, values),
-        }
-        square
+        with_entries!(self.matrix, span, |column, value| {
+            entries.extend(column.zip(value).map(|(at, x)| (columns.terms[at], x * factor)))
+        });
+        self.square(row)
+    }
+
+    /// A row's squared length.
+    pub fn square(&self, row: usize) -> f64 {
+        self.matrix.square(row) * self.factor(row).powi(2)
     }
 
     /// Roughly the cycles it takes to compare every row with `n_centers` centres.
