@@ -39,6 +39,12 @@ GIVEN_INIT = Parameter(
     "An array, or a function that returns one, gives the centres to start from.",
 )
 AUTO_N_INIT = Parameter("n_init", 'Literal["auto"]', "auto", "")
+CENTERS = Parameter(
+    "init", "ArrayLike | None", None, "The centres to start from, instead of those of k-means."
+)
+NAMED_VIEWS = Parameter(
+    "views", "Sequence[Sequence[str]]", None, "A column is an index, or a name in a data frame."
+)
 
 # A method that no family names has only the behaviour of every estimator.
 PLAIN = Family("klump._base.Estimator")
@@ -68,4 +74,10 @@ FAMILIES = [
     Family("klump._exemplars.MedoidsEstimator", methods=("medoids",)),
     Family("klump._exemplars.MediansEstimator", methods=("medians",)),
     Family("klump._exemplars.RadiusEstimator", methods=("kcenter",)),
+    Family("klump._soft.FuzzyEstimator", extras=[CENTERS], methods=("fuzzy",)),
+    Family("klump._soft.EntropyEstimator", extras=[CENTERS], methods=("mec",)),
+    Family("klump._views.EntropyViewEstimator", [NAMED_VIEWS], [CENTERS], ("wcomec", "comec")),
+    Family("klump._views.FuzzyViewEstimator", [NAMED_VIEWS], [CENTERS], ("cofkm",)),
+    Family("klump._views.TwoLevelEstimator", [NAMED_VIEWS], [CENTERS], ("twkmeans",)),
+    Family("klump._views.ViewEstimator", [NAMED_VIEWS], methods=("combkm",)),
 ]

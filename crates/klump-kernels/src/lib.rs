@@ -37,6 +37,7 @@ mod sparse;
 mod split;
 mod sums;
 mod swaps;
+pub mod tile;
 mod transpose;
 
 pub use bounds::{Bounds, Drift, Move};

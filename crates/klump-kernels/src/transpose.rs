@@ -76,8 +76,9 @@ impl Source<'_> {
     }
 }
 
+/// Splits values laid end to end into even and odd places.
 #[inline(always)]
-fn unshuffle<S: Simd, const N: usize>(vectors: [i32x16<S>; N]) -> [i32x16<S>; N] {
+pub(crate) fn unshuffle<S: Simd, V: SimdBase<S>, const N: usize>(vectors: [V; N]) -> [V; N] {
     let mut out = vectors;
     for i in 0..N / 2 {
         (out[i], out[N / 2 + i]) = vectors[2 * i].deinterleave(vectors[2 * i + 1]);

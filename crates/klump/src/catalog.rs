@@ -37,6 +37,13 @@ static METHODS: &[Method] = &[
     Method::of::<crate::Meap>("meap", "MEAP").pairwise().sparse().finds_k(),
     Method::of::<crate::Frsde>("frsde", "FRSDE").finds_k(),
     Method::of::<crate::Frsmeap>("frsmeap", "FRSMEAP").finds_k(),
+    Method::of::<crate::FuzzyCMeans>("fuzzy", "FuzzyCMeans").soft(),
+    Method::of::<crate::MEC>("mec", "MEC").soft(),
+    Method::of::<crate::WCoMEC>("wcomec", "WCoMEC").soft(),
+    Method::of::<crate::CoMEC>("comec", "CoMEC").soft(),
+    Method::of::<crate::CoFKM>("cofkm", "CoFKM").soft(),
+    Method::of::<crate::TWKMeans>("twkmeans", "TWKMeans"),
+    Method::of::<crate::CombKM>("combkm", "CombKM"),
 ];
 
 /// All methods, the default first.

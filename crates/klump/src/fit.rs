@@ -142,6 +142,7 @@ pub enum Warning {
     FewerClusters { found: usize, n_clusters: usize },
     Unlinked { found: usize, n_clusters: usize },
     Unsettled { n_iter: usize },
+    MergedCenters { parameter: &'static str },
 }
 
 impl fmt::Display for Warning {
@@ -172,6 +173,11 @@ impl fmt::Display for Warning {
                 f,
                 "the messages had not converged after {n_iter} iterations, so these are the best \
                  exemplars that were seen; raise max_iter or damping"
+            ),
+            Self::MergedCenters { parameter } => write!(
+                f,
+                "some centres have merged, so their memberships mean nothing; lower {parameter} \
+                 or leave it out, or ask for fewer clusters"
             ),
             Self::ZeroRows { count } => write!(
                 f,

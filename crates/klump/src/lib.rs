@@ -28,9 +28,11 @@ mod medoids;
 pub mod metrics;
 mod minibatch;
 mod model;
+mod multiview;
 mod run;
 mod seeding;
 pub mod select;
+mod soft;
 pub mod step;
 pub mod stream;
 
@@ -48,7 +50,9 @@ pub use kmeans::{Effort, Init, KMeans, SphericalKMeans, Strategy};
 pub use medoids::{Dissimilarity, KCenter, KMedians, KMedoids, MedoidInit, MedoidSearch};
 pub use minibatch::MiniBatchKMeans;
 pub use model::{Assignment, Cells, Detail, Details, Metric, Model, ModelFile, Training};
+pub use multiview::{CoFKM, CoMEC, CombKM, TWKMeans, WCoMEC};
 pub use run::{Progress, Run};
+pub use soft::{FuzzyCMeans, MEC};
 
 /// Runs the manual's Rust example with the other tests.
 #[cfg(doctest)]

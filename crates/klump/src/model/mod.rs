@@ -19,7 +19,7 @@ use klump_kernels::{Panels, Rows, Targets};
 pub(crate) use manhattan::Manhattan;
 pub(crate) use precomputed::{Precomputed, check_precomputed};
 use serde::{Deserialize, Serialize};
-pub(crate) use shape::{Labeller, Shape};
+pub(crate) use shape::{Labeller, Shape, no_memberships};
 
 use crate::data::{Matrix, check_cells};
 use crate::engine::{self, Points, sphere};
@@ -128,6 +128,11 @@ impl Model {
             .shaped(self.shape.clone(), self.details.reordered(order))
     }
 
+    /// The same model with other centres.
+    pub(crate) fn with_centers(self, centers: Vec<f64>) -> Result<Self> {
+        Self::fitted(centers, self.n_cols, self.metric).shaped(self.shape, self.details)
+    }
+
     /// What the method keeps beside its centres.
     pub fn details(&self) -> &Details {
         &self.details
@@ -208,7 +213,7 @@ impl Model {
     /// Like [`memberships`](Self::memberships), into the caller's buffer.
     pub fn memberships_into(&self, data: &Data, out: &mut [f64], run: &Run) -> Result<()> {
         self.check_output(data, out.len())?;
-        self.labeller.as_ref().ok_or_else(shape::no_memberships)?.memberships(data, out, run)
+        self.labeller.as_ref().ok_or_else(no_memberships)?.memberships(data, out, run)
     }
 
     pub(crate) fn label(&self, data: &Data, measure: bool, run: &Run) -> Result<Assignment> {

@@ -9,6 +9,7 @@ use super::manhattan::Manhattan;
 use super::precomputed::Precomputed;
 use super::prototypes::Prototypes;
 use super::votes::Votes;
+use crate::soft::{Family, InViews};
 use crate::{Assignment, Data, Error, Model, Result, Run};
 
 /// Which labeller a model has. It is part of the model file, and the arrays that each needs are
@@ -27,6 +28,10 @@ pub(crate) enum Shape {
     /// A row holds its distances or similarities to `n_inputs` training rows, and joins the best of
     /// those that the centres name.
     Precomputed { n_inputs: usize, similarities: bool },
+    /// The nearest centre, once each column is multiplied by its one of `column_scales`.
+    Scaled,
+    /// Memberships by `gamma` or `m`. With views, also by `column_scales` and `view_weights`.
+    Soft { family: Family, collaboration: f64, views: Option<Vec<Vec<usize>>> },
 }
 
 impl Shape {
@@ -40,6 +45,10 @@ impl Shape {
             Self::Manhattan => Some(Arc::new(Manhattan::new(model.centers(), model.n_cols()))),
             &Self::Precomputed { n_inputs, similarities } => {
                 Some(Arc::new(Precomputed::of(model, n_inputs, similarities)?))
+            }
+            Self::Scaled => Some(Arc::new(InViews::scaled(model)?)),
+            Self::Soft { family, collaboration, views } => {
+                Some(Arc::new(InViews::soft(model, *family, *collaboration, views.as_deref())?))
             }
         })
     }
@@ -66,6 +75,6 @@ pub(crate) trait Labeller: Debug + Send + Sync {
     }
 }
 
-pub(super) fn no_memberships() -> Error {
+pub(crate) fn no_memberships() -> Error {
     Error::Parameter("this method gives no memberships; use a soft one, such as fuzzy".into())
 }

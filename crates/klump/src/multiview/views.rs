@@ -1,0 +1,233 @@
+//! Checks the views, and puts them on an equal footing.
+
+use super::weights::{WeightRule, normalized};
+use crate::engine::{Points, Sample};
+use crate::soft::{Cross, Job, Layout, Tally, Tiles, check_memory, check_positive};
+use crate::{Cells, Data, Detail, Details, Error, Fit, Result, Warning};
+
+/// A view's prior grows with its columns up to this many. Without the limit wide views drown the
+/// others, and with equal priors one coin-flip column given as a view takes over.
+const WIDEST_PRIOR: usize = 10;
+/// A column with less variance counts as constant, since its scale could overflow.
+const LEAST_VARIANCE: f64 = 1e-270;
+/// A start needs no more rows than this, or than 256 to a cluster.
+const START_ROWS: usize = 1 << 16;
+
+/// The views as the user gave them.
+#[derive(Clone, Copy)]
+pub(super) struct Given<'a> {
+    pub views: Option<&'a [Vec<usize>]>,
+    pub scale: bool,
+    pub priors: Option<&'a [f64]>,
+}
+
+/// Views of particular rows.
+#[derive(Clone)]
+pub(crate) struct Views {
+    /// The columns of each view that count. A view of constant columns may have none.
+    pub columns: Vec<Vec<usize>>,
+    /// What each column is multiplied by; zero if it does not count.
+    pub scales: Vec<f64>,
+    /// For each view that has columns. They sum to one.
+    pub priors: Vec<f64>,
+    /// The weight of all rows.
+    pub mass: f64,
+    is_scaled: bool,
+    means: Vec<f64>,
+    variances: Vec<f64>,
+}
+
+impl Views {
+    /// Drops constant columns, and gives the others equal shares of a variance of one per view.
+    pub(super) fn new(given: Given, job: &Job) -> Result<Self> {
+        let n_cols = job.points.n_cols();
+        let mut columns = given.views.map_or_else(|| vec![(0..n_cols).collect()], <[_]>::to_vec);
+        check_views(&columns, n_cols)?;
+        check_priors(given.priors, columns.len())?;
+        let (mass, means, variances) = column_moments(job)?;
+        let varies = |&column: &usize| variances[column] >= LEAST_VARIANCE;
+        let scale = given.scale && columns.iter().flatten().any(varies);
+        let (mut scales, mut priors) = (vec![0.0; n_cols], Vec::new());
+        for (view, columns) in columns.iter_mut().enumerate() {
+            columns.retain(|column| !scale || varies(column));
+            for &column in &*columns {
+                let squared_unit = variances[column] * columns.len() as f64;
+                scales[column] = if scale { squared_unit.sqrt().recip() } else { 1.0 };
+            }
+            let usual = if scale { columns.len().min(WIDEST_PRIOR) } else { 1 };
+            let prior = given.priors.map_or(usual as f64, |priors| priors[view]);
+            priors.extend((!columns.is_empty()).then_some(prior));
+        }
+        Ok(Self {
+            columns,
+            scales,
+            priors: normalized(priors),
+            mass,
+            is_scaled: scale,
+            means,
+            variances,
+        })
+    }
+
+    pub fn layout(&self) -> Layout {
+        Layout::new(&self.columns, &self.means, &self.scales)
+    }
+
+    /// The columns of the views that have any.
+    pub(super) fn used(&self) -> impl Iterator<Item = &Vec<usize>> {
+        self.columns.iter().filter(|columns| !columns.is_empty())
+    }
+
+    /// The scales under which a squared distance is the sum of those in the views, with `weights`.
+    pub(super) fn weighted_scales(&self, weights: &[f64]) -> Vec<f64> {
+        let mut scales = self.scales.clone();
+        for (columns, weight) in self.used().zip(weights) {
+            columns.iter().for_each(|&column| scales[column] *= weight.sqrt());
+        }
+        scales
+    }
+
+    /// The same views without the division of each by the root of its width, if there was one.
+    pub(super) fn with_unit_columns(&self) -> Self {
+        let mut scales = self.scales.clone();
+        for columns in self.columns.iter().filter(|_| self.is_scaled) {
+            columns.iter().for_each(|&column| scales[column] *= (columns.len() as f64).sqrt());
+        }
+        Self { scales, ..self.clone() }
+    }
+
+    /// All views as one.
+    pub(super) fn side_by_side(&self) -> Layout {
+        Layout::new(&[self.columns.concat()], &self.means, &self.scales)
+    }
+
+    /// All views as one, each weighted by its prior.
+    pub(super) fn concatenation(&self) -> Layout {
+        Layout::new(&[self.columns.concat()], &self.means, &self.weighted_scales(&self.priors))
+    }
+
+    /// The squared distances of all rows from their mean, in the concatenation.
+    pub(super) fn total_dispersion(&self) -> f64 {
+        let scales = self.weighted_scales(&self.priors);
+        self.mass * scales.iter().zip(&self.variances).map(|(s, v)| s * s * v).sum::<f64>()
+    }
+
+    /// Weights that are learnt, at a price of `eta` times the total dispersion.
+    pub(super) fn learning(&self, eta: f64) -> Result<WeightRule> {
+        check_positive("eta", eta)?;
+        let beta = (eta * self.total_dispersion()).min(f64::MAX);
+        Ok(WeightRule { priors: self.priors.clone(), beta: Some(beta) })
+    }
+
+    /// The concatenation of `points`, and k-means on it.
+    pub(super) fn k_means(&self, points: Points, job: &Job) -> Result<(Vec<f64>, Fit)> {
+        let layout = self.concatenation();
+        check_memory(points.len() * layout.width() * size_of::<f64>(), "fit a sample", job.run)?;
+        let copy = Tiles::new(points, &layout, job.run)?.copy()?;
+        let data = Data { weights: points.weights, ..Data::new(&copy, layout.width())? };
+        let fit = job.k_means(&data)?;
+        Ok((copy, fit))
+    }
+
+    /// Centres to start from, in the units of the data. One partition serves all views, so that a
+    /// cluster means the same in each.
+    pub fn start(&self, job: &Job) -> Result<(Vec<f64>, Vec<Warning>)> {
+        let (size, all) = (START_ROWS.max(256 * job.n_clusters), &job.points);
+        let sample =
+            (all.len() > 2 * size).then(|| Sample::draw(all, size, &mut job.run.random(0)));
+        let sample = sample.as_ref().map(|sample| sample.view(all));
+        // A sample may have too few different rows where the whole has enough.
+        let rich =
+            sample.filter(|sample| sample.distinct_rows(job.n_clusters).len() == job.n_clusters);
+        let (_, fit) = self.k_means(rich.unwrap_or(*all), job)?;
+        Ok((self.concatenation().leave(&[fit.model.centers().to_vec()]), fit.warnings))
+    }
+
+    /// One value for each view, given those of the views that have columns.
+    pub fn for_each(&self, values: &[f64]) -> Detail {
+        let mut values = values.iter().copied();
+        let each = self.columns.iter().map(|view| view.first().and_then(|_| values.next()));
+        Detail::list(Cells::Reals(each.map(Option::unwrap_or_default).collect()))
+    }
+
+    /// Adds what every multi-view model keeps.
+    pub fn describe(&self, details: Details, scales: &[f64], view_weights: &[f64]) -> Details {
+        details
+            .with("column_scales", Detail::list(Cells::Reals(scales.to_vec())))
+            .with("view_priors", self.for_each(&self.priors))
+            .with("view_weights", self.for_each(view_weights))
+    }
+
+    /// The mean of the rows with each label, in the units of the data.
+    pub(super) fn means_of(&self, labels: &[u32], job: &Job) -> Result<Vec<f64>> {
+        let (layout, n_clusters) = (Layout::whole(&self.means), job.n_clusters);
+        let tally = Tally { n_clusters, width: layout.width(), cross: Cross::None };
+        let tiles = Tiles::new(job.points, &layout, job.run)?;
+        let origins = vec![0.0; n_clusters * layout.width()];
+        Ok(layout.leave(&[tally.of_labels(&tiles, labels, &origins)?.means]))
+    }
+
+    /// Gives the centres the means of their rows in the columns that are in no view.
+    pub fn completed(&self, fit: Fit, job: &Job) -> Result<Fit> {
+        let is_open = |column: usize| self.scales[column] == 0.0 && self.variances[column] > 0.0;
+        let n_cols = self.scales.len();
+        if !(0..n_cols).any(is_open) {
+            return Ok(fit);
+        }
+        let mut centers = self.means_of(&fit.labels, job)?;
+        for (at, &fitted) in fit.model.centers().iter().enumerate() {
+            if !is_open(at % n_cols) {
+                centers[at] = fitted;
+            }
+        }
+        Ok(Fit { model: fit.model.with_centers(centers)?, ..fit })
+    }
+}
+
+/// The weight of all rows, and the mean and variance of each column.
+fn column_moments(job: &Job) -> Result<(f64, Vec<f64>, Vec<f64>)> {
+    let (points, width) = (job.points, job.points.n_cols());
+    // About a row that counts, a constant column has a variance of exactly zero.
+    let counted = (0..points.len()).find(|&row| points.weight(row) > 0.0);
+    let layout = Layout::whole(&points.rows.gather(counted));
+    let tally = Tally { n_clusters: 1, width, cross: Cross::None };
+    let found = tally.of_labels(&Tiles::new(points, &layout, job.run)?, &[], &vec![0.0; width])?;
+    let variances = found.squares.iter().map(|squares| squares / found.masses[0]).collect();
+    Ok((found.masses[0], layout.leave(&[found.means]), variances))
+}
+
+/// Refuses views that are empty, overlap or name a column that does not exist.
+pub(crate) fn check_views(views: &[Vec<usize>], n_cols: usize) -> Result<()> {
+    let refuse = |problem: String| Err(Error::Parameter(format!("views: {problem}")));
+    if views.is_empty() {
+        return refuse("there are none; leave them out for one view of all columns".into());
+    }
+    let mut owners = vec![None; n_cols];
+    for (view, columns) in views.iter().enumerate() {
+        if columns.is_empty() {
+            return refuse(format!("view {view} is empty; give it a column or remove it"));
+        }
+        for &column in columns {
+            let problem = match owners.get_mut(column).map(|owner| owner.replace(view)) {
+                Some(None) => continue,
+                Some(Some(other)) if other == view => format!("is twice in view {view}"),
+                Some(Some(other)) => {
+                    format!("is in views {other} and {view}; views cannot overlap")
+                }
+                None => format!("of view {view} does not exist; the last is {}", n_cols - 1),
+            };
+            return refuse(format!("column {column} {problem}"));
+        }
+    }
+    Ok(())
+}
+
+fn check_priors(priors: Option<&[f64]>, n_views: usize) -> Result<()> {
+    let Some(priors) = priors else { return Ok(()) };
+    if priors.len() == n_views && priors.iter().all(|prior| (1e-100..=1e100).contains(prior)) {
+        return Ok(());
+    }
+    Err(Error::Parameter(format!(
+        "view_priors: give one positive number for each of the {n_views} views, not {priors:?}"
+    )))
+}

@@ -1,0 +1,170 @@
+//! The mass, mean and scatter of each cluster.
+//!
+//! Sums are taken about a point near each mean, so a variance is never the small difference of two
+//! large numbers.
+
+use std::ops::Range;
+
+use klump_kernels::tile::Strip;
+
+use super::{Batch, Needs, Tiles};
+use crate::Result;
+
+/// A smaller membership changes no sum that a full member is part of.
+const NEGLIGIBLE: f64 = 1e-18;
+
+/// Which products of different columns are summed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cross {
+    None,
+    /// One matrix for all clusters.
+    Pooled,
+    Each,
+}
+
+/// Where a pass keeps its sums: a block for each cluster, and then the matrices.
+#[derive(Clone, Copy)]
+pub(crate) struct Tally {
+    pub n_clusters: usize,
+    pub width: usize,
+    pub cross: Cross,
+}
+
+/// What a pass found. All but the masses are row-major.
+pub(crate) struct Moments {
+    pub masses: Vec<f64>,
+    /// An empty cluster keeps its point of reference.
+    pub means: Vec<f64>,
+    /// For each cluster and column, the weighted sum of squared differences from the mean.
+    pub squares: Vec<f64>,
+    /// The same for each pair of columns.
+    pub scatters: Vec<f64>,
+    /// Whether a mean lies so far from its point of reference that its squares have lost digits.
+    pub is_blurred: bool,
+}
+
+impl Tally {
+    fn block(&self) -> usize {
+        1 + 2 * self.width
+    }
+
+    /// Where the matrix of `cluster` lies among the matrices.
+    fn matrix(&self, cluster: usize) -> Range<usize> {
+        let len = if self.cross == Cross::None { 0 } else { self.width * self.width };
+        let start = if self.cross == Cross::Each { cluster * len } else { 0 };
+        start..start + len
+    }
+
+    /// What [`add`](Self::add) takes.
+    pub fn needs(&self) -> Needs {
+        Needs {
+            strips: self.width * if self.cross == Cross::None { 1 } else { 2 },
+            sums: self.n_clusters * self.block() + self.matrix(self.n_clusters - 1).end,
+            products: self.n_clusters * (8 + self.width) + self.matrix(0).len(),
+        }
+    }
+
+    /// Adds a tile, given the rows' `shares` in each cluster and row-major `references`.
+    pub fn add(&self, batch: Batch, shares: &[Strip], references: &[f64], sums: &mut [f64]) {
+        let Batch { tile, columns, weights, scratch, .. } = batch;
+        let (gaps, weighted) = scratch.split_at_mut(self.width);
+        let (blocks, matrices) = sums.split_at_mut(self.n_clusters * self.block());
+        let mut pulls = Strip::ZERO;
+        for (cluster, block) in blocks.chunks_mut(self.block()).enumerate() {
+            let about = (columns, &references[cluster * self.width..][..self.width]);
+            let members =
+                tile.members(about, (&shares[cluster], NEGLIGIBLE), weights, (gaps, &mut pulls));
+            if members.n_rows() == 0 {
+                continue;
+            }
+            block[0] += members.total(&pulls);
+            let (firsts, seconds) = block[1..].split_at_mut(self.width);
+            members.add_moments(gaps, &pulls, firsts, seconds);
+            if self.cross != Cross::None {
+                let weighted = &mut weighted[..self.width];
+                members.multiply(gaps, &pulls, weighted);
+                members.add_lower_products(weighted, gaps, &mut matrices[self.matrix(cluster)]);
+            }
+        }
+    }
+
+    /// The moments of the rows with each label. Without labels, all rows have the first.
+    pub fn of_labels(&self, tiles: &Tiles, labels: &[u32], references: &[f64]) -> Result<Moments> {
+        let needs = Needs { strips: self.needs().strips + self.n_clusters, ..self.needs() };
+        self.sharply(references, |references| {
+            tiles.sum(needs, |batch, sums| {
+                let (shares, scratch) = batch.scratch.split_at_mut(self.n_clusters);
+                match labels.get(batch.first..batch.first + batch.tile.n_rows()) {
+                    Some(labels) => one_hot(labels, shares),
+                    None => shares[0].0.fill(1.0),
+                }
+                self.add(Batch { scratch, ..batch }, shares, references, sums);
+            })
+        })
+    }
+
+    /// The moments from a `pass` about `references`, repeated about the means if those are far.
+    pub fn sharply(
+        &self,
+        references: &[f64],
+        mut pass: impl FnMut(&[f64]) -> Result<Vec<f64>>,
+    ) -> Result<Moments> {
+        let first = self.finish(pass(references)?, references);
+        if first.is_blurred {
+            Ok(self.finish(pass(&first.means)?, &first.means))
+        } else {
+            Ok(first)
+        }
+    }
+
+    /// Moves the sums from their `references` to the means.
+    pub fn finish(&self, mut sums: Vec<f64>, references: &[f64]) -> Moments {
+        let (width, n_blocked) = (self.width, self.n_clusters * self.block());
+        let blocks: Vec<f64> = sums.drain(..n_blocked).collect();
+        let mut found = Moments {
+            masses: blocks.iter().step_by(self.block()).copied().collect(),
+            means: references.to_vec(),
+            squares: vec![0.0; references.len()],
+            scatters: sums,
+            is_blurred: false,
+        };
+        for (cluster, block) in blocks.chunks(self.block()).enumerate() {
+            let (mass, firsts, seconds) = (block[0], &block[1..=width], &block[1 + width..]);
+            if mass == 0.0 {
+                continue;
+            }
+            let shifts: Vec<f64> = firsts.iter().map(|sum| sum / mass).collect();
+            for (at, column) in (cluster * width..).zip(0..width) {
+                found.means[at] += shifts[column];
+                found.squares[at] = (seconds[column] - shifts[column] * firsts[column]).max(0.0);
+                // A shift in the last bits is only the rounding of equal values.
+                found.is_blurred |= found.squares[at] < 1e-6 * seconds[column]
+                    && shifts[column].abs() > 1e-12 * found.means[at].abs();
+            }
+            let matrix = &mut found.scatters[self.matrix(cluster)];
+            for (row, (cells, first)) in matrix.chunks_mut(width).zip(firsts).enumerate() {
+                cells[..=row].iter_mut().zip(&shifts).for_each(|(cell, by)| *cell -= first * by);
+            }
+        }
+        for matrix in found.scatters.chunks_mut(width * width) {
+            for row in 0..width {
+                (0..row).for_each(|col| matrix[col * width + row] = matrix[row * width + col]);
+            }
+        }
+        found
+    }
+}
+
+impl Moments {
+    /// For each column, the squares within all clusters.
+    pub fn squares_within(&self) -> Vec<f64> {
+        let width = self.means.len() / self.masses.len();
+        (0..width).map(|column| self.squares[column..].iter().step_by(width).sum()).collect()
+    }
+}
+
+/// Gives each row wholly to its cluster.
+pub(crate) fn one_hot(labels: &[u32], shares: &mut [Strip]) {
+    shares.fill(Strip::ZERO);
+    labels.iter().enumerate().for_each(|(row, &label)| shares[label as usize].0[row] = 1.0);
+}

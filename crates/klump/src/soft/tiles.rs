@@ -1,0 +1,185 @@
+//! Passes over all rows, a tile at a time. The rows are prepared as they are read, never copied.
+
+use std::iter::repeat;
+use std::sync::{Mutex, PoisonError};
+
+use klump_kernels::Isa;
+use klump_kernels::tile::{Strip, TILE, Tile};
+
+use super::Layout;
+use crate::data::check_cells;
+use crate::engine::{Points, parallel};
+use crate::{Assignment, Error, Result, Run};
+
+/// Roughly the fewest cycles that are worth a task.
+const TASK_WORK: usize = 30_000;
+const MOST_TASKS: usize = 256;
+/// Large sums are shared among fewer tasks, so that together they hold about this many values.
+const MOST_SUMS: usize = 32 << 20;
+
+/// What a pass takes.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Needs {
+    /// Strips of scratch space.
+    pub strips: usize,
+    /// Values that are summed over all rows.
+    pub sums: usize,
+    /// Roughly the multiplications for one row.
+    pub products: usize,
+}
+
+impl Needs {
+    /// Roughly the cycles of the pass.
+    pub fn cycles(&self, points: &Points) -> usize {
+        points.len().saturating_mul(8 + points.n_cols() / 2 + self.strips / 2 + self.products / 8)
+    }
+}
+
+/// One tile of rows.
+pub(crate) struct Batch<'a> {
+    pub tile: Tile,
+    /// The number of its first row.
+    pub first: usize,
+    /// The columns of the views.
+    pub columns: &'a [Strip],
+    /// Zero beyond the last row.
+    pub weights: &'a Strip,
+    pub scratch: &'a mut [Strip],
+}
+
+/// Rows as a layout sees them.
+pub(crate) struct Tiles<'a> {
+    pub points: Points<'a>,
+    pub layout: &'a Layout,
+    pub run: &'a Run,
+    isa: Isa,
+    /// Kept between tasks and passes, since for wide rows fresh memory costs more than the work.
+    spare: Mutex<Vec<Vec<Strip>>>,
+}
+
+impl<'a> Tiles<'a> {
+    pub fn new(points: Points<'a>, layout: &'a Layout, run: &'a Run) -> Result<Self> {
+        Ok(Self { points, layout, run, isa: run.isa()?, spare: Mutex::default() })
+    }
+
+    /// The totals of what `job` adds to its sums.
+    pub fn sum(&self, needs: Needs, job: impl Fn(Batch, &mut [f64]) + Sync) -> Result<Vec<f64>> {
+        self.visit(needs, repeat(()), |batch, (), sums| job(batch, sums))
+    }
+
+    /// Has `job` write `width` values for each row.
+    pub fn fill<T: Send>(
+        &self,
+        needs: Needs,
+        (out, width): (&mut [T], usize),
+        job: impl Fn(Batch, &mut [T]) + Sync,
+    ) -> Result<()> {
+        self.visit(needs, out.chunks_mut(TILE * width), |batch, out, _| job(batch, out)).map(drop)
+    }
+
+    /// Has `job` write the labels and, if there are any, the squared distances.
+    pub fn assign(
+        &self,
+        needs: Needs,
+        measure: bool,
+        job: impl Fn(Batch, &mut [u32], &mut [f64]) + Sync,
+    ) -> Result<Assignment> {
+        let mut labels = vec![0; self.points.len()];
+        let mut squared_distances = vec![0.0; if measure { labels.len() } else { 0 }];
+        let mut distances = squared_distances.chunks_mut(TILE);
+        let outs = labels.chunks_mut(TILE).map(|labels| (labels, distances.next()));
+        self.visit(needs, outs, |batch, (labels, distances), _| {
+            job(batch, labels, distances.unwrap_or_default());
+        })?;
+        Ok(Assignment { labels, squared_distances })
+    }
+
+    /// The prepared rows, row-major.
+    pub fn copy(&self) -> Result<Vec<f64>> {
+        let mut copy = vec![0.0; self.points.len() * self.layout.width()];
+        self.fill(Needs::default(), (&mut copy, self.layout.width()), |batch, out| {
+            batch.tile.store(batch.columns, out);
+        })?;
+        Ok(copy)
+    }
+
+    /// Calls `job` with each tile, its own one of `items`, and the sums of its task. Tasks depend
+    /// on the shape of the data alone and are added in order, so threads do not change the totals.
+    pub fn visit<T: Send>(
+        &self,
+        needs: Needs,
+        mut items: impl Iterator<Item = T>,
+        job: impl Fn(Batch, T, &mut [f64]) + Sync,
+    ) -> Result<Vec<f64>> {
+        let (n_tiles, cycles) = (self.points.len().div_ceil(TILE), needs.cycles(&self.points));
+        let wanted = (cycles / TASK_WORK.max(32 * needs.sums)).min(MOST_SUMS / needs.sums.max(1));
+        let n_tasks = (1 << wanted.clamp(1, MOST_TASKS).ilog2()).min(n_tiles);
+        let n_strips = self.layout.width() + 1 + needs.strips;
+        let bytes = n_strips * size_of::<Strip>() + n_tasks * needs.sums * size_of::<f64>();
+        check_memory(bytes, "ask for fewer clusters", self.run)?;
+        let tasks = (0..n_tasks).map(|task| {
+            let tiles = task * n_tiles / n_tasks..(task + 1) * n_tiles / n_tasks;
+            (tiles.start, items.by_ref().take(tiles.len()).collect::<Vec<_>>())
+        });
+        let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
+        let parts = self.run.install_for(cycles, {
+            let tasks: Vec<_> = tasks.collect();
+            || {
+                parallel::map(self.run, cycles, tasks, |_, (start, items)| {
+                    let mut strips = spare().pop().unwrap_or_default();
+                    strips.resize(n_strips.max(strips.len()), Strip::ZERO);
+                    let (mut sums, mut weights) = (vec![0.0; needs.sums], Strip::ZERO);
+                    for (tile, item) in (start..).zip(items) {
+                        let batch =
+                            self.load(tile * TILE, &mut strips[..n_strips], &mut weights)?;
+                        job(batch, item, &mut sums);
+                    }
+                    spare().push(strips);
+                    Ok(sums)
+                })
+            }
+        })?;
+        let add = |mut totals: Vec<f64>, part: Vec<f64>| {
+            totals.iter_mut().zip(part).for_each(|(total, value)| *total += value);
+            totals
+        };
+        let totals = parts.into_iter().reduce(add).unwrap_or_else(|| vec![0.0; needs.sums]);
+        if totals.iter().all(|total| total.is_finite()) {
+            return Ok(totals);
+        }
+        Err(Error::Data("the sums exceed the range of f64; rescale the data or weights".into()))
+    }
+
+    fn load<'s>(
+        &self,
+        first: usize,
+        strips: &'s mut [Strip],
+        weights: &'s mut Strip,
+    ) -> Result<Batch<'s>> {
+        self.run.check()?;
+        let n_rows = TILE.min(self.points.len() - first);
+        let (tile, width) = (Tile::new(self.isa, n_rows), self.layout.width());
+        if !tile.load(&self.points.rows, first, &self.layout.places, strips) {
+            check_cells(&self.points.rows)?;
+        }
+        match self.points.weights {
+            Some(given) => weights.0[..n_rows].copy_from_slice(&given[first..][..n_rows]),
+            None => weights.0[..n_rows].fill(1.0),
+        }
+        weights.0[n_rows..].fill(0.0);
+        let (columns, scratch) = strips.split_at_mut(width + 1);
+        Ok(Batch { tile, first, columns: &columns[..width], weights, scratch })
+    }
+}
+
+/// Refuses a job that is beyond the budget.
+pub(crate) fn check_memory(bytes: usize, remedy: &str, run: &Run) -> Result<()> {
+    if bytes <= run.memory() {
+        return Ok(());
+    }
+    Err(Error::Resources(format!(
+        "this needs about {} MB, and the budget is {} MB; {remedy}",
+        bytes.div_ceil(1 << 20),
+        run.memory() >> 20
+    )))
+}
