@@ -74,6 +74,18 @@ FAMILIES = [
     Family("klump._exemplars.MedoidsEstimator", methods=("medoids",)),
     Family("klump._exemplars.MediansEstimator", methods=("medians",)),
     Family("klump._exemplars.RadiusEstimator", methods=("kcenter",)),
+    Family(
+        "klump._mixture.MixtureEstimator",
+        forms=[Parameter("n_components", 'Literal["auto"]', 1, '"auto" chooses it by BIC.')],
+        extras=[
+            Parameter("weights_init", "ArrayLike | None", None, "The weights to start from."),
+            Parameter("means_init", "ArrayLike | None", None, "The means to start from."),
+            Parameter("precisions_init", "ArrayLike | None", None, "The precisions to start from."),
+            Parameter("warm_start", "bool", False, "Start from the last fit, if there is one."),
+            Parameter("verbose_interval", "int", 10, "Has no effect: every iteration is printed."),
+        ],
+        methods=("gmm",),
+    ),
     Family("klump._soft.FuzzyEstimator", extras=[CENTERS], methods=("fuzzy",)),
     Family("klump._soft.EntropyEstimator", extras=[CENTERS], methods=("mec",)),
     Family("klump._views.EntropyViewEstimator", [NAMED_VIEWS], [CENTERS], ("wcomec", "comec")),

@@ -27,7 +27,7 @@ pub struct Flag {
     schema: Value,
 }
 
-/// A flag for every parameter but `n_clusters`, which is `-k`.
+/// A flag for every parameter but the number of clusters and the views, which are `-k` and `--view`.
 pub fn flags(method: &Method) -> Vec<Flag> {
     let Value::Object(properties) = method.schema()["properties"].take() else { return Vec::new() };
     let flag = |(parameter, schema): (String, Value)| {
@@ -35,7 +35,8 @@ pub fn flags(method: &Method) -> Vec<Flag> {
         let long = if TAKEN.contains(&long) { format!("{}-{long}", method.name) } else { long };
         Flag { parameter, long, schema }
     };
-    properties.into_iter().filter(|(name, _)| name != "n_clusters").map(flag).collect()
+    let is_k = |name: &str| ["n_clusters", "n_components"].contains(&name);
+    properties.into_iter().filter(|(name, _)| !is_k(name) && name != "views").map(flag).collect()
 }
 
 pub fn description(schema: &Value) -> String {

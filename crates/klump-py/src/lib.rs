@@ -5,6 +5,7 @@ mod call;
 mod matrix;
 mod metrics;
 mod minibatch;
+mod mixture;
 mod model;
 mod select;
 mod table;
@@ -21,6 +22,8 @@ mod _core {
     };
     #[pymodule_export]
     use crate::minibatch::partial_fit;
+    #[pymodule_export]
+    use crate::mixture::{mixture_likelihood, mixture_precisions, mixture_sample};
     #[pymodule_export]
     use crate::model::{Model, catalog, estimator_names, fit};
     #[pymodule_export]

@@ -198,6 +198,17 @@ impl Model {
         detached(py, on_threads(threads), |run| self.file.model.memberships_into(&data, out, run))
     }
 
+    fn log_densities(
+        &self,
+        py: Python,
+        matrix: Matrix,
+        mut out: numpy::PyReadwriteArray1<f64>,
+        threads: Option<usize>,
+    ) -> PyResult<()> {
+        let (data, out) = (matrix.data(&None)?, out.as_slice_mut()?);
+        detached(py, on_threads(threads), |run| self.file.model.log_densities_into(&data, out, run))
+    }
+
     fn predict<'py>(
         &self,
         py: Python<'py>,

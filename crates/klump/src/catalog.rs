@@ -37,6 +37,7 @@ static METHODS: &[Method] = &[
     Method::of::<crate::Meap>("meap", "MEAP").pairwise().sparse().finds_k(),
     Method::of::<crate::Frsde>("frsde", "FRSDE").finds_k(),
     Method::of::<crate::Frsmeap>("frsmeap", "FRSMEAP").finds_k(),
+    Method::of::<crate::GaussianMixture>("gmm", "GaussianMixture").soft(),
     Method::of::<crate::FuzzyCMeans>("fuzzy", "FuzzyCMeans").soft(),
     Method::of::<crate::MEC>("mec", "MEC").soft(),
     Method::of::<crate::WCoMEC>("wcomec", "WCoMEC").soft(),

@@ -143,6 +143,8 @@ pub enum Warning {
     Unlinked { found: usize, n_clusters: usize },
     Unsettled { n_iter: usize },
     MergedCenters { parameter: &'static str },
+    CollapsedComponents { count: usize },
+    FlatComponents,
 }
 
 impl fmt::Display for Warning {
@@ -178,6 +180,16 @@ impl fmt::Display for Warning {
                 f,
                 "some centres have merged, so their memberships mean nothing; lower {parameter} \
                  or leave it out, or ask for fewer clusters"
+            ),
+            Self::CollapsedComponents { count } => write!(
+                f,
+                "{count} of the components have too few different rows for a covariance, so their \
+                 densities are too high; ask for fewer, a simpler covariance_type or more reg_covar"
+            ),
+            Self::FlatComponents => write!(
+                f,
+                "all rows of a component share a value, as with a category or a count, and BIC \
+                 rewards that without limit; leave such columns out, raise reg_covar or give K"
             ),
             Self::ZeroRows { count } => write!(
                 f,

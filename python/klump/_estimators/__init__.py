@@ -12,6 +12,7 @@ from klump._estimators._meap import MEAP
 from klump._estimators._medians import KMedians
 from klump._estimators._medoids import KMedoids
 from klump._estimators._minibatch import MiniBatchKMeans
+from klump._estimators._kmeans import KMeans
 from klump._estimators._spherical import SphericalKMeans
 
 __all__ = [

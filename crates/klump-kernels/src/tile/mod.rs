@@ -136,6 +136,17 @@ impl Tile {
         })
     }
 
+    /// The sum of the products of two strips.
+    pub fn inner_product(self, left: &Strip, right: &Strip) -> f64 {
+        dispatch!(self.isa, simd => {
+            let mut sum = f64x8::splat(simd, 0.0);
+            for at in self.vectors() {
+                sum = left.get(simd, at).mul_add(right.get(simd, at), sum);
+            }
+            sum.reduce_sum()
+        })
+    }
+
     /// Adds the weighted sum of each strip to `sums`, and that of its squares to `squares`.
     pub fn add_moments(
         self,

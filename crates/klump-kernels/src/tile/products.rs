@@ -76,6 +76,17 @@ impl Tile {
         self.across::<ScaledGap>(columns, [centers, scales], out);
     }
 
+    /// Writes the squared length of each row.
+    pub fn lengths(self, columns: &[Strip], out: &mut Strip) {
+        dispatch!(self.isa, simd => for at in self.vectors() {
+            let mut sum = f64x8::splat(simd, 0.0);
+            for column in columns {
+                sum = column.get(simd, at).mul_add(column.get(simd, at), sum);
+            }
+            out.set(at, sum.min(FARTHEST));
+        });
+    }
+
     /// Writes the product of a row-major `matrix` with each row of the tile.
     pub fn transform(self, columns: &[Strip], matrix: &[f64], out: &mut [Strip]) {
         self.across::<Product<false>>(columns, [matrix, matrix], out);

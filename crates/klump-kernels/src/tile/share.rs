@@ -84,7 +84,7 @@ impl Tile {
         (masses, dispersions): (&mut [f64], &mut [f64]),
     ) -> f64 {
         let (n_views, n_clusters, rho) = (dispersions.len(), shared.len(), blend.collaboration);
-        let mut objective = [0.0];
+        let mut objective = 0.0;
         if rho > 0.0 {
             self.blended(blend.view_weights, distances, shared);
         }
@@ -96,7 +96,7 @@ impl Tile {
                 }
             });
             let parts = self.share(blend.softness, true, costs);
-            self.add_moments(&[parts], weights, &mut objective, &mut [0.0]);
+            objective += self.inner_product(&parts, weights);
         }
         if rho > 0.0 {
             self.blended(&vec![1.0 / n_views as f64; n_views], pulls, shared);
@@ -117,7 +117,7 @@ impl Tile {
             }
             *dispersion += spread.reduce_sum();
         });
-        objective[0] / n_views as f64
+        objective / n_views as f64
     }
 
     /// With `as_pulls`, a fuzzifier raises the memberships to its power.

@@ -216,6 +216,20 @@ impl Model {
         self.labeller.as_ref().ok_or_else(no_memberships)?.memberships(data, out, run)
     }
 
+    /// For a method with a density, writes its logarithm at each row.
+    pub fn log_densities_into(&self, data: &Data, out: &mut [f64], run: &Run) -> Result<()> {
+        if out.len() != data.n_rows() {
+            return Err(Error::Parameter("the output must hold one value for each row".into()));
+        }
+        self.check_width(data)?;
+        self.labeller.as_ref().ok_or_else(shape::no_density)?.log_densities(data, out, run)
+    }
+
+    /// The density of a model that [`GaussianMixture`](crate::GaussianMixture) fitted.
+    pub fn mixture(&self) -> Result<&crate::Mixture> {
+        self.labeller.as_ref().and_then(|labeller| labeller.mixture()).ok_or_else(shape::no_density)
+    }
+
     pub(crate) fn label(&self, data: &Data, measure: bool, run: &Run) -> Result<Assignment> {
         self.check_width(data)?;
         if let Some(labeller) = &self.labeller {

@@ -10,7 +10,7 @@ use super::precomputed::Precomputed;
 use super::prototypes::Prototypes;
 use super::votes::Votes;
 use crate::soft::{Family, InViews};
-use crate::{Assignment, Data, Error, Model, Result, Run};
+use crate::{Assignment, Covariance, Data, Error, Mixture, Model, Result, Run};
 
 /// Which labeller a model has. It is part of the model file, and the arrays that each needs are
 /// among the model's [`Details`](super::Details).
@@ -32,6 +32,8 @@ pub(crate) enum Shape {
     Scaled,
     /// Memberships by `gamma` or `m`. With views, also by `column_scales` and `view_weights`.
     Soft { family: Family, collaboration: f64, views: Option<Vec<Vec<usize>>> },
+    /// The most probable of Gaussians about the centres, with `weights` and `covariances`.
+    Mixture { covariance_type: Covariance },
 }
 
 impl Shape {
@@ -45,6 +47,9 @@ impl Shape {
             Self::Manhattan => Some(Arc::new(Manhattan::new(model.centers(), model.n_cols()))),
             &Self::Precomputed { n_inputs, similarities } => {
                 Some(Arc::new(Precomputed::of(model, n_inputs, similarities)?))
+            }
+            Self::Mixture { covariance_type } => {
+                Some(Arc::new(Mixture::of(model, *covariance_type)?))
             }
             Self::Scaled => Some(Arc::new(InViews::scaled(model)?)),
             Self::Soft { family, collaboration, views } => {
@@ -73,8 +78,22 @@ pub(crate) trait Labeller: Debug + Send + Sync {
     fn memberships(&self, _data: &Data, _out: &mut [f64], _run: &Run) -> Result<()> {
         Err(no_memberships())
     }
+
+    /// Fills `out` with the logarithm of the density at each row.
+    fn log_densities(&self, _data: &Data, _out: &mut [f64], _run: &Run) -> Result<()> {
+        Err(no_density())
+    }
+
+    /// Itself, if it is a Gaussian mixture.
+    fn mixture(&self) -> Option<&Mixture> {
+        None
+    }
 }
 
 pub(crate) fn no_memberships() -> Error {
     Error::Parameter("this method gives no memberships; use a soft one, such as fuzzy".into())
+}
+
+pub(super) fn no_density() -> Error {
+    Error::Parameter("this method gives no density; use a mixture, such as gmm".into())
 }

@@ -153,7 +153,7 @@ impl TWKMeans {
         let tally = Tally { n_clusters, width: factors.len(), cross: Cross::None };
         let needs = Needs { strips: tally.needs().strips + n_clusters, ..tally.needs() };
         let factors = factors.repeat(n_clusters);
-        tally.sharply(centers, |references| {
+        tally.sharply(centers, &vec![1e-6; tally.width], |references| {
             tiles.sum(needs, |batch, sums| {
                 let (shares, scratch) = batch.scratch.split_at_mut(n_clusters);
                 let labels = &mut [0; TILE][..batch.tile.n_rows()];

@@ -79,6 +79,9 @@ pub struct Score {
     pub calinski_harabasz: Option<f64>,
     /// How many times faster the error falls just before K than just after it.
     pub elbow: Option<f64>,
+    /// For a mixture, the Bayesian information criterion, unless a component had too few rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bic: Option<f64>,
 }
 
 /// Fits all rows from these row-major centres.
@@ -109,7 +112,7 @@ impl ChooseK {
     }
 }
 
-fn sorted(mut ks: Vec<usize>) -> Result<Vec<usize>> {
+pub(crate) fn sorted(mut ks: Vec<usize>) -> Result<Vec<usize>> {
     ks.sort_unstable();
     ks.dedup();
     match ks.iter().find(|k| !(1..=MAX_K).contains(k)) {

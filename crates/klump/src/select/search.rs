@@ -197,7 +197,7 @@ impl<S: Sweep, V: Vectors> Search<'_, S, V> {
             let inertia = if k == fit.sizes.len() { fit.inertia } else { inertia };
             let calinski_harabasz = ((2..self.n_rows).contains(&k) && inertia > 0.0)
                 .then(|| variance_ratio(inertias[0] - inertia, inertia, self.n_rows, k));
-            Score { k, inertia, silhouette, calinski_harabasz, elbow }
+            Score { k, inertia, silhouette, calinski_harabasz, elbow, bic: None }
         };
         Ok(scored.iter().zip(&inertias[1..]).zip(silhouettes).map(score).collect())
     }

@@ -287,7 +287,8 @@ impl<'a> Job<'a> {
 
     /// Refuses centres to start from that are not one for each cluster.
     pub fn checked<'c>(&self, centers: &'c [f64]) -> Result<&'c [f64]> {
-        let start = KMeans { initial_centers: Some(centers.to_vec()), ..KMeans::new(self.n_clusters) };
+        let start =
+            KMeans { initial_centers: Some(centers.to_vec()), ..KMeans::new(self.n_clusters) };
         start.check_start(Metric::Euclidean, self.points.n_cols()).map(|()| centers)
     }
 }

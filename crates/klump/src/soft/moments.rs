@@ -39,8 +39,6 @@ pub(crate) struct Moments {
     pub squares: Vec<f64>,
     /// The same for each pair of columns.
     pub scatters: Vec<f64>,
-    /// Whether a mean lies so far from its point of reference that its squares have lost digits.
-    pub is_blurred: bool,
 }
 
 impl Tally {
@@ -91,7 +89,7 @@ impl Tally {
     /// The moments of the rows with each label. Without labels, all rows have the first.
     pub fn of_labels(&self, tiles: &Tiles, labels: &[u32], references: &[f64]) -> Result<Moments> {
         let needs = Needs { strips: self.needs().strips + self.n_clusters, ..self.needs() };
-        self.sharply(references, |references| {
+        self.sharply(references, &[], |references| {
             tiles.sum(needs, |batch, sums| {
                 let (shares, scratch) = batch.scratch.split_at_mut(self.n_clusters);
                 match labels.get(batch.first..batch.first + batch.tile.n_rows()) {
@@ -103,18 +101,26 @@ impl Tally {
         })
     }
 
-    /// The moments from a `pass` about `references`, repeated about the means if those are far.
+    /// The moments from a `pass` about `references`, repeated about the means if those are so far
+    /// that a variance has lost digits. What is far below a column's one of `floors` is no loss.
     pub fn sharply(
         &self,
         references: &[f64],
+        floors: &[f64],
         mut pass: impl FnMut(&[f64]) -> Result<Vec<f64>>,
     ) -> Result<Moments> {
         let first = self.finish(pass(references)?, references);
-        if first.is_blurred {
-            Ok(self.finish(pass(&first.means)?, &first.means))
-        } else {
-            Ok(first)
+        let is_blurred = |at: usize| {
+            let (mass, shift) = (first.masses[at / self.width], first.means[at] - references[at]);
+            let floor = floors.get(at % self.width).unwrap_or(&0.0);
+            // A shift in the last bits is only the rounding of equal values.
+            first.squares[at] + mass * floor < 1e-7 * mass * shift * shift
+                && shift.abs() > 1e-13 * first.means[at].abs()
+        };
+        if !(0..references.len()).any(is_blurred) {
+            return Ok(first);
         }
+        Ok(self.finish(pass(&first.means)?, &first.means))
     }
 
     /// Moves the sums from their `references` to the means.
@@ -126,7 +132,6 @@ impl Tally {
             means: references.to_vec(),
             squares: vec![0.0; references.len()],
             scatters: sums,
-            is_blurred: false,
         };
         for (cluster, block) in blocks.chunks(self.block()).enumerate() {
             let (mass, firsts, seconds) = (block[0], &block[1..=width], &block[1 + width..]);
@@ -136,10 +141,9 @@ impl Tally {
             let shifts: Vec<f64> = firsts.iter().map(|sum| sum / mass).collect();
             for (at, column) in (cluster * width..).zip(0..width) {
                 found.means[at] += shifts[column];
-                found.squares[at] = (seconds[column] - shifts[column] * firsts[column]).max(0.0);
-                // A shift in the last bits is only the rounding of equal values.
-                found.is_blurred |= found.squares[at] < 1e-6 * seconds[column]
-                    && shifts[column].abs() > 1e-12 * found.means[at].abs();
+                let squares = seconds[column] - shifts[column] * firsts[column];
+                // Less than this is the rounding of equal values.
+                found.squares[at] = if squares > 1e-12 * seconds[column] { squares } else { 0.0 };
             }
             let matrix = &mut found.scatters[self.matrix(cluster)];
             for (row, (cells, first)) in matrix.chunks_mut(width).zip(firsts).enumerate() {

@@ -1,0 +1,77 @@
+//! The number of components, by the Bayesian information criterion.
+
+use super::GaussianMixture;
+use crate::select::{Choice, Score, sorted};
+use crate::{Algorithm, Data, Fit, Result, Run, Warning};
+
+/// The end of the default search, as for k-means.
+const MOST_COMPONENTS: usize = 150;
+/// The default search goes this far beyond the best so far, or a quarter further if that is more.
+const PATIENCE: usize = 4;
+
+impl GaussianMixture {
+    pub(super) fn choose_by_bic(
+        &self,
+        ks: Option<&[usize]>,
+        data: &Data,
+        run: &Run,
+    ) -> Result<Choice> {
+        let candidates = sorted(ks.map_or_else(|| (1..=MOST_COMPONENTS).collect(), <[_]>::to_vec))?;
+        let mut curve = Vec::new();
+        let mut try_with = |k: usize| -> Result<(f64, Fit)> {
+            run.report("choosing K", curve.len(), candidates.len(), None);
+            let fit = Self { n_components: k, ..self.clone() }.fit_with(data, &run.unobserved())?;
+            let bic = fit.model.mixture()?.likelihood(data, run)?.bic;
+            // A component on too few rows has a likelihood that only the floor bounds.
+            let is_sound = fit.warnings.iter().all(|w| matches!(w, Warning::NotConverged { .. }));
+            let (silhouette, calinski_harabasz, elbow) = (None, None, None);
+            let bic = (is_sound || curve.is_empty()).then_some(bic);
+            curve.push(Score {
+                k,
+                inertia: fit.inertia,
+                silhouette,
+                calinski_harabasz,
+                elbow,
+                bic,
+            });
+            Ok((bic.unwrap_or(f64::INFINITY), fit))
+        };
+        let (mut lowest, mut fit) = try_with(candidates[0])?;
+        for &k in candidates[1..].iter().take_while(|&&k| k <= data.n_rows()) {
+            let best = fit.sizes.len();
+            if ks.is_none() && k > best + PATIENCE.max(best / 4) {
+                break;
+            }
+            let (bic, other) = try_with(k)?;
+            if bic < lowest {
+                (lowest, fit) = (bic, other);
+            }
+        }
+        let best = fit.sizes.len();
+        if has_flat_columns(&fit)? {
+            fit.warnings.push(Warning::FlatComponents);
+        }
+        let others =
+            curve.iter().filter(|score| score.k != best).filter_map(|s| Some((s.k, s.bic?)));
+        let runner_up =
+            others.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(k, _)| k).filter(|_| best > 1);
+        Ok(Choice { best_k: Some(best).filter(|&k| k > 1), runner_up, stability: None, curve, fit })
+    }
+}
+
+/// Whether only the floor gives a component any width in a column that is not constant.
+fn has_flat_columns(fit: &Fit) -> Result<bool> {
+    let (details, width) = (fit.model.details(), fit.model.n_cols());
+    let (floors, means) = (details.reals("variance_floors")?, fit.model.centers());
+    let mixture = fit.model.mixture()?;
+    let varies = |column: usize| {
+        means[column..]
+            .iter()
+            .step_by(width)
+            .any(|mean| (mean - means[column]).powi(2) > floors[column])
+    };
+    let is_flat = |column: usize| {
+        (0..fit.sizes.len()).any(|c| mixture.variance(c, column) < 2.0 * floors[column])
+    };
+    Ok((0..width).any(|column| varies(column) && is_flat(column)))
+}

@@ -1,0 +1,205 @@
+//! What a fitted mixture can tell.
+
+use std::f64::consts::TAU;
+
+use klump_kernels::tile::Strip;
+use rand::RngExt;
+use serde::Serialize;
+
+use super::Covariance;
+use super::components::{Components, POSTERIOR, Parameters, inverse_from};
+use crate::engine::{Points, stratified};
+use crate::model::Labeller;
+use crate::soft::{Batch, Layout, Needs, Tiles, check_memory};
+use crate::{Assignment, Data, Error, Model, Result, Run};
+
+/// The density of a model fitted by [`GaussianMixture`](super::GaussianMixture).
+///
+/// A row joins its most probable component. Its squared distance is twice the logarithm of how far
+/// its density lies below the mixture's peak, so far rows are unlikely ones. For a single Gaussian
+/// that is the squared Mahalanobis distance.
+#[derive(Debug)]
+pub struct Mixture {
+    components: Components,
+    layout: Layout,
+}
+
+/// How well a mixture explains some rows. A row of weight two counts as two rows.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Likelihood {
+    /// The mean log density of the rows.
+    pub mean: f64,
+    /// The Bayesian information criterion; lower is better.
+    pub bic: f64,
+    /// Akaike's information criterion; lower is better.
+    pub aic: f64,
+}
+
+impl Mixture {
+    pub(crate) fn of(model: &Model, kind: Covariance) -> Result<Self> {
+        let (details, width) = (model.details(), model.n_cols());
+        let (weights, covariances) = (details.reals("weights")?, details.reals("covariances")?);
+        if weights.len() != model.n_clusters()
+            || !super::are_shares(weights)
+            || covariances.len() != kind.dims(weights.len(), width).iter().product::<usize>()
+        {
+            return Err(Error::Data(
+                "the mixture's weights or covariances do not match its means".into(),
+            ));
+        }
+        let (weights, means, covariances) =
+            (weights.to_vec(), model.centers().to_vec(), covariances.to_vec());
+        let components =
+            Components::new(Parameters { kind, weights, means, covariances }, &Run::new())?;
+        if components.n_widened > 0 {
+            return Err(Error::Data("a covariance of the mixture is not positive definite".into()));
+        }
+        Ok(Self { components, layout: Layout::whole(&vec![0.0; width]) })
+    }
+
+    /// The number of free parameters.
+    pub fn n_parameters(&self) -> usize {
+        let Parameters { kind, weights, means, covariances } = &self.components.parameters;
+        let width = self.layout.width();
+        let free = if kind.is_matrix() {
+            covariances.len() / width * (width + 1) / 2
+        } else {
+            covariances.len()
+        };
+        weights.len() - 1 + means.len() + free
+    }
+
+    /// The likelihood of `data`, with the information criteria.
+    pub fn likelihood(&self, data: &Data, run: &Run) -> Result<Likelihood> {
+        let needs = Needs { sums: 2, ..self.components.needs() };
+        let sums = self.tiles(data, run)?.sum(needs, |batch, sums| {
+            let Batch { tile, weights, .. } = batch;
+            sums[0] += tile.inner_product(&tile.memberships(POSTERIOR, self.costs(batch)), weights);
+            sums[1] += tile.total(weights);
+        })?;
+        let (deviance, mass, n_parameters) = (sums[0], sums[1], self.n_parameters() as f64);
+        Ok(Likelihood {
+            mean: -0.5 * deviance / mass,
+            bic: deviance + n_parameters * mass.ln(),
+            aic: deviance + n_parameters * 2.0,
+        })
+    }
+
+    /// The variance of one component in one column.
+    pub fn variance(&self, component: usize, column: usize) -> f64 {
+        let (Parameters { kind, covariances, .. }, width) =
+            (&self.components.parameters, self.layout.width());
+        covariances[match kind {
+            Covariance::Full => (component * width + column) * width + column,
+            Covariance::Tied => column * width + column,
+            Covariance::Diag => component * width + column,
+            Covariance::Spherical => component,
+        }]
+    }
+
+    /// The inverse covariances, in the shape of the covariances.
+    pub fn precisions(&self) -> Vec<f64> {
+        let Components { parameters, whiteners, .. } = &self.components;
+        match parameters.kind.is_matrix() {
+            true => whiteners.iter().flat_map(|w| inverse_from(w, self.layout.width())).collect(),
+            false => parameters.covariances.iter().map(|variance| variance.recip()).collect(),
+        }
+    }
+
+    /// The upper triangular `U` of each precision `U Uᵀ`, or the roots of the precisions.
+    pub fn precision_factors(&self) -> Vec<f64> {
+        let (Components { parameters, whiteners, .. }, width) =
+            (&self.components, self.layout.width());
+        let transposed = |w: &Vec<f64>| -> Vec<f64> {
+            (0..w.len()).map(|at| w[at % width * width + at / width]).collect()
+        };
+        match parameters.kind.is_matrix() {
+            true => whiteners.iter().flat_map(transposed).collect(),
+            false => self.precisions().into_iter().map(f64::sqrt).collect(),
+        }
+    }
+
+    /// Draws rows, row-major and in the order of their components, which are also returned.
+    pub fn sample(&self, n_rows: usize, run: &Run) -> Result<(Vec<f64>, Vec<u32>)> {
+        let (parameters, width, mut random) =
+            (&self.components.parameters, self.layout.width(), run.random(0));
+        check_memory(n_rows.saturating_mul(8 * width + 4), "draw fewer rows", run)?;
+        let draw = |_| {
+            stratified(&parameters.weights, 1, &mut random).0.first().map_or(0, |hit| hit.0 as u32)
+        };
+        let mut labels: Vec<u32> = (0..n_rows).map(draw).collect();
+        labels.sort_unstable();
+        let mut rows = vec![0.0; n_rows * width];
+        for (row, &label) in rows.chunks_mut(width).zip(&labels) {
+            run.check()?;
+            let whitener = self.components.whitener(label as usize);
+            for column in 0..width {
+                // Box and Muller's normal deviate, and then the whitening undone.
+                let radius = (-2.0 * (1.0 - random.random::<f64>()).ln()).sqrt();
+                let normal = radius * (TAU * random.random::<f64>()).cos();
+                row[column] = if parameters.kind.is_matrix() {
+                    let factors = &whitener[column * width..][..=column];
+                    let known: f64 = factors.iter().zip(&row[..column]).map(|(w, x)| w * x).sum();
+                    (normal - known) / factors[column]
+                } else {
+                    normal / whitener[column]
+                };
+            }
+            row.iter_mut().zip(parameters.mean(label as usize)).for_each(|(x, mean)| *x += mean);
+        }
+        Ok((rows, labels))
+    }
+
+    fn tiles<'a>(&'a self, data: &Data<'a>, run: &'a Run) -> Result<Tiles<'a>> {
+        let (expected, found) = (self.layout.width(), data.n_cols());
+        if expected != found {
+            return Err(Error::Width { expected, found });
+        }
+        let points = Points { rows: data.dense("GaussianMixture")?, weights: data.weights() };
+        Tiles::new(points, &self.layout, run)
+    }
+
+    fn costs<'a>(&self, batch: Batch<'a>) -> &'a mut [Strip] {
+        self.components.costs(batch.tile, batch.columns, batch.scratch).0
+    }
+}
+
+impl Labeller for Mixture {
+    fn assign(&self, data: &Data, measure: bool, run: &Run) -> Result<Assignment> {
+        let peak = self.components.peak();
+        self.tiles(data, run)?.assign(
+            self.components.needs(),
+            measure,
+            |batch, labels, distances| {
+                let (tile, costs) = (batch.tile, self.costs(batch));
+                tile.lowest(costs, labels);
+                if measure {
+                    let deviances = distances.iter_mut().zip(tile.memberships(POSTERIOR, costs).0);
+                    deviances
+                        .for_each(|(distance, deviance)| *distance = (deviance + peak).max(0.0));
+                }
+            },
+        )
+    }
+
+    fn memberships(&self, data: &Data, out: &mut [f64], run: &Run) -> Result<()> {
+        let out = (out, self.components.parameters.weights.len());
+        self.tiles(data, run)?.fill(self.components.needs(), out, |batch, out| {
+            let (tile, costs) = (batch.tile, self.costs(batch));
+            tile.memberships(POSTERIOR, costs);
+            tile.store(costs, out);
+        })
+    }
+
+    fn log_densities(&self, data: &Data, out: &mut [f64], run: &Run) -> Result<()> {
+        self.tiles(data, run)?.fill(self.components.needs(), (out, 1), |batch, out| {
+            let deviances = batch.tile.memberships(POSTERIOR, self.costs(batch));
+            out.iter_mut().zip(deviances.0).for_each(|(out, deviance)| *out = -0.5 * deviance);
+        })
+    }
+
+    fn mixture(&self) -> Option<&Mixture> {
+        Some(self)
+    }
+}

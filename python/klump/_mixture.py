@@ -1,0 +1,167 @@
+"""The behaviour of a Gaussian mixture, which is that of scikit-learn's."""
+
+from __future__ import annotations
+
+import json
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from klump import _core
+from klump._base import Fit
+from klump._input import native, seed_of, threads_of, weights_of
+from klump._soft import SoftEstimator
+
+Self = TypeVar("Self", bound="MixtureEstimator")
+
+
+class MixtureEstimator(SoftEstimator):
+    """A density as well as clusters.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_components,)
+        The share of each component, largest first unless a start was given.
+    means_ : ndarray of shape (n_components, n_features)
+        The same as `cluster_centers_`.
+    covariances_ : ndarray
+        In the shape that scikit-learn gives them for the `covariance_type`.
+    precisions_ : ndarray
+        Their inverses.
+    precisions_cholesky_ : ndarray
+        The upper triangular factors of those.
+    variance_floors_ : ndarray of shape (n_features,)
+        What was added to the variances of each column.
+    lower_bound_ : float
+        The mean log-likelihood before the last update.
+    lower_bounds_ : ndarray of shape (n_iter_,)
+        The same before each update.
+    bic_by_k_ : dict
+        With n_components="auto", the BIC of each number that was tried and gave a sound fit.
+    """
+
+    n_components: Any
+    covariance_type: Any
+    warm_start: bool
+    weights_: NDArray[np.float64]
+    covariances_: NDArray[np.float64]
+    lower_bounds_: NDArray[np.float64]
+    bic_by_k_: dict[int, float]
+
+    def fit(self: Self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Estimate the mixture from the rows of X, which is never modified."""
+        start = {name: getattr(self, name) for name in _STARTS}
+        if self.warm_start and self.__sklearn_is_fitted__():
+            start = dict(zip(_STARTS, (self.weights_, self.means_, self.precisions_), strict=True))
+            if len(self.lower_bounds_):
+                start["lower_bound_init"] = self.lower_bound_
+        rows = self._first_rows(X)
+        self._finish(self._fit_from(start, rows, weights_of(sample_weight, rows.shape[0])), rows)
+        return self
+
+    def score_samples(self, X: Any) -> NDArray[np.float64]:
+        """The log density at each row. The lowest mark outliers."""
+        model, rows = self._current_model(), self._new_rows(X)
+        densities = np.empty(rows.shape[0])
+        model.log_densities(native(rows), densities, threads_of(self.n_threads))
+        return densities
+
+    def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """The mean log density of the rows."""
+        return self._likelihood(X, sample_weight)[0]
+
+    def bic(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The Bayesian information criterion on X; lower is better. Weights count as rows."""
+        return self._likelihood(X, sample_weight)[1]
+
+    def aic(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
+        """Akaike's information criterion on X; lower is better. Weights count as rows."""
+        return self._likelihood(X, sample_weight)[2]
+
+    def sample(self, n_samples: int = 1) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+        """Random rows from the mixture, and the component of each, in ascending order."""
+        model = self._current_model()
+        if not isinstance(n_samples, Integral) or n_samples < 1:
+            raise ValueError(f"n_samples must be a positive integer, not {n_samples!r}")
+        rows, components = _core.mixture_sample(model, n_samples, seed_of(self.random_state))
+        return rows.reshape(n_samples, -1), components
+
+    @property
+    def means_(self) -> NDArray[np.float64]:
+        """The mean of each component."""
+        return _frozen(self._current_model().centers())
+
+    @property
+    def precisions_(self) -> NDArray[np.float64]:
+        """The inverse covariances."""
+        return self._precisions(factored=False)
+
+    @property
+    def precisions_cholesky_(self) -> NDArray[np.float64]:
+        """The Cholesky factors of the precisions."""
+        return self._precisions(factored=True)
+
+    @property
+    def lower_bound_(self) -> float:
+        """The mean log-likelihood before the last update."""
+        self._current_model()
+        return float(self.lower_bounds_[-1]) if len(self.lower_bounds_) else -np.inf
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("weights_", "covariances_"):
+            # The native model would go on using the old ones.
+            if hasattr(self, name):
+                raise AttributeError(
+                    f"{name} cannot be replaced; to build a mixture, fit with max_iter=0 and "
+                    "weights_init, means_init and precisions_init"
+                )
+            value = _frozen(value)
+        super().__setattr__(name, value)
+
+    def _fit_from(self, start: dict[str, Any], rows: Any, weights: Any) -> Fit:
+        shape = (self.n_components, rows.shape[1])
+        if start["means_init"] is not None and np.shape(start["means_init"]) != shape:
+            found = np.shape(start["means_init"])
+            raise ValueError(f"means_init must have the shape {shape}, not {found}")
+        given = {
+            name: np.ravel(value) if name in _STARTS else value
+            for name, value in start.items()
+            if value is not None
+        }
+        if not (isinstance(self.n_components, str) and self.n_components == "auto"):
+            return self._fit_native(rows, weights, **given)
+        if given:
+            raise ValueError('n_components="auto" cannot go on from a given or earlier start')
+        params = json.loads(self._params_json())
+        del params["n_components"]
+        scores, fit = _core.choose_k(
+            self._method,
+            json.dumps(params),
+            native(rows),
+            ks=None,
+            weights=weights,
+            columns=self._column_names(),
+            seed=seed_of(self.random_state),
+            threads=threads_of(self.n_threads),
+        )
+        self.bic_by_k_ = {s["k"]: s["bic"] for s in json.loads(scores)["curve"] if "bic" in s}
+        return fit
+
+    def _likelihood(self, X: Any, sample_weight: ArrayLike | None) -> tuple[float, float, float]:
+        model, rows = self._current_model(), self._new_rows(X)
+        weights = weights_of(sample_weight, rows.shape[0])
+        return _core.mixture_likelihood(model, native(rows), weights, threads_of(self.n_threads))
+
+    def _precisions(self, factored: bool) -> NDArray[np.float64]:
+        cells = _core.mixture_precisions(self._current_model(), factored)
+        return _frozen(cells.reshape(self.covariances_.shape))
+
+
+_STARTS = ("weights_init", "means_init", "precisions_init")
+
+
+def _frozen(array: NDArray[np.float64]) -> NDArray[np.float64]:
+    array.flags.writeable = False
+    return array
