@@ -2,18 +2,25 @@
 
 from klump._base import Estimator
 from klump._estimators._affinity import AffinityPropagation
+from klump._estimators._cofkm import CoFKM
+from klump._estimators._combkm import CombKM
+from klump._estimators._comec import CoMEC
 from klump._estimators._frsde import FRSDE
 from klump._estimators._frsmeap import FRSMEAP
+from klump._estimators._fuzzy import FuzzyCMeans
 from klump._estimators._global import GlobalKMeans
 from klump._estimators._global_minibatch import GlobalMiniBatchKMeans
+from klump._estimators._gmm import GaussianMixture
 from klump._estimators._kcenter import KCenter
 from klump._estimators._kmeans import KMeans
 from klump._estimators._meap import MEAP
+from klump._estimators._mec import MEC
 from klump._estimators._medians import KMedians
 from klump._estimators._medoids import KMedoids
 from klump._estimators._minibatch import MiniBatchKMeans
-from klump._estimators._kmeans import KMeans
 from klump._estimators._spherical import SphericalKMeans
+from klump._estimators._twkmeans import TWKMeans
+from klump._estimators._wcomec import WCoMEC
 
 __all__ = [
     "KMeans",
@@ -28,6 +35,14 @@ __all__ = [
     "MEAP",
     "FRSDE",
     "FRSMEAP",
+    "GaussianMixture",
+    "FuzzyCMeans",
+    "MEC",
+    "WCoMEC",
+    "CoMEC",
+    "CoFKM",
+    "TWKMeans",
+    "CombKM",
 ]
 
 ESTIMATORS: dict[str, type[Estimator]] = {
@@ -43,4 +58,12 @@ ESTIMATORS: dict[str, type[Estimator]] = {
     "meap": MEAP,
     "frsde": FRSDE,
     "frsmeap": FRSMEAP,
+    "gmm": GaussianMixture,
+    "fuzzy": FuzzyCMeans,
+    "mec": MEC,
+    "wcomec": WCoMEC,
+    "comec": CoMEC,
+    "cofkm": CoFKM,
+    "twkmeans": TWKMeans,
+    "combkm": CombKM,
 }
