@@ -92,4 +92,12 @@ FAMILIES = [
     Family("klump._views.FuzzyViewEstimator", [NAMED_VIEWS], [CENTERS], ("cofkm",)),
     Family("klump._views.TwoLevelEstimator", [NAMED_VIEWS], [CENTERS], ("twkmeans",)),
     Family("klump._views.ViewEstimator", [NAMED_VIEWS], methods=("combkm",)),
+    Family("klump._streams.StreamingEstimator", methods=("streaming",)),
+    Family("klump._streams.CluStreamEstimator", methods=("clustream",)),
+    Family(
+        "klump._streams.BirchEstimator",
+        forms=[Parameter("n_clusters", "Any", 3, "Or a clusterer, to use in place of Ward's.")],
+        extras=[Parameter("compute_labels", "bool", True, "Whether to label each batch.")],
+        methods=("birch",),
+    ),
 ]

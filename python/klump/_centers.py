@@ -31,7 +31,10 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
 
     def transform(self, X: Any) -> Any:
         """The distance from each row to each centre."""
-        model, rows = self._current_model(), self._new_rows(X)
+        return self._distances(self._current_model(), X)
+
+    def _distances(self, model: _core.Model, X: Any) -> Any:
+        rows = self._new_rows(X)
         dtype = np.float32 if rows.dtype == np.float32 else np.float64
         distances = np.empty((rows.shape[0], model.shape[0]), dtype)
         model.transform(native(rows), distances, threads_of(self.n_threads))

@@ -15,7 +15,7 @@ def load(path: str | PathLike[str]) -> Any:
 
     `klump.fit` and `klump fit` save a `Pipeline`; an estimator comes back as itself.
     """
-    model = _core.Model.load(path)
+    model: Any = _core.Stream.load(path) or _core.Model.load(path)
     header = json.loads(model.header())
     if header["prepared"]:
         return Pipeline(_core.Pipeline.load(path))
@@ -26,9 +26,9 @@ def load(path: str | PathLike[str]) -> Any:
         raise ValueError(f"{path}: the method {header['method']!r} is unknown; upgrade klump")
     cls = ESTIMATORS[header["method"]]
     params = header["params"] if isinstance(header["params"], dict) else {}
-    estimator = cls(
-        **{name: params[name] for name in cls._native_params if params.get(name) is not None}
-    )
+    # A null is the default, except that no n_clusters is a choice.
+    given = {name for name, value in params.items() if value is not None or name == "n_clusters"}
+    estimator = cls(**{name: params[name] for name in cls._native_params if name in given})
     estimator._adopt(model, np.float64)
     if header["columns"] is not None:
         estimator.feature_names_in_ = np.array(header["columns"], dtype=object)

@@ -32,7 +32,9 @@ EXPECTED_FAILURES = dict.fromkeys(
 SEE_THE_ORIGIN = {
     "spherical",
 }
-SEE_THE_UNITS = set()
+SEE_THE_UNITS = {
+    "birch",
+}
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

@@ -8,6 +8,7 @@ mod minibatch;
 mod mixture;
 mod model;
 mod select;
+mod stream;
 mod table;
 mod text;
 mod workflow;
@@ -28,6 +29,8 @@ mod _core {
     use crate::model::{Model, catalog, estimator_names, fit};
     #[pymodule_export]
     use crate::select::choose_k;
+    #[pymodule_export]
+    use crate::stream::Stream;
     #[pymodule_export]
     use crate::text::{Tokenizer, Vectorizer, stop_words};
 

@@ -123,16 +123,7 @@ impl Model {
         let entry = klump::catalog::find(method)?;
         let params = entry.configure(serde_json::from_str(params)?)?.params();
         let model = klump::Model::new(cells(&centers)?.to_vec(), centers.shape()[1], entry.metric)?;
-        Ok(Self {
-            file: ModelFile {
-                method: method.into(),
-                params,
-                columns,
-                preparation: None,
-                training: None,
-                model,
-            },
-        })
+        Ok(Self { file: ModelFile::of_model(method, params, columns, model) })
     }
 
     /// The k-means model that a global fit had for `k` clusters.

@@ -45,6 +45,9 @@ static METHODS: &[Method] = &[
     Method::of::<crate::CoFKM>("cofkm", "CoFKM").soft(),
     Method::of::<crate::TWKMeans>("twkmeans", "TWKMeans"),
     Method::of::<crate::CombKM>("combkm", "CombKM"),
+    Method::of::<crate::StreamingKMeans>("streaming", "StreamingKMeans"),
+    Method::of::<crate::Birch>("birch", "Birch").sparse(),
+    Method::of::<crate::CluStream>("clustream", "CluStream"),
 ];
 
 /// All methods, the default first.
@@ -191,8 +194,10 @@ fn schema_of<A: JsonSchema>() -> Value {
 fn configure<A: Algorithm + DeserializeOwned + 'static>(
     params: Value,
 ) -> Result<Box<dyn Algorithm>> {
-    match serde_path_to_error::deserialize::<_, A>(params) {
-        Ok(algorithm) => Ok(Box::new(algorithm)),
-        Err(error) => Err(Error::Parameter(error.to_string())),
-    }
+    Ok(Box::new(parse::<A>(params)?))
+}
+
+/// A parameter struct from JSON. An error names the parameter.
+pub(crate) fn parse<A: DeserializeOwned>(params: Value) -> Result<A> {
+    serde_path_to_error::deserialize(params).map_err(|error| Error::Parameter(error.to_string()))
 }

@@ -139,6 +139,7 @@ pub enum Warning {
     NotConverged { max_iter: usize },
     FewDistinctRows { distinct: usize, n_clusters: usize },
     ZeroRows { count: usize },
+    FewSubclusters { found: usize, n_clusters: usize },
     FewerClusters { found: usize, n_clusters: usize },
     Unlinked { found: usize, n_clusters: usize },
     Unsettled { n_iter: usize },
@@ -190,6 +191,10 @@ impl fmt::Display for Warning {
                 f,
                 "all rows of a component share a value, as with a category or a count, and BIC \
                  rewards that without limit; leave such columns out, raise reg_covar or give K"
+            ),
+            Self::FewSubclusters { found, n_clusters } => write!(
+                f,
+                "only {found} subclusters were found for {n_clusters} clusters; lower threshold"
             ),
             Self::ZeroRows { count } => write!(
                 f,

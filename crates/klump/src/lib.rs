@@ -30,6 +30,7 @@ mod minibatch;
 mod mixture;
 mod model;
 mod multiview;
+mod numbering;
 mod run;
 mod seeding;
 pub mod select;
@@ -53,8 +54,10 @@ pub use minibatch::MiniBatchKMeans;
 pub use mixture::{Covariance, GaussianMixture, InitParams, Likelihood, Mixture};
 pub use model::{Assignment, Cells, Detail, Details, Metric, Model, ModelFile, Training};
 pub use multiview::{CoFKM, CoMEC, CombKM, TWKMeans, WCoMEC};
+pub use numbering::order_like;
 pub use run::{Progress, Run};
 pub use soft::{FuzzyCMeans, MEC};
+pub use stream::{Birch, CluStream, StreamingKMeans};
 
 /// Runs the manual's Rust example with the other tests.
 #[cfg(doctest)]

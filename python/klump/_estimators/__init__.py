@@ -2,6 +2,8 @@
 
 from klump._base import Estimator
 from klump._estimators._affinity import AffinityPropagation
+from klump._estimators._birch import Birch
+from klump._estimators._clustream import CluStream
 from klump._estimators._cofkm import CoFKM
 from klump._estimators._combkm import CombKM
 from klump._estimators._comec import CoMEC
@@ -19,6 +21,7 @@ from klump._estimators._medians import KMedians
 from klump._estimators._medoids import KMedoids
 from klump._estimators._minibatch import MiniBatchKMeans
 from klump._estimators._spherical import SphericalKMeans
+from klump._estimators._streaming import StreamingKMeans
 from klump._estimators._twkmeans import TWKMeans
 from klump._estimators._wcomec import WCoMEC
 
@@ -43,6 +46,9 @@ __all__ = [
     "CoFKM",
     "TWKMeans",
     "CombKM",
+    "StreamingKMeans",
+    "Birch",
+    "CluStream",
 ]
 
 ESTIMATORS: dict[str, type[Estimator]] = {
@@ -66,4 +72,7 @@ ESTIMATORS: dict[str, type[Estimator]] = {
     "cofkm": CoFKM,
     "twkmeans": TWKMeans,
     "combkm": CombKM,
+    "streaming": StreamingKMeans,
+    "birch": Birch,
+    "clustream": CluStream,
 }

@@ -52,12 +52,20 @@ impl<'a> Data<'a> {
 
     /// Gives each row a weight. A row of weight zero is labelled and counted, but moves no centre.
     pub fn with_weights(self, weights: &'a [f64]) -> Result<Self> {
+        let data = self.with_batch_weights(weights)?;
+        if !weights.is_empty() && weights.iter().all(|&weight| weight < 1e-130) {
+            let problem = "all weights are zero; at least one must be 1e-130 or more";
+            return Err(Error::Weights(problem.into()));
+        }
+        Ok(data)
+    }
+
+    /// The same for one batch of a [stream](crate::stream), whose weights may all be zero.
+    pub fn with_batch_weights(self, weights: &'a [f64]) -> Result<Self> {
         let problem = if weights.len() != self.n_rows() {
             format!("there are {} weights for {} rows", weights.len(), self.n_rows())
         } else if let Some(row) = weights.iter().position(|w| !(0.0..=MAX_MAGNITUDE).contains(w)) {
             format!("row {row} has weight {:?}; weights must lie between 0 and 1e130", weights[row])
-        } else if !weights.is_empty() && weights.iter().all(|&weight| weight < 1e-130) {
-            "all weights are zero; at least one must be 1e-130 or more".into()
         } else {
             return Ok(Self { weights: Some(weights), ..self });
         };

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Shape, check_centers};
-use crate::{Cells, Detail, Details, Error, Fit, Metric, Model, Result, write_atomically};
+use crate::stream::State;
+use crate::{Cells, Detail, Details, Error, Fit, Metric, Model, Result, Run, write_atomically};
 
 const FORMAT: u32 = 1;
 /// Safetensors keeps its metadata in a hash map, so a second key would make the bytes unstable.
@@ -110,6 +111,16 @@ impl ModelFile {
         }
     }
 
+    /// The file for a model of a bare matrix that no fit describes.
+    pub fn of_model(
+        method: &str,
+        params: Value,
+        columns: Option<Vec<String>>,
+        model: Model,
+    ) -> Self {
+        Self { method: method.into(), params, columns, preparation: None, training: None, model }
+    }
+
     /// Writes the file by rename, so that a failure leaves an older one whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let bytes = self.to_bytes()?;
@@ -157,6 +168,10 @@ impl ModelFile {
 
     /// Reads and checks the bytes of a file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        if State::recognises(bytes) {
+            let (mut state, columns) = State::from_bytes(bytes)?;
+            return state.model_file(columns, &Run::new());
+        }
         let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
         let header = metadata.metadata().as_ref().and_then(|metadata| metadata.get(KEY));
         let header = header.ok_or_else(|| damaged("it has no klump header"))?;

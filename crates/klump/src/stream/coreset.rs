@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use klump_kernels::{Isa, Rows};
+use klump_kernels::Isa;
 
+use super::batch::{Batch, Recent, check_times, check_width};
 use super::bucket::{Bucket, Decay, MIN_WEIGHT, Reducer, Span, Summary};
 use super::tree::Tree;
-use crate::data::MAX_MAGNITUDE;
 use crate::engine::parallel;
 use crate::{Data, Error, Result, Run};
 
@@ -20,7 +20,7 @@ const WAVE: usize = 64;
 
 /// The age at which a row counts half.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum HalfLife {
+pub(super) enum HalfLife {
     /// In rows that came after it.
     Rows(f64),
     /// In the units of the times that are given with the rows.
@@ -53,86 +53,6 @@ pub struct Coreset {
     pub(super) tree: Tree,
     /// The residual of the summaries merged in, and the time at which it held.
     pub(super) merged_residual: (f64, f64),
-}
-
-/// Rows that have not been reduced. Only with a half-life do they have times.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Recent {
-    pub points: Vec<f64>,
-    pub weights: Vec<f64>,
-    pub times: Vec<f64>,
-}
-
-impl Recent {
-    fn push(&mut self, batch: &Batch) {
-        batch.rows.append_all(&mut self.points);
-        self.weights.extend_from_slice(batch.weights.unwrap_or_default());
-        self.weights.resize(self.points.len() / batch.rows.n_cols(), 1.0);
-        self.times.extend_from_slice(batch.times.unwrap_or_default());
-    }
-
-    fn truncate(&mut self, len: usize, n_cols: usize) {
-        self.points.truncate(len * n_cols);
-        self.weights.truncate(len);
-        self.times.truncate(len);
-    }
-
-    fn batch(&self, n_cols: usize) -> Batch<'_> {
-        let times = Some(&self.times[..]).filter(|times| !times.is_empty());
-        Batch { rows: Rows::new(&self.points, n_cols), weights: Some(&self.weights), times }
-    }
-}
-
-/// Rows of positive weight, with their times if weights decay.
-#[derive(Clone, Copy)]
-pub(super) struct Batch<'a> {
-    pub rows: Rows<'a>,
-    pub weights: Option<&'a [f64]>,
-    pub times: Option<&'a [f64]>,
-}
-
-impl Batch<'_> {
-    fn slice(&self, range: Range<usize>) -> Self {
-        Self {
-            weights: self.weights.map(|weights| &weights[range.clone()]),
-            times: self.times.map(|times| &times[range.clone()]),
-            rows: self.rows.slice(range),
-        }
-    }
-
-    fn newest(&self) -> f64 {
-        self.times.map_or(0.0, |times| times.iter().fold(f64::MIN, |most, &time| time.max(most)))
-    }
-
-    /// The weight of each row at `time`.
-    fn weights_at(&self, time: f64, decay: Decay) -> impl Iterator<Item = f64> {
-        (0..self.rows.n_rows()).map(move |row| {
-            let left = self.times.map_or(1.0, |times| decay.after(time - times[row]));
-            self.weights.map_or(1.0, |weights| weights[row]) * left
-        })
-    }
-
-    /// The error only says that there is a fault, since it cannot know the row's number.
-    fn check(&self, isa: Isa) -> Result<()> {
-        match self.rows.is_within(isa, MAX_MAGNITUDE) {
-            true => Ok(()),
-            false => Err(Error::Data("a value is not finite, or beyond ±1e130".into())),
-        }
-    }
-
-    fn reduce(&self, span: Span, reducer: &Reducer) -> Result<Arc<Bucket>> {
-        self.check(reducer.isa)?;
-        let time = self.newest();
-        let decayed: Option<Vec<f64>> = self.times.map(|_| {
-            self.weights_at(time, reducer.decay)
-                .map(|weight| weight.max(f64::MIN_POSITIVE))
-                .collect()
-        });
-        let weights = decayed.as_deref().or(self.weights);
-        let weights = weights.filter(|weights| weights.iter().any(|&weight| weight != 1.0));
-        let summary = reducer.reduce(&self.rows, weights, span);
-        Ok(Arc::new(Bucket { summary, span, time, depth: 1 }))
-    }
 }
 
 impl Coreset {
@@ -192,20 +112,18 @@ impl Coreset {
 
     /// Adds dense rows. After an error, none of them has been added.
     pub fn insert(&mut self, data: &Data, run: &Run) -> Result<()> {
-        self.insert_at(data, None, run.isa()?, run, |_| ())
+        self.admit(data, None, |coreset, batch| coreset.take(batch, run.isa()?, run))
     }
 
-    /// Adds rows with their `times`, and then shows `taken` those that have weight.
-    pub(super) fn insert_at(
+    /// Lets `take` have the rows that have weight, with their times, and counts them if it succeeds.
+    pub(super) fn admit(
         &mut self,
         data: &Data,
         times: Option<&[f64]>,
-        isa: Isa,
-        run: &Run,
-        taken: impl FnOnce(&Batch),
+        take: impl FnOnce(&mut Self, &Batch) -> Result<()>,
     ) -> Result<()> {
         let rows = data.dense("A stream")?;
-        self.check_width(rows.n_cols())?;
+        check_width(self.n_cols, rows.n_cols())?;
         self.check_times(times, rows.n_rows())?;
         let (mut batch, mut weighty) =
             (Batch { rows, weights: data.weights, times }, Recent::default());
@@ -215,34 +133,33 @@ impl Coreset {
             kept.for_each(|row| weighty.push(&batch.slice(row..row + 1)));
             batch = weighty.batch(self.n_cols);
         }
-        let (len, ticks): (usize, Vec<f64>);
-        len = batch.rows.n_rows();
+        let len = batch.rows.n_rows();
+        let ticks: Vec<f64>;
         if let Some(HalfLife::Rows(_)) = self.half_life {
             ticks = (1..=len).map(|row| self.now + row as f64).collect();
             batch.times = Some(&ticks);
         }
-        self.take(&batch, isa, run).map_err(|error| match error {
+        take(self, &batch).map_err(|error| match error {
             Error::Data(_) => data.check_cells().err().unwrap_or(error),
             error => error,
         })?;
         self.n_rows += len as u64;
-        taken(&batch);
+        self.now = self.now.max(batch.newest());
         Ok(())
     }
 
     /// Adds all that `other` has seen. A half-life in rows takes both streams to have just ended.
     pub fn merge(&mut self, other: &Self, run: &Run) -> Result<()> {
-        self.check_width(other.n_cols)?;
+        check_width(self.n_cols, other.n_cols)?;
         if self.half_life != other.half_life {
             return Err(Error::Parameter(
                 "only streams of the same half-life can be merged".into(),
             ));
         }
-        let summary = other.snapshot();
-        let time = if let Some(HalfLife::Time(_)) = self.half_life { other.now } else { self.now };
+        let (summary, time) = (other.snapshot(), self.time_of(other));
         let times = self.half_life.map(|_| vec![time; summary.weights.len()]);
-        let (weights, times) = (Some(&summary.weights[..]), times.as_deref());
-        self.take(&Batch { rows: summary.rows(), weights, times }, run.isa()?, run)?;
+        self.take(&Batch::of(&summary, times.as_deref()), run.isa()?, run)?;
+        self.now = self.now.max(time);
         let added = summary.residual * self.decay().after(self.now - time);
         self.merged_residual = (self.unplaced_residual() + added, self.now);
         self.n_rows += other.n_rows;
@@ -265,16 +182,43 @@ impl Coreset {
         self.n_reduced() + (self.recent.weights.len() / self.bucket_size) as u64
     }
 
+    /// The tree with its lowest level, which is otherwise kept as plain rows.
+    pub(super) fn whole_tree(&self) -> Tree {
+        let (size, before) = (self.bucket_size, self.n_reduced());
+        let base_bucket = |start: u64| {
+            let first = (start - before) as usize * size;
+            let time = self.recent.batch(self.n_cols).slice(first..first + size).newest();
+            let mut summary = Summary::empty(self.n_cols);
+            self.append_recent(first..first + size, time, &mut summary);
+            Arc::new(Bucket { summary, span: Span { start, end: start + 1 }, time, depth: 0 })
+        };
+        let mut tree = self.tree.clone();
+        tree.levels.insert(0, (before..self.n_buckets()).map(base_bucket).collect());
+        tree
+    }
+
+    /// `whole`, which stands for all full buckets, and the rows that came after them.
+    pub(super) fn with_partial_bucket(&self, whole: &Bucket) -> Summary {
+        let n_recent = self.recent.weights.len();
+        self.summary_of([whole].into_iter(), n_recent - n_recent % self.bucket_size)
+    }
+
+    /// The time, on this stream's clock, at which the weights of `other` hold.
+    pub(super) fn time_of(&self, other: &Self) -> f64 {
+        if let Some(HalfLife::Time(_)) = self.half_life { other.now } else { self.now }
+    }
+
+    fn append_recent(&self, rows: Range<usize>, time: f64, summary: &mut Summary) {
+        let points = &self.recent.points[rows.start * self.n_cols..rows.end * self.n_cols];
+        let batch = self.recent.batch(self.n_cols).slice(rows);
+        summary.extend(points, batch.weights_at(time, self.decay()));
+    }
+
     /// `buckets` and the recent rows from `first` on, with their weights as they are now.
-    pub(super) fn summary_of<'a>(
-        &self,
-        buckets: impl Iterator<Item = &'a Bucket>,
-        first: usize,
-    ) -> Summary {
+    fn summary_of<'a>(&self, buckets: impl Iterator<Item = &'a Bucket>, first: usize) -> Summary {
         let (mut all, decay) = (Summary::empty(self.n_cols), self.decay());
         buckets.for_each(|bucket| all.append(&bucket.summary, decay.after(self.now - bucket.time)));
-        let recent = self.recent.batch(self.n_cols).slice(first..self.recent.weights.len());
-        all.extend(&self.recent.points[first * self.n_cols..], recent.weights_at(self.now, decay));
+        self.append_recent(first..self.recent.weights.len(), self.now, &mut all);
         all.residual += self.unplaced_residual();
         all
     }
@@ -297,14 +241,6 @@ impl Coreset {
         residual * self.decay().after(self.now - time)
     }
 
-    fn check_width(&self, found: usize) -> Result<()> {
-        if found == self.n_cols {
-            Ok(())
-        } else {
-            Err(Error::Width { expected: self.n_cols, found })
-        }
-    }
-
     fn check_times(&self, times: Option<&[f64]>, n_rows: usize) -> Result<()> {
         match (times, matches!(self.half_life, Some(HalfLife::Time(_)))) {
             (Some(times), true) => check_times(times, n_rows),
@@ -318,7 +254,8 @@ impl Coreset {
         }
     }
 
-    fn take(&mut self, batch: &Batch, isa: Isa, run: &Run) -> Result<()> {
+    /// Adds a batch to the summary, or nothing after an error.
+    pub(super) fn take(&mut self, batch: &Batch, isa: Isa, run: &Run) -> Result<()> {
         let (len, held) = (batch.rows.n_rows(), self.recent.weights.len());
         let group = self.bucket_size * self.tree.arity;
         if held + len < group {
@@ -343,7 +280,6 @@ impl Coreset {
             self.recent.truncate(0, self.n_cols);
             self.recent.push(&rest);
         }
-        self.now = self.now.max(batch.newest());
         Ok(())
     }
 
@@ -362,18 +298,5 @@ impl Coreset {
             }
             Ok(tree)
         })
-    }
-}
-
-/// Checks that there is one finite time for each row.
-pub(super) fn check_times(times: &[f64], n_rows: usize) -> Result<()> {
-    if times.len() != n_rows {
-        return Err(Error::Data(format!("there are {} times for {n_rows} rows", times.len())));
-    }
-    match times.iter().position(|time| !(..=MAX_MAGNITUDE).contains(&time.abs())) {
-        Some(row) => {
-            Err(Error::Data(format!("row {row} has time {}; it must be finite", times[row])))
-        }
-        None => Ok(()),
     }
 }

@@ -1,5 +1,18 @@
 //! Clustering rows that arrive without end.
 //!
+//! [`StreamingKMeans`], [`Birch`] and [`CluStream`] each `start` a state that takes batches of any
+//! size, and gives a model whenever it is asked.
+//!
+//! ```
+//! use klump::{Data, Run, StreamingKMeans};
+//!
+//! let (mut stream, run) = (StreamingKMeans::new(2).start(1, 0)?, Run::new());
+//! stream.insert(&Data::new(&[0.0, 1.0, 2.0], 1)?, None, &run)?;
+//! stream.insert(&Data::new(&[10.0, 11.0], 1)?, None, &run)?;
+//! assert_eq!(stream.model(&run)?.centers(), [1.0, 10.5]);
+//! # Ok::<(), klump::Error>(())
+//! ```
+//!
 //! [`Coreset`] keeps a small weighted summary of all rows so far. Summaries of different parts of
 //! the data can be merged, and k-means on a summary gives centres nearly as good as on the rows.
 //!
@@ -16,10 +29,25 @@
 //! # Ok::<(), klump::Error>(())
 //! ```
 
+mod batch;
+mod birch;
 mod bucket;
+mod cache;
+mod clustream;
 mod coreset;
+mod feature;
+mod kmeans;
+mod online;
+mod solve;
+mod state;
 mod stored;
 mod tree;
+mod ward;
 
+pub use birch::{Birch, BirchTree};
 pub use bucket::Summary;
-pub use coreset::{Coreset, HalfLife};
+pub use clustream::{CluStream, MicroClusters};
+pub use coreset::Coreset;
+pub use kmeans::{Clock, KMeansStream, Layout, StreamingKMeans, Structure};
+pub use state::State;
+pub use stored::{seal, unseal};

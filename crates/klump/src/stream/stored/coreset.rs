@@ -1,57 +1,16 @@
-//! The bytes of a summary. These structs are a promise to later releases: their fields must keep
-//! their order and types.
+//! The bytes of a coreset tree.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::bucket::{Bucket, Span, Summary};
-use super::coreset::{Coreset, HalfLife, Recent};
-use super::tree::Tree;
-use crate::data::MAX_MAGNITUDE;
-use crate::{Error, Result};
-
-const FORMAT: u8 = 1;
-
-/// The line `klump <kind>`, the format's number, `value` in the postcard encoding, and a CRC-32.
-pub fn seal(kind: &str, value: &impl Serialize) -> Vec<u8> {
-    let header = [b"klump ", kind.as_bytes(), &[b'\n', FORMAT]].concat();
-    let mut bytes = postcard::to_extend(value, header).expect("stored structs have known lengths");
-    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-    bytes
-}
-
-/// Reads what [`seal`] wrote.
-pub fn unseal<T: DeserializeOwned>(kind: &str, bytes: &[u8]) -> Result<T> {
-    let refuse = |problem: String| Err(Error::ModelFile(problem));
-    let Some(rest) = bytes.strip_prefix(format!("klump {kind}\n").as_bytes()) else {
-        return refuse(format!("this is not a klump {kind}"));
-    };
-    let [format, body @ .., a, b, c, d] = rest else { return Err(damaged("it is cut short")) };
-    ensure(
-        crc32fast::hash(&bytes[..bytes.len() - 4]).to_le_bytes() == [*a, *b, *c, *d],
-        "checksum",
-    )?;
-    if *format != FORMAT {
-        return refuse(format!("this {kind} has format {format}, which needs a later klump"));
-    }
-    postcard::from_bytes(body).map_err(|error| damaged(&error.to_string()))
-}
-
-fn damaged(problem: &str) -> Error {
-    Error::ModelFile(format!("the saved state is damaged: {problem}"))
-}
-
-pub(super) fn ensure(is_sound: bool, part: &str) -> Result<()> {
-    if is_sound { Ok(()) } else { Err(damaged(&format!("wrong {part}"))) }
-}
-
-/// Whether `values` are `len` numbers in the supported range.
-pub(super) fn are_numbers(values: &[f64], len: Option<usize>) -> bool {
-    Some(values.len()) == len && values.iter().all(|value| value.abs() <= MAX_MAGNITUDE)
-}
+use super::{are_numbers, ensure, seal, unseal};
+use crate::Result;
+use crate::stream::batch::Recent;
+use crate::stream::bucket::{Bucket, Span, Summary};
+use crate::stream::coreset::{Coreset, HalfLife};
+use crate::stream::tree::Tree;
 
 fn check_points(points: &[f64], weights: &[f64], n_cols: usize) -> Result<()> {
     ensure(are_numbers(points, weights.len().checked_mul(n_cols)), "points")?;

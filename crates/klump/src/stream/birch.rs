@@ -1,0 +1,214 @@
+//! BIRCH (Zhang, Ramakrishnan and Livny, 1996), with scikit-learn's rules for the tree.
+
+use std::collections::BTreeMap;
+
+use garde::Validate;
+use klump_kernels::{Isa, squared_distance};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::batch::for_each_row;
+use super::feature::{Feature, Features, summarise};
+use super::solve::model_of;
+use super::ward::ward;
+use crate::fit::check_params;
+use crate::model::Shape;
+use crate::{Cells, Data, Detail, Details, Error, Model, Result, Run};
+
+/// Ward's method takes time with the square of the subclusters: minutes for this many.
+const MAX_SUBCLUSTERS: usize = 300_000;
+
+/// BIRCH: gathers rows into small subclusters in one pass, and joins those by Ward's method. A row
+/// belongs to the cluster of its nearest subcluster.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, Validate)]
+#[serde(default, deny_unknown_fields)]
+#[garde(allow_unvalidated)]
+pub struct Birch {
+    /// The number of clusters. With none, each subcluster is a cluster.
+    #[garde(range(min = 1))]
+    pub n_clusters: Option<usize>,
+    /// The largest radius of a subcluster: the root mean square distance of its rows from their
+    /// mean, in the units of the data.
+    pub threshold: f64,
+    /// The most entries in one node of the tree.
+    #[garde(range(min = 2, max = 10_000))]
+    pub branching_factor: usize,
+}
+
+impl Default for Birch {
+    fn default() -> Self {
+        Self::new(3)
+    }
+}
+
+impl Birch {
+    /// The defaults, with this many clusters.
+    pub fn new(n_clusters: usize) -> Self {
+        Self { n_clusters: Some(n_clusters), threshold: 0.5, branching_factor: 50 }
+    }
+
+    /// A tree that has seen no rows.
+    pub fn start(&self, n_cols: usize) -> Result<BirchTree> {
+        check_params(self)?;
+        if !(self.threshold > 0.0 && self.threshold.is_finite()) {
+            return Err(Error::Parameter("threshold: must be above zero".into()));
+        }
+        let leaf = Node { entries: Features::new(n_cols, []), children: vec![], next_leaf: None };
+        Ok(BirchTree { params: self.clone(), n_cols, n_rows: 0, nodes: vec![leaf], root: 0 })
+    }
+}
+
+/// The state of [`Birch`] in mid-stream.
+#[derive(Clone, Debug)]
+pub struct BirchTree {
+    pub(super) params: Birch,
+    pub(super) n_cols: usize,
+    pub(super) n_rows: u64,
+    /// In one list, so that no depth of tree can overflow the stack. The first is the first leaf.
+    pub(super) nodes: Vec<Node>,
+    pub(super) root: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Node {
+    pub entries: Features,
+    /// The node under each entry; none in a leaf.
+    pub children: Vec<usize>,
+    pub next_leaf: Option<usize>,
+}
+
+impl BirchTree {
+    /// Adds dense or sparse rows. Faulty ones are found before any is added.
+    pub fn insert(&mut self, data: &Data, run: &Run) -> Result<()> {
+        let (isa, mut path) = (run.isa()?, Vec::new());
+        // Each mean is held twice, and nodes are at least half full on average.
+        let max_nodes = run.memory() / (12 * self.params.branching_factor * (self.n_cols + 4));
+        for_each_row(data, self.n_cols, run, |_, row, weight| {
+            if self.nodes.len() > max_nodes.max(1) {
+                return Err(Error::Resources(format!(
+                    "after {} rows the subclusters fill the memory; raise threshold",
+                    self.n_rows
+                )));
+            }
+            self.insert_row(row, weight, isa, &mut path);
+            Ok(())
+        })
+    }
+
+    /// The subclusters, joined by Ward's method and numbered by falling weight. There are fewer
+    /// clusters than were asked for if there are fewer subclusters.
+    pub fn model(&self, run: &Run) -> Result<Model> {
+        let leaves = std::iter::successors(Some(0), |&leaf| self.nodes[leaf].next_leaf);
+        let subclusters: Vec<&Feature> =
+            leaves.flat_map(|leaf| &*self.nodes[leaf].entries).collect();
+        let (count, points) =
+            (subclusters.len(), summarise(subclusters.iter().copied(), self.n_cols).points);
+        let groups = match self.params.n_clusters {
+            n_clusters if count == 0 => {
+                return Err(Error::TooFewRows { n_rows: 0, n_clusters: n_clusters.unwrap_or(1) });
+            }
+            Some(n_clusters) if n_clusters < count && count > MAX_SUBCLUSTERS => {
+                return Err(Error::Parameter(format!(
+                    "{count} subclusters are more than the {MAX_SUBCLUSTERS} that Ward's method \
+                     takes; raise threshold, or scale the data"
+                )));
+            }
+            Some(n_clusters) if n_clusters < count => {
+                let mut groups = BTreeMap::<usize, Vec<usize>>::new();
+                for (at, label) in
+                    ward(&points, self.n_cols, n_clusters, run)?.into_iter().enumerate()
+                {
+                    groups.entry(label).or_default().push(at);
+                }
+                let weight = |group: &[usize]| group.iter().map(|&at| subclusters[at].weight).sum();
+                let mut groups: Vec<(f64, _)> =
+                    groups.into_values().map(|g| (weight(&g), g)).collect();
+                groups.sort_by(|a, b| b.0.total_cmp(&a.0));
+                groups.into_iter().map(|(_, group)| group).collect()
+            }
+            _ => (0..count).map(|at| vec![at]).collect::<Vec<_>>(),
+        };
+        let mut labels = vec![0; count];
+        (0..)
+            .zip(&groups)
+            .for_each(|(label, group)| group.iter().for_each(|&at| labels[at] = label));
+        let union = |group: &Vec<usize>| Feature::union(group.iter().map(|&at| subclusters[at]));
+        let clusters: Vec<Feature> = groups.iter().filter_map(union).collect();
+        let details = Details::default()
+            .with("prototypes", Detail::matrix(points, self.n_cols))
+            .with("prototype_labels", Detail::list(Cells::Clusters(labels)));
+        model_of(&clusters, self.n_cols).shaped(Shape::Prototypes, details)
+    }
+
+    fn insert_row(
+        &mut self,
+        row: &[f64],
+        weight: f64,
+        isa: Isa,
+        path: &mut Vec<(usize, usize, f64)>,
+    ) {
+        let mut node = self.root;
+        let (entry, squared) = loop {
+            let (entry, squared) = self.nodes[node].entries.nearest(isa, row);
+            let Some(&child) = self.nodes[node].children.get(entry) else { break (entry, squared) };
+            path.push((node, entry, squared));
+            node = child;
+        };
+        let (leaf, limit) = (&mut self.nodes[node].entries, self.params.threshold.powi(2));
+        match leaf.get(entry) {
+            Some(near) if near.scatter_with(weight, squared) <= limit * (near.weight + weight) => {
+                leaf.change(entry, |near| near.add_row(row, weight, squared));
+            }
+            _ => leaf.push(Feature::of_row(row, weight)),
+        }
+        while let Some((parent, entry, squared)) = path.pop() {
+            match self.split_if_full(node) {
+                Some([kept, moved]) => {
+                    let sibling = self.nodes.len() - 1;
+                    let Node { entries, children, .. } = &mut self.nodes[parent];
+                    entries.change(entry, |old| *old = kept);
+                    entries.push(moved);
+                    children.push(sibling);
+                }
+                None => {
+                    self.nodes[parent].entries.change(entry, |e| e.add_row(row, weight, squared))
+                }
+            }
+            node = parent;
+        }
+        if let Some(halves) = self.split_if_full(node) {
+            let (entries, children) =
+                (Features::new(self.n_cols, halves), vec![node, self.nodes.len() - 1]);
+            self.root = self.nodes.len();
+            self.nodes.push(Node { entries, children, next_leaf: None });
+        }
+        self.n_rows += 1;
+    }
+
+    /// Parts the entries between the farthest two. The second half becomes the last node. Returns
+    /// the feature of each half.
+    fn split_if_full(&mut self, index: usize) -> Option<[Feature; 2]> {
+        let Node { entries, children, next_leaf } = &self.nodes[index];
+        if entries.len() <= self.params.branching_factor {
+            return None;
+        }
+        let gap = |a: usize, b: usize| squared_distance(&entries[a].mean, &entries[b].mean);
+        let pairs = (0..entries.len()).flat_map(|a| (a + 1..entries.len()).map(move |b| (a, b)));
+        let gaps = pairs.map(|(a, b)| (a, b, gap(a, b)));
+        let (first, second, _) =
+            gaps.reduce(|best, next| if next.2 > best.2 { next } else { best })?;
+        let stays = |&at: &usize| at == first || gap(first, at) < gap(second, at);
+        let (kept, moved): (Vec<usize>, Vec<usize>) = (0..entries.len()).partition(stays);
+        let half = |places: &[usize], next_leaf| Node {
+            entries: Features::new(self.n_cols, places.iter().map(|&at| entries[at].clone())),
+            children: places.iter().filter_map(|&at| children.get(at).copied()).collect(),
+            next_leaf,
+        };
+        let kept = half(&kept, children.is_empty().then_some(self.nodes.len()));
+        let moved = half(&moved, *next_leaf);
+        let features = [Feature::union(&*kept.entries)?, Feature::union(&*moved.entries)?];
+        self.nodes[index] = kept;
+        self.nodes.push(moved);
+        Some(features)
+    }
+}

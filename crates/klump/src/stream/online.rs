@@ -1,0 +1,59 @@
+//! Centres that follow each row (MacQueen, 1967), and the cost of the partition that this makes.
+
+use klump_kernels::Isa;
+
+use super::batch::Batch;
+use super::bucket::Decay;
+use super::feature::{Feature, Features};
+
+/// A partition of all rows so far. Its cost bounds the inertia of its means from above.
+#[derive(Clone, Debug)]
+pub(super) struct Online {
+    pub clusters: Features,
+    /// The part of the cost that is in no cluster's scatter.
+    pub residual: f64,
+    /// The cost when the clusters were last solved for.
+    pub solved_cost: f64,
+    /// The time at which weights and costs hold.
+    pub time: f64,
+}
+
+impl Online {
+    pub fn new(clusters: Features, residual: f64, time: f64) -> Self {
+        Self { solved_cost: clusters.scatter() + residual, clusters, residual, time }
+    }
+
+    pub fn cost(&self) -> f64 {
+        self.clusters.scatter() + self.residual
+    }
+
+    /// Moves the nearest centre towards each row, or starts one there while there are too few.
+    pub fn follow(&mut self, batch: &Batch, n_clusters: usize, decay: Decay, isa: Isa) {
+        let mut values = Vec::new();
+        for row in 0..batch.rows.n_rows() {
+            let mut weight = batch.weight(row);
+            if let Some(times) = batch.times {
+                self.advance(times[row], decay);
+                weight = (weight * decay.after(self.time - times[row])).max(f64::MIN_POSITIVE);
+            }
+            values.clear();
+            batch.rows.append_row(row, &mut values);
+            match self.clusters.nearest(isa, &values) {
+                (_, squared) if squared > 0.0 && self.clusters.len() < n_clusters => {
+                    self.clusters.push(Feature::of_row(&values, weight));
+                }
+                (at, squared) => self.clusters.change(at, |c| c.add_row(&values, weight, squared)),
+            }
+        }
+    }
+
+    /// Fades everything to `time`. The solved cost fades too, or a change would go unnoticed.
+    pub fn advance(&mut self, time: f64, decay: Decay) {
+        if time > self.time {
+            let left = decay.after(time - self.time);
+            self.clusters.fade(left);
+            (self.residual, self.solved_cost) = (self.residual * left, self.solved_cost * left);
+            self.time = time;
+        }
+    }
+}

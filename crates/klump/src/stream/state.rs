@@ -1,0 +1,133 @@
+//! Any of the streaming methods behind one interface, for bindings and files.
+
+use serde_json::{Value, json};
+
+use super::{Birch, BirchTree, CluStream, KMeansStream, MicroClusters, StreamingKMeans};
+use crate::catalog::parse;
+use crate::{Algorithm, Data, Error, Fit, Model, Result, Run, Stop, Warning};
+
+/// A method in mid-stream.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[allow(missing_docs, clippy::large_enum_variant)]
+pub enum State {
+    KMeans(KMeansStream),
+    Birch(BirchTree),
+    CluStream(MicroClusters),
+}
+
+impl State {
+    /// Starts a method of the [catalogue](crate::catalog), with its parameters as JSON.
+    pub fn start(method: &str, params: Value, n_cols: usize, seed: u64) -> Result<Self> {
+        if n_cols == 0 {
+            return Err(Error::Data("the rows have no columns".into()));
+        }
+        match method {
+            "streaming" => parse::<StreamingKMeans>(params)?.start(n_cols, seed).map(Self::KMeans),
+            "birch" => parse::<Birch>(params)?.start(n_cols).map(Self::Birch),
+            "clustream" => parse::<CluStream>(params)?.start(n_cols, seed).map(Self::CluStream),
+            _ => Err(Error::Parameter(format!("{method:?} is not a streaming method"))),
+        }
+    }
+
+    /// Its name in the catalogue, and its parameters.
+    pub fn method(&self) -> (&'static str, Value) {
+        match self {
+            Self::KMeans(stream) => ("streaming", json!(stream.params)),
+            Self::Birch(tree) => ("birch", json!(tree.params)),
+            Self::CluStream(micro) => ("clustream", json!(micro.params)),
+        }
+    }
+
+    /// The rows taken so far, but for those of no weight, and their columns.
+    pub fn shape(&self) -> (u64, usize) {
+        match self {
+            Self::KMeans(stream) => (stream.coreset.n_rows, stream.coreset.n_cols),
+            Self::Birch(tree) => (tree.n_rows, tree.n_cols),
+            Self::CluStream(micro) => (micro.n_rows, micro.n_cols),
+        }
+    }
+
+    /// Changes the parameters, which only Birch allows.
+    pub fn configure(&mut self, params: Value) -> Result<()> {
+        let (method, old) = self.method();
+        match (Self::start(method, params, self.shape().1, 0)?, self) {
+            (Self::Birch(new), Self::Birch(tree)) => tree.params = new.params,
+            (new, _) if new.method().1 == old => {}
+            _ => {
+                return Err(Error::Parameter(format!(
+                    "the stream was started with {old}; restore those, or start a new one"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds rows. Faulty ones are found before any is added.
+    pub fn insert(&mut self, data: &Data, times: Option<&[f64]>, run: &Run) -> Result<()> {
+        match self {
+            Self::KMeans(stream) => stream.insert(data, times, run),
+            Self::Birch(_) if times.is_some() => Err(Error::Data("Birch takes no times".into())),
+            Self::Birch(tree) => tree.insert(data, run),
+            Self::CluStream(micro) => micro.insert(data, times, run),
+        }
+    }
+
+    /// The clusters of all rows so far.
+    pub fn model(&mut self, run: &Run) -> Result<Model> {
+        match self {
+            Self::KMeans(stream) => stream.model(run),
+            Self::Birch(tree) => tree.model(run),
+            Self::CluStream(micro) => micro.model(run),
+        }
+    }
+
+    /// Adds the first rows, and then labels them.
+    pub fn fit(&mut self, data: &Data, times: Option<&[f64]>, run: &Run) -> Result<Fit> {
+        self.insert(data, times, run)?;
+        let mut fit = Fit::of(self.model(run)?, data, 1, Stop::Converged, run)?;
+        fit.warnings.extend(self.doubt(&fit.model));
+        Ok(fit)
+    }
+
+    /// Why `model` has fewer clusters than were asked for, if it has.
+    pub fn doubt(&self, model: &Model) -> Option<Warning> {
+        if let Self::Birch(tree) = self {
+            let (found, n_clusters) = (model.n_clusters(), tree.params.n_clusters?);
+            return (found < n_clusters).then_some(Warning::FewSubclusters { found, n_clusters });
+        }
+        let weights = model.details().reals("cluster_weights").ok()?;
+        let (distinct, n_clusters) = (weights.iter().filter(|&&w| w > 0.0).count(), weights.len());
+        (distinct < n_clusters).then_some(Warning::FewDistinctRows { distinct, n_clusters })
+    }
+}
+
+impl Algorithm for StreamingKMeans {
+    fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
+        State::KMeans(self.start(data.n_cols(), run.seed())?).fit(data, None, run)
+    }
+
+    fn params(&self) -> Value {
+        json!(self)
+    }
+}
+
+impl Algorithm for Birch {
+    fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
+        State::Birch(self.start(data.n_cols())?).fit(data, None, run)
+    }
+
+    fn params(&self) -> Value {
+        json!(self)
+    }
+}
+
+impl Algorithm for CluStream {
+    fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
+        State::CluStream(self.start(data.n_cols(), run.seed())?).fit(data, None, run)
+    }
+
+    fn params(&self) -> Value {
+        json!(self)
+    }
+}
