@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 Matrix: TypeAlias = NDArray[Any] | tuple[NDArray[Any], NDArray[Any], NDArray[Any], int]
 
 Rows: TypeAlias = tuple[NDArray[np.int32], NDArray[np.float64], NDArray[np.bool_] | None]
+# A table, or a path with the options for reading it.
+Input: TypeAlias = Table | tuple[str | PathLike[str], str]
 
 VERSION: str
 
@@ -140,6 +142,7 @@ def stop_words() -> tuple[list[str], list[str]]: ...
 class Table:
     @staticmethod
     def read(path: str | PathLike[str], options: str, threads: int | None) -> Table: ...
+    def skipping_bad_rows(self) -> Table: ...
     @staticmethod
     def from_arrow(capsule: object, decimal: str, threads: int | None) -> Table: ...
     @staticmethod
@@ -156,11 +159,22 @@ class Pipeline:
     def load(path: str | PathLike[str]) -> Pipeline: ...
     def model(self) -> Model: ...
     def predict(
-        self, table: Table, na: list[str], truth: str | None, threads: int | None
+        self,
+        input: Input,
+        na: list[str],
+        truth: str | None,
+        threads: int | None,
+        memory: str | None,
     ) -> tuple[Rows, str, str]: ...
 
 def fit_table(
-    table: Table, options: str, like: Pipeline | None, seed: int, threads: int | None
+    input: Input,
+    options: str,
+    like: Pipeline | None,
+    start: Table | None,
+    seed: int,
+    threads: int | None,
+    memory: str | None,
 ) -> tuple[Pipeline, Rows, str, str, object]: ...
 def write_report(path: str | PathLike[str], html: str) -> None: ...
 def check_output(inputs: list[str], output: str | PathLike[str]) -> None: ...

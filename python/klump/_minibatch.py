@@ -34,7 +34,12 @@ class MiniBatchEstimator(KMeansEstimator):
         The first batch needs at least `n_clusters` rows. A refused batch changes nothing.
         """
         if self.__sklearn_is_fitted__():
-            before, rows, centers, dtype = self._current_model(), self._new_rows(X), None, self._dtype
+            before, rows, centers, dtype = (
+                self._current_model(),
+                self._new_rows(X),
+                None,
+                self._dtype,
+            )
         else:
             before, rows, dtype = None, self._first_rows(X), None
             centers = self._starts(rows)[0]

@@ -33,9 +33,19 @@ def is_numbered(data: Any) -> bool:
     return sorted(labels) == list(range(len(labels)))
 
 
-def table_of(data: Any, reading: Mapping[str, Any], threads: int | None) -> _core.Table:
+def input_of(data: Any, reading: Mapping[str, Any], threads: int | None) -> _core.Input:
+    """A native table, but for a path, which Rust reads whole or in passes."""
     if is_path(data):
         os.stat(data)  # Raises FileNotFoundError, as Python's own readers do.
+        return data, json.dumps(reading)
+    others = {name: value for name, value in reading.items() if name != "skip_bad_rows"}
+    table = table_of(data, others, threads)
+    return table.skipping_bad_rows() if reading.get("skip_bad_rows") else table
+
+
+def table_of(data: Any, reading: Mapping[str, Any], threads: int | None) -> _core.Table:
+    if is_path(data):
+        os.stat(data)
         return _core.Table.read(data, json.dumps(reading), threads)
     if unused := sorted(reading.keys() - {"decimal"}):
         raise TypeError(f"{', '.join(unused)} applies only to a file")

@@ -16,12 +16,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from klump import _core
-from klump._sources import is_numbered, is_path, table_of
+from klump._sources import input_of, is_numbered, is_path, table_of
 
 Path: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Iterable[Any] | None
 
-_READING = ("format", "encoding", "delimiter", "decimal", "header", "skip", "sheet")
+_READING = (
+    "format",
+    "encoding",
+    "delimiter",
+    "decimal",
+    "header",
+    "skip",
+    "sheet",
+    "skip_bad_rows",
+)
 _TERMS = ("keep_stop_words", "stem", "ngrams", "min_df", "max_df", "max_terms")
 
 
@@ -97,6 +106,7 @@ class Pipeline:
         na: Names = None,
         truth: str | None = None,
         threads: int | None = None,
+        memory: int | str | None = None,
         **reading: Any,
     ) -> Prediction:
         """Label new rows, with distances, outlier flags, unseen categories and drift.
@@ -104,7 +114,7 @@ class Pipeline:
         Columns are matched by name, or by position where there are no names. The options are those
         of `klump.fit`.
         """
-        prediction = self._assign(data, na=na, truth=truth, threads=threads, **reading)
+        prediction = self._assign(data, na, truth, threads, memory, **reading)
         prediction._warn()
         return prediction
 
@@ -122,13 +132,16 @@ class Pipeline:
         na: Names = None,
         truth: str | None = None,
         threads: int | None = None,
+        memory: int | str | None = None,
         **reading: Any,
     ) -> Prediction:
         if unknown := sorted(reading.keys() - set(_READING)):
             raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
         with _keyword_errors():
-            table, truth = table_of(data, reading, threads), _column(truth, data, "truth")
-            return Prediction(*self._native.predict(table, _names(na), truth, threads))
+            source, truth = input_of(data, reading, threads), _column(truth, data, "truth")
+            return Prediction(
+                *self._native.predict(source, _names(na), truth, threads, _size(memory))
+            )
 
 
 class Clustering(_Rows, Pipeline):
@@ -203,9 +216,11 @@ def fit(
     scale: Literal["auto", "standard", "none"] | None = "auto",
     truth: str | None = None,
     like: Pipeline | Path | None = None,
+    start: Any = None,
     method: str | None = None,
     seed: int = 0,
     threads: int | None = None,
+    memory: int | str | None = None,
     **options: Any,
 ) -> Clustering:
     """Cluster a table and explain the result, as `klump fit` does.
@@ -243,16 +258,21 @@ def fit(
         A column of known classes, kept out of the features and scored against.
     like
         An earlier result or model file whose cluster numbers are kept.
+    start
+        The first centres: anything that `data` can be, with a row for each cluster.
     method
         By default `"spherical"` for text alone, and otherwise `"kmeans"`.
     seed
         The seed of every random choice.
     threads
         By default one for each core.
+    memory
+        Bytes, or a size such as `"512M"`; by default half of the machine's. A larger file is read
+        in passes. The result's arrays take 13 bytes a row on top.
     **options
         How to read a file (`encoding`, `delimiter`, `decimal`, `header`, `skip`, `sheet`,
-        `format`), how to split text (`keep_stop_words`, `stem`, `ngrams`, `min_df`, `max_df`,
-        `max_terms`), and the method's parameters, such as `effort`.
+        `format`, `skip_bad_rows`), how to split text (`keep_stop_words`, `stem`, `ngrams`,
+        `min_df`, `max_df`, `max_terms`), and the method's parameters, such as `effort`.
     """
     reading = {name: options.pop(name) for name in _READING if name in options}
     terms = {name: options.pop(name) for name in _TERMS if name in options}
@@ -289,10 +309,11 @@ def fit(
     if isinstance(like, str | os.PathLike):
         like = Pipeline(_core.Pipeline.load(like))
     with _keyword_errors():
-        table = table_of(data, reading, threads)
+        source = input_of(data, reading, threads)
+        centers = None if start is None else table_of(start, {}, threads)
         earlier = None if like is None else like._native
         encoded = json.dumps(request, default=lambda scalar: scalar.item())
-        fitted = _core.fit_table(table, encoded, earlier, seed, threads)
+        fitted = _core.fit_table(source, encoded, earlier, centers, seed, threads, _size(memory))
     clustering = Clustering(*fitted, inputs=[os.path.abspath(data)] if is_path(data) else [])
     clustering._warn()
     return clustering
@@ -303,6 +324,10 @@ def _k(k: Any) -> str | None:
         return None if k == "auto" else k
     counts = k if isinstance(k, Iterable) else [k]
     return ",".join(str(operator.index(count)) for count in counts)
+
+
+def _size(memory: int | str | None) -> str | None:
+    return None if memory is None else str(memory)
 
 
 def _names(names: Any) -> list[str]:
@@ -336,7 +361,7 @@ def _not_a_name(keyword: str) -> TypeError:
 def _with_keywords(message: str) -> str:
     """Rust's messages name the command line's flags; Python has keywords of the same names."""
     return re.sub(
-        r"(?<= )(?:--([a-z][a-z-]+)|-(k))\b",
+        r"(?<=[ (])(?:--([a-z][a-z-]+)|-(k))\b",
         lambda flag: f"`{(flag[1] or flag[2]).replace('-', '_')}`",
         message,
     )

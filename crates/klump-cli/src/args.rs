@@ -54,6 +54,9 @@ pub struct Fit {
     /// Keep the cluster numbers of an earlier model, and by default its K
     #[arg(long, value_name = "OLD.klump")]
     pub like: Option<PathBuf>,
+    /// Start from these centres: a file with the same columns, and a row for each cluster
+    #[arg(long, value_name = "CENTRES.csv")]
+    pub start: Option<PathBuf>,
     /// The seed of every random choice
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
@@ -130,6 +133,10 @@ pub struct Common {
     /// How many threads [default: one for each core]
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
     pub threads: Option<u16>,
+    /// The most memory to use, such as 512M or 4G; fit and predict read a larger file in passes [default: half of the
+    /// machine's or container's]
+    #[arg(long, value_name = "SIZE", value_parser = files::parse_size)]
+    pub memory: Option<usize>,
     /// Print the summary as JSON
     #[arg(long)]
     pub json: bool,
@@ -208,6 +215,9 @@ pub struct Reading {
     /// A further spelling of a missing value; can be repeated
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub na: Vec<String>,
+    /// Give cluster -1 to rows that cannot be read, instead of stopping at the first
+    #[arg(long)]
+    skip_bad_rows: bool,
     /// The encoding of a text file that is not UTF-8, such as windows-1252 or gbk
     #[arg(long)]
     encoding: Option<String>,
@@ -303,6 +313,8 @@ impl Reading {
             skip: self.skip,
             sheet: self.sheet.clone(),
             keep,
+            skip_bad_rows: self.skip_bad_rows,
+            ..ReadOptions::default()
         }
     }
 }

@@ -1,10 +1,10 @@
-//! The commands. Each checks its outputs first, and writes its files before it prints.
+//! The commands. Each checks its outputs first, and writes its files before it prints a summary.
 
 use std::path::{Path, PathBuf};
 
 use clap::ArgMatches;
 use klump_table::{Keep, OutputFormat, ReadOptions};
-use klump_workflow::files::{self, LabelsFile, is_standard_stream};
+use klump_workflow::files::{self, LabelsFile, Pass, is_standard_stream};
 use klump_workflow::{FitOptions, Pipeline, Result, ScoreOptions};
 
 use crate::console::Console;
@@ -16,8 +16,10 @@ pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
     let report = args.report.as_deref();
     check_is_file(report, "--report", "report.html")?;
     check_is_file(model, "--model", "model.klump")?;
+    let mut inputs = args.terms.inputs_with(&args.file);
+    inputs.extend(args.start.as_deref());
     files::check_outputs(
-        &args.terms.inputs_with(&args.file),
+        &inputs,
         &[labels, model, report].into_iter().flatten().collect::<Vec<_>>(),
     )?;
     // A refit may replace the model that it follows, but nothing else may.
@@ -25,7 +27,7 @@ pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
         args.like.as_deref().as_slice(),
         &[labels, report].into_iter().flatten().collect::<Vec<_>>(),
     )?;
-    let keep = check_labels(labels, &args.output, &args.common)?;
+    let reading = reading_for(labels, &args.output, &args.common, &args.reading)?;
     let (method, params) = method_flags::given(matches)?;
     let like = args.like.as_ref().map(Pipeline::load).transpose()?;
     let options = FitOptions {
@@ -33,62 +35,72 @@ pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
         method,
         params,
         like,
+        start: args
+            .start
+            .map(|path| files::read(&path, &ReadOptions::default(), &console.run))
+            .transpose()?,
         roles: args.columns.options(&args.common, &args.reading),
         terms: args.terms.options(&args.reading)?,
     };
 
-    let table = files::read(&args.file, &args.reading.options(keep.clone()), &console.run)?;
-    keep.columns(&table, None)?;
-    let clustering = klump_workflow::fit(&table, &options, &console.run)?;
-    let (pipeline, summary) = (&clustering.pipeline, &clustering.summary);
-
-    let inputs = keep.columns(&table, pipeline.id())?;
     let file =
-        LabelsFile { inputs: &inputs, rows: &clustering.rows, with_distances: args.distances };
+        LabelsFile { keep: &reading.keep, with_distances: args.distances, outlasts_reader: true };
+    let deliver = |pass: Pass| write_labels(labels, &file, pass, &console);
+    let clustering =
+        klump_workflow::fit_file(&args.file, &reading, &options, deliver, &console.run)?;
+    let (pipeline, summary) = (&clustering.pipeline, &clustering.summary);
     console.writing(|| {
-        labels
-            .filter(|path| !is_standard_stream(path))
-            .map_or(Ok(()), |path| file.write(path, &console.run))?;
         report.map_or(Ok(()), |path| klump_workflow::write_report(path, &clustering.report()))?;
         Ok(model.map_or(Ok(()), |path| pipeline.file().save(path))?)
     })?;
-    let printed = match labels.filter(|path| is_standard_stream(path)) {
-        Some(stdout) => {
-            console.tell_all("note", &summary.notes);
-            file.write(stdout, &console.run)
-        }
-        None => console.print(summary, |width| summary.to_text(width)),
-    };
-    console.tell_all("warning", &summary.warnings);
-    printed
+    let print = || console.print(summary, |width| summary.to_text(width));
+    conclude(labels, print, &summary.notes, &summary.warnings, &console)
 }
 
 pub fn predict(args: args::Predict) -> Result<()> {
     let console = Console::new(&args.common, 0);
     let labels = args.output.labels.as_deref().or((!args.common.json).then_some(Path::new("-")));
     files::check_outputs(&[&args.file, &args.model], labels.as_slice())?;
-    let keep = check_labels(labels, &args.output, &args.common)?;
+    let reading = reading_for(labels, &args.output, &args.common, &args.reading)?;
     let pipeline = Pipeline::load(&args.model)?;
 
-    let table = files::read(&args.file, &args.reading.options(keep.clone()), &console.run)?;
-    let inputs = keep.columns(&table, pipeline.id())?;
-    let prediction =
-        pipeline.predict(&table, &args.reading.na, args.common.truth.as_deref(), &console.run)?;
-    let summary = &prediction.summary;
+    let file = LabelsFile { keep: &reading.keep, with_distances: true, outlasts_reader: false };
+    let deliver = |pass: Pass| write_labels(labels, &file, pass, &console);
+    let (na, truth) = (&args.reading.na, args.common.truth.as_deref());
+    let summary = pipeline.predict_file(&args.file, &reading, na, truth, deliver, &console.run)?;
+    let print = || console.print(&summary, |width| summary.to_text(width));
+    conclude(labels, print, &summary.notes, &summary.warnings, &console)
+}
 
-    let file = LabelsFile { inputs: &inputs, rows: &prediction.rows, with_distances: true };
-    let printed = match labels {
-        Some(stdout) if is_standard_stream(stdout) => {
-            console.tell_all("note", &summary.notes);
-            file.write(stdout, &console.run)
-        }
-        _ => {
-            console.writing(|| labels.map_or(Ok(()), |path| file.write(path, &console.run)))?;
-            console.print(summary, |width| summary.to_text(width))
-        }
-    };
-    console.tell_all("warning", &summary.warnings);
+/// Prints the summary, or only its notes if the labels have taken standard output, and then the warnings.
+fn conclude(
+    labels: Option<&Path>,
+    print: impl FnOnce() -> Result<()>,
+    notes: &[String],
+    warnings: &[String],
+    console: &Console,
+) -> Result<()> {
+    let is_taken = labels.is_some_and(is_standard_stream);
+    let printed = if is_taken { Ok(()) } else { print() };
+    console.tell_all("note", if is_taken { notes } else { &[] });
+    console.tell_all("warning", warnings);
     printed
+}
+
+fn write_labels(
+    path: Option<&Path>,
+    file: &LabelsFile,
+    pass: Pass,
+    console: &Console,
+) -> Result<()> {
+    match path {
+        None => pass(&mut |_, _, _| Ok(())),
+        Some(stdout) if is_standard_stream(stdout) => {
+            console.make_way();
+            file.write(stdout, pass, &console.run)
+        }
+        Some(path) => console.writing(|| file.write(path, pass, &console.run)),
+    }
 }
 
 pub fn score(args: args::Score) -> Result<()> {
@@ -125,19 +137,20 @@ pub fn check_is_file(path: Option<&Path>, flag: &str, example: &str) -> Result<(
     Ok(())
 }
 
-/// Checks that the labels can be written, and returns the columns to keep for them.
-fn check_labels(
+/// Checks that the labels can be written, and returns how to read the input for them.
+fn reading_for(
     labels: Option<&Path>,
     output: &args::Output,
     common: &args::Common,
-) -> Result<Keep> {
-    let Some(labels) = labels else { return Ok(Keep::Id) };
-    OutputFormat::of(labels)?;
+    reading: &args::Reading,
+) -> Result<ReadOptions> {
+    let Some(labels) = labels else { return Ok(reading.options(Keep::Id)) };
+    let keeps_types = !matches!(OutputFormat::of(labels)?, OutputFormat::Delimited(_));
     if is_standard_stream(labels) && common.json {
         return Err(klump_table::Error::new(
             "--labels - and --json both need standard output; write the labels to a file",
         )
         .into());
     }
-    Ok(output.keep.clone())
+    Ok(ReadOptions { keeps_types, ..reading.options(output.keep.clone()) })
 }

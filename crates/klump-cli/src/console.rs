@@ -50,6 +50,9 @@ impl Console {
         let cancel = Arc::new(AtomicBool::new(false));
         let threads = common.threads.map_or(0, usize::from);
         let mut run = Run::new().with_seed(seed).with_threads(threads).with_cancel(cancel.clone());
+        if let Some(bytes) = common.memory {
+            run = run.with_memory(bytes);
+        }
         let bar = ProgressBar::hidden();
         if io::stderr().is_terminal() {
             run = run.with_observer(show_progress(bar.clone()));
@@ -77,6 +80,13 @@ impl Console {
     /// Ends the progress bar, before anything is printed.
     pub fn clear(&self) {
         self.bar.finish_and_clear();
+    }
+
+    /// Ends the progress bar if what goes to standard output would run into it.
+    pub fn make_way(&self) {
+        if io::stdout().is_terminal() {
+            self.clear();
+        }
     }
 
     /// Prints `summary` as JSON, or its `text` for a given width.
@@ -110,8 +120,13 @@ impl Drop for Console {
 }
 
 fn show_progress(bar: ProgressBar) -> impl Fn(Progress) + Send + Sync {
-    let style = ProgressStyle::with_template("{spinner} {msg:12} [{bar:30}] {elapsed}");
-    bar.set_style(style.expect("the template is valid").progress_chars("=> "));
+    let style = |end: &str| {
+        let style =
+            ProgressStyle::with_template(&format!("{{spinner}} {{msg:12}} [{{bar:30}}] {end}"));
+        style.expect("the template is valid").progress_chars("=> ")
+    };
+    let styles = [style("{elapsed}"), style("{human_pos} rows, {eta} left in this pass")];
+    bar.set_style(styles[0].clone());
     let delayed = bar.clone();
     std::thread::spawn(move || {
         std::thread::sleep(PATIENCE);
@@ -122,7 +137,12 @@ fn show_progress(bar: ProgressBar) -> impl Fn(Progress) + Send + Sync {
     });
     move |progress| {
         if !bar.is_finished() {
-            bar.set_message(progress.stage);
+            if bar.message() != progress.stage || (progress.done as u64) < bar.position() {
+                bar.set_style(styles[usize::from(progress.counts_rows)].clone());
+                bar.set_message(progress.stage);
+                bar.set_position(0);
+                bar.reset_eta();
+            }
             bar.set_length(progress.limit as u64);
             bar.set_position(progress.done as u64);
         }

@@ -42,6 +42,11 @@ impl Table {
         })?))
     }
 
+    /// The same table, in which a row with a value that cannot be used gets no cluster.
+    fn skipping_bad_rows(&self) -> Self {
+        Self(self.0.clone().skipping_bad_rows(true))
+    }
+
     /// Takes what an object's `__arrow_c_stream__` returns.
     #[staticmethod]
     fn from_arrow(

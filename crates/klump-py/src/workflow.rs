@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use klump::ModelFile;
-use klump_workflow::{FitOptions, Labelled};
+use klump::{ModelFile, Run};
+use klump_workflow::files::{Pass, parse_size};
+use klump_workflow::{FitOptions, Labelled, Prediction};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
@@ -34,21 +35,62 @@ pub(crate) fn main(py: Python, args: Vec<OsString>) -> u8 {
     py.detach(|| klump_cli::main(args))
 }
 
+/// A table, or a path with the options for reading it as JSON.
+#[derive(FromPyObject)]
+pub(crate) enum Input<'py> {
+    Table(Bound<'py, Table>),
+    File(PathBuf, String),
+}
+
+fn with_memory(run: Run, memory: Option<&str>) -> Result<Run, Failure> {
+    let Some(size) = memory else { return Ok(run) };
+    let invalid = |remedy| klump::Error::Parameter(format!("memory: {remedy}"));
+    Ok(run.with_memory(parse_size(size).map_err(invalid)?))
+}
+
+fn collect(pass: Pass, all: &mut Labelled) -> klump_workflow::Result<()> {
+    pass(&mut |_, _, rows| {
+        all.append(rows);
+        Ok(())
+    })
+}
+
 /// Returns the pipeline, the rows, and the summary as JSON, as text and as a report.
 #[pyfunction]
+#[allow(clippy::too_many_arguments)]
 pub(crate) fn fit_table<'py>(
     py: Python<'py>,
-    table: &Table,
+    input: Input,
     options: &str,
     like: Option<&Pipeline>,
+    start: Option<&Table>,
     seed: u64,
     threads: Option<usize>,
+    memory: Option<&str>,
 ) -> Result<(Pipeline, Rows<'py>, String, String, Report), Failure> {
-    let options =
-        FitOptions { like: like.map(|like| like.0.clone()), ..serde_json::from_str(options)? };
-    let mut clustering = detached(py, on_threads(threads).with_seed(seed), |run| {
-        klump_workflow::fit(&table.0, &options, run)
-    })?;
+    let (like, start) = (like.map(|like| like.0.clone()), start.map(|start| start.0.clone()));
+    let options = FitOptions { like, start, ..serde_json::from_str(options)? };
+    let run = with_memory(on_threads(threads).with_seed(seed), memory)?;
+    let mut clustering = match input {
+        Input::Table(table) => {
+            let table = table.get();
+            detached(py, run, |run| klump_workflow::fit(&table.0, &options, run))?
+        }
+        Input::File(path, reading) => {
+            let (reading, mut rows) = (serde_json::from_str(&reading)?, Labelled::default());
+            let mut clustering = detached(py, run, |run| {
+                klump_workflow::fit_file(
+                    &path,
+                    &reading,
+                    &options,
+                    |pass| collect(pass, &mut rows),
+                    run,
+                )
+            })?;
+            clustering.rows = rows;
+            clustering
+        }
+    };
     let (json, text) =
         (serde_json::to_string(&clustering.summary)?, clustering.summary.to_text(TEXT_WIDTH));
     let rows = rows(py, std::mem::take(&mut clustering.rows));
@@ -113,15 +155,33 @@ impl Pipeline {
     fn predict<'py>(
         &self,
         py: Python<'py>,
-        table: &Table,
+        input: Input,
         na: Vec<String>,
         truth: Option<&str>,
         threads: Option<usize>,
+        memory: Option<&str>,
     ) -> Result<(Rows<'py>, String, String), Failure> {
-        let prediction =
-            detached(py, on_threads(threads), |run| self.0.predict(&table.0, &na, truth, run))?;
-        let (json, text) =
-            (serde_json::to_string(&prediction.summary)?, prediction.summary.to_text(TEXT_WIDTH));
-        Ok((rows(py, prediction.rows), json, text))
+        let run = with_memory(on_threads(threads), memory)?;
+        let Prediction { rows: labelled, summary } = match input {
+            Input::Table(table) => {
+                let table = table.get();
+                detached(py, run, |run| self.0.predict(&table.0, &na, truth, run))?
+            }
+            Input::File(path, reading) => {
+                let (reading, mut rows) = (serde_json::from_str(&reading)?, Labelled::default());
+                let summary = detached(py, run, |run| {
+                    self.0.predict_file(
+                        &path,
+                        &reading,
+                        &na,
+                        truth,
+                        |pass| collect(pass, &mut rows),
+                        run,
+                    )
+                })?;
+                Prediction { rows, summary }
+            }
+        };
+        Ok((rows(py, labelled), serde_json::to_string(&summary)?, summary.to_text(TEXT_WIDTH)))
     }
 }

@@ -51,6 +51,10 @@ impl Strings {
         self.ends.extend(other.ends.iter().map(|end| end + offset));
     }
 
+    pub fn bytes(&self) -> usize {
+        self.text.len() + size_of_val(&self.ends[..])
+    }
+
     pub fn truncate(&mut self, len: usize) {
         self.ends.truncate(len);
         self.text.truncate(self.ends.last().copied().unwrap_or(0));
@@ -149,6 +153,15 @@ impl Cells {
         self.numbers.extend_from_slice(&other.numbers);
         self.text_rows.extend(other.text_rows.iter().map(|row| row + offset));
         self.texts.append(&other.texts);
+    }
+
+    /// Adds a row for each number; NaN is an empty cell.
+    pub(crate) fn extend(&mut self, numbers: impl Iterator<Item = f64>) {
+        self.numbers.extend(numbers);
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        size_of_val(&self.numbers[..]) + size_of_val(&self.text_rows[..]) + self.texts.bytes()
     }
 
     /// Cuts the column, or pads it with empty cells.

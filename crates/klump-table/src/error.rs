@@ -32,12 +32,37 @@ pub struct Error {
     place: Option<Place>,
     column: Option<String>,
     message: String,
+    is_too_large: bool,
 }
 
 impl Error {
     /// An error that says `message`, which should end with the remedy.
     pub fn new(message: impl Display) -> Self {
-        Self { file: None, place: None, column: None, message: message.to_string() }
+        Self {
+            file: None,
+            place: None,
+            column: None,
+            message: message.to_string(),
+            is_too_large: false,
+        }
+    }
+
+    pub(crate) fn too_large() -> Self {
+        Self {
+            is_too_large: true,
+            ..Self::new("it does not fit in memory; allow more with --memory")
+        }
+    }
+
+    /// Whether the table is past [`ReadOptions::max_bytes`](crate::ReadOptions::max_bytes), and may still be read in blocks.
+    pub fn is_too_large(&self) -> bool {
+        self.is_too_large
+    }
+
+    /// Adds the remedy that every error about a single row has.
+    pub(crate) fn skippable(mut self) -> Self {
+        self.message += " (--skip-bad-rows gives such rows cluster -1)";
+        self
     }
 
     /// Names the file, unless one is named already.

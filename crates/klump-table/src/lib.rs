@@ -4,7 +4,9 @@
 //! 2. [`Roles::decide`] gives each column a role with a reason, and reads the useful ones as [`Variable`]s.
 //! 3. [`Encoding::fit`] learns how to scale them; [`Encoding::encode`] makes the matrix. An encoding can be saved,
 //!    and [`Encoding::read`] finds the same variables in another table.
-//! 4. [`write_table`] writes results beside the input's columns.
+//! 4. [`TableWriter`] writes results beside the input's columns.
+//!
+//! A file larger than memory is a [`Source`]: steps 2 and 3 learn from its [`Sample`], and its blocks are tables.
 //!
 //! ```
 //! use klump_table::{Encoding, ReadOptions, RoleOptions, Roles, Table};
@@ -27,19 +29,26 @@ pub mod limits;
 mod matrix;
 mod read;
 mod roles;
+mod rows;
 pub mod spelling;
 pub mod stats;
+mod survey;
 mod table;
+mod tally;
 mod variable;
 mod write;
 
 pub use cells::{Cell, Cells};
-pub use encoding::{Encoded, Encoding, Feature, Gap, Reading, Transform, Unseen};
+pub use encoding::{
+    Census, Encoded, Encoding, Feature, Findings, Gap, Reading, Spread, Transform, Unseen,
+};
 pub use error::{Error, Place, Result};
 pub use matrix::{Elements, Matrix};
-pub use read::{Format, ReadOptions, is_document};
+pub use read::{Format, Position, ReadOptions, Source, is_document};
 pub use roles::{Decision, Role, RoleOptions, Roles, Scale};
 pub use spelling::number::Decimal;
+pub use survey::Sample;
 pub use table::{Column, Content, Table};
+pub use tally::{BadRows, Tally};
 pub use variable::{Categories, Values, Variable};
-pub use write::{Keep, Output, OutputFormat, write_table};
+pub use write::{Keep, Output, OutputFormat, TableWriter};

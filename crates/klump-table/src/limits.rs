@@ -1,6 +1,8 @@
 //! The sizes past which a file is refused. Each is far above real use.
 
+use std::borrow::Borrow;
 use std::io::{self, Read};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::{Error, Result};
 
@@ -66,26 +68,29 @@ pub(crate) fn nested_too_deep() -> Error {
 
 /// Unpacks gzip, and fails once the data has grown past the limit.
 pub(crate) struct Gunzip<R> {
-    decoder: flate2::read::MultiGzDecoder<Counted<R>>,
+    decoder: flate2::read::MultiGzDecoder<Counted<R, AtomicU64>>,
     unpacked: u64,
     allowance: fn(u64) -> u64,
 }
 
-struct Counted<R> {
-    inner: R,
-    bytes: u64,
+/// Counts the bytes that are read.
+pub(crate) struct Counted<R, C> {
+    pub inner: R,
+    pub bytes: C,
 }
 
-impl<R: Read> Read for Counted<R> {
+impl<R: Read, C: Borrow<AtomicU64>> Read for Counted<R, C> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.inner.read(buffer).inspect(|&n| self.bytes += n as u64)
+        let n = self.inner.read(buffer)?;
+        self.bytes.borrow().fetch_add(n as u64, Relaxed);
+        Ok(n)
     }
 }
 
 impl<R: Read> Gunzip<R> {
     pub fn new(inner: R) -> Self {
         Self {
-            decoder: flate2::read::MultiGzDecoder::new(Counted { inner, bytes: 0 }),
+            decoder: flate2::read::MultiGzDecoder::new(Counted { inner, bytes: 0.into() }),
             unpacked: 0,
             allowance: unpack_allowance,
         }
@@ -101,7 +106,7 @@ impl<R: Read> Read for Gunzip<R> {
         };
         let n = self.decoder.read(buffer).map_err(damaged)?;
         self.unpacked += n as u64;
-        if self.unpacked > (self.allowance)(self.decoder.get_ref().bytes) {
+        if self.unpacked > (self.allowance)(self.decoder.get_ref().bytes.load(Relaxed)) {
             return Err(io::Error::other(unpacks_too_far("if that is expected, unpack it first")));
         }
         Ok(n)

@@ -85,13 +85,36 @@ impl Matrix {
         Self { elements, width: self.width }
     }
 
-    /// The row, column and value of the first NaN or infinity.
-    pub(crate) fn first_non_finite(&self) -> Option<(usize, usize, f64)> {
+    /// Adds rows of the same width. If their type is another, all become `f64`.
+    pub(crate) fn append(&mut self, later: &Self) {
+        match (&mut self.elements, &later.elements) {
+            (Elements::F32(values), Elements::F32(more)) => values.extend(more),
+            (Elements::F16(values), Elements::F16(more)) => values.extend(more),
+            (Elements::U8(values), Elements::U8(more)) => values.extend(more),
+            (Elements::I8(values), Elements::I8(more)) => values.extend(more),
+            (Elements::F64(values), more) => {
+                with_elements!(more, more => values.extend(more.iter().map(|&x| widen(x))))
+            }
+            _ => {
+                let empty = Self { elements: Elements::F64(Vec::new()), width: self.width };
+                let earlier = std::mem::replace(self, empty);
+                [&earlier, later].into_iter().for_each(|rows| self.append(rows));
+            }
+        }
+    }
+
+    /// The memory that the values take.
+    pub fn bytes(&self) -> usize {
+        with_elements!(&self.elements, values => size_of_val(&values[..]))
+    }
+
+    /// The rows that have a NaN or an infinity.
+    pub(crate) fn non_finite_rows(&self) -> Vec<usize> {
         with_elements!(&self.elements, values => {
-            // No early exit within a row, so that the scan is vectorised.
+            // No early exit, so that the scan is vectorised.
             let is_clean = |row: &[_]| row.iter().fold(true, |clean, &value| clean & widen(value).is_finite());
-            let row = values.chunks(self.width).position(|row| !is_clean(row))?;
-            self.row(row).into_iter().enumerate().find(|(_, x)| !x.is_finite()).map(|(column, x)| (row, column, x))
+            let rows = values.chunks(self.width).enumerate();
+            if is_clean(values) { Vec::new() } else { rows.filter(|(_, row)| !is_clean(row)).map(|(row, _)| row).collect() }
         })
     }
 }

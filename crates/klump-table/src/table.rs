@@ -8,7 +8,9 @@ use foldhash::{HashMap, HashSet};
 
 use crate::cells::Strings;
 use crate::spelling::{means_no_value, name_key, quoted};
-use crate::{Cell, Cells, Decimal, Error, Matrix, Place, Result, Role};
+use crate::survey::Habits;
+use crate::tally::Spacing;
+use crate::{BadRows, Cell, Cells, Decimal, Error, Matrix, Place, ReadOptions, Result, Role};
 
 /// What a column holds.
 #[derive(Clone, Debug)]
@@ -38,6 +40,8 @@ pub struct Column {
     /// The role that its source gives it, as a folder does to its files' names and text.
     pub(crate) declared: Option<Role>,
     pub(crate) original: Option<Original>,
+    /// Known for a block of a larger file.
+    pub(crate) habits: Option<Arc<Habits>>,
 }
 
 impl Column {
@@ -51,8 +55,8 @@ impl Column {
         Self::with_content(name.into(), Content::Vectors(Arc::new(matrix)))
     }
 
-    fn with_content(name: String, content: Content) -> Self {
-        Self { name, content, categorical: false, declared: None, original: None }
+    pub(crate) fn with_content(name: String, content: Content) -> Self {
+        Self { name, content, categorical: false, declared: None, original: None, habits: None }
     }
 
     /// The cells, unless the column holds vectors.
@@ -89,7 +93,7 @@ impl Column {
         (!text.is_empty() && !means_no_value(&text) && !na.iter().any(is_marker)).then_some(text)
     }
 
-    fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         match &self.content {
             Content::Cells(cells) => cells.len(),
             Content::Vectors(matrix) => matrix.n_rows(),
@@ -108,8 +112,17 @@ impl Lines {
         }
     }
 
-    pub fn append(&mut self, other: &Self, rows_before: usize, lines_before: u64) {
-        other.0.iter().for_each(|&(row, line)| self.note(row + rows_before, line + lines_before));
+    pub fn append(&mut self, other: &Self, rows_before: usize) {
+        other.0.iter().for_each(|&(row, line)| self.note(row + rows_before, line));
+    }
+
+    /// The line of each of the first `n_rows` rows.
+    pub fn all(&self, n_rows: usize) -> impl Iterator<Item = u64> {
+        let (mut jumps, mut line) = (self.0.iter().peekable(), 0);
+        (0..n_rows).map(move |row| {
+            line = jumps.next_if(|jump| jump.0 == row).map_or(line + 1, |jump| jump.1);
+            line
+        })
     }
 
     pub fn of(&self, row: usize) -> u64 {
@@ -132,6 +145,13 @@ pub struct Table {
     pub(crate) may_use_decimal_commas: bool,
     pub(crate) decimal: Option<Decimal>,
     pub(crate) notes: Vec<String>,
+    /// Whether a row that cannot be read is noted as bad, or is an error.
+    pub(crate) skips_bad_rows: bool,
+    /// The rows that could not be split into cells, and have only empty ones.
+    pub(crate) bad: BadRows,
+    pub(crate) spacing: Spacing,
+    /// For a sample, its share of the file's rows.
+    pub(crate) share: Option<f64>,
 }
 
 impl Table {
@@ -155,6 +175,10 @@ impl Table {
             may_use_decimal_commas: false,
             decimal: None,
             notes,
+            skips_bad_rows: false,
+            bad: BadRows::default(),
+            spacing: Spacing::default(),
+            share: None,
         })
     }
 
@@ -167,6 +191,26 @@ impl Table {
     /// Settles what `1,234` and `1.234` mean in text cells.
     pub fn with_decimal(self, decimal: Option<Decimal>) -> Self {
         Self { decimal, ..self }
+    }
+
+    /// Gives rows with values that cannot be used no cluster, where they would be an error.
+    pub fn skipping_bad_rows(self, skips_bad_rows: bool) -> Self {
+        Self { skips_bad_rows, ..self }
+    }
+
+    pub(crate) fn read_as(self, options: &ReadOptions) -> Self {
+        self.with_decimal(options.decimal).skipping_bad_rows(options.skip_bad_rows)
+    }
+
+    /// Numbers the rows of a block from `first`.
+    pub(crate) fn starting_at(mut self, first: u64) -> Self {
+        self.lines.note(0, first);
+        self
+    }
+
+    /// Whether the rows are a sample of a file, so that counts of them say nothing.
+    pub fn is_sample(&self) -> bool {
+        self.share.is_some()
     }
 
     /// The same table with a bare matrix cut into columns, so that they can be named one by one.
@@ -200,9 +244,11 @@ impl Table {
 
     /// Whether every cell of a row is empty.
     pub(crate) fn is_blank(&self, row: usize) -> bool {
-        self.columns
-            .iter()
-            .all(|column| column.cells().is_some_and(|cells| cells.get(row) == Cell::Empty))
+        !self.bad.contains(row)
+            && self
+                .columns
+                .iter()
+                .all(|column| column.cells().is_some_and(|cells| cells.get(row) == Cell::Empty))
     }
 
     /// Where a row stands in the source.

@@ -5,10 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::{
-    ArrayRef, BooleanArray, Float64Array, Int32Array, ListArray, RecordBatch, StringArray, types,
+    ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, ListArray, RecordBatch,
+    StringArray, types,
 };
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
+use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 use rayon::prelude::*;
 use serde::Deserialize;
@@ -17,10 +19,12 @@ use crate::roles::names::{Hint, hint};
 use crate::spelling::name_key;
 use crate::spelling::number::Written;
 use crate::table::Original;
-use crate::{Cell, Column, Content, Error, Result, Table};
+use crate::{Cell, Cells, Column, Content, Error, Result, Table};
 
 /// Rows are formatted in parallel in runs of this many.
 const RUN_ROWS: usize = 4096;
+/// A row group of Parquet is held in memory until it is this large.
+const ROW_GROUP_BYTES: usize = 16 << 20;
 
 /// Which of the input's columns are written beside the results.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -115,31 +119,106 @@ pub enum Output<'a> {
     Flags(&'a [bool]),
 }
 
-/// Writes `inputs` and then `results`, all of `n_rows` rows. An input named like a result gets the prefix `input_`.
-pub fn write_table(
-    out: &mut (dyn Write + Send),
-    format: OutputFormat,
-    n_rows: usize,
-    inputs: &[&Column],
-    results: &[(&str, Output<'_>)],
-) -> io::Result<()> {
-    let mut columns: Vec<(String, Output)> = Vec::new();
-    for &column in inputs {
-        let mut name = column.name.clone();
-        let is_input =
-            |name: &str| name != column.name && inputs.iter().any(|other| other.name == name);
-        while results.iter().any(|(result, _)| result.eq_ignore_ascii_case(&name))
-            || is_input(&name)
-        {
-            name.insert_str(0, "input_");
+/// What the cells of a column can be written as, without losing anything.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Kind {
+    #[default]
+    Integers,
+    Numbers,
+    Text,
+}
+
+impl Kind {
+    pub fn of(cells: &Cells) -> Self {
+        let is_whole = |x: &f64| x.is_nan() || (*x as i64 as f64 == *x && x.abs() < 1e15);
+        match cells.n_texts() {
+            0 if cells.numbers().iter().all(is_whole) => Self::Integers,
+            0 => Self::Numbers,
+            _ => Self::Text,
         }
-        columns.push((name, Output::Input(column)));
     }
-    columns.extend(results.iter().map(|&(name, values)| (name.to_owned(), values)));
-    match format {
-        OutputFormat::Delimited(delimiter) => write_delimited(out, delimiter, n_rows, &columns),
-        OutputFormat::Jsonl => write_json_lines(out, n_rows, &columns),
-        OutputFormat::Parquet => write_parquet(out, &columns).map_err(io::Error::other),
+
+    /// The same for every block of a file.
+    fn of_column(column: &Column) -> Self {
+        let own = || column.cells().map_or(Self::Text, Self::of);
+        column.habits.as_ref().map_or_else(own, |habits| habits.kind)
+    }
+}
+
+/// Writes a table block by block.
+pub struct TableWriter<W: Write + Send> {
+    format: OutputFormat,
+    /// Until the Parquet writer takes it, which needs the first block's types.
+    out: Option<W>,
+    parquet: Option<ArrowWriter<W>>,
+    has_begun: bool,
+}
+
+impl<W: Write + Send> TableWriter<W> {
+    /// A writer that has written nothing yet.
+    pub fn new(out: W, format: OutputFormat) -> Self {
+        Self { format, out: Some(out), parquet: None, has_begun: false }
+    }
+
+    /// Writes `inputs` and then `results`, all of `n_rows` rows. An input named like a result gets the prefix `input_`.
+    pub fn write(
+        &mut self,
+        n_rows: usize,
+        inputs: &[&Column],
+        results: &[(&str, Output<'_>)],
+    ) -> io::Result<()> {
+        let mut columns: Vec<(String, Output)> = Vec::new();
+        for &column in inputs {
+            let mut name = column.name.clone();
+            let is_input =
+                |name: &str| name != column.name && inputs.iter().any(|other| other.name == name);
+            while results.iter().any(|(result, _)| result.eq_ignore_ascii_case(&name))
+                || is_input(&name)
+            {
+                name.insert_str(0, "input_");
+            }
+            columns.push((name, Output::Input(column)));
+        }
+        columns.extend(results.iter().map(|&(name, values)| (name.to_owned(), values)));
+        let is_first = !std::mem::replace(&mut self.has_begun, true);
+        match (self.format, &mut self.out) {
+            (OutputFormat::Delimited(delimiter), Some(out)) => {
+                write_delimited(out, delimiter, is_first, n_rows, &columns)
+            }
+            (OutputFormat::Jsonl, Some(out)) => write_json_lines(out, n_rows, &columns),
+            _ => self.write_parquet(&columns).map_err(io_error),
+        }
+    }
+
+    fn write_parquet(&mut self, columns: &[(String, Output)]) -> parquet::errors::Result<()> {
+        // Whether a block has nulls says nothing about the next.
+        let arrays = columns.iter().map(|(name, values)| Ok((name, to_array(values)?, true)));
+        let arrays: Vec<_> = arrays.collect::<parquet::errors::Result<_>>()?;
+        let batch = RecordBatch::try_from_iter_with_nullable(arrays)?;
+        if let Some(out) = self.out.take() {
+            let properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
+            self.parquet =
+                Some(ArrowWriter::try_new(out, batch.schema(), Some(properties.build()))?);
+        }
+        let Some(writer) = &mut self.parquet else { return Ok(()) };
+        writer.write(&batch)?;
+        if writer.in_progress_size() > ROW_GROUP_BYTES { writer.flush() } else { Ok(()) }
+    }
+
+    /// Ends the file.
+    pub fn finish(self) -> io::Result<()> {
+        self.parquet.map(ArrowWriter::close).transpose().map_err(io_error)?;
+        self.out.map_or(Ok(()), |mut out| out.flush())
+    }
+}
+
+/// The system's own error where there is one, such as a full disk.
+fn io_error(error: ParquetError) -> io::Error {
+    match error {
+        ParquetError::External(cause) => {
+            cause.downcast().map_or_else(io::Error::other, |cause| *cause)
+        }
+        error => io::Error::other(error),
     }
 }
 
@@ -171,12 +250,13 @@ fn push_json(text: &mut Vec<u8>, value: &(impl serde::Serialize + ?Sized)) {
 fn write_delimited(
     out: &mut dyn Write,
     delimiter: u8,
+    with_header: bool,
     n_rows: usize,
     columns: &[(String, Output)],
 ) -> io::Result<()> {
     let end = |at: usize| if at + 1 == columns.len() { b'\n' } else { delimiter };
     let mut header = Vec::new();
-    for (at, (name, _)) in columns.iter().enumerate() {
+    for (at, (name, _)) in columns.iter().enumerate().filter(|_| with_header) {
         push_field(&mut header, name, delimiter);
         header.push(end(at));
     }
@@ -217,16 +297,13 @@ fn push_field(text: &mut Vec<u8>, field: &str, delimiter: u8) {
     }
 }
 
-/// Whether a column can be written as numbers without losing anything.
-fn is_numeric(column: &Column) -> bool {
-    column.cells().is_some_and(|cells| cells.n_texts() == 0)
-}
-
 fn write_json_lines(
     out: &mut dyn Write,
     n_rows: usize,
     columns: &[(String, Output)],
 ) -> io::Result<()> {
+    let is_numeric = |(_, values): &(String, Output)| matches!(values, Output::Input(column) if Kind::of_column(column) != Kind::Text);
+    let is_numeric: Vec<bool> = columns.iter().map(is_numeric).collect();
     write_rows(out, n_rows, |row, text| {
         for (at, (name, values)) in columns.iter().enumerate() {
             text.push(if at == 0 { b'{' } else { b',' });
@@ -235,9 +312,7 @@ fn write_json_lines(
             match values {
                 Output::Input(column) => match column.cells().map(|cells| cells.get(row)) {
                     Some(Cell::Empty) => text.extend_from_slice(b"null"),
-                    Some(cell) if is_numeric(column) => {
-                        text.extend_from_slice(cell.text().as_bytes())
-                    }
+                    Some(cell) if is_numeric[at] => text.extend_from_slice(cell.text().as_bytes()),
                     Some(_) => push_json(text, &column.text(row)),
                     None => text.extend_from_slice(column.text(row).as_bytes()),
                 },
@@ -248,18 +323,6 @@ fn write_json_lines(
         }
         text.extend_from_slice(b"}\n");
     })
-}
-
-fn write_parquet(
-    out: &mut (dyn Write + Send),
-    columns: &[(String, Output)],
-) -> parquet::errors::Result<()> {
-    let arrays = columns.iter().map(|(name, values)| Ok((name, to_array(values)?)));
-    let batch = RecordBatch::try_from_iter(arrays.collect::<parquet::errors::Result<Vec<_>>>()?)?;
-    let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-    let mut writer = ArrowWriter::try_new(out, batch.schema(), Some(properties))?;
-    writer.write(&batch)?;
-    writer.close().map(drop)
 }
 
 fn to_array(values: &Output) -> Result<ArrayRef, arrow_schema::ArrowError> {
@@ -280,23 +343,16 @@ fn to_array(values: &Output) -> Result<ArrayRef, arrow_schema::ArrowError> {
             let rows = (0..matrix.n_rows()).map(|row| Some(matrix.row(row).into_iter().map(Some)));
             Arc::new(ListArray::from_iter_primitive::<types::Float64Type, _, _>(rows))
         }
-        (_, Content::Cells(cells)) if is_numeric(column) => {
-            let numbers = cells.numbers().iter().map(present);
-            if numbers.clone().flatten().all(|number| number.fract() == 0.0 && number.abs() < 1e15)
-            {
-                Arc::new(
-                    numbers
-                        .map(|number| number.map(|number| number as i64))
-                        .collect::<arrow_array::Int64Array>(),
-                )
-            } else {
-                Arc::new(numbers.collect::<Float64Array>())
-            }
-        }
         (_, Content::Cells(cells)) => {
-            let texts =
-                (0..cells.len()).map(|row| Some(column.text(row)).filter(|text| !text.is_empty()));
-            Arc::new(texts.collect::<StringArray>())
+            let numbers = cells.numbers().iter().map(present);
+            let text = |row| Some(column.text(row)).filter(|text| !text.is_empty());
+            match Kind::of_column(column) {
+                Kind::Integers => {
+                    Arc::new(numbers.map(|x| Some(x? as i64)).collect::<Int64Array>())
+                }
+                Kind::Numbers => Arc::new(numbers.collect::<Float64Array>()),
+                Kind::Text => Arc::new((0..cells.len()).map(text).collect::<StringArray>()),
+            }
         }
     })
 }

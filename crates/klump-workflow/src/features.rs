@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use klump::Data;
 use klump_table::spelling::counted;
-use klump_table::{Encoded, Encoding, Gap, Matrix, Table, Variable, with_elements};
+use klump_table::{BadRows, Encoded, Encoding, Gap, Matrix, Table, Variable, with_elements};
 
 use crate::{Error, Result};
 
@@ -87,6 +87,11 @@ impl Features {
             kept: Some(rows.iter().map(|&row| self.table_row(row)).collect()),
             ..self
         }
+    }
+
+    /// Leaves out the bad rows, which their text would keep in.
+    pub fn without(self, bad_rows: &BadRows) -> Self {
+        if self.text.is_some() { self.retain(|row| !bad_rows.contains(row)) } else { self }
     }
 
     pub fn n_rows(&self) -> usize {

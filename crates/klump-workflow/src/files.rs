@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use klump::Run;
 use klump_table::{
-    Column, Format, Output, OutputFormat, ReadOptions, Table, is_document, write_table,
+    Format, Keep, Output, OutputFormat, ReadOptions, Table, TableWriter, is_document,
 };
 use same_file::Handle;
 
@@ -15,6 +15,24 @@ use crate::{Labelled, Result};
 /// Whether `path` means standard input or output.
 pub fn is_standard_stream(path: &Path) -> bool {
     path == Path::new("-")
+}
+
+/// Reads a size such as `512M`, `1.5G` or `2GiB`. Every unit is a power of 1,024.
+pub fn parse_size(text: &str) -> Result<usize, String> {
+    let lower = text.trim().to_ascii_lowercase();
+    let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
+    let unit = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(unit);
+    let power = ["", "k", "m", "g", "t"].iter().position(|&known| known == unit);
+    let bytes = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .zip(power)
+        .map(|(number, power)| number * 1024_f64.powi(power as i32));
+    let bytes = bytes.filter(|&bytes| bytes >= f64::from(1 << 20));
+    bytes
+        .map(|bytes| bytes as usize)
+        .ok_or_else(|| "give a size of 1M or more, such as 512M or 4G".to_owned())
 }
 
 /// Reads a table on the run's threads.
@@ -78,43 +96,68 @@ pub fn check_outputs(inputs: &[&Path], outputs: &[&Path]) -> Result<()> {
     Ok(())
 }
 
+/// Takes the input block by block, with the name of the column that identifies a row, and the results.
+pub type Sink<'a> = &'a mut (dyn FnMut(&Table, Option<&str>, Labelled) -> Result<()> + Send);
+/// Labels all rows, and gives them to a sink in order.
+pub type Pass<'a> = Box<dyn FnOnce(Sink) -> Result<()> + 'a>;
+
 /// The columns of a labels file.
 #[derive(Clone, Copy, Debug)]
 pub struct LabelsFile<'a> {
     /// The input's columns that come first.
-    pub inputs: &'a [&'a Column],
-    /// The results.
-    pub rows: &'a Labelled,
+    pub keep: &'a Keep,
     /// Whether `distance` and `outlier` follow `cluster`.
     pub with_distances: bool,
+    /// Whether the pass goes on when the reader of a pipe has closed it, since there are other outputs.
+    pub outlasts_reader: bool,
 }
 
 impl LabelsFile<'_> {
     /// Writes by rename in the format that the name asks for, or CSV to standard output for `-`.
-    pub fn write(&self, path: &Path, run: &Run) -> Result<()> {
+    pub fn write(&self, path: &Path, pass: Pass, run: &Run) -> Result<()> {
         let format = OutputFormat::of(path)?;
-        let mut results = vec![("cluster", Output::Integers(&self.rows.labels))];
-        if self.with_distances {
-            results.push(("distance", Output::Numbers(&self.rows.distances)));
-            results.extend(
-                self.rows.outliers.as_ref().map(|outliers| ("outlier", Output::Flags(outliers))),
-            );
+        if is_standard_stream(path) {
+            return self.write_to(&mut io::stdout(), "standard output".as_ref(), format, pass, run);
         }
-        let write = |out: &mut (dyn Write + Send)| {
-            write_table(
-                &mut Cancellable { out, run },
-                format,
-                self.rows.labels.len(),
-                self.inputs,
-                &results,
-            )
-        };
-        let written = run.install(|| match is_standard_stream(path) {
-            true => write(&mut io::stdout())
-                .map_err(|source| klump::Error::Io { path: "standard output".into(), source }),
-            false => klump::write_atomically(path, |file| write(file)),
+        let mut outcome = Ok(());
+        let renamed = klump::write_atomically(path, |file| {
+            outcome = self.write_to(file, path, format, pass, run);
+            outcome.as_ref().map(drop).map_err(|_| io::ErrorKind::Other.into())
         });
-        Ok(written.map_err(|error| run.check().err().unwrap_or(error))?)
+        outcome.and(renamed.map_err(Into::into))
+    }
+
+    fn write_to(
+        &self,
+        out: &mut (dyn Write + Send),
+        path: &Path,
+        format: OutputFormat,
+        pass: Pass,
+        run: &Run,
+    ) -> Result<()> {
+        let mut writer = TableWriter::new(Cancellable { out, run }, format);
+        let checked = |written: io::Result<()>| match written {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe && self.outlasts_reader => {
+                Ok(())
+            }
+            Err(source) => Err(run
+                .check()
+                .err()
+                .unwrap_or(klump::Error::Io { path: path.to_owned(), source })
+                .into()),
+            Ok(()) => Ok(()),
+        };
+        pass(&mut |table, id, rows| {
+            let mut results = vec![("cluster", Output::Integers(&rows.labels))];
+            if self.with_distances {
+                results.push(("distance", Output::Numbers(&rows.distances)));
+                results.extend(
+                    rows.outliers.as_ref().map(|outliers| ("outlier", Output::Flags(outliers))),
+                );
+            }
+            checked(writer.write(rows.labels.len(), &self.keep.columns(table, id)?, &results))
+        })?;
+        checked(writer.finish())
     }
 }
 

@@ -9,12 +9,13 @@ use serde_json::Value;
 
 use crate::error::on_pool;
 use crate::features::Features;
+use crate::labelling::Unlabelled;
 use crate::pipeline::{Nearest, Preparation, count_labels};
 use crate::profile::{Profiler, typical_rows};
 use crate::report::RowSample;
 use crate::text::Text;
 use crate::{
-    ChosenK, Error, FitOptions, K, Labelled, Pipeline, Result, Scores, Summary, numbering, scores,
+    ChosenK, FitOptions, K, Labelled, Pipeline, Result, Scores, Summary, numbering, scores,
 };
 
 /// The rows on which a fit's silhouette is measured.
@@ -112,7 +113,8 @@ impl<'a> Job<'a> {
         let Self { table, roles, encoding, .. } = self;
         let terms = self.text.as_ref().map(|text| text.matrix.clone());
         let mut features =
-            Features::new(table, encoding, &roles.variables, terms, roles.row_weights.as_deref())?;
+            Features::new(table, encoding, &roles.variables, terms, roles.row_weights.as_deref())?
+                .without(&roles.bad_rows);
         features.fill_from_neighbours();
         Ok(features)
     }
@@ -140,12 +142,39 @@ impl<'a> Job<'a> {
         Ok(self.method()?.configure(params.into())?)
     }
 
+    /// The given first centres, encoded.
+    pub fn start(&self) -> Result<Option<Vec<f64>>> {
+        let Some(table) = &self.options.start else { return Ok(None) };
+        if self.text.is_some() {
+            return Err(table.error("--start takes no text; leave that out with --ignore").into());
+        }
+        let variables = self.encoding.read(table, &[], Default::default())?.variables;
+        let encoded = self.encoding.encode(table, &variables)?;
+        if let Some(gap) = encoded.gaps.first() {
+            let problem =
+                "a first centre needs a number, or a category of the data, in every used column";
+            return Err(table.cell_error(gap.row, &variables[gap.feature].name, problem).into());
+        }
+        Ok(Some((0..table.n_rows()).flat_map(|row| encoded.matrix.row(row)).collect()))
+    }
+
+    pub fn fit_at(&self, n_clusters: Option<usize>, data: &Data) -> Result<Fit> {
+        let mut algorithm = self.algorithm(n_clusters)?;
+        self.start()?.map_or(Ok(()), |centers| algorithm.start_from(centers))?;
+        Ok(algorithm.fit_with(data, self.run)?)
+    }
+
     pub fn first_fit(&self, data: Data) -> Result<(Fit, Option<ChosenK>)> {
+        let (method, fit_at) = (self.method()?, |n_clusters| self.fit_at(n_clusters, &data));
+        if let Some(start) = &self.options.start {
+            if self.options.k.as_ref().is_some_and(|k| *k != K::Exactly(start.n_rows())) {
+                let problem = format!("its rows set K to {}; drop -k", start.n_rows());
+                return Err(start.error(problem).into());
+            }
+            return Ok((fit_at(Some(start.n_rows()))?, None));
+        }
         let earlier =
             self.options.like.as_ref().map(|like| K::Exactly(like.file.model.n_clusters()));
-        let method = self.method()?;
-        let fit_at =
-            |n_clusters| self.algorithm(n_clusters)?.fit_with(&data, self.run).map_err(Error::from);
         let ks = match self.options.k.clone().or(earlier).unwrap_or(K::Auto) {
             K::Exactly(k) => return Ok((fit_at(Some(k))?, None)),
             K::Auto if method.capabilities.finds_k => return Ok((fit_at(None)?, None)),
@@ -171,7 +200,8 @@ impl<'a> Job<'a> {
         let n_clusters = model.n_clusters();
         run.report("explaining", 0, 1, None);
         let mut warnings = roles.warnings.clone();
-        warnings.extend(fit.warnings.iter().map(ToString::to_string));
+        let scope = if table.is_sample() { "in the sample, " } else { "" };
+        warnings.extend(fit.warnings.iter().map(|warning| format!("{scope}{warning}")));
         let (model, nearest) = self.number(model, sizes, features, &mut warnings)?;
         let sizes = count_labels(&nearest.labels, n_clusters);
         let inertia = if features.gaps.is_empty() {
@@ -193,7 +223,9 @@ impl<'a> Job<'a> {
         exemplars.iter_mut().flatten().for_each(|row| *row = features.table_row(*row));
         let outlier_distances = nearest.outlier_distances(n_clusters);
         let rows = nearest.into_labelled(features, &outlier_distances);
-        warnings.extend(rows.unlabelled_warning(table));
+        let unlabelled = Unlabelled::of(table, &rows, &roles.bad_rows);
+        // For a sample, these and the scores are counted later, on all rows.
+        warnings.extend(unlabelled.warnings(table).filter(|_| !table.is_sample()));
         let profiler = Profiler {
             table,
             id: roles.id(),
@@ -208,7 +240,12 @@ impl<'a> Job<'a> {
         }
 
         let RoleOptions { truth, na, .. } = &self.options.roles;
-        let scores = Scores::against(table, truth.as_deref(), na, &rows.labels)?;
+        let scores = Scores::against(
+            table,
+            truth.as_deref().filter(|_| !table.is_sample()),
+            na,
+            &rows.labels,
+        )?;
 
         let method = self.method()?.name;
         let training = Some(Training { inertia, n_iter: fit.n_iter, sizes: sizes.clone() });
@@ -225,7 +262,9 @@ impl<'a> Job<'a> {
             n_clusters,
             sizes,
             inertia,
-            n_unlabelled: table.n_rows() - features.n_rows(),
+            n_unlabelled: unlabelled.count(),
+            n_bad_rows: unlabelled.bad.count,
+            n_sampled: None,
             n_outliers: rows.n_outliers().unwrap_or(0),
             method: method.to_owned(),
             params,
@@ -275,6 +314,7 @@ impl<'a> Job<'a> {
         let nearest = Nearest::find(&model, features, self.run)?;
         let sizes = sizes.unwrap_or_else(|| count_labels(&nearest.labels, model.n_clusters()));
         let order = match &self.options.like {
+            None if self.options.start.is_some() => (0..sizes.len()).collect(),
             None => numbering::by_size(&sizes),
             Some(like) => {
                 if like.file.model.n_clusters() > sizes.len() {

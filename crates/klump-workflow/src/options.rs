@@ -77,6 +77,9 @@ pub struct FitOptions {
     /// An earlier model whose cluster numbers are kept.
     #[serde(skip)]
     pub like: Option<Pipeline>,
+    /// The first centres, as rows with the table's columns. The clusters keep their order.
+    #[serde(skip)]
+    pub start: Option<Table>,
 }
 
 impl FitOptions {

@@ -161,16 +161,13 @@ impl Labelled {
         self.outliers.as_ref().map(|outliers| outliers.iter().filter(|&&outlier| outlier).count())
     }
 
-    /// The warning about rows without a cluster, if there are any.
-    pub(crate) fn unlabelled_warning(&self, table: &klump_table::Table) -> Option<String> {
-        let first = self.labels.iter().position(|&label| label == NO_CLUSTER)?;
-        let rows = klump_table::spelling::counted(
-            self.labels.iter().filter(|&&label| label == NO_CLUSTER).count(),
-            "row",
-        );
-        let problem = format!(
-            "there is nothing to cluster on, so the cluster is {NO_CLUSTER} ({rows} in all)"
-        );
-        Some(table.error(problem).at(table.place(first)).to_string())
+    /// Adds later rows.
+    pub fn append(&mut self, later: Self) {
+        if self.labels.is_empty() {
+            return *self = later;
+        }
+        self.labels.extend(later.labels);
+        self.distances.extend(later.distances);
+        self.outliers.iter_mut().zip(later.outliers).for_each(|(all, more)| all.extend(more));
     }
 }

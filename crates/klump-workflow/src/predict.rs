@@ -1,12 +1,11 @@
 //! Labelling a new table with a saved pipeline.
 
 use klump::Run;
-use klump_table::{Reading, Table, Unseen};
+use klump_table::{Findings, Table, Unseen, Variable};
 use serde::Serialize;
 
 use crate::error::on_pool;
-use crate::features::Features;
-use crate::pipeline::{Nearest, count_labels};
+use crate::labelling::{Outcome, Totals};
 use crate::{Labelled, Pipeline, Result, Scores};
 
 /// The labels of a new table, and what was noticed about it.
@@ -34,6 +33,8 @@ pub struct PredictionSummary {
     pub inertia: f64,
     /// The rows without a cluster.
     pub n_unlabelled: usize,
+    /// Of those, the rows that were skipped as bad.
+    pub n_bad_rows: usize,
     /// The rows far from their cluster, if the model knows how far that is.
     pub n_outliers: Option<usize>,
     /// Agreement with the column of known classes, if one was named.
@@ -59,45 +60,45 @@ impl Pipeline {
         run: &Run,
     ) -> Result<Prediction> {
         on_pool(run, || {
-            let (model, encoding) = (&self.file.model, &self.preparation.encoding);
             run.report("labelling", 0, 1, None);
-            let reading = if encoding.features.is_empty() {
-                Reading::default()
-            } else {
-                encoding.read(table, na)?
-            };
-            let all_na = [&encoding.na, na].concat();
-            let text = self
-                .preparation
-                .text
-                .as_ref()
-                .map(|text| text.encode(table, &all_na, run))
-                .transpose()?;
-            let mut features = Features::new(table, encoding, &reading.variables, text, None)?;
-            let nearest = Nearest::find(model, &mut features, run)
-                .map_err(|error| features.explain(error, table, encoding))?;
-            let sizes = count_labels(&nearest.labels, model.n_clusters());
-            let inertia = nearest.distances.iter().map(|distance| distance * distance).sum();
-            let rows = nearest.into_labelled(&features, &self.preparation.outlier_distances);
-            let summary = PredictionSummary {
-                source: table.name().to_owned(),
-                n_rows: table.n_rows(),
-                n_clusters: model.n_clusters(),
-                sizes,
-                inertia,
-                n_unlabelled: table.n_rows() - features.n_rows(),
-                n_outliers: rows.n_outliers(),
-                scores: Scores::against(table, truth, na, &rows.labels)?,
-                unseen: reading.unseen,
-                drifted: reading.drifted,
-                notes: table.notes().to_vec(),
-                warnings: reading
-                    .warnings
-                    .into_iter()
-                    .chain(rows.unlabelled_warning(table))
-                    .collect(),
-            };
-            Ok(Prediction { rows, summary })
+            let encoder = self.encoder(na);
+            let mut encoded = encoder.encode(table, run)?;
+            let Outcome { rows, totals, .. } =
+                self.label(table, &encoder, &mut encoded, truth, run)?;
+            Ok(Prediction {
+                rows,
+                summary: self.summarise(totals, table, &encoded.variables, truth)?,
+            })
+        })
+    }
+
+    /// `table` and its `variables` may be a sample of the rows that `totals` count.
+    pub(crate) fn summarise(
+        &self,
+        totals: Totals,
+        table: &Table,
+        variables: &[Variable],
+        truth: Option<&str>,
+    ) -> Result<PredictionSummary> {
+        let Totals { n_rows, sizes, inertia, n_outliers, unlabelled, census, pairs } = totals;
+        let Findings { unseen, drifted, mut warnings } =
+            census.findings(&self.preparation.encoding, table, variables)?;
+        warnings
+            .extend(census.scarce(table, variables).into_iter().chain(unlabelled.warnings(table)));
+        Ok(PredictionSummary {
+            source: table.name().to_owned(),
+            n_rows,
+            n_clusters: sizes.len(),
+            sizes,
+            inertia,
+            n_unlabelled: unlabelled.count(),
+            n_bad_rows: unlabelled.bad.count,
+            n_outliers,
+            scores: pairs.scores(table, truth)?,
+            unseen,
+            drifted,
+            notes: table.notes().to_vec(),
+            warnings,
         })
     }
 }

@@ -38,7 +38,7 @@ impl Profiler<'_> {
         &self,
         encoding: &Encoding,
         variables: &[Variable],
-        typical_rows: &[Option<usize>],
+        typical_rows: &[Typical],
         exemplars: &[Vec<usize>],
     ) -> (Vec<Measure>, Vec<Cluster>) {
         let columns: Vec<Profiled> = encoding
@@ -62,7 +62,7 @@ impl Profiler<'_> {
                 distinguishing.into_iter().take(MAX_DISTINGUISHING).cloned().collect();
             let described = |&row: &usize| self.typical(row, &columns);
             let typical =
-                exemplars[number].first().or(typical_rows[number].as_ref()).map(described);
+                exemplars[number].first().or(typical_rows[number].row.as_ref()).map(described);
             Cluster {
                 number,
                 size,
@@ -224,21 +224,35 @@ fn profiled<'a>(transform: &'a Transform, variable: &'a Variable) -> Vec<Profile
     }
 }
 
-/// For each cluster, the table's row nearest to the centre. A complete row wins over any with gaps, which only seem near.
+/// The table's row that is nearest to a cluster's centre.
+#[derive(Clone, Copy)]
+pub(crate) struct Typical {
+    /// Its gaps and its distance. A complete row wins over any with gaps, which only seem near.
+    pub remoteness: (usize, f64),
+    pub row: Option<usize>,
+}
+
+impl Default for Typical {
+    fn default() -> Self {
+        Self { remoteness: (usize::MAX, f64::INFINITY), row: None }
+    }
+}
+
 pub(crate) fn typical_rows(
     nearest: &Nearest,
     features: &Features,
     n_clusters: usize,
-) -> Vec<Option<usize>> {
-    let mut best = vec![((usize::MAX, f64::INFINITY), None); n_clusters];
+) -> Vec<Typical> {
+    let mut best = vec![Typical::default(); n_clusters];
     let mut gaps = features.gaps.iter().peekable();
     for (row, (&label, &distance)) in nearest.labels.iter().zip(&nearest.distances).enumerate() {
         let n_gaps = std::iter::from_fn(|| gaps.next_if(|gap| gap.row == row)).count();
-        if (n_gaps, distance) < best[label as usize].0 {
-            best[label as usize] = ((n_gaps, distance), Some(features.table_row(row)));
+        let remoteness = (n_gaps, distance);
+        if remoteness < best[label as usize].remoteness {
+            best[label as usize] = Typical { remoteness, row: Some(features.table_row(row)) };
         }
     }
-    best.into_iter().map(|(_, row)| row).collect()
+    best
 }
 
 fn standardised(difference: f64, deviation: f64) -> f64 {

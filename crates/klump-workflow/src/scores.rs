@@ -1,10 +1,11 @@
 //! How good a clustering is: against known classes, and on its own rows.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use klump::metrics::{self, Agreement, SampledSilhouette};
 use klump::{Metric, Run};
-use klump_table::spelling::{counted, quoted};
+use klump_table::spelling::{category_key, counted, quoted};
 use klump_table::{Categories, Decision, Encoding, RoleOptions, Roles, Table};
 use serde::Serialize;
 
@@ -38,31 +39,58 @@ fn categories(table: &Table, column: &str, flag: &str, na: &[String]) -> Result<
     Ok(Categories::read(cells, na))
 }
 
-impl Scores {
-    /// Scores `labels` against the column `truth`, if one is named.
-    pub(crate) fn against(
+/// How many rows each known class has in each cluster. The counts add up over the blocks of a file.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Pairs(BTreeMap<(String, i32), usize>);
+
+impl Pairs {
+    /// Counts `labels` against the column `truth`, if one is named.
+    pub fn count(
         table: &Table,
         truth: Option<&str>,
         na: &[String],
         labels: &[i32],
-    ) -> Result<Option<Self>> {
-        let Some(truth) = truth else { return Ok(None) };
-        let classes = categories(&table.split_matrix(), truth, "--truth", na)?.codes;
-        let pairs = classes
-            .into_iter()
-            .zip(labels)
-            .filter(|&(class, &label)| class != Categories::MISSING && label != NO_CLUSTER);
-        let (classes, labels): (Vec<u32>, Vec<u32>) =
-            pairs.map(|(class, &label)| (class, label as u32)).unzip();
-        if classes.is_empty() {
-            return Err(table
-                .error("no row has both a class and a cluster; drop --truth")
-                .in_column(truth)
-                .into());
+    ) -> Result<Self> {
+        let Some(truth) = truth else { return Ok(Self::default()) };
+        let Categories { codes, levels, .. } =
+            categories(&table.split_matrix(), truth, "--truth", na)?;
+        let pairs = codes.into_iter().zip(labels.iter().copied());
+        let mut pairs: Vec<_> = pairs
+            .filter(|&(class, label)| class != Categories::MISSING && label != NO_CLUSTER)
+            .collect();
+        pairs.sort_unstable();
+        let count =
+            |run: &[(u32, i32)]| ((category_key(&levels[run[0].0 as usize]), run[0].1), run.len());
+        Ok(Self(pairs.chunk_by(|a, b| a == b).map(count).collect()))
+    }
+
+    /// Adds the counts of more rows of `table`'s source.
+    pub fn merge(&mut self, other: Self, table: &Table) -> Result<()> {
+        const MAX_PAIRS: usize = 500_000;
+        other.0.into_iter().for_each(|(pair, rows)| *self.0.entry(pair).or_default() += rows);
+        if self.0.len() > MAX_PAIRS {
+            let pairs = counted(MAX_PAIRS, "pair");
+            return Err(table.error(format!(
+                "there are over {pairs} of a class and a cluster, which is the limit; check that --truth names classes, not ids"
+            )).into());
         }
-        let agreement = Agreement::new(&classes, &labels)?;
-        Ok(Some(Self {
-            n_rows: classes.len(),
+        Ok(())
+    }
+
+    pub fn scores(&self, table: &Table, truth: Option<&str>) -> Result<Option<Scores>> {
+        let Some(truth) = truth else { return Ok(None) };
+        if self.0.is_empty() {
+            let problem = "no row has both a class and a cluster; drop --truth";
+            return Err(table.error(problem).in_column(truth).into());
+        }
+        let pairs: Vec<_> = self.0.iter().collect();
+        let classes = (0..).zip(pairs.chunk_by(|a, b| a.0.0 == b.0.0));
+        let counts = classes.flat_map(|(class, pairs)| {
+            pairs.iter().map(move |&(&(_, label), &rows)| (class, label as u32, rows))
+        });
+        let agreement = Agreement::from_counts(&counts.collect::<Vec<_>>());
+        Ok(Some(Scores {
+            n_rows: self.0.values().sum(),
             nmi: agreement.nmi(),
             ami: agreement.ami(),
             ari: agreement.ari(),
@@ -72,6 +100,18 @@ impl Scores {
             purity: agreement.purity(),
             accuracy: agreement.accuracy().ok(),
         }))
+    }
+}
+
+impl Scores {
+    /// Scores `labels` against the column `truth`, if one is named.
+    pub(crate) fn against(
+        table: &Table,
+        truth: Option<&str>,
+        na: &[String],
+        labels: &[i32],
+    ) -> Result<Option<Self>> {
+        Pairs::count(table, truth, na, labels)?.scores(table, truth)
     }
 }
 

@@ -23,6 +23,10 @@ pub struct Summary {
     pub inertia: f64,
     /// The rows without a cluster.
     pub n_unlabelled: usize,
+    /// Of those, the rows that were skipped as bad.
+    pub n_bad_rows: usize,
+    /// For a file that does not fit in memory, the rows of the sample; a note says what comes from it.
+    pub n_sampled: Option<usize>,
     /// The rows far from their cluster.
     pub n_outliers: usize,
     /// The method's name in the catalogue.

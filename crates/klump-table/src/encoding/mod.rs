@@ -1,15 +1,19 @@
 //! How variables become a matrix. These structs are stored in model files, so every field is part of the format.
 
 mod apply;
+mod census;
 mod fit;
 mod reread;
+mod rescale;
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 pub use apply::{Encoded, Gap};
-pub use reread::{Reading, Unseen};
+pub use census::{Census, Findings, Unseen};
+pub use reread::Reading;
+pub use rescale::Spread;
 
 use crate::{Error, Result};
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{
-    Array, ArrayRef, PrimitiveArray, RecordBatch, downcast_integer_array, downcast_temporal_array,
+    Array, ArrayRef, GenericListArray, OffsetSizeTrait, PrimitiveArray, RecordBatch,
+    downcast_integer_array, downcast_temporal_array,
 };
 use arrow_schema::{DataType, Schema};
 use rayon::prelude::*;
@@ -74,7 +75,8 @@ fn to_column(name: String, arrays: Vec<ArrayRef>) -> Column {
         });
     let categorical =
         arrays.first().is_some_and(|array| matches!(array.data_type(), DataType::Dictionary(..)));
-    Column { name, content, categorical, declared: None, original: Some(Original::Arrow(arrays)) }
+    let original = Some(Original::Arrow(arrays));
+    Column { categorical, original, ..Column::with_content(name, content) }
 }
 
 /// The lists of a list array, with `None` for a null one.
@@ -87,23 +89,44 @@ fn lists(array: &dyn Array) -> Option<Vec<Option<ArrayRef>>> {
     }
 }
 
+/// The items of all lists and the length of each, if they have one and nothing is null.
+fn items(array: &dyn Array) -> Option<(ArrayRef, usize)> {
+    fn of_list<O: OffsetSizeTrait>(list: &GenericListArray<O>) -> Option<(ArrayRef, usize)> {
+        let width = list.offsets().lengths().next()?;
+        let items = || list.values().slice(list.offsets()[0].as_usize(), width * list.len());
+        list.offsets().lengths().all(|length| length == width).then(|| (items(), width))
+    }
+    let (items, width) = match array.data_type() {
+        DataType::List(_) => of_list(array.as_list::<i32>())?,
+        DataType::LargeList(_) => of_list(array.as_list::<i64>())?,
+        &DataType::FixedSizeList(_, width) => {
+            (array.as_fixed_size_list().values().clone(), width as usize)
+        }
+        _ => return None,
+    };
+    (width > 0 && array.null_count() + items.null_count() == 0).then_some((items, width))
+}
+
 /// Complete lists of one length as a matrix. Other lists become text, and are judged like those of a CSV file.
 fn vectors(arrays: &[ArrayRef]) -> Option<Matrix> {
-    fn gather<T: ArrowPrimitiveType>(rows: &[ArrayRef]) -> Vec<T::Native> {
-        rows.iter().map(|row| &row.as_primitive::<T>().values()[..]).collect::<Vec<_>>().concat()
+    fn gather<T: ArrowPrimitiveType>(parts: &[ArrayRef]) -> Vec<T::Native> {
+        parts.iter().map(|part| &part.as_primitive::<T>().values()[..]).collect::<Vec<_>>().concat()
     }
-    let batches: Vec<_> = arrays.iter().map(|array| lists(array)).collect::<Option<_>>()?;
-    let rows: Vec<ArrayRef> = batches.into_iter().flatten().collect::<Option<_>>()?;
-    let width = rows.first()?.len();
-    if width == 0 || rows.iter().any(|row| row.len() != width || row.null_count() > 0) {
-        return None;
-    }
-    let elements = match rows[0].data_type() {
-        DataType::Float64 => Elements::F64(gather::<Float64Type>(&rows)),
-        DataType::Float32 => Elements::F32(gather::<Float32Type>(&rows)),
-        DataType::Float16 => Elements::F16(gather::<Float16Type>(&rows)),
-        DataType::UInt8 => Elements::U8(gather::<UInt8Type>(&rows)),
-        DataType::Int8 => Elements::I8(gather::<Int8Type>(&rows)),
+    let arrays = arrays.iter().filter(|array| !array.is_empty());
+    let (parts, widths): (Vec<_>, Vec<_>) =
+        arrays.map(|array| items(array)).collect::<Option<_>>()?;
+    let width = *widths.first().filter(|&first| widths.iter().all(|width| width == first))?;
+    let elements = match parts[0].data_type() {
+        DataType::Float64 => Elements::F64(gather::<Float64Type>(&parts)),
+        DataType::Float32 => Elements::F32(gather::<Float32Type>(&parts)),
+        DataType::Float16 => Elements::F16(gather::<Float16Type>(&parts)),
+        DataType::UInt8 => Elements::U8(gather::<UInt8Type>(&parts)),
+        DataType::Int8 => Elements::I8(gather::<Int8Type>(&parts)),
+        other if other.is_integer() => {
+            let mut cells = Cells::default();
+            parts.iter().for_each(|part| push_all(part, &mut cells));
+            (cells.n_texts() == 0).then(|| Elements::F64(cells.numbers().to_vec()))?
+        }
         _ => return None,
     };
     Some(Matrix { elements, width })
@@ -113,12 +136,13 @@ fn push_all(array: &dyn Array, cells: &mut Cells) {
     fn numbers<T: ArrowPrimitiveType>(
         array: &dyn Array,
         cells: &mut Cells,
-        widen: fn(T::Native) -> f64,
+        widen: impl Fn(T::Native) -> f64,
     ) {
-        array
-            .as_primitive::<T>()
-            .iter()
-            .for_each(|x| cells.push(Cell::Number(x.map_or(f64::NAN, widen))));
+        let array = array.as_primitive::<T>();
+        match array.null_count() {
+            0 => cells.extend(array.values().iter().map(|&x| widen(x))),
+            _ => cells.extend(array.iter().map(|x| x.map_or(f64::NAN, &widen))),
+        }
     }
     fn texts<S: AsRef<str>>(texts: impl Iterator<Item = Option<S>>, cells: &mut Cells) {
         texts.for_each(|text| {
@@ -136,6 +160,16 @@ fn push_all(array: &dyn Array, cells: &mut Cells) {
         DataType::Float64 => numbers::<Float64Type>(array, cells, |x| x),
         DataType::Float32 => numbers::<Float32Type>(array, cells, f64::from),
         DataType::Float16 => numbers::<Float16Type>(array, cells, f64::from),
+        DataType::Int32 => numbers::<Int32Type>(array, cells, f64::from),
+        DataType::Int64
+            if array
+                .as_primitive::<Int64Type>()
+                .values()
+                .iter()
+                .all(|x| x.unsigned_abs() < 1 << 53) =>
+        {
+            numbers::<Int64Type>(array, cells, |x| x as f64)
+        }
         DataType::Duration(_) => push_durations(array, cells),
         DataType::Decimal32(..) => decimals::<Decimal32Type>(array, cells),
         DataType::Decimal64(..) => decimals::<Decimal64Type>(array, cells),

@@ -1,18 +1,18 @@
-//! Cuts a text stream into blocks of whole records, parses them in parallel and collects them in order.
-//!
-//! Each thread reads into its own small buffer, so the text is parsed while it is still in that core's cache
-//! and the file is never held in memory.
+//! Cuts a text stream into blocks of whole records, which can be parsed in any order.
 
-use std::collections::BTreeMap;
 use std::io::Read;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Stream;
 use crate::limits::MAX_LINE_BYTES;
 use crate::{Error, Place, Result};
 
-const BLOCK_BYTES: usize = 256 << 10;
+/// Small enough that the text is parsed while it is still in the cache.
+pub(super) const BLOCK_BYTES: usize = 256 << 10;
+/// The last block has at least this much of the data, so that a total or blank rows at the end are
+/// judged with the rows above them.
+const END_BYTES: usize = 4 << 10;
+/// Stands for a byte that is not UTF-8, and marks its row as bad.
+pub(super) const SUBSTITUTE: u8 = 0x1a;
 
 /// The position just past the last line end in `bytes`. A final `\r` may be half of one, and does not count.
 pub(super) fn after_last_line(bytes: &[u8]) -> Option<usize> {
@@ -20,17 +20,20 @@ pub(super) fn after_last_line(bytes: &[u8]) -> Option<usize> {
 }
 
 pub(super) fn count_lines(bytes: &[u8]) -> u64 {
-    memchr::memchr2_iter(b'\n', b'\r', bytes)
-        .filter(|&at| !bytes[at..].starts_with(b"\r\n"))
-        .count() as u64
+    let lone_returns =
+        memchr::memchr_iter(b'\r', bytes).filter(|&at| bytes.get(at + 1) != Some(&b'\n'));
+    (memchr::memchr_iter(b'\n', bytes).count() + lone_returns.count()) as u64
+}
+
+pub(super) fn not_text() -> Error {
+    Error::new(
+        "this is not UTF-8 text; name its encoding with --encoding, such as windows-1252, gbk or utf-16le",
+    )
 }
 
 /// `bytes` as text, or an error that names the line.
 pub(super) fn as_text(bytes: &[u8]) -> Result<&str> {
-    let error = |at: usize| {
-        Error::new("this is not UTF-8 text; name its encoding with --encoding, such as windows-1252, gbk or utf-16le")
-            .at(Place::Line(count_lines(&bytes[..at]) + 1))
-    };
+    let error = |at: usize| not_text().at(Place::Line(count_lines(&bytes[..at]) + 1));
     // UTF-16 without a byte-order mark is valid UTF-8, but every other byte is zero.
     if let [0, _, 0, ..] | [_, 0, _, 0, ..] = bytes {
         return Err(error(0));
@@ -38,145 +41,123 @@ pub(super) fn as_text(bytes: &[u8]) -> Result<&str> {
     simdutf8::compat::from_utf8(bytes).map_err(|invalid| error(invalid.valid_up_to()))
 }
 
+/// Replaces every byte that is not UTF-8 by [`SUBSTITUTE`].
+fn mark_invalid(mut bytes: &mut [u8]) {
+    while let Err(invalid) = simdutf8::compat::from_utf8(bytes) {
+        bytes = &mut bytes[invalid.valid_up_to()..];
+        bytes[0] = SUBSTITUTE;
+    }
+}
+
+/// Whole records.
+pub(super) struct Block {
+    bytes: Vec<u8>,
+    pub lines_before: u64,
+    pub is_last: bool,
+}
+
+impl Block {
+    pub fn text(&mut self, skips_bad_rows: bool) -> Result<&str> {
+        if skips_bad_rows {
+            mark_invalid(&mut self.bytes);
+        }
+        as_text(&self.bytes).map_err(|error| error.after_lines(self.lines_before))
+    }
+}
+
 pub(super) struct Blocks<'a> {
     stream: Stream<'a>,
+    block_bytes: usize,
+    skips_bad_rows: bool,
     /// Read, but not yet handed out.
     pending: Vec<u8>,
     at_end: bool,
-    handed_out: usize,
+    lines_before: u64,
 }
 
 impl<'a> Blocks<'a> {
-    pub fn new(stream: Stream<'a>) -> Self {
-        Self { stream, pending: Vec::new(), at_end: false, handed_out: 0 }
+    pub fn new(stream: Stream<'a>, block_bytes: usize, skips_bad_rows: bool) -> Self {
+        let pending = Vec::new();
+        Self { stream, block_bytes, skips_bad_rows, pending, at_end: false, lines_before: 0 }
     }
 
     /// The first few lines, which stay in the stream.
-    pub fn preview(&mut self) -> Result<&[u8]> {
+    pub fn preview(&mut self) -> Result<&str> {
         const WANTED_LINES: u64 = 8;
         let mut head = Vec::new();
         while !self.at_end && head.len() <= MAX_LINE_BYTES && count_lines(&head) < WANTED_LINES {
-            self.read_more(&mut head)?;
+            self.read_more(&mut head, BLOCK_BYTES)?;
         }
+        let end = if self.at_end { Some(head.len()) } else { after_last_line(&head) };
+        let end = end.ok_or_else(|| self.line_too_long())?;
         self.pending = head;
-        let end =
-            if self.at_end { Some(self.pending.len()) } else { after_last_line(&self.pending) };
-        Ok(&self.pending[..end.ok_or_else(line_too_long)?])
+        if self.skips_bad_rows {
+            mark_invalid(&mut self.pending[..end]);
+        }
+        as_text(&self.pending[..end])
     }
 
-    /// Drops bytes from the start of the preview.
-    pub fn skip(&mut self, bytes: usize) {
+    /// Drops the first lines of the preview.
+    pub fn skip(&mut self, bytes: usize, lines: u64) {
         self.pending.drain(..bytes);
+        self.lines_before += lines;
     }
 
-    /// At least doubles `buffer`, so that a long line is scanned only a few times.
-    fn read_more(&mut self, buffer: &mut Vec<u8>) -> Result<()> {
-        let wanted = BLOCK_BYTES
-            .max(buffer.len())
-            .min((MAX_LINE_BYTES + 1).saturating_sub(buffer.len()))
-            .max(1);
+    /// Makes the blocks at least this long.
+    pub fn hold_at_least(&mut self, bytes: usize) {
+        self.block_bytes = self.block_bytes.max(bytes);
+    }
+
+    fn read_more(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> Result<()> {
+        let room = (MAX_LINE_BYTES + 1).saturating_sub(buffer.len());
+        let wanted = wanted.max(buffer.len()).min(room).max(1);
         buffer.reserve(wanted);
         self.at_end = self.stream.by_ref().take(wanted as u64).read_to_end(buffer)? < wanted;
         Ok(())
     }
 
-    fn fill(&mut self, buffer: &mut Vec<u8>, cut: &impl Fn(&[u8]) -> Option<usize>) -> Result<()> {
-        buffer.clear();
-        buffer.append(&mut self.pending);
-        while !self.at_end {
-            self.read_more(buffer)?;
-            if let Some(end) = cut(buffer).filter(|_| !self.at_end) {
-                self.pending.extend_from_slice(&buffer[end..]);
-                buffer.truncate(end);
-                break;
+    fn next(&mut self, cut: &impl Fn(&[u8]) -> Option<usize>) -> Result<Option<Block>> {
+        let mut bytes = std::mem::take(&mut self.pending);
+        // The reach doubles, so that a long line is scanned only a few times.
+        let mut reach = self.block_bytes;
+        let end = loop {
+            if !self.at_end && bytes.len() < reach + END_BYTES {
+                self.read_more(&mut bytes, reach)?;
             }
-            if !self.at_end && buffer.len() > MAX_LINE_BYTES {
-                return Err(line_too_long());
+            if self.at_end && bytes.len() < reach + END_BYTES {
+                break bytes.len();
             }
-        }
-        Ok(())
-    }
-
-    /// Parses every block. `cut` finds the end of the last whole record. `parse` returns its result and the
-    /// number of lines, and counts lines from 1. `collect` gets each result with the lines before its block.
-    pub fn parse<T: Send>(
-        self,
-        lines_before: u64,
-        cut: impl Fn(&[u8]) -> Option<usize> + Sync,
-        parse: impl Fn(&str) -> Result<(T, u64)> + Sync,
-        collect: impl FnMut(T, u64) -> Result<()> + Send,
-    ) -> Result<()> {
-        let helpers = if self.at_end { 0 } else { rayon::current_num_threads() - 1 };
-        let source = Mutex::new(self);
-        let sink = Mutex::new(InOrder {
-            next: 0,
-            early: BTreeMap::new(),
-            lines_before,
-            collect,
-            outcome: Ok(()),
-        });
-        let failed = AtomicBool::new(false);
-        let work = || {
-            let mut buffer = Vec::new();
-            while !failed.load(Relaxed) {
-                let (index, filled) = {
-                    let mut source = lock(&source);
-                    source.handed_out += 1;
-                    (source.handed_out - 1, source.fill(&mut buffer, &cut))
-                };
-                if filled.is_ok() && buffer.is_empty() {
-                    break;
-                }
-                let parsed = filled.and_then(|()| parse(as_text(&buffer)?));
-                failed.fetch_or(parsed.is_err(), Relaxed);
-                failed.fetch_or(!lock(&sink).accept(index, parsed), Relaxed);
+            let filled = bytes.iter().rposition(u8::is_ascii_alphanumeric).unwrap_or(0);
+            if let Some(end) = cut(&bytes[..filled.saturating_sub(END_BYTES).min(reach)]) {
+                break end;
             }
+            if reach > MAX_LINE_BYTES {
+                // A stray quote can hide every line end after it.
+                let past_quote = || after_last_line(&bytes).filter(|_| self.skips_bad_rows);
+                break cut(&bytes).or_else(past_quote).ok_or_else(|| self.line_too_long())?;
+            }
+            reach *= 2;
         };
-        rayon::in_place_scope(|scope| {
-            (0..helpers).for_each(|_| scope.spawn(|_| work()));
-            work();
-        });
-        lock(&sink).outcome.clone()
+        self.pending = bytes.split_off(end);
+        let lines_before = self.lines_before;
+        self.lines_before += count_lines(&bytes);
+        let is_last = self.at_end && self.pending.is_empty();
+        Ok((end > 0).then_some(Block { bytes, lines_before, is_last }))
     }
-}
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+    /// The blocks. `cut` finds the end of the last whole record.
+    pub fn cut_by(
+        mut self,
+        cut: impl Fn(&[u8]) -> Option<usize>,
+    ) -> impl Iterator<Item = Result<Block>> {
+        std::iter::from_fn(move || self.next(&cut).transpose())
+    }
 
-fn line_too_long() -> Error {
-    let limit = MAX_LINE_BYTES >> 20;
-    Error::new(format!(
-        "this record is longer than the limit of {limit} MiB; look for a quote that is never closed"
-    ))
-    .at(Place::Line(1))
-}
-
-/// Restores the file's order, so that the error reported is the first one whatever the threads did.
-struct InOrder<T, C> {
-    next: usize,
-    early: BTreeMap<usize, Result<(T, u64)>>,
-    lines_before: u64,
-    collect: C,
-    outcome: Result<()>,
-}
-
-impl<T, C: FnMut(T, u64) -> Result<()>> InOrder<T, C> {
-    /// Returns whether all is well so far.
-    fn accept(&mut self, index: usize, parsed: Result<(T, u64)>) -> bool {
-        self.early.insert(index, parsed);
-        while self.outcome.is_ok()
-            && let Some(parsed) = self.early.remove(&self.next)
-        {
-            self.outcome = parsed.map_err(|error| error.after_lines(self.lines_before)).and_then(
-                |(block, lines)| {
-                    (self.collect)(block, self.lines_before)?;
-                    self.lines_before += lines;
-                    Ok(())
-                },
-            );
-            self.next += 1;
-        }
-        self.outcome.is_ok()
+    fn line_too_long(&self) -> Error {
+        let limit = MAX_LINE_BYTES >> 20;
+        Error::new(format!(
+            "this record is longer than the limit of {limit} MiB; look for a quote that is never closed"
+        ))
+        .at(Place::Line(self.lines_before + 1))
     }
 }

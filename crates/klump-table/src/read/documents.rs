@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
 use super::blocks::as_text;
-use super::{ReadOptions, Stream, decode};
+use super::{ReadOptions, decode};
 use crate::limits::MAX_LINE_BYTES;
 use crate::spelling::{counted, printable};
 use crate::{Cell, Cells, Column, Error, Place, Result, Role, Table};
@@ -62,12 +62,10 @@ pub(super) fn is_prose(name: &str, head: &[u8]) -> bool {
 }
 
 /// A blank line is an empty document, so that labels line up with lines.
-pub(super) fn read_lines(mut stream: Stream<'_>, options: &ReadOptions) -> Result<Table> {
-    let mut bytes = Vec::new();
-    stream.read_to_end(&mut bytes)?;
+pub(super) fn read_lines(bytes: &[u8], options: &ReadOptions) -> Result<Table> {
     let skipped = options.skip.unwrap_or(0).saturating_add(u64::from(options.header == Some(true)));
     let mut documents = Cells::default();
-    let lines = as_text(&bytes)?
+    let lines = as_text(bytes)?
         .lines()
         .flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'));
     for (number, line) in (1..).zip(lines).filter(|&(number, _)| number > skipped) {

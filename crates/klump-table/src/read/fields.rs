@@ -88,6 +88,12 @@ impl<'a> Fields<'a> {
         Ok(self.text[start..self.at].into())
     }
 
+    /// Steps over the rest of the line, whatever its quotes.
+    pub fn skip_line(&mut self) {
+        self.at += memchr::memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len());
+        self.advance();
+    }
+
     /// Steps over what follows a field, and returns whether the record has another.
     #[inline]
     pub fn advance(&mut self) -> bool {

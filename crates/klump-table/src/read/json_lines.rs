@@ -8,32 +8,62 @@ use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::Stream;
-use super::blocks::{Blocks, after_last_line};
+use super::blocks::{BLOCK_BYTES, Block, Blocks, SUBSTITUTE, after_last_line, not_text};
+use super::source::{Part, Parts};
+use super::waves::{in_waves, usual_len};
+use super::{ReadOptions, Stream};
 use crate::spelling::number::plain;
 use crate::table::Lines;
-use crate::{Cell, Cells, Column, Error, Place, Result, Table, limits};
+use crate::{BadRows, Cell, Cells, Column, Error, Place, Result, Table, limits};
 
-pub(super) fn read(stream: Stream<'_>) -> Result<Table> {
-    let mut all = Records::default();
-    Blocks::new(stream)
-        .parse(0, after_last_line, parse, |block, lines_before| all.append(&block, lines_before))?;
-    all.columns.iter_mut().for_each(|(_, cells)| cells.resize(all.len));
-    let columns = all.columns.into_iter().map(|(name, cells)| Column::new(name, cells)).collect();
-    Ok(Table { lines: all.lines, place: Place::Line, ..Table::new("", columns)? })
+pub(super) fn read(stream: Stream<'_>, options: &ReadOptions) -> Result<Table> {
+    let (mut all, skips) = (Records::default(), options.skip_bad_rows);
+    let blocks = Blocks::new(stream, BLOCK_BYTES, skips).cut_by(after_last_line);
+    let collect = |block: Records| {
+        all.append(&block)?;
+        let bytes = |(_, cells): &(String, Cells)| cells.bytes().max(8 * all.len) as u64;
+        options.check_size(all.columns.iter().map(bytes).sum())
+    };
+    in_waves(blocks, usual_len(), |block| parse(block, skips), collect)?;
+    all.into_table()
 }
 
-fn parse(text: &str) -> Result<(Records, u64)> {
-    let mut records = Records::default();
-    let mut n_lines = 0;
-    for line in text.lines().flat_map(|line| line.split('\r')) {
-        n_lines += 1;
-        if !line.trim().is_empty() {
-            records.push(line.trim()).map_err(|error| error.at(Place::Line(n_lines)))?;
-            records.lines.note(records.len - 1, n_lines);
+pub(super) fn parts<'a>(
+    stream: Stream<'a>,
+    options: &ReadOptions,
+    block_bytes: usize,
+) -> Parts<'a> {
+    let skips = options.skip_bad_rows;
+    let part = move |block| -> Part { Box::new(move || parse(block, skips)?.into_table()) };
+    let blocks = Blocks::new(stream, block_bytes, skips).cut_by(after_last_line);
+    Box::new(blocks.map(move |block| block.map(part)))
+}
+
+fn parse(mut block: Block, skips_bad_rows: bool) -> Result<Records> {
+    let (mut records, first_line) = (Records::default(), block.lines_before + 1);
+    let lines = block.text(skips_bad_rows)?.lines().flat_map(|line| line.split('\r'));
+    for (number, line) in (first_line..).zip(lines).filter(|(_, line)| !line.trim().is_empty()) {
+        let placed = |error: Error| error.at(Place::Line(number));
+        let (line, n_columns) = (line.trim(), records.columns.len());
+        if line == "["
+            || line.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'))
+        {
+            return Err(placed(Error::new(
+                "this is one JSON array, not JSON Lines; write one object a line (jq -c '.[]')",
+            )));
         }
+        let is_damaged = skips_bad_rows && line.as_bytes().contains(&SUBSTITUTE);
+        match if is_damaged { Err(not_text()) } else { records.push(line) } {
+            Ok(()) => {}
+            Err(error) if skips_bad_rows => records.reject(n_columns, placed(error)),
+            Err(error) => return Err(placed(error).skippable()),
+        }
+        records.lines.note(records.len, number);
+        records.len += 1;
+        limits::check_sparse_shape(records.len, records.columns.len(), records.n_values)
+            .map_err(placed)?;
     }
-    Ok((records, n_lines))
+    Ok(records)
 }
 
 fn invalid(error: serde_json::Error) -> Error {
@@ -51,9 +81,28 @@ struct Records {
     len: usize,
     n_values: usize,
     lines: Lines,
+    bad: BadRows,
 }
 
 impl Records {
+    fn into_table(self) -> Result<Table> {
+        let column = |(name, mut cells): (String, Cells)| {
+            cells.resize(self.len);
+            Column::new(name, cells)
+        };
+        let table = Table::new("", self.columns.into_iter().map(column).collect())?;
+        Ok(Table { lines: self.lines, place: Place::Line, bad: self.bad, ..table })
+    }
+
+    /// Takes back what a bad line added to the first `n_columns` columns, and any other column.
+    fn reject(&mut self, n_columns: usize, error: Error) {
+        for (name, _) in self.columns.drain(n_columns..) {
+            self.positions.remove(&name);
+        }
+        self.columns.iter_mut().for_each(|(_, cells)| cells.resize(self.len));
+        self.bad.push(self.len, || error);
+    }
+
     fn column(&mut self, name: &str, n_rows: usize) -> Result<&mut Cells> {
         let position = self.positions.get(name).copied().unwrap_or(self.columns.len());
         if position == self.columns.len() {
@@ -73,22 +122,9 @@ impl Records {
 
     fn push(&mut self, line: &str) -> Result<()> {
         if line.starts_with('{') {
-            self.push_object("", line, 1)?;
-        } else if line == "["
-            || line.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'))
-        {
-            return Err(Error::new(
-                "this is one JSON array, not JSON Lines; write one object a line (jq -c '.[]')",
-            ));
-        } else {
-            self.push_value(
-                "value",
-                serde_json::from_str::<&RawValue>(line).map_err(invalid)?.get(),
-                1,
-            )?;
+            return self.push_object("", line, 1);
         }
-        self.len += 1;
-        limits::check_sparse_shape(self.len, self.columns.len(), self.n_values)
+        self.push_value("value", serde_json::from_str::<&RawValue>(line).map_err(invalid)?.get(), 1)
     }
 
     fn push_object(&mut self, prefix: &str, json: &str, depth: usize) -> Result<()> {
@@ -121,8 +157,9 @@ impl Records {
         Ok(())
     }
 
-    fn append(&mut self, block: &Self, lines_before: u64) -> Result<()> {
-        self.lines.append(&block.lines, self.len, lines_before);
+    fn append(&mut self, block: &Self) -> Result<()> {
+        self.lines.append(&block.lines, self.len);
+        self.bad.append(&block.bad, self.len);
         self.n_values += block.n_values;
         let new_columns =
             block.columns.iter().filter(|(name, _)| !self.positions.contains_key(name)).count();

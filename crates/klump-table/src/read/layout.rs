@@ -2,9 +2,9 @@
 
 use super::ReadOptions;
 use crate::spelling::number::{Written, is_infinite, plain};
-use crate::spelling::{category_key, counted, date, means_no_number, quoted};
+use crate::spelling::{category_key, date, means_no_number, quoted};
 use crate::table::Original;
-use crate::{Cell, Content, Table};
+use crate::{Cell, Content, Table, Tally};
 
 /// How many rows are looked at to find the header.
 pub(super) const PREVIEW_ROWS: usize = 200;
@@ -207,35 +207,38 @@ pub(super) fn drop_blank_end(table: &mut Table) {
     truncate(table, last.map_or(0, |last| last + 1));
 }
 
-/// Removes the blank rows between rows of data if some column is filled in every other row, since
-/// they are then a spreadsheet's spacing. Where every column has gaps, a blank row may be a record
-/// with nothing known, and it stays so that the labels line up.
-pub(super) fn drop_spacers(table: &mut Table) {
-    let Some(first) = table.columns.first().and_then(|column| column.cells()) else { return };
+/// The rows of empty cells.
+pub(crate) fn blank_rows(table: &Table) -> Vec<usize> {
+    let Some(first) = table.columns.first().and_then(|column| column.cells()) else {
+        return Vec::new();
+    };
     let unnumbered = (0..first.len()).filter(|&row| first.numbers()[row].is_nan());
-    let blank: Vec<usize> = unnumbered.filter(|&row| table.is_blank(row)).collect();
-    let n_filled = table.n_rows() - blank.len();
-    let mut columns = table.columns.iter().filter_map(|column| column.cells());
-    if blank.is_empty()
-        || table.columns.len() == 1
-        || !columns.any(|cells| cells.n_numbers() + cells.n_texts() == n_filled)
-    {
-        return;
+    unnumbered.filter(|&row| table.is_blank(row)).collect()
+}
+
+/// Blank rows between rows of data are a spreadsheet's spacing if some column is filled in every
+/// other row. Where every column has gaps, a blank row may be a record with nothing known, and it
+/// stays so that the labels line up.
+pub(crate) fn is_spacing(filled_by_column: Vec<usize>, n_other_rows: usize) -> bool {
+    filled_by_column.len() > 1 && filled_by_column.contains(&n_other_rows)
+}
+
+/// Removes the blank rows between rows of data, if they are spacing.
+pub(super) fn drop_spacers(table: &mut Table) {
+    let blank = blank_rows(table);
+    let columns = table.columns.iter().filter_map(|column| column.cells());
+    let filled = columns.map(|cells| cells.n_numbers() + cells.n_texts());
+    let n_others = table.n_rows() - blank.len() - table.bad.rows.len();
+    if !blank.is_empty() && is_spacing(filled.collect(), n_others) {
+        drop_blank(table, &blank);
     }
-    let (rows, place) = (counted(blank.len(), "blank row"), table.place(blank[0]));
-    table.notes.push(format!("skipped {rows} inside the table, the first at {place}"));
-    let kept: Vec<usize> =
-        (0..table.n_rows()).filter(|row| blank.binary_search(row).is_err()).collect();
-    let old_lines = std::mem::take(&mut table.lines);
-    kept.iter().enumerate().for_each(|(new, &old)| table.lines.note(new, old_lines.of(old)));
-    for column in &mut table.columns {
-        if let Content::Cells(cells) = &mut column.content {
-            *cells = kept.iter().map(|&row| cells.get(row)).collect();
-        }
-        if let Some(Original::Spelled(strings)) = &mut column.original {
-            let old = std::mem::take(strings);
-            kept.iter().for_each(|&row| strings.push(old.get(row)));
-        }
+}
+
+pub(super) fn drop_blank(table: &mut Table, rows: &[usize]) {
+    if !rows.is_empty() {
+        table.spacing.blank_rows = Tally::of(rows.len(), || Some(table.place(rows[0])));
+        let kept = (0..table.n_rows()).filter(|row| rows.binary_search(row).is_err());
+        *table = table.select(&kept.collect::<Vec<_>>());
     }
 }
 

@@ -9,6 +9,9 @@ mod json_lines;
 mod layout;
 mod npy;
 mod parquet;
+mod records;
+mod source;
+mod waves;
 mod xlsx;
 
 use std::fs::File;
@@ -16,7 +19,10 @@ use std::io::{Cursor, Read};
 use std::path::Path;
 
 pub use documents::is_document;
+pub(crate) use layout::{blank_rows, is_spacing};
 use serde::Deserialize;
+pub(crate) use source::Known;
+pub use source::{Position, Source};
 
 use crate::limits::Gunzip;
 use crate::spelling::quoted;
@@ -64,23 +70,39 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
     /// The columns that will be written beside the labels, whose numbers must keep their spelling.
     pub keep: crate::Keep,
+    /// Whether a row that cannot be read or used gets no cluster, where it would be an error.
+    pub skip_bad_rows: bool,
+    /// Whether the kept columns are written with types, which must then be known from the first block on.
+    #[serde(skip)]
+    pub keeps_types: bool,
+    /// The most memory that a table may take; see [`Error::is_too_large`].
+    #[serde(skip)]
+    pub max_bytes: Option<usize>,
+}
+
+impl ReadOptions {
+    fn check_size(&self, bytes: u64) -> Result<()> {
+        if self.max_bytes.is_some_and(|max| bytes > max as u64) {
+            Err(Error::too_large())
+        } else {
+            Ok(())
+        }
+    }
 }
 
 impl Table {
     /// Reads a file, a folder of documents, or standard input if `path` is `-`. Text is parsed on the current rayon pool.
     pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
-        let path = path.as_ref();
+        let (path, name) = (path.as_ref(), name_of(path.as_ref()));
         if path == Path::new("-") {
-            return Self::from_reader("standard input", std::io::stdin(), options);
+            return Self::from_reader(&name, std::io::stdin(), options);
         }
-        let name = path.display().to_string();
         if path.is_dir() {
             return finish(&name, documents::read_folder(path, options));
         }
-        let file = File::open(path)
-            .map_err(|error| Error::new(format!("cannot open it: {error}")).in_file(&name))?;
-        Ok(finish(&name, read_stream(&name, Box::new(&file), Some(&file), options))?
-            .with_decimal(options.decimal))
+        let file = open_file(path)?;
+        let seekable = path.is_file().then_some((path, &file));
+        Ok(finish(&name, read_stream(&name, Box::new(&file), seekable, options))?.read_as(options))
     }
 
     /// Reads a stream, which is called `name` in messages.
@@ -89,17 +111,26 @@ impl Table {
         reader: impl Read + Send,
         options: &ReadOptions,
     ) -> Result<Self> {
-        Ok(finish(name, read_stream(name, Box::new(reader), None, options))?
-            .with_decimal(options.decimal))
+        Ok(finish(name, read_stream(name, Box::new(reader), None, options))?.read_as(options))
     }
+}
+
+fn name_of(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".to_owned() } else { path.display().to_string() }
+}
+
+fn open_file(path: &Path) -> Result<File> {
+    File::open(path)
+        .map_err(|error| Error::new(format!("cannot open it: {error}")).in_file(&name_of(path)))
+}
+
+fn no_rows() -> Error {
+    Error::new("there are no rows of data; check that the export finished")
 }
 
 fn finish(name: &str, table: Result<Table>) -> Result<Table> {
     let table = Table { name: name.to_owned(), ..table.map_err(|error| error.in_file(name))? };
-    if table.n_rows() == 0 {
-        return Err(table.error("there are no rows of data; check that the export finished"));
-    }
-    Ok(table)
+    if table.n_rows() == 0 { Err(no_rows().in_file(name)) } else { Ok(table) }
 }
 
 /// The first bytes of a stream, and the whole stream again.
@@ -109,43 +140,60 @@ fn peek(mut stream: Stream<'_>) -> Result<(Vec<u8>, Stream<'_>)> {
     Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))))
 }
 
-/// `file` is the same data as `stream`, for formats that need to seek.
-fn read_stream(
+/// The format of a stream, its bytes unpacked and as UTF-8 if they are text, and whether they were packed.
+fn unwrap<'a>(
     name: &str,
-    stream: Stream<'_>,
-    mut file: Option<&File>,
+    stream: Stream<'a>,
     options: &ReadOptions,
-) -> Result<Table> {
+) -> Result<(Format, Stream<'a>, bool)> {
     let (mut head, mut stream) = peek(stream)?;
-    if head.starts_with(&[0x1f, 0x8b]) {
+    let is_packed = head.starts_with(&[0x1f, 0x8b]);
+    if is_packed {
         (head, stream) = peek(Box::new(Gunzip::new(stream)))?;
-        file = None;
     }
     let format = options.format.or(binary_format(&head)?);
     if !matches!(format, Some(Format::Parquet | Format::Xlsx | Format::Npy)) {
         (head, stream) = peek(decode(stream, options.encoding.as_deref())?)?;
     }
-    let whole = |mut stream: Stream<'_>| {
-        let mut bytes = Vec::new();
-        stream.read_to_end(&mut bytes).map(|_| bytes)
-    };
     let is_prose = || options.delimiter.is_none() && documents::is_prose(name, &head);
     let guess = || match text_format(&head) {
         Format::Csv if is_prose() => Format::Lines,
         format => format,
     };
-    match format.unwrap_or_else(guess) {
-        Format::Lines => documents::read_lines(stream, options),
-        Format::Csv => csv::read(stream, options),
-        Format::Jsonl => json_lines::read(stream),
-        Format::Npy => npy::read(stream),
-        Format::Xlsx => guarded("workbook", || xlsx::read(&whole(stream)?, options)),
-        Format::Parquet => guarded("Parquet file", || {
-            match file.filter(|f| f.metadata().is_ok_and(|m| m.is_file())) {
-                Some(file) => parquet::read(file.try_clone()?),
-                None => parquet::read(bytes::Bytes::from(whole(stream)?)),
-            }
-        }),
+    Ok((format.unwrap_or_else(guess), stream, is_packed))
+}
+
+/// `file` is the same data as `stream`, for formats that need to seek.
+fn read_stream(
+    name: &str,
+    stream: Stream<'_>,
+    file: Option<(&Path, &File)>,
+    options: &ReadOptions,
+) -> Result<Table> {
+    let (format, stream, is_packed) = unwrap(name, stream, options)?;
+    let (path, file) = file.filter(|_| !is_packed).unzip();
+    // `growth` is about how many times their size the bytes take as a table.
+    let whole = |stream: Stream<'_>, growth: u64| {
+        let mut bytes = Vec::new();
+        let limit = options.max_bytes.map_or(u64::MAX, |max| max as u64 / growth + 1);
+        stream.take(limit).read_to_end(&mut bytes)?;
+        options.check_size(bytes.len() as u64 * growth).map(|()| bytes)
+    };
+    if let (Format::Csv, Some(file)) = (format, file) {
+        // Even numbers of 17 digits take a third of their text.
+        options.check_size(file.metadata()?.len() / 3)?;
+    }
+    match (format, path) {
+        (Format::Lines, _) => documents::read_lines(&whole(stream, 2)?, options),
+        (Format::Csv, _) => csv::read(stream, options),
+        (Format::Jsonl, _) => json_lines::read(stream, options),
+        (Format::Npy, _) => npy::read(stream, file, options),
+        (Format::Xlsx, _) => guarded("workbook", || xlsx::read(&whole(stream, 4)?, options)),
+        (Format::Parquet, Some(path)) => parquet::Reader::open(|| open_file(path))?.read(options),
+        (Format::Parquet, None) => {
+            let bytes = bytes::Bytes::from(whole(stream, 2)?);
+            parquet::Reader::open(|| Ok(bytes.clone()))?.read(options)
+        }
     }
 }
 
@@ -205,7 +253,7 @@ fn damaged(kind: &str, cause: impl std::fmt::Display) -> Error {
 }
 
 /// The libraries behind the binary formats panic on some damaged files.
-fn guarded(kind: &str, read: impl FnOnce() -> Result<Table>) -> Result<Table> {
+fn guarded<T>(kind: &str, read: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(read))
         .unwrap_or_else(|_| Err(damaged(kind, "its parts contradict each other")))
 }

@@ -199,14 +199,16 @@ fn of_numbers(
     let numbers: Vec<f64> = numbers.iter().copied().filter(|number| !number.is_nan()).collect();
     let (low, high) =
         numbers.iter().fold((f64::MAX, f64::MIN), |(low, high), &x| (low.min(x), high.max(x)));
+    // A sample has its share of the rows, and the square of that share of the repeats.
+    let share = reader.table.share.unwrap_or(1.0);
     let repeats_at_most = |allowed: usize| {
-        let mut seen = HashSet::default();
+        let (allowed, mut seen) = ((allowed as f64 * share) as usize, HashSet::default());
         are_whole(&numbers)
             && numbers.iter().filter(|number| !seen.insert(number.to_bits())).nth(allowed).is_none()
     };
     // Spreadsheet serials, 20240131, and Unix time in seconds or milliseconds.
     let date_ranges = [(1e4, 8e4), (19e6, 22e6), (5e8, 5e9), (5e11, 5e12)];
-    let (n, span) = (numbers.len() as f64, high - low + 1.0);
+    let (n, span) = (numbers.len() as f64 / share, high - low + 1.0);
     let is_coordinate = matches!(column.name.as_str(), "x" | "y" | "z" | "X" | "Y" | "Z");
     // Measurements would repeat long before they filled half their range.
     let is_dense = (n >= 30.0 && span <= 2.0 * n && (position == 0 || numbers.is_sorted()))

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::spelling::{counted, quoted};
-use crate::variable::Reader;
-use crate::{Column, Result, Table, Values, Variable};
+use crate::variable::{Reader, empty_bad_rows, unreadable_warning};
+use crate::{BadRows, Column, Result, Table, Values, Variable};
 use infer::Guess;
 use options::wishes;
 pub use options::{RoleOptions, Scale};
@@ -76,6 +76,8 @@ pub struct Roles<'a> {
     pub text_factor: f64,
     /// The weight of each row, if a column gives it.
     pub row_weights: Option<Vec<f64>>,
+    /// The rows that are skipped. They have no value in any variable.
+    pub bad_rows: BadRows,
     /// Decisions and cells that the user should check.
     pub warnings: Vec<String>,
     /// For each variable, its position in the table and how many columns it counts as.
@@ -139,10 +141,11 @@ impl<'a> Roles<'a> {
             texts,
             text_factor: 1.0,
             row_weights: None,
+            bad_rows: BadRows::default(),
             warnings,
             sources,
         };
-        for (at, (Guess { role, reason, is_doubtful, remedy, .. }, mut variable)) in
+        for (at, (Guess { role, reason, is_doubtful, remedy, .. }, variable)) in
             outcomes.into_iter().enumerate()
         {
             let column = &table.columns[at];
@@ -152,7 +155,14 @@ impl<'a> Roles<'a> {
                 roles.warnings.push(table.error(problem).in_column(&column.name).to_string());
             }
             if role == Role::Weight {
-                roles.row_weights = Some(row_weights(column, &reader)?);
+                let weights = row_weights(column, &reader, &mut roles.bad_rows)?;
+                if weights.iter().all(|&weight| weight == 0.0) {
+                    let rows = counted(weights.len(), "row");
+                    let problem =
+                        format!("the weights of all {rows} are 0; at least one must be more");
+                    return Err(table.error(problem).in_column(&column.name));
+                }
+                roles.row_weights = Some(weights);
             }
             if is_text(at, role) {
                 reader.cells(column)?;
@@ -176,12 +186,18 @@ impl<'a> Roles<'a> {
                     .and_then(Variable::first_missing)
                     .map(|row| table.place(row).to_string()),
             });
-            roles
-                .warnings
-                .extend(variable.iter_mut().flat_map(|variable| variable.warnings.drain(..)));
+            // A file's cells are counted in full, later.
+            if let Some(Variable { name, doubt, unreadable, .. }) =
+                variable.as_ref().filter(|_| !table.is_sample())
+            {
+                roles.warnings.extend(
+                    doubt.clone().into_iter().chain(unreadable_warning(table, name, unreadable)),
+                );
+            }
             roles.sources.extend(used.then_some((at, wishes[at].factor.unwrap_or(1.0))));
             roles.variables.extend(variable);
         }
+        roles.bad_rows = empty_bad_rows(table, &mut roles.variables, roles.bad_rows);
         // Vectors beside free text are most likely its embeddings, and say the same thing better.
         let has_vectors = roles.decisions.iter().any(|decision| decision.role == Role::Vector);
         if has_vectors && options.text.is_empty() && options.columns.is_empty() {
@@ -203,6 +219,21 @@ impl<'a> Roles<'a> {
             !matches!(names::hint(name), Some(names::Hint::Address | names::Hint::MaybeAddress))
         });
         ids.min_by_key(|name| names::hint(name).is_none())
+    }
+
+    /// The weights of another part of the same file, if a column gives them, and the rows that have a bad one.
+    pub fn weights_of(&self, table: &Table, na: &[String]) -> Result<(Option<Vec<f64>>, BadRows)> {
+        let mut bad = BadRows::default();
+        let read = |decision: &Decision| {
+            row_weights(
+                table.column(&decision.column, "--weight names")?,
+                &Reader { table, na },
+                &mut bad,
+            )
+        };
+        let weights =
+            self.decisions.iter().find(|decision| decision.role == Role::Weight).map(read);
+        Ok((weights.transpose()?, bad))
     }
 
     /// The error for a table in which no column is of use.
@@ -274,29 +305,21 @@ fn settle<'a>(
     Ok((Guess::new(Role::Constant, reason), None))
 }
 
-fn row_weights(column: &Column, reader: &Reader) -> Result<Vec<f64>> {
+fn row_weights(column: &Column, reader: &Reader, bad: &mut BadRows) -> Result<Vec<f64>> {
     let Values::Numbers(weights) = reader.numbers(column)?.values else {
         unreachable!("numbers were asked for")
     };
     let mut weights = weights.into_owned();
-    for (row, weight) in weights.iter_mut().enumerate() {
-        if weight.is_nan() && reader.table.is_blank(row) {
-            *weight = 0.0;
+    for (row, weight) in weights.iter_mut().enumerate().filter(|(_, w)| w.is_nan() || **w < 0.0) {
+        *weight = 0.0;
+        if !reader.table.is_blank(row) && !reader.table.bad.contains(row) {
+            reader.reject(bad, row, &column.name, || {
+                format!(
+                    "{} is not a weight; give every row a number of 0 or more",
+                    quoted(&column.text(row))
+                )
+            })?;
         }
-    }
-    if let Some(row) = weights.iter().position(|weight| weight.is_nan() || *weight < 0.0) {
-        let problem = format!(
-            "{} is not a weight; give every row a number of 0 or more",
-            quoted(&column.text(row))
-        );
-        return Err(reader.table.cell_error(row, &column.name, problem));
-    }
-    if weights.iter().all(|&weight| weight == 0.0) {
-        let problem = format!(
-            "the weights of all {} are 0; at least one must be more",
-            counted(weights.len(), "row")
-        );
-        return Err(reader.table.error(problem).in_column(&column.name));
     }
     Ok(weights)
 }

@@ -9,7 +9,13 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use crate::spelling::{category_key, counted, date, means_no_number, means_no_value, quoted};
-use crate::{Cell, Cells, Column, Content, Elements, Error, Matrix, Result, Table};
+use crate::stats::spread;
+use crate::survey::Habits;
+use crate::write::Kind;
+use crate::{
+    BadRows, Cell, Cells, Column, Content, Decimal, Elements, Matrix, Place, Result, Table, Tally,
+};
+pub(crate) use numbers::unreadable_warning;
 
 /// A column's values in their original units.
 #[derive(Clone, Debug)]
@@ -51,8 +57,14 @@ pub struct Variable<'a> {
     pub values: Values<'a>,
     /// How many rows have no value.
     pub n_missing: usize,
-    /// Cells that could not be read, and assumptions made.
-    pub warnings: Vec<String>,
+    /// The cells that count as missing because they are not numbers.
+    pub(crate) unreadable: Tally<(Place, String)>,
+    /// The decimal mark, if any cell shows or needs one.
+    pub(crate) decimal: Option<Decimal>,
+    /// The warning about a decimal mark that had to be assumed.
+    pub(crate) doubt: Option<String>,
+    /// The rows whose value cannot be used.
+    pub(crate) bad: BadRows,
 }
 
 impl Variable<'_> {
@@ -74,14 +86,53 @@ impl Variable<'_> {
             Values::Categories(categories) => Values::Categories(categories),
             Values::Vectors { matrix, missing } => Values::Vectors { matrix, missing },
         };
-        Variable {
-            name: self.name,
-            unit: self.unit,
-            values,
-            n_missing: self.n_missing,
-            warnings: self.warnings,
-        }
+        let Self { name, unit, n_missing, unreadable, decimal, doubt, bad, .. } = self;
+        Variable { name, unit, values, n_missing, unreadable, decimal, doubt, bad }
     }
+
+    fn empty_rows(&mut self, rows: &[usize]) {
+        let empty = |numbers: &mut [f64]| {
+            rows.iter()
+                .filter(|&&row| !std::mem::replace(&mut numbers[row], f64::NAN).is_nan())
+                .count()
+        };
+        self.n_missing += match &mut self.values {
+            Values::Numbers(numbers) => empty(numbers.to_mut()),
+            Values::Dates(days) => empty(days),
+            Values::Categories(Categories { codes, counts, .. }) => {
+                let old =
+                    rows.iter().map(|&row| std::mem::replace(&mut codes[row], Categories::MISSING));
+                let present: Vec<u32> = old.filter(|&code| code != Categories::MISSING).collect();
+                present.iter().for_each(|&code| counts[code as usize] -= 1);
+                present.len()
+            }
+            Values::Vectors { missing, .. } => {
+                let n_before = missing.len();
+                missing.extend(rows);
+                missing.sort_unstable();
+                missing.dedup();
+                missing.len() - n_before
+            }
+        };
+    }
+}
+
+/// Empties in every variable the rows that are bad in any, in the table or in `bad`, and returns them all.
+pub(crate) fn empty_bad_rows(
+    table: &Table,
+    variables: &mut [Variable],
+    mut bad: BadRows,
+) -> BadRows {
+    bad.unite(&table.bad);
+    variables
+        .iter()
+        .filter(|v| !v.bad.rows.is_empty())
+        .for_each(|variable| bad.unite(&variable.bad));
+    if !bad.rows.is_empty() {
+        variables.iter_mut().for_each(|variable| variable.empty_rows(&bad.rows));
+    }
+    bad.first = bad.first.map(|error| error.in_file(table.name()));
+    bad
 }
 
 /// A column of categories, in which spellings that differ only in letter case or spacing are one.
@@ -176,8 +227,42 @@ impl<'a> Reader<'a, '_> {
             unit: String::new(),
             values,
             n_missing,
-            warnings: Vec::new(),
+            unreadable: Tally::default(),
+            decimal: None,
+            doubt: None,
+            bad: BadRows::default(),
         }
+    }
+
+    /// Fails with `problem`, unless bad rows are skipped; then adds `row` to `bad`.
+    pub fn reject(
+        &self,
+        bad: &mut BadRows,
+        row: usize,
+        column: &str,
+        problem: impl FnOnce() -> String,
+    ) -> Result<()> {
+        let error = || match self.table.as_matrix() {
+            Some(_) => self.table.error(problem()),
+            None => self.table.cell_error(row, column, problem()),
+        };
+        if !self.table.skips_bad_rows {
+            return Err(error().skippable());
+        }
+        bad.push(row, error);
+        Ok(())
+    }
+
+    /// How a column of a sample is written.
+    pub fn habits(&self, column: &'a Column, kind: Kind) -> Habits {
+        let numbers = self.numbers(column).ok();
+        let (unit, decimal) =
+            numbers.map(|numbers| (numbers.unit, numbers.decimal)).unwrap_or_default();
+        let width = match &column.content {
+            Content::Cells(cells) => usual_length(cells),
+            Content::Vectors(matrix) => Some(matrix.width),
+        };
+        Habits { unit, decimal, kind, width }
     }
 
     pub fn categories(&self, column: &'a Column) -> Result<Variable<'a>> {
@@ -187,79 +272,105 @@ impl<'a> Reader<'a, '_> {
     }
 
     pub fn dates(&self, column: &'a Column) -> Result<Variable<'a>> {
-        let read = |(row, cell): (usize, Cell)| match cell {
-            Cell::Empty => Ok(f64::NAN),
-            Cell::Text(text) if self.is_missing(text) => Ok(f64::NAN),
-            _ => date::days(&cell.text()).ok_or_else(|| {
+        let mut bad = BadRows::default();
+        let read = |(row, cell): (usize, Cell)| {
+            let problem = || {
                 let problem =
                     "is not a date whose day and month are certain; write it like 2024-01-31";
-                self.table.cell_error(
-                    row,
-                    &column.name,
-                    format!("{} {problem}", quoted(&cell.text())),
-                )
-            }),
+                format!("{} {problem}", quoted(&cell.text()))
+            };
+            match cell {
+                Cell::Empty => Ok(f64::NAN),
+                Cell::Text(text) if self.is_missing(text) => Ok(f64::NAN),
+                _ => date::days(&cell.text()).map_or_else(
+                    || self.reject(&mut bad, row, &column.name, problem).map(|()| f64::NAN),
+                    Ok,
+                ),
+            }
         };
         let days: Vec<f64> =
             self.cells(column)?.iter().enumerate().map(read).collect::<Result<_>>()?;
         let n_missing = days.iter().filter(|day| day.is_nan()).count();
-        Ok(Self::variable(column, Values::Dates(days), n_missing))
+        Ok(Variable { bad, ..Self::variable(column, Values::Dates(days), n_missing) })
     }
 
     pub fn vectors(&self, column: &'a Column) -> Result<Variable<'a>> {
-        let (matrix, missing) = match &column.content {
-            Content::Vectors(matrix) => (matrix.clone(), Vec::new()),
-            Content::Cells(cells) => self.parse_vectors(column, cells)?,
+        let width = column.habits.as_ref().and_then(|habits| habits.width);
+        let (matrix, missing, mut bad) = match &column.content {
+            Content::Vectors(matrix) if width.is_none_or(|width| width == matrix.width) => {
+                (matrix.clone(), Vec::new(), BadRows::default())
+            }
+            _ => {
+                let width = width.or_else(|| usual_length(column.cells()?));
+                self.parse_vectors(column, width.unwrap_or(1))?
+            }
         };
-        if let Some((row, at, value)) = matrix.first_non_finite() {
-            let remedy = "replace it or remove the row";
-            return Err(if self.table.as_matrix().is_some() {
+        let mut non_finite = BadRows::default();
+        for row in matrix.non_finite_rows() {
+            self.reject(&mut non_finite, row, &column.name, || {
+                let (values, remedy) = (matrix.row(row), "replace it or remove the row");
+                let at = values.iter().position(|value| !value.is_finite()).unwrap_or(0);
                 // An array is indexed from 0, unlike the lines of a file.
-                self.table
-                    .error(format!("row {row}, column {at} (counting from 0) is {value}; {remedy}"))
-            } else {
-                self.table.cell_error(
-                    row,
-                    &column.name,
-                    format!("item {} of the list is {value}; {remedy}", at + 1),
-                )
-            });
+                let (row, value) = (self.table.lines.of(row) - 1, values[at]);
+                match self.table.as_matrix() {
+                    Some(_) => {
+                        format!("row {row}, column {at} (counting from 0) is {value}; {remedy}")
+                    }
+                    None => format!("item {} of the list is {value}; {remedy}", at + 1),
+                }
+            })?;
         }
+        bad.unite(&non_finite);
         let n_missing = missing.len();
-        Ok(Self::variable(column, Values::Vectors { matrix, missing }, n_missing))
+        Ok(Variable {
+            bad,
+            ..Self::variable(column, Values::Vectors { matrix, missing }, n_missing)
+        })
     }
 
-    fn parse_vectors(&self, column: &Column, cells: &Cells) -> Result<(Arc<Matrix>, Vec<usize>)> {
-        let texts: Vec<_> = cells.iter().map(Cell::text).collect();
+    /// The matrix, the rows without a list, and those with a wrong one.
+    fn parse_vectors(
+        &self,
+        column: &Column,
+        width: usize,
+    ) -> Result<(Arc<Matrix>, Vec<usize>, BadRows)> {
+        let texts: Vec<_> = (0..column.len()).map(|row| column.text(row)).collect();
         let is_absent = |text: &str| text.is_empty() || text == "[]" || self.is_missing(text);
         let missing: Vec<usize> = (0..texts.len()).filter(|&row| is_absent(&texts[row])).collect();
-        let width = texts.iter().find_map(|text| parse_list(text)).map_or(1, |list| list.len());
         crate::limits::check_shape(texts.len() as u64 * width as u64, 1)?;
         let mut values = vec![0.0; texts.len() * width];
-        let fill = |(row, out): (usize, &mut [f64])| -> Option<Error> {
-            let problem = match parse_list(&texts[row]) {
-                Some(list) if list.len() == width => {
-                    out.copy_from_slice(&list);
-                    return None;
-                }
-                Some(list) => format!(
-                    "this list has {}, but the first has {width}",
-                    counted(list.len(), "number")
-                ),
-                None if is_absent(&texts[row]) => return None,
-                None => format!("{} is not a list of numbers", quoted(&texts[row])),
-            };
-            Some(self.table.cell_error(
-                row,
-                &column.name,
-                format!("{problem}; correct it, or --ignore the column"),
-            ))
+        let fill = |(row, out): (usize, &mut [f64])| {
+            let list = parse_list(&texts[row]).filter(|list| list.len() == width);
+            let is_filled = list.map(|list| out.copy_from_slice(&list)).is_some();
+            (!is_filled && !is_absent(&texts[row])).then_some(row)
         };
-        if let Some(error) = values.par_chunks_mut(width).enumerate().find_map_first(fill) {
-            return Err(error);
+        let wrong: Vec<usize> = values.par_chunks_mut(width).enumerate().filter_map(fill).collect();
+        let mut bad = BadRows::default();
+        for row in wrong {
+            self.reject(&mut bad, row, &column.name, || {
+                let problem = match parse_list(&texts[row]) {
+                    Some(list) => format!(
+                        "this list has {}, but most have {width}",
+                        counted(list.len(), "number")
+                    ),
+                    None => format!("{} is not a list of numbers", quoted(&texts[row])),
+                };
+                format!("{problem}; correct it, or --ignore the column")
+            })?;
         }
-        Ok((Arc::new(Matrix { elements: Elements::F64(values), width }), missing))
+        Ok((Arc::new(Matrix { elements: Elements::F64(values), width }), missing, bad))
     }
+}
+
+/// The commonest length of the lists in a column of text; on a tie, the earliest.
+fn usual_length(cells: &Cells) -> Option<usize> {
+    let lists = spread(cells.n_texts(), 200).filter_map(|index| parse_list(cells.nth_text(index)));
+    let lengths: Vec<usize> = lists.map(|list| list.len()).collect();
+    lengths
+        .iter()
+        .copied()
+        .rev()
+        .max_by_key(|length| lengths.iter().filter(|&other| other == length).count())
 }
 
 /// The numbers of `[1, 2.5]`, or of `[1 2.5]` as NumPy prints it. Never empty.

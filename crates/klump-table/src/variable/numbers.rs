@@ -8,10 +8,27 @@ use super::{Reader, Values, Variable};
 use crate::spelling::number::{Decimal, Written, is_currency, is_infinite};
 use crate::spelling::{counted, quoted};
 use crate::stats::spread;
-use crate::{Cell, Cells, Column, Result};
+use crate::{BadRows, Cell, Cells, Column, Place, Result, Table, Tally};
 
 /// How many text cells are looked at for a column's unit or a table's decimal mark.
 const SAMPLE: usize = 200;
+
+/// The warning about the cells of `column` that are not numbers, if there are any.
+pub(crate) fn unreadable_warning(
+    table: &Table,
+    column: &str,
+    cells: &Tally<(Place, String)>,
+) -> Option<String> {
+    let (place, text) = cells.first.as_ref()?;
+    let others = match cells.count {
+        1 => String::new(),
+        count => format!(" (one of {})", counted(count, "such cell")),
+    };
+    let problem = format!(
+        "{text} is not a number and counts as missing{others}; correct it, or pass --na={text}"
+    );
+    Some(table.error(problem).at(*place).in_column(column).to_string())
+}
 
 /// Which decimal marks some cell has proved.
 #[derive(Default)]
@@ -66,10 +83,16 @@ impl<'a> Reader<'a, '_> {
     pub fn numbers(&self, column: &'a Column) -> Result<Variable<'a>> {
         let cells = self.cells(column)?;
         let mut values = Cow::Borrowed(cells.numbers());
-        let mut warnings = Vec::new();
-        let unit = if cells.n_texts() > 0 { self.unit(cells) } else { String::new() };
+        let own_unit = || if cells.n_texts() > 0 { self.unit(cells) } else { String::new() };
+        // A block follows its file: a unit that most of its cells have may be an error in the whole.
+        let unit = match &column.habits {
+            Some(habits) if !habits.unit.is_empty() => habits.unit.clone(),
+            Some(_) => Some(own_unit()).filter(|unit| is_currency(unit)).unwrap_or_default(),
+            None => own_unit(),
+        };
 
-        let (mut evidence, mut ambiguous, mut bad) = (Evidence::default(), Vec::new(), Vec::new());
+        let (mut evidence, mut ambiguous, mut words) =
+            (Evidence::default(), Vec::new(), Vec::new());
         for (row, text) in cells.texts().filter(|(_, text)| !self.is_missing(text)) {
             match Self::number(text, &unit) {
                 Some(number) if number.is_ambiguous() => ambiguous.push((row, number)),
@@ -79,13 +102,17 @@ impl<'a> Reader<'a, '_> {
                         number.with_point.or(number.with_comma).unwrap_or(f64::NAN);
                 }
                 None if is_infinite(text) => values.to_mut()[row] = f64::INFINITY,
-                None => bad.push(row),
+                None => words.push(row),
             }
         }
-        if let Some(&(row, _)) = ambiguous.first() {
+        if !ambiguous.is_empty() || self.table.is_sample() {
             evidence.note_plain(cells.numbers());
+        }
+        let (mut mark, mut doubt) = (evidence.verdict(), None);
+        if let Some(&(row, _)) = ambiguous.first() {
             let all_alike = values.iter().all(|value| value.is_nan());
-            let decimal = self.decimal(column, row, &evidence, all_alike, &mut warnings)?;
+            let decimal = self.decimal(column, row, &evidence, all_alike, &mut doubt)?;
+            mark = Some(decimal);
             ambiguous.iter().for_each(|(row, number)| {
                 values.to_mut()[*row] = number.value(decimal).unwrap_or(f64::NAN)
             });
@@ -101,29 +128,25 @@ impl<'a> Reader<'a, '_> {
         }
 
         let n_missing = values.iter().filter(|value| !value.is_finite()).count();
-        if n_missing > 0
-            && let Some(row) = values.iter().position(|value| value.is_infinite())
-        {
-            let text = quoted(&cells.get(row).text());
-            let problem =
-                format!("{text} is infinite; correct it, or read it as missing with --na={text}");
-            return Err(self.table.cell_error(row, &column.name, problem));
+        let mut bad = BadRows::default();
+        for row in 0..if n_missing > 0 { values.len() } else { 0 } {
+            if values[row].is_infinite() {
+                self.reject(&mut bad, row, &column.name, || {
+                    let text = quoted(&cells.get(row).text());
+                    format!(
+                        "{text} is infinite; correct it, or read it as missing with --na={text}"
+                    )
+                })?;
+                values.to_mut()[row] = f64::NAN;
+            }
         }
-        if let Some(&row) = bad.first() {
-            let text = quoted(&cells.get(row).text());
-            let others = if bad.len() > 1 {
-                format!(" (one of {})", counted(bad.len(), "such cell"))
-            } else {
-                String::new()
-            };
-            let problem = format!(
-                "{text} is not a number and counts as missing{others}; correct it, or pass --na={text}"
-            );
-            warnings.push(self.table.cell_error(row, &column.name, problem).to_string());
-        }
+        let first_word = || Some((self.table.place(words[0]), quoted(&cells.get(words[0]).text())));
         Ok(Variable {
             unit,
-            warnings,
+            unreadable: Tally::of(words.len(), first_word),
+            decimal: mark,
+            doubt,
+            bad,
             ..Self::variable(column, Values::Numbers(values), n_missing)
         })
     }
@@ -135,11 +158,14 @@ impl<'a> Reader<'a, '_> {
         row: usize,
         evidence: &Evidence,
         all_alike: bool,
-        warnings: &mut Vec<String>,
+        doubt: &mut Option<String>,
     ) -> Result<Decimal> {
         let is_mixed = evidence.point && evidence.comma;
         let from_table = || if is_mixed { None } else { self.table_evidence().verdict() };
-        if let Some(decimal) = self.table.decimal.or(evidence.verdict()).or_else(from_table) {
+        let habit = column.habits.as_ref().and_then(|habits| habits.decimal);
+        if let Some(decimal) =
+            self.table.decimal.or(habit).or(evidence.verdict()).or_else(from_table)
+        {
             return Ok(decimal);
         }
         let text = self.cells(column)?.get(row).text();
@@ -162,7 +188,7 @@ impl<'a> Reader<'a, '_> {
         })?;
         let (taken, other) =
             if decimal == Decimal::Point { ("point", "comma") } else { ("comma", "point") };
-        warnings.push(
+        *doubt = Some(
             about_cell(&format!(
                 "is read with a decimal {taken}; if that is wrong, pass --decimal {other}"
             ))

@@ -21,7 +21,8 @@ type Cell = (usize, f64);
 pub(crate) struct RowSample {
     rows: Vec<(usize, Vec<Cell>)>,
     names: Vec<String>,
-    n_rows: usize,
+    /// The rows that these stand for.
+    pub n_rows: usize,
 }
 
 /// Points in the order of their labels. There is at least one.

@@ -76,6 +76,25 @@ impl Agreement {
         Ok(Self { n_rows, classes, clusters, cells, average: Average::default() })
     }
 
+    /// From the class, cluster and count of each pair that occurs, as tallied over the parts of a file.
+    /// No pair may stand twice.
+    pub fn from_counts(counts: &[(u32, u32, usize)]) -> Self {
+        let mut cells: Vec<_> = counts.iter().copied().filter(|cell| cell.2 > 0).collect();
+        cells.sort_unstable();
+        let margin = |side: fn(&(u32, u32, usize)) -> u32| {
+            let codes = Codes::new(&cells.iter().map(side).collect::<Vec<_>>()).codes.to_vec();
+            let mut sizes = vec![0; codes.iter().max().map_or(0, |&most| most as usize + 1)];
+            codes.iter().zip(&cells).for_each(|(&code, cell)| sizes[code as usize] += cell.2);
+            let (sizes, places) = without_empty(&sizes);
+            (sizes, codes.into_iter().map(move |code| places[code as usize]))
+        };
+        let ((classes, class_of), (clusters, cluster_of)) =
+            (margin(|cell| cell.0), margin(|cell| cell.1));
+        let cells =
+            class_of.zip(cluster_of).zip(&cells).map(|((a, b), cell)| (a, b, cell.2)).collect();
+        Self { n_rows: classes.iter().sum(), classes, clusters, cells, average: Average::default() }
+    }
+
     /// Sets the normaliser of [`nmi`](Self::nmi) and [`ami`](Self::ami).
     pub fn with_average(self, average: Average) -> Self {
         Self { average, ..self }

@@ -191,7 +191,8 @@ impl Model {
         Ok(self.total(data, self.assign(data, run)?.squared_distances))
     }
 
-    pub(crate) fn total(&self, data: &Data, mut distances: Vec<f64>) -> f64 {
+    /// The [`inertia`](Self::inertia) of rows whose squared `distances` are known.
+    pub fn total(&self, data: &Data, mut distances: Vec<f64>) -> f64 {
         if self.metric == Metric::Cosine {
             // A row of zeros lies at distance one from every centre, which few other rows do.
             let suspects =

@@ -33,6 +33,8 @@ pub struct Progress {
     pub limit: usize,
     /// The objective so far, where the stage has one.
     pub objective: Option<f64>,
+    /// Whether the steps are the rows of a file, so that the time left can be told.
+    pub counts_rows: bool,
 }
 
 /// Settings that are not parameters of a method. Only the seed affects the result.
@@ -138,7 +140,14 @@ impl Run {
     /// Tells the observer how far a stage has come.
     pub fn report(&self, stage: &'static str, done: usize, limit: usize, objective: Option<f64>) {
         if let Some(observer) = &self.observer {
-            observer(Progress { stage, done, limit, objective });
+            observer(Progress { stage, done, limit, objective, counts_rows: false });
+        }
+    }
+
+    /// Tells the observer how far a pass over a file has come.
+    pub fn report_rows(&self, stage: &'static str, done: usize, limit: usize) {
+        if let Some(observer) = &self.observer {
+            observer(Progress { stage, done, limit, objective: None, counts_rows: true });
         }
     }
 

@@ -1,0 +1,215 @@
+//! A fit in passes, and its summary: totals from all rows, and descriptions from a sample.
+
+use klump::{Run, Stop, Training, Warning, catalog};
+use klump_table::spelling::counted;
+use klump_table::{Keep, Sample, Source};
+
+use super::label::{Found, Labelling, Picks};
+use super::{refine, report, working_bytes};
+use crate::files::Pass;
+use crate::fit::Job;
+use crate::pipeline::{Nearest, count_labels};
+use crate::profile::{Profiler, typical_rows};
+use crate::{Clustering, Error, FitOptions, K, Labelled, Result};
+
+/// Centres from this many rows, or from so many for each cluster, are within about 0.1% of the best inertia.
+const SAMPLE_ROWS: usize = 1 << 18;
+const SAMPLE_ROWS_PER_CLUSTER: usize = 2000;
+/// The rows that describe even the smallest cluster, unless there are hundreds of clusters.
+const FEWEST_PICKS: usize = 200;
+
+pub(super) fn fit(
+    mut source: Source,
+    keep: &Keep,
+    options: &FitOptions,
+    deliver: impl FnOnce(Pass) -> Result<()>,
+    run: &Run,
+) -> Result<Clustering> {
+    check_method(&source, options)?;
+    let n_clusters = if let Some(K::Exactly(k)) = options.k { k } else { 0 };
+    let max_rows = SAMPLE_ROWS.max(n_clusters.saturating_mul(SAMPLE_ROWS_PER_CLUSTER));
+    let progress = |position| report(run, "reading", position);
+    let mut sample = source.survey(max_rows, run.seed(), &options.roles.na, progress)?;
+    keep.columns(&sample.table, None)?;
+    loop {
+        let (table, stands_for) = (options.view_of(&sample.table), sample.stands_for());
+        let job = Job::new(&table, options, Some(&stands_for), run)?;
+        // Only now is it known how wide the encoded rows are.
+        let text_bytes = if job.text.is_some() { 4 * table.bytes() } else { 0 };
+        let bytes = table.n_rows() * working_bytes(&job.encoding, true) + text_bytes;
+        if bytes <= run.memory() / 4 || sample.is_small() {
+            source.allow_for(job.encoder().growth());
+            return cluster(source, &sample, job, keep, deliver);
+        }
+        drop(job);
+        sample.halve();
+    }
+}
+
+/// Refuses before the first pass what would be refused after it.
+fn check_method(source: &Source, options: &FitOptions) -> Result<()> {
+    let method = options.method.as_deref().map(catalog::find).transpose()?;
+    let Some(method) = method.filter(|method| method.capabilities.pairwise) else { return Ok(()) };
+    let problem = format!(
+        "it does not fit in memory, and {} compares all pairs of rows; use --method frsmeap, \
+         which condenses them first, or medoids",
+        method.name
+    );
+    Err(klump_table::Error::new(problem).in_file(source.name()).into())
+}
+
+fn cluster(
+    mut source: Source,
+    sample: &Sample,
+    mut job: Job,
+    keep: &Keep,
+    deliver: impl FnOnce(Pass) -> Result<()>,
+) -> Result<Clustering> {
+    let (run, is_refined) = (job.run, refine::applies_to(&job)?);
+    if !is_refined && job.roles.weights_of(job.table, &job.encoding.na)?.0.is_none() {
+        // To a method that weighs rows against a penalty, a sample is best shown as plain rows.
+        job.roles.row_weights = None;
+    }
+    let mut features = job.features()?;
+    let mut solution = job.solve(&mut features).map_err(|error| match error {
+        Error::Core(klump::Error::TooFewRows { n_rows, n_clusters }) if n_clusters <= sample.n_rows => {
+            let (clusters, rows) = (counted(n_clusters, "cluster"), counted(n_rows, "usable row"));
+            job.table.error(format!(
+                "{clusters} cannot be made of a sample of {rows}; ask for fewer with -k, or allow more with --memory"
+            )).into()
+        }
+        error => features.explain(error, job.table, &job.encoding),
+    })?;
+    if is_refined {
+        source.want_only(job.encoder().columns());
+        refine::refine(&source, &mut job, &features, &mut solution)?;
+        // The scales have changed.
+        drop(features);
+        features = job.features()?;
+        solution.unflattered = features.clone();
+    }
+    let exact_sizes = solution.sizes.clone();
+    let mut clustering = job.explain(solution, &mut features)?;
+    drop(features);
+
+    let n_picks = if is_refined { sample.table.n_rows() / 2 } else { 0 };
+    let labelling = Labelling {
+        pipeline: &clustering.pipeline,
+        encoder: job.encoder(),
+        truth: job.options.roles.truth.as_deref(),
+        splits_matrix: job.options.roles.names_columns(),
+        n_picks,
+        chances: exact_sizes
+            .map_or(Vec::new(), |_| chances(&clustering.summary.sizes, sample, n_picks)),
+        run,
+    };
+    let Found { totals, picks, .. } = labelling.run(source, keep, deliver)?;
+    run.report("explaining", 0, 1, None);
+    let n_described = match is_refined {
+        true => describe(&mut clustering, &job, &totals.sizes, picks)?,
+        false => {
+            place_rows(&mut clustering, |row| sample.row_in_file(row));
+            sample.table.n_rows()
+        }
+    };
+
+    let Clustering { summary, pipeline, rows, sample: map } = &mut clustering;
+    (*rows, map.n_rows) = (Labelled::default(), totals.sizes.iter().sum());
+    let findings = totals.census.findings(&job.encoding, job.table, &job.roles.variables)?;
+    totals.census.recount(&job.encoding, &mut summary.columns);
+    summary
+        .warnings
+        .extend(findings.warnings.into_iter().chain(totals.unlabelled.warnings(job.table)));
+    let n_filled = totals.sizes.iter().filter(|&&size| size > 0).count();
+    let doubts = [
+        (is_refined && summary.stop == Stop::MaxIter)
+            .then_some(Warning::NotConverged { max_iter: summary.n_iter }),
+        (is_refined && n_filled < summary.n_clusters).then_some(Warning::FewDistinctRows {
+            distinct: n_filled,
+            n_clusters: summary.n_clusters,
+        }),
+    ];
+    summary.warnings.extend(doubts.iter().flatten().map(ToString::to_string));
+    for (cluster, &size) in summary.clusters.iter_mut().zip(&totals.sizes) {
+        (cluster.size, cluster.share) = (size, size as f64 / map.n_rows as f64);
+    }
+    let (drawn, described) = (counted(sample.table.n_rows(), "row"), counted(n_described, "row"));
+    summary.notes.push(match is_refined {
+        true => format!(
+            "read in passes, since it does not fit in memory; the columns' roles and the choice of K \
+             come from a sample of {drawn}, and what sets each cluster apart from {described}"
+        ),
+        false => format!(
+            "it does not fit in memory, so {} was fitted and explained on a sample of {drawn}; \
+             labels, sizes, inertia and scores are of all rows",
+            summary.method
+        ),
+    });
+    summary.scores = totals.pairs.scores(job.table, job.options.roles.truth.as_deref())?;
+    summary.n_sampled = Some(sample.table.n_rows());
+    (summary.n_rows, summary.inertia) = (totals.n_rows, totals.inertia);
+    (summary.n_unlabelled, summary.n_bad_rows) =
+        (totals.unlabelled.count(), totals.unlabelled.bad.count);
+    (summary.n_outliers, summary.sizes) = (totals.n_outliers.unwrap_or(0), totals.sizes.clone());
+    pipeline.file.training =
+        Some(Training { inertia: totals.inertia, n_iter: summary.n_iter, sizes: totals.sizes });
+    Ok(clustering)
+}
+
+/// For each cluster, the chance that gives it enough picks, going by its `sizes` in the sample.
+fn chances(sizes: &[usize], sample: &Sample, n_picks: usize) -> Vec<f64> {
+    // These are a small part of all picks, so that figures over all rows stay true.
+    let wanted = FEWEST_PICKS.min(n_picks / 10 / sizes.len()).max(1) as f64;
+    let each = sample.n_rows as f64 / sample.table.n_rows() as f64;
+    sizes.iter().map(|&size| wanted / (size.max(1) as f64 * each)).collect()
+}
+
+/// Describes the clusters, and draws their map, from rows that include every cluster. Returns their number.
+fn describe(
+    clustering: &mut Clustering,
+    job: &Job,
+    sizes: &[usize],
+    picks: Picks,
+) -> Result<usize> {
+    let Picks { table, mut weights, rows } = picks;
+    let table = table.expect("a pass has a block");
+    let (table, model) = (job.options.view_of(&table), &clustering.pipeline.file.model);
+    let mut encoded = job.encoder().encode(&table, job.run)?;
+    for row in 0..encoded.features.n_rows() {
+        weights[encoded.features.table_row(row)] *= encoded.weight(row);
+    }
+    let mut unflattered = encoded.features.clone();
+    unflattered.fill_from_neighbours();
+    let nearest = Nearest::find(model, &mut encoded.features, job.run)?;
+    let picked = count_labels(&nearest.labels, sizes.len());
+    clustering.sample = job.row_sample(&unflattered, &nearest.labels, &picked, model.metric());
+    let typical = typical_rows(&nearest, &encoded.features, sizes.len());
+    let labels = nearest.into_labelled(&encoded.features, &[]).labels;
+    let profiler = Profiler {
+        table: &table,
+        id: job.roles.id(),
+        labels: &labels,
+        weights: Some(&weights),
+        sizes,
+    };
+    let (overall, clusters) =
+        profiler.describe(&job.encoding, &encoded.variables, &typical, &model.exemplars());
+    clustering.summary.overall = overall;
+    for (cluster, described) in clustering.summary.clusters.iter_mut().zip(clusters) {
+        (cluster.profile, cluster.distinguishing) = (described.profile, described.distinguishing);
+        cluster.typical = described.typical;
+    }
+    place_rows(clustering, |row| rows[row]);
+    Ok(rows.len())
+}
+
+/// Turns positions in a sample into positions in the file.
+fn place_rows(clustering: &mut Clustering, in_file: impl Fn(usize) -> usize) {
+    for cluster in &mut clustering.summary.clusters {
+        cluster
+            .typical
+            .iter_mut()
+            .chain(&mut cluster.exemplars)
+            .for_each(|named| named.row = in_file(named.row));
+    }
+}
