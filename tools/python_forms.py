@@ -92,6 +92,8 @@ FAMILIES = [
     Family("klump._views.FuzzyViewEstimator", [NAMED_VIEWS], [CENTERS], ("cofkm",)),
     Family("klump._views.TwoLevelEstimator", [NAMED_VIEWS], [CENTERS], ("twkmeans",)),
     Family("klump._views.ViewEstimator", [NAMED_VIEWS], methods=("combkm",)),
+    Family("klump._views.FactorEstimator", [NAMED_VIEWS], methods=("lssmtc",)),
+    Family("klump._views.CoClusterEstimator", [NAMED_VIEWS], methods=("drcc",)),
     Family("klump._streams.StreamingEstimator", methods=("streaming",)),
     Family("klump._streams.CluStreamEstimator", methods=("clustream",)),
     Family(

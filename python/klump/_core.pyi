@@ -44,6 +44,17 @@ class Model:
         self, matrix: Matrix, weights: NDArray[np.float64] | None, threads: int | None
     ) -> float: ...
 
+def fit_mixture(
+    params: str,
+    matrix: Matrix,
+    *,
+    weights: NDArray[np.float64] | None,
+    start: tuple[Any, ...],
+    columns: list[str] | None,
+    seed: int,
+    threads: int | None,
+    verbose: bool,
+) -> tuple[Model, NDArray[np.int32], bool, list[str]]: ...
 def mixture_likelihood(
     model: Model, matrix: Matrix, weights: NDArray[np.float64] | None, threads: int | None
 ) -> tuple[float, float, float]: ...

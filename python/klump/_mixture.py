@@ -44,6 +44,9 @@ class MixtureEstimator(SoftEstimator):
 
     n_components: Any
     covariance_type: Any
+    weights_init: ArrayLike | None
+    means_init: ArrayLike | None
+    precisions_init: ArrayLike | None
     warm_start: bool
     weights_: NDArray[np.float64]
     covariances_: NDArray[np.float64]
@@ -52,13 +55,17 @@ class MixtureEstimator(SoftEstimator):
 
     def fit(self: Self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Estimate the mixture from the rows of X, which is never modified."""
-        start = {name: getattr(self, name) for name in _STARTS}
+        start, bound = (self.weights_init, self.means_init, self.precisions_init), None
         if self.warm_start and self.__sklearn_is_fitted__():
-            start = dict(zip(_STARTS, (self.weights_, self.means_, self.precisions_), strict=True))
-            if len(self.lower_bounds_):
-                start["lower_bound_init"] = self.lower_bound_
+            start, bound = (self.weights_, self.means_, self.precisions_), self.lower_bound_
         rows = self._first_rows(X)
-        self._finish(self._fit_from(start, rows, weights_of(sample_weight, rows.shape[0])), rows)
+        weights = weights_of(sample_weight, rows.shape[0])
+        if not (isinstance(self.n_components, str) and self.n_components == "auto"):
+            self._finish(self._fit_from(start, bound, rows, weights), rows)
+        elif all(given is None for given in start):
+            self._finish(self._fit_chosen(rows, weights), rows)
+        else:
+            raise ValueError('n_components="auto" cannot go on from a given or earlier start')
         return self
 
     def score_samples(self, X: Any) -> NDArray[np.float64]:
@@ -120,20 +127,23 @@ class MixtureEstimator(SoftEstimator):
             value = _frozen(value)
         super().__setattr__(name, value)
 
-    def _fit_from(self, start: dict[str, Any], rows: Any, weights: Any) -> Fit:
-        shape = (self.n_components, rows.shape[1])
-        if start["means_init"] is not None and np.shape(start["means_init"]) != shape:
-            found = np.shape(start["means_init"])
-            raise ValueError(f"means_init must have the shape {shape}, not {found}")
-        given = {
-            name: np.ravel(value) if name in _STARTS else value
-            for name, value in start.items()
-            if value is not None
-        }
-        if not (isinstance(self.n_components, str) and self.n_components == "auto"):
-            return self._fit_native(rows, weights, **given)
-        if given:
-            raise ValueError('n_components="auto" cannot go on from a given or earlier start')
+    def _fit_from(self, start: tuple[Any, ...], bound: float | None, rows: Any, weights: Any) -> Fit:
+        shape, means = (self.n_components, rows.shape[1]), start[1]
+        if means is not None and np.shape(means) != shape:
+            raise ValueError(f"means_init must have the shape {shape}, not {np.shape(means)}")
+        flat = [None if given is None else np.ravel(given).astype(np.float64) for given in start]
+        return _core.fit_mixture(
+            self._params_json(),
+            native(rows),
+            weights=weights,
+            start=(*flat, bound),
+            columns=self._column_names(),
+            seed=seed_of(self.random_state),
+            threads=threads_of(self.n_threads),
+            verbose=bool(self.verbose),
+        )
+
+    def _fit_chosen(self, rows: Any, weights: Any) -> Fit:
         params = json.loads(self._params_json())
         del params["n_components"]
         scores, fit = _core.choose_k(
@@ -157,9 +167,6 @@ class MixtureEstimator(SoftEstimator):
     def _precisions(self, factored: bool) -> NDArray[np.float64]:
         cells = _core.mixture_precisions(self._current_model(), factored)
         return _frozen(cells.reshape(self.covariances_.shape))
-
-
-_STARTS = ("weights_init", "means_init", "precisions_init")
 
 
 def _frozen(array: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from klump import _core
 from klump._base import Estimator
 from klump._soft import DescendingEstimator, EntropyEstimator, FuzzyEstimator
+
+Self = TypeVar("Self", bound="CoClusterEstimator")
 
 
 class ViewEstimator(Estimator):
@@ -71,3 +74,52 @@ class TwoLevelEstimator(ViewEstimator, DescendingEstimator):
     """
 
     feature_weights_: NDArray[np.float64]
+
+
+class FactorEstimator(ViewEstimator):
+    """Labels only the rows that it is fitted on, so it has no `predict`.
+
+    Attributes
+    ----------
+    objective_ : float
+        The objective at the end, on views scaled to a total variance of one.
+    """
+
+    objective_: float
+
+    @property
+    def predict(self) -> NoReturn:  # type: ignore[override]
+        """Absent, as in scikit-learn's estimators that cannot label new rows."""
+        raise AttributeError(
+            f"{type(self).__name__} labels only the rows that it is fitted on; use labels_"
+        )
+
+    def _adopt(self, model: _core.Model, dtype: Any) -> None:
+        super()._adopt(model, dtype)
+        self.labels_ = self.labels_.astype(np.int32)
+
+
+class CoClusterEstimator(FactorEstimator):
+    """Clusters the columns too, and takes no weights.
+
+    Attributes
+    ----------
+    column_labels_ : ndarray of shape (n_features,)
+        The cluster of each column, or -1 for one that is not used.
+    """
+
+    column_labels_: NDArray[np.int32]
+
+    def fit(self: Self, X: Any, y: object = None) -> Self:  # type: ignore[override]
+        """Cluster the rows and columns of X, which is never modified."""
+        rows = self._first_rows(X)
+        self._finish(self._fit_rows(rows, None), rows)
+        return self
+
+    def fit_predict(self, X: Any, y: object = None) -> NDArray[np.int32]:  # type: ignore[override]
+        """Cluster the rows and columns of X, and return the labels of the rows."""
+        return self.fit(X).labels_
+
+    def _adopt(self, model: _core.Model, dtype: Any) -> None:
+        super()._adopt(model, dtype)
+        self.column_labels_ = self.column_labels_.astype(np.int32)

@@ -30,6 +30,7 @@ fn describe(method: &Method) -> Command {
         (can.sparse, "takes text and sparse rows"),
         (can.weights, "takes row weights"),
         (can.finds_k, "finds the number of clusters itself"),
+        (can.views, "takes groups of columns by --view"),
         (can.soft, "gives degrees of membership"),
         (can.pairwise, "compares all pairs of rows"),
         (can.predict, "labels new rows"),

@@ -24,7 +24,7 @@ mod _core {
     #[pymodule_export]
     use crate::minibatch::partial_fit;
     #[pymodule_export]
-    use crate::mixture::{mixture_likelihood, mixture_precisions, mixture_sample};
+    use crate::mixture::{fit_mixture, mixture_likelihood, mixture_precisions, mixture_sample};
     #[pymodule_export]
     use crate::model::{Model, catalog, estimator_names, fit};
     #[pymodule_export]

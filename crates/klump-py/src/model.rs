@@ -63,7 +63,18 @@ pub(crate) fn fit<'py>(
     if let Some(centers) = centers {
         algorithm.start_from(cells(&centers)?.to_vec())?;
     }
-    let mut run = on_threads(threads).with_seed(seed);
+    let run = on_threads(threads).with_seed(seed);
+    fit_configured(py, (method, &*algorithm), &matrix.data(&weights)?, columns, run, verbose)
+}
+
+pub(crate) fn fit_configured<'py>(
+    py: Python<'py>,
+    (method, algorithm): (&str, &dyn klump::Algorithm),
+    data: &klump::Data,
+    columns: Option<Vec<String>>,
+    mut run: klump::Run,
+    verbose: bool,
+) -> Result<Fitted<'py>, Failure> {
     if verbose {
         run = run.with_observer(|progress| {
             let inertia =
@@ -75,8 +86,7 @@ pub(crate) fn fit<'py>(
             });
         });
     }
-    let data = matrix.data(&weights)?;
-    let fit = detached(py, run, |run| algorithm.fit_with(&data, run))?;
+    let fit = detached(py, run, |run| algorithm.fit_with(data, run))?;
     let file = ModelFile { columns, ..ModelFile::new(method, algorithm.params(), &fit) };
     Ok(fitted(py, file, fit))
 }

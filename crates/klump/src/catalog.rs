@@ -40,11 +40,13 @@ static METHODS: &[Method] = &[
     Method::of::<crate::GaussianMixture>("gmm", "GaussianMixture").soft(),
     Method::of::<crate::FuzzyCMeans>("fuzzy", "FuzzyCMeans").soft(),
     Method::of::<crate::MEC>("mec", "MEC").soft(),
-    Method::of::<crate::WCoMEC>("wcomec", "WCoMEC").soft(),
-    Method::of::<crate::CoMEC>("comec", "CoMEC").soft(),
-    Method::of::<crate::CoFKM>("cofkm", "CoFKM").soft(),
-    Method::of::<crate::TWKMeans>("twkmeans", "TWKMeans"),
-    Method::of::<crate::CombKM>("combkm", "CombKM"),
+    Method::of::<crate::WCoMEC>("wcomec", "WCoMEC").views().soft(),
+    Method::of::<crate::CoMEC>("comec", "CoMEC").views().soft(),
+    Method::of::<crate::CoFKM>("cofkm", "CoFKM").views().soft(),
+    Method::of::<crate::TWKMeans>("twkmeans", "TWKMeans").views(),
+    Method::of::<crate::CombKM>("combkm", "CombKM").views(),
+    Method::of::<crate::LSSMTC>("lssmtc", "LSSMTC").views().transductive(),
+    Method::of::<crate::DRCC>("drcc", "DRCC").views().transductive().pairwise().unweighted(),
     Method::of::<crate::StreamingKMeans>("streaming", "StreamingKMeans"),
     Method::of::<crate::Birch>("birch", "Birch").sparse(),
     Method::of::<crate::CluStream>("clustream", "CluStream"),
@@ -79,6 +81,8 @@ pub struct Capabilities {
     pub soft: bool,
     /// It compares all pairs of rows, so that its time grows with their square.
     pub pairwise: bool,
+    /// It takes groups of columns as views.
+    pub views: bool,
 }
 
 /// One entry of the catalogue.
@@ -113,6 +117,7 @@ impl Method {
                 finds_k: false,
                 soft: false,
                 pairwise: false,
+                views: false,
             },
             schema: schema_of::<A>,
             configure: configure::<A>,
@@ -135,6 +140,16 @@ impl Method {
 
     const fn pairwise(mut self) -> Self {
         self.capabilities.pairwise = true;
+        self
+    }
+
+    const fn views(mut self) -> Self {
+        self.capabilities.views = true;
+        self
+    }
+
+    const fn transductive(mut self) -> Self {
+        self.capabilities.predict = false;
         self
     }
 

@@ -146,6 +146,7 @@ pub enum Warning {
     MergedCenters { parameter: &'static str },
     CollapsedComponents { count: usize },
     FlatComponents,
+    EmptyClusters { count: usize },
 }
 
 impl fmt::Display for Warning {
@@ -187,6 +188,9 @@ impl fmt::Display for Warning {
                 "{count} of the components have too few different rows for a covariance, so their \
                  densities are too high; ask for fewer, a simpler covariance_type or more reg_covar"
             ),
+            Self::EmptyClusters { count } => {
+                write!(f, "{count} of the clusters ended without rows; ask for fewer")
+            }
             Self::FlatComponents => write!(
                 f,
                 "all rows of a component share a value, as with a category or a count, and BIC \

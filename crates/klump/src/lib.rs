@@ -53,7 +53,7 @@ pub use medoids::{Dissimilarity, KCenter, KMedians, KMedoids, MedoidInit, Medoid
 pub use minibatch::MiniBatchKMeans;
 pub use mixture::{Covariance, GaussianMixture, InitParams, Likelihood, Mixture};
 pub use model::{Assignment, Cells, Detail, Details, Metric, Model, ModelFile, Training};
-pub use multiview::{CoFKM, CoMEC, CombKM, TWKMeans, WCoMEC};
+pub use multiview::{CoFKM, CoMEC, CombKM, DRCC, LSSMTC, TWKMeans, WCoMEC};
 pub use numbering::order_like;
 pub use run::{Progress, Run};
 pub use soft::{FuzzyCMeans, MEC};

@@ -84,16 +84,16 @@ impl Tile {
         });
     }
 
-    /// Writes the differences from `center` to `gaps` and the products of `shares` and `weights`
-    /// to `pulls`, and returns the tile that they form. Rows whose share is at most `negligible`
-    /// are left out if they are many.
-    pub fn members(
+    /// Writes the products of `shares` and `weights` to `pulls`, and returns the rows that they
+    /// belong to. Those whose share is at most `negligible` are left out, by copying the others to
+    /// `picked`, if that pays for work of `cycles` on each vector of each column.
+    pub fn members<'a>(
         self,
-        (columns, center): (&[Strip], &[f64]),
+        (columns, cycles): (&'a [Strip], usize),
         (shares, negligible): (&Strip, f64),
         weights: &Strip,
-        (gaps, pulls): (&mut [Strip], &mut Strip),
-    ) -> Self {
+        (picked, pulls): (&'a mut [Strip], &mut Strip),
+    ) -> (Self, &'a [Strip]) {
         let mut kept = 0_u128;
         dispatch!(self.isa, simd => for at in self.vectors() {
             let (shares, weights) = (shares.get(simd, at), weights.get(simd, at));
@@ -101,28 +101,24 @@ impl Tile {
             kept |= u128::from(counts.to_bitmask()) << (at * WIDE);
             pulls.set(at, shares * weights);
         });
-        let n_kept = kept.count_ones() as usize;
-        // Picking a value out costs about as much as two more strips in the sums that follow.
-        if n_kept * (columns.len() + 32) > self.n_rows * (columns.len() + 4) {
-            self.subtract(columns, center, gaps);
-            return self;
+        let members = Self { n_rows: kept.count_ones() as usize, ..self };
+        if members.vectors().len() * (WIDE + cycles) >= self.vectors().len() * cycles {
+            return (self, columns);
         }
         let mut rows = [0; TILE];
-        for (place, row) in rows[..n_kept].iter_mut().enumerate() {
+        for (place, row) in rows[..members.n_rows].iter_mut().enumerate() {
             *row = kept.trailing_zeros() as usize;
             pulls.0[place] = pulls.0[*row];
             kept &= kept - 1;
         }
-        pulls.0[n_kept..n_kept.next_multiple_of(WIDE)].fill(0.0);
-        let members = Self { n_rows: n_kept, ..self };
-        let rows = rows.as_chunks::<WIDE>().0;
-        dispatch!(self.isa, simd => for at in members.vectors() {
-            let rows = rows[at].map(|row| row.min(TILE - 1));
-            for ((column, &middle), gaps) in columns.iter().zip(center).zip(&mut *gaps) {
-                gaps.set(at, f64x8::from_fn(simd, |lane| column.0[rows[lane]]) - middle);
+        pulls.0[members.n_rows..members.n_rows.next_multiple_of(WIDE)].fill(0.0);
+        for (at, rows) in members.vectors().zip(rows.as_chunks::<WIDE>().0) {
+            let rows = rows.map(|row| row.min(TILE - 1));
+            for (column, picked) in columns.iter().zip(&mut *picked) {
+                picked.0.as_chunks_mut().0[at] = rows.map(|row| column.0[row]);
             }
-        });
-        members
+        }
+        (members, &picked[..columns.len()])
     }
 
     /// The sum of a strip.
@@ -145,26 +141,6 @@ impl Tile {
             }
             sum.reduce_sum()
         })
-    }
-
-    /// Adds the weighted sum of each strip to `sums`, and that of its squares to `squares`.
-    pub fn add_moments(
-        self,
-        strips: &[Strip],
-        weights: &Strip,
-        sums: &mut [f64],
-        squares: &mut [f64],
-    ) {
-        dispatch!(self.isa, simd => for ((strip, sum), square) in strips.iter().zip(sums).zip(squares) {
-            let [mut first, mut second] = [f64x8::splat(simd, 0.0); 2];
-            for at in self.vectors() {
-                let weighted = strip.get(simd, at) * weights.get(simd, at);
-                first += weighted;
-                second = weighted.mul_add(strip.get(simd, at), second);
-            }
-            *sum += first.reduce_sum();
-            *square += second.reduce_sum();
-        });
     }
 
     /// Writes the number of each row's lowest strip, the first on a tie.

@@ -110,6 +110,32 @@ impl Tile {
         });
     }
 
+    /// Adds each column's weighted differences from `center` to `sums`, and their squares to
+    /// `squares`.
+    #[allow(clippy::needless_range_loop, reason = "constant indices keep the vectors in registers")]
+    pub fn add_moments(
+        self,
+        (columns, center): (&[Strip], &[f64]),
+        weights: &Strip,
+        (sums, squares): (&mut [f64], &mut [f64]),
+    ) {
+        dispatch!(self.isa, simd => for first in (0..columns.len()).step_by(4) {
+            let (strips, middles) = (four_of(&columns[first..]), four_of(&center[first..]));
+            let mut both = [f64x8::splat(simd, 0.0); WIDE];
+            for at in self.vectors() {
+                for n in 0..4 {
+                    let gap = strips[n].get(simd, at) - *middles[n];
+                    let weighted = gap * weights.get(simd, at);
+                    both[n] += weighted;
+                    both[4 + n] = weighted.mul_add(gap, both[4 + n]);
+                }
+            }
+            let [firsts, seconds] = bytemuck::cast(sum_eight(&both).to_array());
+            add_four(&mut sums[first..], firsts);
+            add_four(&mut squares[first..], seconds);
+        });
+    }
+
     /// Adds the inner product of each of `left` with each of `right` to row-major `sums`.
     pub fn add_products(self, left: &[Strip], right: &[Strip], sums: &mut [f64]) {
         self.along(left, right, false, sums);
@@ -126,11 +152,9 @@ impl Tile {
                 let wanted = if lower { band + 1 } else { usize::MAX };
                 for (place, four) in right.chunks(4).take(wanted).enumerate() {
                     let products = self.sixteen_products(simd, four_of(left), four_of(four));
-                    let rows = sums.chunks_mut(right.len()).zip(products.as_chunks::<4>().0);
-                    for (sums, products) in rows {
-                        match sums[4 * place..].first_chunk_mut::<4>() {
-                            Some(sums) => *sums = std::array::from_fn(|i| sums[i] + products[i]),
-                            None => sums[4 * place..].iter_mut().zip(products).for_each(|(sum, p)| *sum += p),
+                    for (row, &products) in products.as_chunks().0.iter().enumerate() {
+                        if row < left.len() {
+                            add_four(&mut sums[row * right.len()..][4 * place..right.len()], products);
                         }
                     }
                 }
@@ -162,11 +186,20 @@ impl Tile {
     }
 }
 
-/// Repeats the last strip where there are fewer than four.
+/// The first four, with the last repeated where there are fewer.
 #[inline(always)]
-fn four_of(strips: &[Strip]) -> [&Strip; 4] {
-    let last = strips.len() - 1;
-    [&strips[0], &strips[last.min(1)], &strips[last.min(2)], &strips[last.min(3)]]
+fn four_of<T>(items: &[T]) -> [&T; 4] {
+    let last = items.len() - 1;
+    [&items[0], &items[last.min(1)], &items[last.min(2)], &items[last.min(3)]]
+}
+
+/// Adds to the first four of `sums`, or to as many as there are.
+#[inline(always)]
+fn add_four(sums: &mut [f64], terms: [f64; 4]) {
+    match sums.first_chunk_mut::<4>() {
+        Some(sums) => *sums = std::array::from_fn(|at| sums[at] + terms[at]),
+        None => sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term),
+    }
 }
 
 /// Lane `i` is the sum of vector `i`.

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use klump_kernels::tile::{Softness, Strip, Tile};
+use klump_kernels::tile::{Softness, Strip, TILE, Tile};
 use klump_kernels::whitener;
 
 use super::Covariance;
@@ -179,12 +179,20 @@ fn invert(covariance: &mut [f64], width: usize, run: &Run) -> Result<(Vec<f64>, 
 }
 
 /// `WᵀW` for a lower triangular `W`: the inverse of the matrix that it whitens.
-pub(super) fn inverse_from(whitener: &[f64], width: usize) -> Vec<f64> {
-    let mut inverse = vec![0.0; width * width];
-    for (a, cells) in inverse.chunks_mut(width).enumerate() {
-        for (last, row) in whitener.chunks(width).enumerate().skip(a) {
-            cells.iter_mut().zip(&row[..=last]).for_each(|(cell, w)| *cell += row[a] * w);
-        }
+pub(super) fn inverse_from(whitener: &[f64], width: usize, run: &Run) -> Result<Vec<f64>> {
+    if let [only] = whitener {
+        return Ok(vec![only * only]);
     }
-    inverse
+    let (isa, mut inverse) = (run.isa()?, vec![0.0; width * width]);
+    let mut columns = vec![Strip::ZERO; width];
+    for (band, rows) in whitener.chunks(TILE * width).enumerate() {
+        run.check()?;
+        // The columns beyond the band's last row hold only zeros.
+        let reach = width.min((band + 1) * TILE);
+        for (column, strip) in columns[..reach].iter_mut().enumerate() {
+            strip.0 = std::array::from_fn(|row| rows.get(row * width + column).map_or(0.0, |&w| w));
+        }
+        Tile::new(isa, rows.len() / width).add_products(&columns[..reach], &columns, &mut inverse);
+    }
+    Ok(inverse)
 }

@@ -5,7 +5,7 @@ use rand::RngExt;
 
 use super::components::{Components, POSTERIOR, Parameters, inverse_from};
 use super::{Covariance, GaussianMixture, InitParams};
-use crate::engine::Space;
+use crate::engine::{Space, parallel};
 use crate::soft::{Batch, Cross, Job, Moments, Needs, Tally, Tiles};
 use crate::{Error, Init, Metric, Model, Result, Run, Stop, Strategy, Warning, seeding};
 
@@ -211,17 +211,16 @@ impl Em<'_> {
             run.check().err().unwrap_or(Error::Parameter(problem.into()))
         });
         let side = if self.params.covariance_type.is_matrix() { width } else { 1 };
-        let mut covariances = Vec::with_capacity(precisions.len());
-        for matrix in precisions.chunks(side * side) {
+        let (cycles, matrices) = (precisions.len() * side, precisions.chunks(side * side));
+        let covariances = parallel::map(run, cycles, matrices, |_, matrix| {
             let cell = |a: usize, b: usize| matrix[a * side + b];
             let mirrors = |a, b| {
                 (cell(a, b) - cell(b, a)).abs() <= 1e-6 * cell(a, a).sqrt() * cell(b, b).sqrt()
             };
             let is_symmetric = (0..side).all(|a| (0..=a).all(|b| mirrors(a, b)));
-            let whitener =
-                whitener(isa, matrix, side, &|| run.check().is_ok()).filter(|_| is_symmetric);
-            covariances.extend(inverse_from(&whitener.ok_or_else(refusal)?, side));
-        }
-        Ok(covariances)
+            let whitener = whitener(isa, matrix, side, &|| run.check().is_ok());
+            inverse_from(&whitener.filter(|_| is_symmetric).ok_or_else(refusal)?, side, run)
+        })?;
+        Ok(covariances.concat())
     }
 }

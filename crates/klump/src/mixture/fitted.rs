@@ -99,12 +99,14 @@ impl Mixture {
     }
 
     /// The inverse covariances, in the shape of the covariances.
-    pub fn precisions(&self) -> Vec<f64> {
-        let Components { parameters, whiteners, .. } = &self.components;
-        match parameters.kind.is_matrix() {
-            true => whiteners.iter().flat_map(|w| inverse_from(w, self.layout.width())).collect(),
-            false => parameters.covariances.iter().map(|variance| variance.recip()).collect(),
+    pub fn precisions(&self, run: &Run) -> Result<Vec<f64>> {
+        let (Components { parameters, whiteners, .. }, width) =
+            (&self.components, self.layout.width());
+        if !parameters.kind.is_matrix() {
+            return Ok(parameters.covariances.iter().map(|variance| variance.recip()).collect());
         }
+        let inverses = whiteners.iter().map(|whitener| inverse_from(whitener, width, run));
+        Ok(inverses.collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// The upper triangular `U` of each precision `U Uᵀ`, or the roots of the precisions.
@@ -116,7 +118,9 @@ impl Mixture {
         };
         match parameters.kind.is_matrix() {
             true => whiteners.iter().flat_map(transposed).collect(),
-            false => self.precisions().into_iter().map(f64::sqrt).collect(),
+            false => {
+                parameters.covariances.iter().map(|variance| variance.sqrt().recip()).collect()
+            }
         }
     }
 

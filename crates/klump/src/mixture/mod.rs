@@ -45,20 +45,16 @@ pub struct GaussianMixture {
     /// How the rows are first divided.
     pub init_params: InitParams,
     /// The weights to start from.
-    #[serde(skip_serializing)]
-    #[schemars(skip)]
+    #[serde(skip)]
     pub weights_init: Option<Vec<f64>>,
     /// Row-major means to start from. The components keep their order.
-    #[serde(skip_serializing)]
-    #[schemars(skip)]
+    #[serde(skip)]
     pub means_init: Option<Vec<f64>>,
     /// The inverse covariances to start from, flattened.
-    #[serde(skip_serializing)]
-    #[schemars(skip)]
+    #[serde(skip)]
     pub precisions_init: Option<Vec<f64>>,
     /// The last mean log-likelihood of a fit that this one continues.
-    #[serde(skip_serializing)]
-    #[schemars(skip)]
+    #[serde(skip)]
     pub lower_bound_init: Option<f64>,
 }
 

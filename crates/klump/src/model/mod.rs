@@ -3,6 +3,7 @@
 mod details;
 mod exemplars;
 mod file;
+mod labels;
 mod manhattan;
 mod precomputed;
 mod prototypes;
@@ -20,6 +21,7 @@ pub(crate) use manhattan::Manhattan;
 pub(crate) use precomputed::{Precomputed, check_precomputed};
 use serde::{Deserialize, Serialize};
 pub(crate) use shape::{Labeller, Shape, no_memberships};
+pub(crate) use votes::keep_nearest;
 
 use crate::data::{Matrix, check_cells};
 use crate::engine::{self, Points, sphere};
@@ -183,6 +185,14 @@ impl Model {
     /// The cluster of each row, with the squared distance to it.
     pub fn assign(&self, data: &Data, run: &Run) -> Result<Assignment> {
         self.label(data, true, run)
+    }
+
+    /// Like [`assign`](Self::assign), for the rows that the model was fitted on. Every method can
+    /// label those.
+    pub fn assign_fitted(&self, data: &Data, run: &Run) -> Result<Assignment> {
+        self.check_width(data)?;
+        let by_own_rule = self.labeller.as_ref().map(|labeller| labeller.assign_fitted(data, run));
+        by_own_rule.unwrap_or_else(|| self.assign(data, run))
     }
 
     /// The weighted sum of squared distances from the rows to their nearest centres. As in a fit,

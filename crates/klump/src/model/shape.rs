@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::labels::Labels;
 use super::manhattan::Manhattan;
 use super::precomputed::Precomputed;
 use super::prototypes::Prototypes;
@@ -34,6 +35,8 @@ pub(crate) enum Shape {
     Soft { family: Family, collaboration: f64, views: Option<Vec<Vec<usize>>> },
     /// The most probable of Gaussians about the centres, with `weights` and `covariances`.
     Mixture { covariance_type: Covariance },
+    /// Only the training rows have clusters, which `labels` gives.
+    Labels,
 }
 
 impl Shape {
@@ -51,6 +54,7 @@ impl Shape {
             Self::Mixture { covariance_type } => {
                 Some(Arc::new(Mixture::of(model, *covariance_type)?))
             }
+            Self::Labels => Some(Arc::new(Labels::of(model)?)),
             Self::Scaled => Some(Arc::new(InViews::scaled(model)?)),
             Self::Soft { family, collaboration, views } => {
                 Some(Arc::new(InViews::soft(model, *family, *collaboration, views.as_deref())?))
@@ -72,6 +76,11 @@ pub(crate) trait Labeller: Debug + Send + Sync {
     /// The distance from each row to each centre, unless the model's metric gives it.
     fn distances(&self, _data: &Data, _run: &Run) -> Option<Result<Vec<f64>>> {
         None
+    }
+
+    /// The same, measured, for the rows of the fit.
+    fn assign_fitted(&self, data: &Data, run: &Run) -> Result<Assignment> {
+        self.assign(data, true, run)
     }
 
     /// Fills `out`, rows by clusters, with degrees of membership.

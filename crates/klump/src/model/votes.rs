@@ -30,18 +30,24 @@ impl Votes {
     }
 
     fn elect(&self, distances: &[f64], voters: &mut Vec<(u32, f64)>) -> (u32, f64) {
-        voters.clear();
-        let mut reach = f64::INFINITY;
-        for (&label, &distance) in self.labels.iter().zip(distances) {
-            if distance < reach {
-                voters.truncate(self.n_neighbors - 1);
-                voters.insert(voters.partition_point(|&(_, d)| d <= distance), (label, distance));
-                reach = voters.get(self.n_neighbors - 1).map_or(reach, |&(_, farthest)| farthest);
-            }
-        }
+        keep_nearest(distances, self.n_neighbors, voters);
+        voters.iter_mut().for_each(|voter| voter.0 = self.labels[voter.0 as usize]);
         let votes = |label| voters.iter().filter(|voter| voter.0 == label).count();
         let winner = voters.iter().rev().max_by_key(|voter| votes(voter.0));
         winner.map_or((0, f64::INFINITY), |&(label, distance)| (label, distance * distance))
+    }
+}
+
+/// Fills `nearest` with the places and values of the `count` least distances, in ascending order.
+pub(crate) fn keep_nearest(distances: &[f64], count: usize, nearest: &mut Vec<(u32, f64)>) {
+    nearest.clear();
+    let mut reach = f64::INFINITY;
+    for (place, &distance) in (0..).zip(distances) {
+        if distance < reach {
+            nearest.truncate(count - 1);
+            nearest.insert(nearest.partition_point(|&(_, d)| d <= distance), (place, distance));
+            reach = nearest.get(count - 1).map_or(reach, |&(_, farthest)| farthest);
+        }
     }
 }
 

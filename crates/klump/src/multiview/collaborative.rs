@@ -27,7 +27,7 @@ macro_rules! collaborative {
                 initial_centers: Option<Vec<f64>> = None,
             }
         }
-        algorithm!($name, initial_centers);
+        algorithm!($name, start = initial_centers, search = choose);
 
         impl $name {
             fn share(&self, settings: Settings, eta: Option<f64>, data: &Data, run: &Run) -> Result<Fit> {

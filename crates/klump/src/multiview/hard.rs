@@ -17,7 +17,7 @@ multiview! {
     /// k-means on all views side by side, after scaling them so that none drowns the others.
     CombKM {}
 }
-algorithm!(CombKM);
+algorithm!(CombKM, search = choose);
 
 multiview! {
     /// TW-k-means: learns a weight for each view, and for each column within it (Chen et al.,
@@ -39,7 +39,7 @@ multiview! {
         initial_centers: Option<Vec<f64>> = None,
     }
 }
-algorithm!(TWKMeans, initial_centers);
+algorithm!(TWKMeans, start = initial_centers, search = choose);
 
 impl CombKM {
     fn fit_rows(&self, data: &Data, run: &Run) -> Result<Fit> {

@@ -13,11 +13,13 @@
 //! ```
 
 mod collaborative;
+mod factor;
 mod hard;
 mod views;
 mod weights;
 
 pub use collaborative::{CoFKM, CoMEC, WCoMEC};
+pub use factor::{DRCC, LSSMTC};
 pub use hard::{CombKM, TWKMeans};
 use views::Given;
 pub(crate) use views::{Views, check_views};
@@ -42,18 +44,31 @@ macro_rules! multiview {
             /// The worth of each view before anything is learnt. By default in proportion to its
             /// columns, counting at most ten; equal if the views are not scaled.
             pub view_priors: Option<Vec<f64>>,
+            /// Runs of columns that each encode one category. A run is scaled and counted as one
+            /// column, so that rare levels do not take over.
+            #[serde(skip_serializing)]
+            #[schemars(skip)]
+            pub categories: Vec<std::ops::Range<usize>>,
             $($(#[$meta])* pub $field: $type,)*
         }
 
         impl $name {
             /// The defaults, with this many clusters.
             pub fn new(n_clusters: usize) -> Self {
-                Self { n_clusters, views: None, scale_views: true, view_priors: None, $($field: $default,)* }
+                Self { n_clusters, views: None, scale_views: true, view_priors: None, categories: Vec::new(), $($field: $default,)* }
             }
 
             fn given(&self) -> Given<'_> {
                 let (views, priors) = (self.views.as_deref(), self.view_priors.as_deref());
-                Given { views, scale: self.scale_views, priors }
+                Given { views, scale: self.scale_views, priors, categories: &self.categories }
+            }
+
+            /// The sweep over K sees the views as the method does.
+            fn choose(&self, ks: Option<&[usize]>, data: &$crate::Data, run: &$crate::Run) -> $crate::Result<$crate::select::Choice> {
+                let job = $crate::soft::Job::new(stringify!($name), 1, data, run)?;
+                let choice = Views::new(self.given(), &job)?.choose_k(ks, &job)?;
+                let method = Self { n_clusters: choice.fit.sizes.len(), ..self.clone() };
+                Ok($crate::select::Choice { fit: $crate::Algorithm::fit_with(&method, data, run)?, ..choice })
             }
         }
     };

@@ -1,13 +1,16 @@
 //! Checks the views, and puts them on an equal footing.
 
+use std::ops::Range;
+
 use super::weights::{WeightRule, normalized};
 use crate::engine::{Points, Sample};
+use crate::select::{Choice, ChooseK};
 use crate::soft::{Cross, Job, Layout, Tally, Tiles, check_memory, check_positive};
-use crate::{Cells, Data, Detail, Details, Error, Fit, Result, Warning};
+use crate::{Cells, Data, Detail, Details, Error, Fit, Result, Run, Warning};
 
 /// A view's prior grows with its columns up to this many. Without the limit wide views drown the
 /// others, and with equal priors one coin-flip column given as a view takes over.
-const WIDEST_PRIOR: usize = 10;
+const WIDEST_PRIOR: f64 = 10.0;
 /// A column with less variance counts as constant, since its scale could overflow.
 const LEAST_VARIANCE: f64 = 1e-270;
 /// A start needs no more rows than this, or than 256 to a cluster.
@@ -19,6 +22,7 @@ pub(super) struct Given<'a> {
     pub views: Option<&'a [Vec<usize>]>,
     pub scale: bool,
     pub priors: Option<&'a [f64]>,
+    pub categories: &'a [Range<usize>],
 }
 
 /// Views of particular rows.
@@ -45,17 +49,24 @@ impl Views {
         check_views(&columns, n_cols)?;
         check_priors(given.priors, columns.len())?;
         let (mass, means, variances) = column_moments(job)?;
+        let mut units = variances.clone();
+        for levels in given.categories {
+            let missing =
+                || Error::Parameter(format!("categories: there are no columns {levels:?}"));
+            let levels = units.get_mut(levels.clone()).ok_or_else(missing)?;
+            levels.fill(levels.iter().sum());
+        }
         let varies = |&column: &usize| variances[column] >= LEAST_VARIANCE;
         let scale = given.scale && columns.iter().flatten().any(varies);
         let (mut scales, mut priors) = (vec![0.0; n_cols], Vec::new());
         for (view, columns) in columns.iter_mut().enumerate() {
             columns.retain(|column| !scale || varies(column));
+            let width: f64 = columns.iter().map(|&column| variances[column] / units[column]).sum();
             for &column in &*columns {
-                let squared_unit = variances[column] * columns.len() as f64;
-                scales[column] = if scale { squared_unit.sqrt().recip() } else { 1.0 };
+                scales[column] = if scale { (units[column] * width).sqrt().recip() } else { 1.0 };
             }
-            let usual = if scale { columns.len().min(WIDEST_PRIOR) } else { 1 };
-            let prior = given.priors.map_or(usual as f64, |priors| priors[view]);
+            let usual = if scale { width.min(WIDEST_PRIOR) } else { 1.0 };
+            let prior = given.priors.map_or(usual, |priors| priors[view]);
             priors.extend((!columns.is_empty()).then_some(prior));
         }
         Ok(Self {
@@ -119,14 +130,29 @@ impl Views {
         Ok(WeightRule { priors: self.priors.clone(), beta: Some(beta) })
     }
 
+    /// The concatenation of `points`, and what `method` makes of it.
+    fn on_copy<T>(
+        &self,
+        points: Points,
+        run: &Run,
+        method: impl FnOnce(&Data) -> Result<T>,
+    ) -> Result<(Vec<f64>, T)> {
+        let layout = self.concatenation();
+        check_memory(points.len() * layout.width() * size_of::<f64>(), "fit a sample", run)?;
+        let copy = Tiles::new(points, &layout, run)?.copy()?;
+        let made = method(&Data { weights: points.weights, ..Data::new(&copy, layout.width())? })?;
+        Ok((copy, made))
+    }
+
     /// The concatenation of `points`, and k-means on it.
     pub(super) fn k_means(&self, points: Points, job: &Job) -> Result<(Vec<f64>, Fit)> {
-        let layout = self.concatenation();
-        check_memory(points.len() * layout.width() * size_of::<f64>(), "fit a sample", job.run)?;
-        let copy = Tiles::new(points, &layout, job.run)?.copy()?;
-        let data = Data { weights: points.weights, ..Data::new(&copy, layout.width())? };
-        let fit = job.k_means(&data)?;
-        Ok((copy, fit))
+        self.on_copy(points, job.run, |data| job.k_means(data))
+    }
+
+    /// The sweep of k-means over the concatenation.
+    pub(super) fn choose_k(&self, ks: Option<&[usize]>, job: &Job) -> Result<Choice> {
+        let sweep = ChooseK { ks: ks.map(<[_]>::to_vec), ..ChooseK::default() };
+        Ok(self.on_copy(job.points, job.run, |data| sweep.choose(data, job.run))?.1)
     }
 
     /// Centres to start from, in the units of the data. One partition serves all views, so that a

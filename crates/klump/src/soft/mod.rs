@@ -25,7 +25,7 @@ use crate::{
 };
 
 pub(crate) const MAX_ITER: usize = 300;
-pub(crate) const TOL: f64 = 1e-5;
+pub(crate) const TOL: f64 = 1e-6;
 /// Beyond this, memberships to the power of the fuzzifier could vanish in `f64`.
 const MAX_FUZZIFIER: f64 = 32.0;
 
@@ -113,9 +113,9 @@ impl MEC {
 }
 
 /// `Default` and [`Algorithm`] for a struct with `new` and `fit_rows`, and optionally a field
-/// for the centres to start from.
+/// for the centres to start from and a search for K.
 macro_rules! algorithm {
-    ($name:ident $(, $start:ident)?) => {
+    ($name:ident $(, start = $start:ident)? $(, search = $search:ident)?) => {
         impl Default for $name {
             fn default() -> Self {
                 Self::new(8)
@@ -134,6 +134,15 @@ macro_rules! algorithm {
                 Ok(())
             })?
 
+            $(fn choose_k(
+                &self,
+                ks: Option<&[usize]>,
+                data: &$crate::Data,
+                run: &$crate::Run,
+            ) -> $crate::Result<Option<$crate::select::Choice>> {
+                self.$search(ks, data, run).map(Some)
+            })?
+
             fn params(&self) -> serde_json::Value {
                 serde_json::json!(self)
             }
@@ -142,8 +151,8 @@ macro_rules! algorithm {
 }
 pub(crate) use algorithm;
 
-algorithm!(FuzzyCMeans, initial_centers);
-algorithm!(MEC, initial_centers);
+algorithm!(FuzzyCMeans, start = initial_centers);
+algorithm!(MEC, start = initial_centers);
 
 /// Roughly the cycles of one iteration.
 pub(crate) fn pass_cycles(data: &Data, n_clusters: usize) -> usize {

@@ -56,7 +56,7 @@ impl Tally {
     /// What [`add`](Self::add) takes.
     pub fn needs(&self) -> Needs {
         Needs {
-            strips: self.width * if self.cross == Cross::None { 1 } else { 2 },
+            strips: self.width * if self.cross == Cross::None { 1 } else { 3 },
             sums: self.n_clusters * self.block() + self.matrix(self.n_clusters - 1).end,
             products: self.n_clusters * (8 + self.width) + self.matrix(0).len(),
         }
@@ -65,21 +65,22 @@ impl Tally {
     /// Adds a tile, given the rows' `shares` in each cluster and row-major `references`.
     pub fn add(&self, batch: Batch, shares: &[Strip], references: &[f64], sums: &mut [f64]) {
         let Batch { tile, columns, weights, scratch, .. } = batch;
-        let (gaps, weighted) = scratch.split_at_mut(self.width);
+        let (picked, scratch) = scratch.split_at_mut(self.width);
         let (blocks, matrices) = sums.split_at_mut(self.n_clusters * self.block());
+        let cycles = 2 + self.matrix(0).len() / self.width / 4;
         let mut pulls = Strip::ZERO;
         for (cluster, block) in blocks.chunks_mut(self.block()).enumerate() {
-            let about = (columns, &references[cluster * self.width..][..self.width]);
-            let members =
-                tile.members(about, (&shares[cluster], NEGLIGIBLE), weights, (gaps, &mut pulls));
+            let (shares, into) = ((&shares[cluster], NEGLIGIBLE), (&mut *picked, &mut pulls));
+            let (members, columns) = tile.members((columns, cycles), shares, weights, into);
             if members.n_rows() == 0 {
                 continue;
             }
+            let reference = &references[cluster * self.width..][..self.width];
             block[0] += members.total(&pulls);
-            let (firsts, seconds) = block[1..].split_at_mut(self.width);
-            members.add_moments(gaps, &pulls, firsts, seconds);
+            members.add_moments((columns, reference), &pulls, block[1..].split_at_mut(self.width));
             if self.cross != Cross::None {
-                let weighted = &mut weighted[..self.width];
+                let (gaps, weighted) = scratch[..2 * self.width].split_at_mut(self.width);
+                members.subtract(columns, reference, gaps);
                 members.multiply(gaps, &pulls, weighted);
                 members.add_lower_products(weighted, gaps, &mut matrices[self.matrix(cluster)]);
             }

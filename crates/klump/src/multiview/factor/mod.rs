@@ -1,0 +1,95 @@
+//! Methods that factorise the data. They label only the rows that they were fitted on.
+
+mod drcc;
+mod eigen;
+mod lssmtc;
+mod matrix;
+
+pub use drcc::DRCC;
+pub use lssmtc::LSSMTC;
+use matrix::Matrix;
+
+use super::Views;
+use crate::fit::{count_labels, order_by_size};
+use crate::model::Shape;
+use crate::soft::Job;
+use crate::{Cells, Detail, Details, Fit, Metric, Model, Result, Run, Stop};
+
+/// A factor starts at its labels plus this, since a zero would never recover.
+const HEAD_START: f64 = 0.2;
+/// Keeps the ratio of two vanishing terms at one.
+const TINY: f64 = 1e-12;
+
+/// The views side by side with a total variance of one, and k-means on them.
+struct Start {
+    views: Views,
+    rows: Matrix,
+    fit: Fit,
+}
+
+impl Start {
+    fn new(views: Views, job: &Job) -> Result<Self> {
+        let (mut cells, fit) = views.k_means(job.points, job)?;
+        let deviation = (views.total_dispersion() / views.mass).sqrt();
+        if deviation > 0.0 {
+            cells.iter_mut().for_each(|cell| *cell /= deviation);
+        }
+        Ok(Self { views, rows: Matrix { cells, n_cols: fit.model.n_cols() }, fit })
+    }
+
+    /// Whether there is nothing to improve: the rows are no more than copies of the centres.
+    fn is_final(&self) -> bool {
+        self.fit.inertia == 0.0 || !self.fit.warnings.is_empty()
+    }
+
+    /// The fit in which each row joins the column with its highest score. Centres are the means.
+    fn finish(self, scores: Option<(Matrix, usize)>, details: Details, job: &Job) -> Result<Fit> {
+        let Self { views, fit, .. } = self;
+        let (labels, n_iter) = scores.map_or((fit.labels, 0), |(s, n_iter)| (highest(&s), n_iter));
+        let (centers, n_cols) = (views.means_of(&labels, job)?, job.points.n_cols());
+        let sizes = count_labels(&labels, job.n_clusters);
+        let order = order_by_size(&sizes, |cluster| centers[cluster * n_cols..][..n_cols].iter());
+        let details = details.with("labels", Detail::list(Cells::Clusters(labels)));
+        let details = views.describe(details, &views.weighted_scales(&views.priors), &views.priors);
+        let model = Model::fitted(centers, n_cols, Metric::Euclidean);
+        let model = model.shaped(Shape::Labels, details)?.reordered(&order)?;
+        let assignment = model.assign_fitted(job.data, job.run)?;
+        let mut warnings = fit.warnings;
+        let found = sizes.iter().filter(|&&size| size > 0).count();
+        if warnings.is_empty() && found < job.n_clusters {
+            warnings.push(crate::Warning::EmptyClusters { count: job.n_clusters - found });
+        }
+        Ok(Fit { warnings, ..Fit::assigned(model, job.data, assignment, n_iter, Stop::Converged) })
+    }
+}
+
+fn first_factor(labels: &[u32], n_clusters: usize) -> Matrix {
+    Matrix::from_fn(labels.len(), n_clusters, |row, col| {
+        HEAD_START + f64::from(labels[row] as usize == col)
+    })
+}
+
+/// The column of each row's highest cell, the first on a tie.
+fn highest(scores: &Matrix) -> Vec<u32> {
+    let best = |row: &[f64]| (0..row.len()).rev().max_by(|&a, &b| row[a].total_cmp(&row[b]));
+    scores.rows().map(|row| best(row).unwrap_or(0) as u32).collect()
+}
+
+/// The multiplicative step of Ding, Li and Jordan (2010) for a non-negative factor `P`. It does not
+/// raise `−2 tr(PᵀA) + tr(P B Pᵀ)` plus any term whose half gradient is `against − towards`.
+fn step(
+    factor: &mut Matrix,
+    (a, b): (&Matrix, &Matrix),
+    (mut towards, mut against): (Matrix, Matrix),
+    run: &Run,
+) -> Result<()> {
+    eigen::add(&mut towards.cells, 1.0, &factor.times(&b.map(|cell| (-cell).max(0.0)), run)?.cells);
+    eigen::add(&mut against.cells, 1.0, &factor.times(&b.map(|cell| cell.max(0.0)), run)?.cells);
+    let terms = a.cells.iter().zip(towards.cells).zip(against.cells);
+    for (cell, ((a, towards), against)) in factor.cells.iter_mut().zip(terms) {
+        let ratio = (a.max(0.0) + towards + TINY) / ((-a).max(0.0) + against + TINY);
+        // Subnormal numbers would slow every later product.
+        *cell = (*cell * ratio.sqrt()).max(1e-150);
+    }
+    Ok(())
+}
