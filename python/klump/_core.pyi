@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 Matrix: TypeAlias = NDArray[Any] | tuple[NDArray[Any], NDArray[Any], NDArray[Any], int]
 
-Rows: TypeAlias = tuple[NDArray[np.int32], NDArray[np.float64], NDArray[np.bool_] | None]
+Rows: TypeAlias = tuple[NDArray[np.int32], NDArray[np.float64], NDArray[np.bool_] | None, list[NDArray[np.float64]]]
 # A table, or a path with the options for reading it.
 Input: TypeAlias = Table | tuple[str | PathLike[str], str]
 
@@ -169,6 +169,7 @@ class Pipeline:
     @staticmethod
     def load(path: str | PathLike[str]) -> Pipeline: ...
     def model(self) -> Model: ...
+    def with_memberships(self) -> Pipeline: ...
     def predict(
         self,
         input: Input,

@@ -49,7 +49,8 @@ class _Rows:
     """What a fit and a prediction share."""
 
     def __init__(self, rows: _core.Rows, summary: str, text: str) -> None:
-        self.labels, self.distances, self.outliers = rows
+        self.labels, self.distances, self.outliers, memberships = rows
+        self.memberships = np.column_stack(memberships) if memberships else None
         self._summary, self._text = summary, text
         facts = self.to_dict()
         self.sizes: list[int] = facts["sizes"]
@@ -107,6 +108,7 @@ class Pipeline:
         truth: str | None = None,
         threads: int | None = None,
         memory: int | str | None = None,
+        memberships: bool = False,
         **reading: Any,
     ) -> Prediction:
         """Label new rows, with distances, outlier flags, unseen categories and drift.
@@ -114,7 +116,7 @@ class Pipeline:
         Columns are matched by name, or by position where there are no names. The options are those
         of `klump.fit`.
         """
-        prediction = self._assign(data, na, truth, threads, memory, **reading)
+        prediction = self._assign(data, na, truth, threads, memory, memberships, **reading)
         prediction._warn()
         return prediction
 
@@ -133,14 +135,16 @@ class Pipeline:
         truth: str | None = None,
         threads: int | None = None,
         memory: int | str | None = None,
+        memberships: bool = False,
         **reading: Any,
     ) -> Prediction:
         if unknown := sorted(reading.keys() - set(_READING)):
             raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
         with _keyword_errors():
             source, truth = input_of(data, reading, threads), _column(truth, data, "truth")
+            pipeline = self._native.with_memberships() if memberships else self._native
             return Prediction(
-                *self._native.predict(source, _names(na), truth, threads, _size(memory))
+                *pipeline.predict(source, _names(na), truth, threads, _size(memory))
             )
 
 
@@ -155,6 +159,8 @@ class Clustering(_Rows, Pipeline):
         Each row's distance to its centre, in prepared units.
     outliers : ndarray of bool
         Whether each row is far from its cluster.
+    memberships : ndarray of shape (n_rows, n_clusters), or None
+        If they were asked for, how far each row belongs to each cluster.
     best_k : int or None
         The chosen number of clusters; None if `k` was given or there are no clear clusters.
     sizes : list of int
@@ -218,6 +224,8 @@ def fit(
     like: Pipeline | Path | None = None,
     start: Any = None,
     method: str | None = None,
+    views: Mapping[str, Names] | Iterable[Names] | None = None,
+    memberships: bool = False,
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -261,7 +269,11 @@ def fit(
     start
         The first centres: anything that `data` can be, with a row for each cluster.
     method
-        By default `"spherical"` for text alone, and otherwise `"kmeans"`.
+        By default `"spherical"` for text alone, `"wcomec"` with views, and otherwise `"kmeans"`.
+    views
+        Groups of columns for a multi-view method: lists of names or indices, or a dict of those.
+    memberships
+        With a soft method, also find how far each row belongs to each cluster.
     seed
         The seed of every random choice.
     threads
@@ -290,6 +302,8 @@ def fit(
         "k": _k(k),
         "method": method,
         "params": options,
+        "views": _views(views, data),
+        "memberships": memberships,
         "columns": _columns(columns, data, "columns"),
         "ignore": _columns(ignore, data, "ignore"),
         "category": _columns(category, data, "category"),
@@ -354,6 +368,27 @@ def _columns(names: Any, data: Any, keyword: str) -> list[str | None]:
     return [_column(name, data, keyword) for name in ([names] if is_one else names)]
 
 
+def _views(views: Any, data: Any) -> list[dict[str, Any]]:
+    """A whole number is an index, unless it is the label of a column."""
+    if views is None:
+        return []
+    named = views.items() if isinstance(views, Mapping) else enumerate(views)
+    labels = set(map(str, getattr(data, "columns", ())))
+
+    def member(column: Any) -> int | str:
+        is_index = isinstance(column, int | np.integer) and column >= 0 and str(column) not in labels
+        return int(column) if is_index else str(column)
+
+    def members(view: Any) -> list[int | str]:
+        if isinstance(view, Iterable) and not isinstance(view, str):
+            return [member(column) for column in view]
+        if not isinstance(views, Mapping):
+            raise TypeError("views takes a list of lists of columns, or a dict of them")
+        return [member(view)]
+
+    return [{"name": str(name), "columns": members(view)} for name, view in named]
+
+
 def _not_a_name(keyword: str) -> TypeError:
     return TypeError(f"{keyword} takes a column name, not values; add them to the data as a column")
 
@@ -362,7 +397,7 @@ def _with_keywords(message: str) -> str:
     """Rust's messages name the command line's flags; Python has keywords of the same names."""
     return re.sub(
         r"(?<=[ (])(?:--([a-z][a-z-]+)|-(k))\b",
-        lambda flag: f"`{(flag[1] or flag[2]).replace('-', '_')}`",
+        lambda flag: f"`{(flag[1] or flag[2]).replace('-', '_')}`".replace("`view`", "`views`"),
         message,
     )
 

@@ -76,6 +76,8 @@ pub struct Fit {
     #[command(flatten)]
     pub columns: Columns,
     #[command(flatten)]
+    pub views: Views,
+    #[command(flatten)]
     pub terms: Terms,
     #[command(flatten)]
     pub reading: Reading,
@@ -151,6 +153,9 @@ pub struct Output {
     /// The input's columns to write beside the labels: id, all, none, or their names
     #[arg(long, value_name = "COLUMNS", default_value = "id")]
     pub keep: Keep,
+    /// With a soft method, add how far each row belongs to each cluster to the labels
+    #[arg(long)]
+    pub memberships: bool,
 }
 
 #[derive(Args)]
@@ -178,6 +183,15 @@ pub struct Columns {
     /// are; standard standardises everything and logs nothing
     #[arg(long, default_value = "auto", value_parser = one_of::<Scale>(&["auto", "standard", "none"]))]
     scale: Scale,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Columns")]
+pub struct Views {
+    /// A group of columns that a multi-view method (by default wcomec) weighs as one: names, numbers from 1, and
+    /// ranges such as red..blue or 10-19; can be repeated
+    #[arg(long, value_name = "NAME=COLUMNS")]
+    pub view: Vec<klump_workflow::View>,
 }
 
 #[derive(Args)]

@@ -28,13 +28,16 @@ pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
         &[labels, report].into_iter().flatten().collect::<Vec<_>>(),
     )?;
     let reading = reading_for(labels, &args.output, &args.common, &args.reading)?;
-    let (method, params) = method_flags::given(matches)?;
+    let usual = (!args.views.view.is_empty()).then_some(FitOptions::METHOD_FOR_VIEWS);
+    let (method, params) = method_flags::given(matches, usual)?;
     let like = args.like.as_ref().map(Pipeline::load).transpose()?;
     let options = FitOptions {
         k: args.k,
         method,
         params,
         like,
+        views: args.views.view,
+        memberships: args.output.memberships,
         start: args
             .start
             .map(|path| files::read(&path, &ReadOptions::default(), &console.run))
@@ -63,6 +66,7 @@ pub fn predict(args: args::Predict) -> Result<()> {
     files::check_outputs(&[&args.file, &args.model], labels.as_slice())?;
     let reading = reading_for(labels, &args.output, &args.common, &args.reading)?;
     let pipeline = Pipeline::load(&args.model)?;
+    let pipeline = if args.output.memberships { pipeline.with_memberships()? } else { pipeline };
 
     let file = LabelsFile { keep: &reading.keep, with_distances: true, outlasts_reader: false };
     let deliver = |pass: Pass| write_labels(labels, &file, pass, &console);
@@ -144,6 +148,11 @@ fn reading_for(
     common: &args::Common,
     reading: &args::Reading,
 ) -> Result<ReadOptions> {
+    if output.memberships && labels.is_none() {
+        return Err(
+            klump_table::Error::new("--memberships go into the labels; add --labels").into()
+        );
+    }
     let Some(labels) = labels else { return Ok(reading.options(Keep::Id)) };
     let keeps_types = !matches!(OutputFormat::of(labels)?, OutputFormat::Delimited(_));
     if is_standard_stream(labels) && common.json {

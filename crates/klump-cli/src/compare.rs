@@ -6,7 +6,7 @@ use clap::Args;
 use klump_table::Keep;
 use klump_workflow::{CompareOptions, FitOptions, K, Result, files};
 
-use crate::args::{Columns, Common, Reading, Terms};
+use crate::args::{Columns, Common, Reading, Terms, Views};
 use crate::console::Console;
 
 #[derive(Args)]
@@ -33,6 +33,8 @@ pub struct Compare {
     #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
+    views: Views,
+    #[command(flatten)]
     terms: Terms,
     #[command(flatten)]
     reading: Reading,
@@ -45,6 +47,7 @@ impl Compare {
         files::check_outputs(&self.terms.inputs_with(&self.file), report.as_slice())?;
         let fit = FitOptions {
             k: self.k,
+            views: self.views.view,
             roles: self.columns.options(&self.common, &self.reading),
             terms: self.terms.options(&self.reading)?,
             ..FitOptions::default()

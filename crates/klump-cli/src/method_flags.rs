@@ -101,10 +101,15 @@ pub fn add(command: Command) -> Command {
     command.args([method].into_iter().chain(flags).map(|flag| flag.help_heading(HEADING)))
 }
 
-/// The method, and the parameters that were given. Refuses a flag of another method.
-pub fn given(matches: &ArgMatches) -> Result<(Option<String>, Map<String, Value>)> {
+/// The method, and the parameters that were given. Refuses a flag of another method than the one
+/// named or, without one, the `usual` or the default.
+pub fn given(
+    matches: &ArgMatches,
+    usual: Option<&str>,
+) -> Result<(Option<String>, Map<String, Value>)> {
     let name: Option<&String> = matches.get_one("method");
-    let method = name.map_or(Ok(&catalog::methods()[0]), |name| catalog::find(name))?;
+    let method =
+        name.map(String::as_str).or(usual).map_or(Ok(&catalog::methods()[0]), catalog::find)?;
     let own = flags(method);
     let mut given = matches.ids().filter_map(|id| id.as_str().strip_prefix("--"));
     if let Some(foreign) = given.find(|&long| own.iter().all(|flag| flag.long != long)) {

@@ -17,15 +17,20 @@ use crate::table::Table;
 /// The width of a summary's text, which fits a notebook's cell.
 const TEXT_WIDTH: u16 = 110;
 
-/// Labels, distances and outlier flags.
+type Column<'py, T> = Bound<'py, PyArray1<T>>;
+/// Labels, distances, outlier flags, and the memberships in each cluster.
 type Rows<'py> =
-    (Bound<'py, PyArray1<i32>>, Bound<'py, PyArray1<f64>>, Option<Bound<'py, PyArray1<bool>>>);
+    (Column<'py, i32>, Column<'py, f64>, Option<Column<'py, bool>>, Vec<Column<'py, f64>>);
 
-fn rows(py: Python<'_>, Labelled { labels, distances, outliers }: Labelled) -> Rows<'_> {
+fn rows(
+    py: Python<'_>,
+    Labelled { labels, distances, outliers, memberships }: Labelled,
+) -> Rows<'_> {
     (
         labels.into_pyarray(py),
         distances.into_pyarray(py),
         outliers.map(|outliers| outliers.into_pyarray(py)),
+        memberships.into_iter().map(|column| column.into_pyarray(py)).collect(),
     )
 }
 
@@ -145,6 +150,10 @@ impl Pipeline {
     #[staticmethod]
     fn load(path: PathBuf) -> Result<Self, Failure> {
         Ok(Self(klump_workflow::Pipeline::load(path)?))
+    }
+
+    fn with_memberships(&self) -> Result<Self, Failure> {
+        Ok(Self(self.0.clone().with_memberships()?))
     }
 
     fn model(&self) -> Model {

@@ -148,6 +148,8 @@ impl LabelsFile<'_> {
             Ok(()) => Ok(()),
         };
         pass(&mut |table, id, rows| {
+            let names: Vec<_> =
+                (0..rows.memberships.len()).map(|at| format!("membership_{at}")).collect();
             let mut results = vec![("cluster", Output::Integers(&rows.labels))];
             if self.with_distances {
                 results.push(("distance", Output::Numbers(&rows.distances)));
@@ -155,6 +157,8 @@ impl LabelsFile<'_> {
                     rows.outliers.as_ref().map(|outliers| ("outlier", Output::Flags(outliers))),
                 );
             }
+            let memberships = names.iter().zip(&rows.memberships);
+            results.extend(memberships.map(|(name, column)| (&**name, Output::Numbers(column))));
             checked(writer.write(rows.labels.len(), &self.keep.columns(table, id)?, &results))
         })?;
         checked(writer.finish())

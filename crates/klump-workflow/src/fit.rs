@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use klump::select::Choice;
 use klump::{Algorithm, Data, Fit, Metric, Model, ModelFile, Run, Training, catalog};
 use klump_table::{Encoding, RoleOptions, Roles, Table};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::error::on_pool;
 use crate::features::Features;
@@ -13,7 +13,9 @@ use crate::labelling::Unlabelled;
 use crate::pipeline::{Nearest, Preparation, count_labels};
 use crate::profile::{Profiler, typical_rows};
 use crate::report::RowSample;
+use crate::soft::{Softness, check_is_soft};
 use crate::text::Text;
+use crate::views;
 use crate::{
     ChosenK, FitOptions, K, Labelled, Pipeline, Result, Scores, Summary, numbering, scores,
 };
@@ -44,6 +46,8 @@ pub(crate) struct Job<'a> {
     pub options: Cow<'a, FitOptions>,
     pub roles: Roles<'a>,
     pub encoding: Encoding,
+    /// The view of each of the table's columns; empty without views.
+    pub owners: Vec<Option<usize>>,
     /// The text among the features, and the text that only names the clusters.
     pub text: Option<Text>,
     pub description: Option<Text>,
@@ -76,8 +80,9 @@ impl<'a> Job<'a> {
         if table.n_rows() == 0 {
             return Err(table.error("there are no rows").into());
         }
-        let mut roles = Roles::decide(table, &options.roles)?;
         let mut options = Cow::Borrowed(options);
+        let owners = views::owners(table, &options)?;
+        let mut roles = views::decide_roles(table, &owners, &mut options)?;
         let differing = |options: &FitOptions, roles: &Roles| {
             options.like.as_ref()?.differing_columns(table, roles)
         };
@@ -105,7 +110,11 @@ impl<'a> Job<'a> {
             weights.iter_mut().zip(counts).for_each(|(weight, count)| *weight *= count);
         }
         let encoding = Encoding::fit(table, &mut roles, &options.roles)?;
-        Ok(Self { table, options, roles, encoding, text, description, run })
+        let job = Self { table, options, roles, encoding, owners, text, description, run };
+        if job.options.memberships {
+            check_is_soft(job.method()?.name)?;
+        }
+        Ok(job)
     }
 
     /// The encoded rows, with their gaps filled from their neighbours.
@@ -127,17 +136,28 @@ impl<'a> Job<'a> {
     }
 
     pub fn method(&self) -> Result<&'static catalog::Method> {
-        let usual = if self.roles.variables.is_empty() { "spherical" } else { "kmeans" };
+        let usual = match () {
+            () if !self.options.views.is_empty() => FitOptions::METHOD_FOR_VIEWS,
+            () if self.roles.variables.is_empty() => "spherical",
+            () => "kmeans",
+        };
         Ok(catalog::find(self.options.method.as_deref().unwrap_or(usual))?)
     }
 
-    /// Without `n_clusters`, the method finds their number itself.
-    pub fn algorithm(&self, n_clusters: Option<usize>) -> Result<Box<dyn Algorithm>> {
+    /// The method's parameters, but for the number of clusters.
+    fn params(&self) -> Result<Map<String, Value>> {
         let mut params = self.options.params.clone();
         if params.values().any(|value| value == "precomputed") {
             let problem = "a table holds points, not precomputed distances or similarities; give such a matrix to the estimator in Python or Rust";
             return Err(klump::Error::Parameter(problem.into()).into());
         }
+        self.add_views(self.method()?, &mut params)?;
+        Ok(params)
+    }
+
+    /// Without `n_clusters`, the method finds their number itself.
+    pub fn algorithm(&self, n_clusters: Option<usize>) -> Result<Box<dyn Algorithm>> {
+        let mut params = self.params()?;
         params.insert("n_clusters".to_owned(), n_clusters.into());
         Ok(self.method()?.configure(params.into())?)
     }
@@ -182,7 +202,7 @@ impl<'a> Job<'a> {
             K::Auto => None,
         };
         let Choice { best_k, runner_up, stability, curve, fit, .. } =
-            method.choose_k(&self.options.params, ks, &data, self.run)?;
+            method.choose_k(&self.params()?, ks, &data, self.run)?;
         Ok((fit, Some(ChosenK { best_k, runner_up, stability, curve })))
     }
 
@@ -207,7 +227,7 @@ impl<'a> Job<'a> {
         let inertia = if features.gaps.is_empty() {
             fit.inertia
         } else {
-            model.inertia(&features.data()?, run)?
+            model.total(&features.data()?, nearest.distances.iter().map(|d| d * d).collect())
         };
         let silhouette = scores::silhouette(
             &unflattered,
@@ -222,7 +242,7 @@ impl<'a> Job<'a> {
         let mut exemplars = model.exemplars();
         exemplars.iter_mut().flatten().for_each(|row| *row = features.table_row(*row));
         let outlier_distances = nearest.outlier_distances(n_clusters);
-        let rows = nearest.into_labelled(features, &outlier_distances);
+        let mut rows = nearest.into_labelled(features, &outlier_distances);
         let unlabelled = Unlabelled::of(table, &rows, &roles.bad_rows);
         // For a sample, these and the scores are counted later, on all rows.
         warnings.extend(unlabelled.warnings(table).filter(|_| !table.is_sample()));
@@ -248,6 +268,8 @@ impl<'a> Job<'a> {
         )?;
 
         let method = self.method()?.name;
+        let (views, softness) =
+            (self.summarise_views(&model), Softness::of(&model, &unflattered, run)?);
         let training = Some(Training { inertia, n_iter: fit.n_iter, sizes: sizes.clone() });
         let file = ModelFile { model, training, ..ModelFile::new(method, params.clone(), &fit) };
         let preparation = Preparation {
@@ -272,6 +294,8 @@ impl<'a> Job<'a> {
             n_iter: fit.n_iter,
             stop: fit.stop,
             choice,
+            softness,
+            views,
             silhouette,
             scores,
             columns: roles.decisions.clone(),
@@ -280,7 +304,10 @@ impl<'a> Job<'a> {
             notes: table.notes().to_vec(),
             warnings,
         };
-        Ok(Clustering { pipeline: Pipeline::new(file, preparation), rows, summary, sample })
+        let gives_memberships = self.options.memberships;
+        let pipeline = Pipeline { gives_memberships, ..Pipeline::new(file, preparation) };
+        pipeline.add_memberships(&mut rows, features, run)?;
+        Ok(Clustering { pipeline, rows, summary, sample })
     }
 
     /// The rows for the report's map.
@@ -311,7 +338,7 @@ impl<'a> Job<'a> {
         features: &mut Features,
         warnings: &mut Vec<String>,
     ) -> Result<(Model, Nearest)> {
-        let nearest = Nearest::find(&model, features, self.run)?;
+        let nearest = Nearest::of_fit(&model, features, self.run)?;
         let sizes = sizes.unwrap_or_else(|| count_labels(&nearest.labels, model.n_clusters()));
         let order = match &self.options.like {
             None if self.options.start.is_some() => (0..sizes.len()).collect(),
@@ -333,7 +360,7 @@ impl<'a> Job<'a> {
             return Ok((model, nearest));
         }
         let model = model.reordered(&order)?;
-        let nearest = Nearest::find(&model, features, self.run)?;
+        let nearest = Nearest::of_fit(&model, features, self.run)?;
         Ok((model, nearest))
     }
 }

@@ -158,7 +158,8 @@ impl Pipeline {
             squares.sum()
         };
         let sizes = count_labels(&nearest.labels, model.n_clusters());
-        let rows = nearest.into_labelled(features, &self.preparation.outlier_distances);
+        let mut rows = nearest.into_labelled(features, &self.preparation.outlier_distances);
+        self.add_memberships(&mut rows, features, run)?;
         let totals = Totals {
             n_rows: table.n_rows(),
             sizes,

@@ -9,7 +9,7 @@ use klump_table::{RoleOptions, Table};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::{Pipeline, TextOptions};
+use crate::{Pipeline, TextOptions, View};
 
 /// How many clusters to make.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -64,10 +64,14 @@ impl TryFrom<String> for K {
 pub struct FitOptions {
     /// By default [`K::Auto`], or as many clusters as `like` has.
     pub k: Option<K>,
-    /// A name from [`klump::catalog`]; by default `spherical` for text alone, else `kmeans`.
+    /// A name from [`klump::catalog`]; by default `spherical` for text alone, `wcomec` with views, else `kmeans`.
     pub method: Option<String>,
     /// The method's parameters, other than `n_clusters`.
     pub params: Map<String, Value>,
+    /// Groups of columns, for a multi-view method. Only their columns are used.
+    pub views: Vec<View>,
+    /// Whether the labelled rows get their memberships too.
+    pub memberships: bool,
     /// The user's word on the columns.
     #[serde(flatten)]
     pub roles: RoleOptions,
@@ -83,9 +87,16 @@ pub struct FitOptions {
 }
 
 impl FitOptions {
+    /// The method that views get, unless one is named.
+    pub const METHOD_FOR_VIEWS: &str = "wcomec";
+
+    pub(crate) fn names_columns(&self) -> bool {
+        self.roles.names_columns() || !self.views.is_empty()
+    }
+
     /// `table` with the columns that these options can name.
     pub(crate) fn view_of<'a>(&self, table: &'a Table) -> Cow<'a, Table> {
-        if self.roles.names_columns() { table.split_matrix() } else { Cow::Borrowed(table) }
+        if self.names_columns() { table.split_matrix() } else { Cow::Borrowed(table) }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use klump::{Model, ModelFile, Run};
+use klump::{Assignment, Model, ModelFile, Run};
 use klump_table::Encoding;
 use klump_table::stats::Quantiles;
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,8 @@ pub(crate) struct Preparation {
 pub struct Pipeline {
     pub(crate) file: ModelFile,
     pub(crate) preparation: Preparation,
+    /// A wish of the caller, which is not saved.
+    pub(crate) gives_memberships: bool,
 }
 
 /// The outcome for each row of a table, in order.
@@ -42,6 +44,8 @@ pub struct Labelled {
     pub distances: Vec<f64>,
     /// Whether the row is far from its cluster. `None` for a model of a bare estimator, which has no limits.
     pub outliers: Option<Vec<bool>>,
+    /// If they were asked for, how far each row belongs to each cluster, cluster by cluster; NaN without a cluster.
+    pub memberships: Vec<Vec<f64>>,
 }
 
 impl Pipeline {
@@ -51,7 +55,7 @@ impl Pipeline {
         let columns = features.iter().map(|feature| &feature.column).chain(texts);
         file.columns = has_names.then(|| columns.cloned().collect());
         file.preparation = Some(serde_json::json!(preparation));
-        Self { file, preparation }
+        Self { file, preparation, gives_memberships: false }
     }
 
     /// Opens a model file.
@@ -87,7 +91,7 @@ impl Pipeline {
         {
             return Err(unusable(&"its preparation does not match its centres").into());
         }
-        Ok(Self { file, preparation })
+        Ok(Self { file, preparation, gives_memberships: false })
     }
 
     /// Everything that is saved.
@@ -108,12 +112,19 @@ pub(crate) struct Nearest {
 }
 
 impl Nearest {
-    /// Fitting ends with this too, so predicting the training rows gives their labels.
     pub fn find(model: &Model, features: &mut Features, run: &Run) -> Result<Self> {
         features.fill_from_centers(model);
-        let assignment = model.assign(&features.data()?, run)?;
-        let distances = assignment.squared_distances.into_iter().map(f64::sqrt).collect();
-        Ok(Self { labels: assignment.labels, distances })
+        Ok(Self::from(model.assign(&features.data()?, run)?))
+    }
+
+    /// The same for the rows of the fit, which even a model that takes no new rows can label.
+    pub fn of_fit(model: &Model, features: &mut Features, run: &Run) -> Result<Self> {
+        features.fill_from_centers(model);
+        Ok(Self::from(model.assign_fitted(&features.data()?, run)?))
+    }
+
+    fn from(Assignment { labels, squared_distances, .. }: Assignment) -> Self {
+        Self { labels, distances: squared_distances.into_iter().map(f64::sqrt).collect() }
     }
 
     /// Tukey's far fence for each cluster, and at least its 99th percentile.
@@ -146,7 +157,8 @@ impl Nearest {
         });
         let labels = features
             .spread_out(self.labels.into_iter().map(|label| label as i32).collect(), NO_CLUSTER);
-        Labelled { labels, distances: features.spread_out(self.distances, f64::NAN), outliers }
+        let distances = features.spread_out(self.distances, f64::NAN);
+        Labelled { labels, distances, outliers, memberships: Vec::new() }
     }
 }
 
@@ -168,6 +180,7 @@ impl Labelled {
         }
         self.labels.extend(later.labels);
         self.distances.extend(later.distances);
+        self.memberships.iter_mut().zip(later.memberships).for_each(|(all, more)| all.extend(more));
         self.outliers.iter_mut().zip(later.outliers).for_each(|(all, more)| all.extend(more));
     }
 }

@@ -41,6 +41,12 @@ pub struct Summary {
     pub stop: klump::Stop,
     /// How the number of clusters was chosen, unless it was given.
     pub choice: Option<ChosenK>,
+    /// For a soft method, how softly it shared the rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub softness: Option<crate::Softness>,
+    /// For a multi-view method, what it made of each view.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub views: Vec<crate::ViewSummary>,
     /// The silhouette of a sample of rows; `None` for one cluster, or one row a cluster.
     pub silhouette: Option<SampledSilhouette>,
     /// Agreement with the column of known classes, if one was named.

@@ -169,7 +169,12 @@ fn verdict(choice: &ChosenK) -> String {
     let runner_up = choice.runner_up.map_or(String::new(), |k| format!("; runner-up {k}"));
     let stability =
         choice.stability.map_or(String::new(), |value| format!("; stability {value:.2}"));
+    let by_bic = choice.curve.iter().any(|score| score.bic.is_some());
     match choice.best_k {
+        Some(k) if by_bic => format!("K = {k} has the lowest BIC{searched}{runner_up}"),
+        None if by_bic => {
+            format!("There are no clear clusters: one Gaussian has the lowest BIC{searched}")
+        }
         Some(k) => format!("K = {k} is the best{searched}{runner_up}{stability}"),
         None => format!(
             "There are no clear clusters for any K{searched}: these only divide the rows{stability}"
@@ -221,6 +226,7 @@ impl Summary {
             .map_or(String::new(), |s| format!(", silhouette {:.3}", s.mean));
         let mut result =
             vec![format!("{clusters} by {}: inertia {inertia}{silhouette}{counts}", self.method)];
+        result.extend(self.softness.map(crate::Softness::line));
         result.extend(self.choice.as_ref().map(verdict));
         result.extend(self.scores.as_ref().map(agreement));
         let line = |cluster: &Cluster| {
@@ -237,6 +243,7 @@ impl Summary {
             heading(&self.source, self.n_rows, &self.notes),
             vec![decisions(&self.columns, width)],
             result,
+            crate::views::lines(&self.views, width),
             [clusters].into_iter().chain(more_clusters(self.n_clusters)).collect(),
         ])
     }

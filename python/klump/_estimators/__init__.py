@@ -7,6 +7,7 @@ from klump._estimators._clustream import CluStream
 from klump._estimators._cofkm import CoFKM
 from klump._estimators._combkm import CombKM
 from klump._estimators._comec import CoMEC
+from klump._estimators._drcc import DRCC
 from klump._estimators._frsde import FRSDE
 from klump._estimators._frsmeap import FRSMEAP
 from klump._estimators._fuzzy import FuzzyCMeans
@@ -15,6 +16,7 @@ from klump._estimators._global_minibatch import GlobalMiniBatchKMeans
 from klump._estimators._gmm import GaussianMixture
 from klump._estimators._kcenter import KCenter
 from klump._estimators._kmeans import KMeans
+from klump._estimators._lssmtc import LSSMTC
 from klump._estimators._meap import MEAP
 from klump._estimators._mec import MEC
 from klump._estimators._medians import KMedians
@@ -46,6 +48,8 @@ __all__ = [
     "CoFKM",
     "TWKMeans",
     "CombKM",
+    "LSSMTC",
+    "DRCC",
     "StreamingKMeans",
     "Birch",
     "CluStream",
@@ -72,6 +76,8 @@ ESTIMATORS: dict[str, type[Estimator]] = {
     "cofkm": CoFKM,
     "twkmeans": TWKMeans,
     "combkm": CombKM,
+    "lssmtc": LSSMTC,
+    "drcc": DRCC,
     "streaming": StreamingKMeans,
     "birch": Birch,
     "clustream": CluStream,

@@ -20,7 +20,7 @@ class FuzzyCMeans(FuzzyEstimator):
         time that centres merge.
     max_iter : default=300
         The most iterations.
-    tol : default=1e-05
+    tol : default=1e-06
         Stop when no centre's squared shift exceeds this share of the variance within clusters.
     init : default=None
         The centres to start from, instead of those of k-means.
@@ -66,7 +66,7 @@ class FuzzyCMeans(FuzzyEstimator):
         *,
         m: float | None = None,
         max_iter: int = 300,
-        tol: float = 1e-05,
+        tol: float = 1e-06,
         init: ArrayLike | None = None,
         verbose: int = 0,
         random_state: Any = None,

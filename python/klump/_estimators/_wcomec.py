@@ -35,7 +35,7 @@ class WCoMEC(EntropyViewEstimator):
         How far each view's memberships follow all views instead of its own, from 0 to 1.
     max_iter : default=300
         The most iterations.
-    tol : default=1e-05
+    tol : default=1e-06
         Stop when no centre's squared shift exceeds this share of the variance within clusters.
     init : default=None
         The centres to start from, instead of those of k-means.
@@ -97,7 +97,7 @@ class WCoMEC(EntropyViewEstimator):
         eta: float = 0.5,
         collaboration: float = 0.9,
         max_iter: int = 300,
-        tol: float = 1e-05,
+        tol: float = 1e-06,
         init: ArrayLike | None = None,
         verbose: int = 0,
         random_state: Any = None,

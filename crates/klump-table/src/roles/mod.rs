@@ -248,10 +248,15 @@ impl<'a> Roles<'a> {
     }
 }
 
-/// Whether a column is one of `cluster`, `distance` and `outlier`, in the order of a labels file.
+/// Whether a column is one of `cluster`, `distance`, `outlier` and the memberships, in the order of a labels file.
 fn is_earlier_result(table: &Table, at: usize) -> bool {
     const RESULTS: [&str; 3] = ["cluster", "distance", "outlier"];
     let name = |at: usize| table.columns[at].name.trim_start_matches("input_");
+    let cluster =
+        name(at).strip_prefix("membership_").and_then(|number| number.parse::<usize>().ok());
+    if let Some(before) = cluster.and_then(|cluster| at.checked_sub(cluster)?.checked_sub(1)) {
+        return RESULTS.contains(&name(before)) && is_earlier_result(table, before);
+    }
     let Some(offset) = RESULTS.iter().position(|&result| result == name(at)) else { return false };
     at.checked_sub(offset).is_some_and(|first| {
         (first..=at).map(name).eq(RESULTS[..=offset].iter().copied())

@@ -49,12 +49,17 @@ pub(super) fn fit(
 /// Refuses before the first pass what would be refused after it.
 fn check_method(source: &Source, options: &FitOptions) -> Result<()> {
     let method = options.method.as_deref().map(catalog::find).transpose()?;
-    let Some(method) = method.filter(|method| method.capabilities.pairwise) else { return Ok(()) };
-    let problem = format!(
-        "it does not fit in memory, and {} compares all pairs of rows; use --method frsmeap, \
-         which condenses them first, or medoids",
-        method.name
-    );
+    let problem = match method.map(|method| (method.name, method.capabilities)) {
+        Some((name, can)) if !can.predict => format!(
+            "it does not fit in memory, and {name} labels only the rows that it is fitted on; use \
+             --method wcomec, or allow more with --memory"
+        ),
+        Some((name, can)) if can.pairwise => format!(
+            "it does not fit in memory, and {name} compares all pairs of rows; use --method frsmeap, \
+             which condenses them first, or medoids"
+        ),
+        _ => return Ok(()),
+    };
     Err(klump_table::Error::new(problem).in_file(source.name()).into())
 }
 
@@ -97,7 +102,7 @@ fn cluster(
         pipeline: &clustering.pipeline,
         encoder: job.encoder(),
         truth: job.options.roles.truth.as_deref(),
-        splits_matrix: job.options.roles.names_columns(),
+        splits_matrix: job.options.names_columns(),
         n_picks,
         chances: exact_sizes
             .map_or(Vec::new(), |_| chances(&clustering.summary.sizes, sample, n_picks)),

@@ -6,6 +6,7 @@
 mod charts;
 mod clusters;
 mod projection;
+mod soft;
 
 use std::io::Write;
 use std::path::Path;
@@ -67,6 +68,7 @@ fn render(summary: &Summary, sample: &RowSample, section: Markup) -> String {
                     (clusters::sizes(summary))
                 }
                 (clusters::cards(summary))
+                (soft::views(summary))
                 (choice(summary))
                 (clusters::profiles(summary))
                 (columns(summary))
@@ -115,6 +117,9 @@ fn key_figures(summary: &Summary) -> Markup {
             @for (name, value) in figures {
                 @if let Some(value) = value { div { dt { (name) } dd { (value) } } }
             }
+            @for (name, value) in summary.softness.iter().flat_map(|softness| softness.figures()) {
+                div { dt { (name) } dd { (value) } }
+            }
         }
         @if choice.is_some_and(|choice| choice.best_k.is_none()) && summary.n_clusters > 1 {
             p {
@@ -149,6 +154,9 @@ fn choice(summary: &Summary) -> Markup {
     let Some(choice) = summary.choice.as_ref().filter(|choice| choice.curve.len() > 1) else {
         return html! {};
     };
+    if choice.curve.iter().any(|score| score.bic.is_some()) {
+        return soft::choice_by_bic(choice, summary.n_clusters);
+    }
     let curve = |title, hint, value: fn(&Score) -> Option<f64>| {
         let points: Vec<(usize, f64)> =
             choice.curve.iter().filter_map(|score| Some((score.k, value(score)?))).collect();

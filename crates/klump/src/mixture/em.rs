@@ -182,24 +182,27 @@ impl Em<'_> {
 
     /// scikit-learn's floor in ordinary units, and one in proportion to the variance in others.
     fn floors_for(&self, found: &Moments) -> Vec<f64> {
-        let (width, total) = (self.job.points.n_cols(), found.masses.iter().sum::<f64>());
-        let floor = |(column, within): (usize, f64)| {
-            let means = found.means[column..].iter().step_by(width).zip(&found.masses);
-            let means = means.filter(|&(_, &mass)| mass > 0.0).map(|(&mean, _)| mean);
-            let (low, high) =
-                means.fold((f64::MAX, f64::MIN), |(low, high), x| (low.min(x), high.max(x)));
-            let resolution = 1e-15 * (self.tiles.layout.places[column].origin + high).abs();
+        let width = self.job.points.n_cols();
+        let floor = |column: usize| {
+            let filled = (0..found.masses.len()).filter(|&cluster| found.masses[cluster] > 0.0);
+            let cells = filled.map(|cluster| (cluster * width + column, found.masses[cluster]));
+            let variances = cells.clone().map(|(at, mass)| (found.squares[at] / mass, mass));
             // A column may be constant within each cluster, and still differ between them.
-            let variance = [within / total, (high - low).powi(2) / 4.0]
-                .into_iter()
-                .find(|&variance| variance > resolution * resolution)?;
+            let between = || {
+                let (low, high) = cells.fold((f64::MAX, f64::MIN), |(low, high), (at, _)| {
+                    (low.min(found.means[at]), high.max(found.means[at]))
+                });
+                let rounding = 1e-15 * (self.tiles.layout.places[column].origin + high).abs();
+                (high - low > rounding).then(|| (high - low).powi(2) / 4.0)
+            };
+            let variance = median_above_zero(variances.collect()).or_else(between)?;
             Some(match variance {
                 _ if USUAL_VARIANCES.contains(&variance) => USUAL_FLOOR,
                 ..1.0 => USUAL_FLOOR * variance,
                 _ => USUAL_FLOOR * variance / USUAL_VARIANCES.end(),
             })
         };
-        let floors: Vec<_> = found.squares_within().into_iter().enumerate().map(floor).collect();
+        let floors: Vec<_> = (0..width).map(floor).collect();
         let highest = floors.iter().flatten().copied().reduce(f64::max).unwrap_or(USUAL_FLOOR);
         floors.iter().map(|floor| floor.unwrap_or(highest.min(USUAL_FLOOR))).collect()
     }
@@ -223,4 +226,16 @@ impl Em<'_> {
         })?;
         Ok(covariances.concat())
     }
+}
+
+/// The weighted median of the values above zero, which a cluster of outliers cannot move.
+fn median_above_zero(mut weighted: Vec<(f64, f64)>) -> Option<f64> {
+    weighted.retain(|&(value, _)| value > 0.0);
+    weighted.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut left = weighted.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
+    let is_past_half = |&(_, weight): &(f64, f64)| {
+        left -= weight;
+        left <= 0.0
+    };
+    weighted.into_iter().find(is_past_half).map(|(value, _)| value)
 }

@@ -205,8 +205,12 @@ impl GaussianMixture {
             job.finish(means, Shape::Mixture { covariance_type: kind }, details, n_iter, stop)?;
 
         let needed = if kind == Covariance::Full { layout.width() + 1 } else { 2 };
-        let starved =
-            fit.sizes.iter().filter(|&&size| size < needed && kind != Covariance::Tied).count();
+        // A component can have a fair share of many rows, and yet be the likeliest for none.
+        let is_starved = |&(&size, &component): &(&usize, &usize)| {
+            let shared = (weights[component] * fit.labels.len() as f64).round() as usize;
+            size.max(shared) < needed && kind != Covariance::Tied
+        };
+        let starved = fit.sizes.iter().zip(&order).filter(is_starved).count();
         let count = starved.max(components.n_widened);
         if count > 0 && warnings.is_empty() {
             warnings.push(Warning::CollapsedComponents { count });

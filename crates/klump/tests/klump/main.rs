@@ -6,6 +6,7 @@ mod input;
 mod line;
 mod minibatch;
 mod model_file;
+mod soft;
 mod sparse;
 mod step;
 mod support;

@@ -1,0 +1,290 @@
+//! Views: named groups of a table's columns, which a method sees as groups of dimensions.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use klump::Model;
+use klump::catalog::{self, Method};
+use klump_table::spelling::quoted;
+use klump_table::{Roles, Scale, Table, Transform};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::fit::Job;
+use crate::profile::percent;
+use crate::terminal::{grid, safe};
+use crate::{FitOptions, Result};
+
+const MAX_VIEW_LINES: usize = 50;
+const MAX_NAMES: usize = 4;
+
+/// A named group of columns.
+#[derive(Clone, Debug, Deserialize)]
+pub struct View {
+    /// Its name in the summary.
+    pub name: String,
+    /// Its columns.
+    pub columns: Vec<Columns>,
+}
+
+/// One or more columns of a table.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged)]
+pub enum Columns {
+    /// The column at this index, from 0.
+    Index(usize),
+    /// A name or, separated by commas, names, numbers from 1, and ranges such as `a..c` or `1-9`.
+    Listed(String),
+}
+
+impl FromStr for View {
+    type Err = &'static str;
+
+    /// Reads `NAME=COLUMNS`.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parts = text.split_once('=').filter(|(name, _)| !name.trim().is_empty());
+        let (name, list) =
+            parts.ok_or("write NAME=COLUMNS, as in size=height,width or colour=10..19")?;
+        let columns = (!list.trim().is_empty()).then(|| Columns::Listed(list.to_owned()));
+        Ok(Self { name: name.trim().to_owned(), columns: columns.into_iter().collect() })
+    }
+}
+
+/// What a multi-view method made of one view.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ViewSummary {
+    /// Its name.
+    pub name: String,
+    /// Its columns that are used.
+    pub columns: Vec<String>,
+    /// How much it counts. The weights of all views sum to one.
+    pub weight: f64,
+    /// The same before anything was learnt.
+    pub prior: f64,
+    /// For TW-k-means, each dimension's name and its weight within the view, highest first.
+    pub feature_weights: Vec<(String, f64)>,
+}
+
+impl View {
+    fn positions(&self, table: &Table) -> Result<Vec<usize>> {
+        let purpose = format!("--view {} names", quoted(&self.name));
+        let n_columns = table.columns().len();
+        let one = |text: &str| {
+            let numbered =
+                text.trim().parse().ok().filter(|number| (1..=n_columns).contains(number));
+            match (table.position(text), numbered) {
+                (None, Some(number)) => Ok(number - 1),
+                _ => table.require(text, &purpose),
+            }
+        };
+        let mut positions = Vec::new();
+        for columns in &self.columns {
+            let list = match columns {
+                &Columns::Index(index) if index < n_columns => {
+                    positions.push(index);
+                    continue;
+                }
+                Columns::Index(index) => {
+                    return Err(table
+                        .error(format!("no column at index {index}, which {purpose}"))
+                        .into());
+                }
+                Columns::Listed(list) => list,
+            };
+            // A column's own name comes first, but only as it is spelt, since `1,2` resembles `12`.
+            let is_name = |text: &str| table.columns().iter().any(|column| column.name == text);
+            for item in if is_name(list) { vec![list.as_str()] } else { list.split(',').collect() }
+            {
+                let is_number = |text: &str| text.trim().parse::<usize>().is_ok();
+                let of_numbers = item.split_once('-').filter(|(a, b)| is_number(a) && is_number(b));
+                let ends = item.split_once("..").or(of_numbers).filter(|_| !is_name(item));
+                let (first, last) = ends.unwrap_or((item, item));
+                let range = one(first)?..=one(last)?;
+                if range.is_empty() {
+                    let problem =
+                        format!("the range {}, which {purpose}, runs backwards", quoted(item));
+                    return Err(table.error(problem).into());
+                }
+                positions.extend(range);
+            }
+        }
+        Ok(positions)
+    }
+}
+
+/// The view of each of the table's columns. Empty if no views were asked for.
+pub(crate) fn owners(table: &Table, options: &FitOptions) -> Result<Vec<Option<usize>>> {
+    let (views, refuse) = (&options.views, |problem: String| Err(table.error(problem).into()));
+    if views.is_empty() {
+        return Ok(Vec::new());
+    }
+    if !options.roles.columns.is_empty() {
+        return refuse("--view names the columns to cluster on; drop --columns".into());
+    }
+    if let Some(name) = &options.method
+        && !catalog::find(name)?.capabilities.views
+    {
+        let able = catalog::methods().iter().filter(|method| method.capabilities.views);
+        let able: Vec<_> = able.map(|method| method.name).collect();
+        return refuse(format!(
+            "the method {name} takes no --view; choose from {}",
+            able.join(", ")
+        ));
+    }
+    let mut owners = vec![None; table.columns().len()];
+    for (number, view) in views.iter().enumerate() {
+        let name = quoted(&view.name);
+        if views[..number].iter().any(|earlier| earlier.name == view.name) {
+            return refuse(format!("two views are called {name}; give each --view its own name"));
+        }
+        if view.columns.is_empty() {
+            return refuse(format!("--view {name} is empty; give it a column or remove it"));
+        }
+        for position in view.positions(table)? {
+            if let Some(other) = owners[position].replace(number).filter(|&other| other != number) {
+                let (column, other) =
+                    (quoted(&table.columns()[position].name), quoted(&views[other].name));
+                return refuse(format!(
+                    "{column} is in the views {other} and {name}; views cannot overlap"
+                ));
+            }
+        }
+    }
+    Ok(owners)
+}
+
+/// The roles of the columns, of which only those in views are used, if there are views.
+pub(crate) fn decide_roles<'a>(
+    table: &'a Table,
+    owners: &[Option<usize>],
+    options: &mut Cow<FitOptions>,
+) -> Result<Roles<'a>> {
+    if owners.is_empty() {
+        return Ok(Roles::decide(table, &options.roles)?);
+    }
+    let named = table.columns().iter().zip(owners).filter(|(_, owner)| owner.is_some());
+    options.to_mut().roles.columns = named.map(|(column, _)| column.name.clone()).collect();
+    let mut roles = Roles::decide(table, &options.roles)?;
+    for (decision, owner) in roles.decisions.iter_mut().zip(owners) {
+        if decision.used && owner.is_none() {
+            let problem = "it is named as a category, but is in no --view";
+            return Err(table.error(problem).in_column(&decision.column).into());
+        }
+        decision.reason = decision.reason.replace("--columns", "--view");
+    }
+    Ok(roles)
+}
+
+impl Job<'_> {
+    /// The view of each used column. Without views, all are in the first.
+    fn view_of_features(&self) -> impl Iterator<Item = Option<usize>> {
+        let features = self.encoding.features.iter();
+        features.map(|feature| self.owners.get(feature.position).copied().unwrap_or(Some(0)))
+    }
+
+    fn dimensions_of(&self, view: usize) -> Vec<usize> {
+        let spans = self.encoding.spans().into_iter().zip(self.view_of_features());
+        spans.filter(|&(_, owner)| owner == Some(view)).flat_map(|(span, _)| span).collect()
+    }
+
+    /// Tells a multi-view method what the encoding has made of the views.
+    pub fn add_views(&self, method: &Method, params: &mut Map<String, Value>) -> Result<()> {
+        let (FitOptions { views, roles, .. }, table) = (&*self.options, self.table);
+        if !method.capabilities.views {
+            return Ok(());
+        }
+        let dimensions: Vec<_> = (0..views.len()).map(|view| self.dimensions_of(view)).collect();
+        if let Some(empty) = dimensions.iter().position(Vec::is_empty) {
+            let name = quoted(&views[empty].name);
+            let problem = format!(
+                "every column of --view {name} is constant, text or left out; remove the view"
+            );
+            return Err(table.error(problem).into());
+        }
+        if !views.is_empty() {
+            params.insert("views".into(), json!(dimensions));
+        }
+        let spans = self.encoding.spans().into_iter().zip(&self.encoding.features);
+        let categories =
+            spans.filter(|(_, feature)| matches!(feature.transform, Transform::Category { .. }));
+        params.insert(
+            "categories".into(),
+            json!(categories.map(|(span, _)| span).collect::<Vec<_>>()),
+        );
+
+        let is_scaled =
+            *params.entry("scale_views").or_insert(json!(roles.scale != Scale::None)) == true;
+        let is_factor = |weight: &String| weight.contains('=') && table.position(weight).is_none();
+        if is_scaled && roles.weight.iter().any(is_factor) {
+            let problem = "scaling the views would undo a column's --weight; weigh views with --view-priors, or \
+                           turn off --scale-views";
+            return Err(table.error(problem).into());
+        }
+        Ok(())
+    }
+
+    /// Empty unless there are views, or weights within the only one.
+    pub fn summarise_views(&self, model: &Model) -> Vec<ViewSummary> {
+        let reals = |name| model.details().reals(name).unwrap_or_default();
+        let (views, of_features) = (&self.options.views, reals("feature_weights"));
+        if views.is_empty() && of_features.is_empty() {
+            return Vec::new();
+        }
+        let names = self.encoding.dimension_names();
+        let summary = |(view, (&weight, &prior)): (usize, (&f64, &f64))| {
+            let features = self.encoding.features.iter().zip(self.view_of_features());
+            let own = features.filter(|&(_, owner)| owner == Some(view));
+            let weighted = |at: usize| Some((names[at].clone(), *of_features.get(at)?));
+            let mut feature_weights: Vec<_> =
+                self.dimensions_of(view).into_iter().filter_map(weighted).collect();
+            feature_weights.sort_by(|a, b| b.1.total_cmp(&a.1));
+            ViewSummary {
+                name: views.get(view).map_or("all columns", |view| &view.name).to_owned(),
+                columns: own.map(|(feature, _)| feature.column.clone()).collect(),
+                weight,
+                prior,
+                feature_weights,
+            }
+        };
+        reals("view_weights").iter().zip(reals("view_priors")).enumerate().map(summary).collect()
+    }
+}
+
+impl ViewSummary {
+    /// Its first few columns or, with their weights, those that count most.
+    pub(crate) fn contents(&self, most: usize) -> String {
+        let weighted =
+            |(name, weight): &(String, f64)| format!("{} {}", safe(name), percent(*weight));
+        let (mut shown, total): (Vec<_>, _) = match &self.feature_weights[..] {
+            [] => (
+                self.columns.iter().take(most).map(|name| safe(name)).collect(),
+                self.columns.len(),
+            ),
+            weights => (weights.iter().take(most).map(weighted).collect(), weights.len()),
+        };
+        shown.extend((total > most).then(|| format!("and {} more", total - most)));
+        shown.join(", ")
+    }
+}
+
+/// The views' paragraph in the terminal.
+pub(crate) fn lines(views: &[ViewSummary], width: u16) -> Vec<String> {
+    let line = |view: &ViewSummary| {
+        vec![percent(view.weight), percent(view.prior), safe(&view.name), view.contents(MAX_NAMES)]
+    };
+    let table = || {
+        grid(
+            &["Weight", "Prior", "View", "Columns"],
+            2,
+            views.iter().take(MAX_VIEW_LINES).map(line),
+            width,
+        )
+    };
+    let more = || format!("  … and {} more, which --json lists", views.len() - MAX_VIEW_LINES);
+    (!views.is_empty())
+        .then(table)
+        .into_iter()
+        .chain((views.len() > MAX_VIEW_LINES).then(more))
+        .collect()
+}
