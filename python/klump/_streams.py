@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import warnings
+from contextlib import suppress
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -16,7 +17,7 @@ from sklearn.utils.validation import validate_data
 from klump import _core
 from klump._arrays import contiguous
 from klump._centers import CenterEstimator
-from klump._input import checked, native, seed_of, threads_of, weights_of
+from klump._input import checked, is_borrowable, native, seed_of, threads_of, weights_of
 
 if TYPE_CHECKING:
     from klump._estimators import KMeans
@@ -70,14 +71,20 @@ class StreamEstimator(CenterEstimator):
         `times` has one number for each row, or one for all; dates count in seconds.
         """
         stream = self._stream
-        if self._is_open and sample_weight is None and times is None and stream and stream.push(X):
-            return self
+        if self._is_open and stream:
+            if type(X) is list:
+                with suppress(TypeError, ValueError):
+                    X = np.array(X, np.float64) if X else X
+            if stream.push(X, sample_weight, times):
+                return self
         if stream is None and self.__sklearn_is_fitted__():
             raise ValueError("this model was saved without its stream, so it cannot take more rows")
         if isinstance(X, list | tuple) and not X:
             return self
         if stream is None:
             rows, stream = self._start(X)
+        elif self._is_open and is_borrowable(X) and X.shape[1] == self.n_features_in_:
+            rows = X
         else:
             rows, stream = checked(X, self, min_rows=0), self._live()
             validate_data(self, X, reset=False, skip_check_array=True)
@@ -96,7 +103,9 @@ class StreamEstimator(CenterEstimator):
     @property
     def cluster_centers_(self) -> NDArray[np.floating[Any]]:  # type: ignore[misc]
         """The centres of all rows so far, one to a row."""
-        return self._current_model().centers()
+        centers = self._current_model().centers()
+        centers.setflags(write=False)
+        return centers
 
     @property
     def n_clusters_(self) -> int:  # type: ignore[override]
@@ -327,6 +336,11 @@ class BirchEstimator(StreamEstimator):
             return self._labels_of(self._current_model(), self._unlabelled)
         return object.__getattribute__(self, name)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickle holds the labels of the last batch, and not its rows.
+        labels = {} if self._unlabelled is None else {"labels_": self.labels_, "_unlabelled": None}
+        return super().__getstate__() | labels
+
     def _labels_of(self, model: _core.Model, rows: Any) -> NDArray[Any]:
         labels = model.predict(native(rows), threads_of(self.n_threads))
         return self.subcluster_labels_[labels] if self._has_clusterer() else labels
@@ -334,7 +348,7 @@ class BirchEstimator(StreamEstimator):
     def _went_on(self, rows: Any) -> None:
         super()._went_on(rows)
         if self.compute_labels:
-            self._unlabelled, self._is_open = rows.copy(), False
+            self._unlabelled, self._is_open = rows.copy() if rows.shape[0] else None, False
 
     def _has_clusterer(self) -> bool:
         return hasattr(self.n_clusters, "fit_predict")

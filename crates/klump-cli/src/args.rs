@@ -24,6 +24,8 @@ pub enum Command {
     Fit(Fit),
     /// Label the rows of a file with a saved model
     Predict(Predict),
+    /// Cluster rows as they arrive, from a pipe or a growing file
+    Stream(crate::stream::Stream),
     /// Score a clustering, from klump or any other tool
     Score(Score),
     /// Run the methods that suit a file, and rank them
@@ -259,7 +261,7 @@ pub struct Reading {
 }
 
 /// Parses an enum by the names that serde, and so Python, knows it by.
-fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
     names: &'static [&str],
 ) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(names).try_map(|name| serde_json::from_value(name.into()))

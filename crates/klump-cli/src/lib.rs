@@ -6,6 +6,7 @@ mod compare;
 mod console;
 mod method_flags;
 mod methods;
+mod stream;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -36,6 +37,7 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
             commands::fit(args, matches.subcommand_matches("fit").unwrap_or(&matches))
         }
         Command::Predict(args) => commands::predict(args),
+        Command::Stream(args) => stream::run(args),
         Command::Score(args) => commands::score(args),
         Command::Compare(args) => args.run(),
         Command::Completions { shell } => {

@@ -34,6 +34,7 @@ mod prefetch;
 mod round;
 mod scores;
 mod search;
+mod sketch;
 mod sparse;
 mod split;
 mod sums;

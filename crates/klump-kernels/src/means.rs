@@ -2,7 +2,8 @@
 
 use fearless_simd::{f64x8, prelude::*};
 
-use crate::rows::{Row, WIDE};
+use crate::prefetch::{is_beyond_cache, prefetch};
+use crate::rows::WIDE;
 use crate::{Cells, Element, Isa, Rows};
 
 /// One weighted point for each cell.
@@ -17,52 +18,55 @@ pub struct Means {
 }
 
 impl Cells {
-    /// The means of the `rows` that were split. Sums are taken about each cell's first row, so an
-    /// offset costs no precision and equal rows keep their value.
+    /// The means of the `rows` that were split. Sums are taken about each cell's heaviest row, so
+    /// that little cancels, and equal rows keep their value.
     pub fn means(&self, isa: Isa, rows: &Rows, weights: Option<&[f64]>) -> Means {
         let (rows, n_cols) = (*rows, rows.n_cols());
         let weight = |member: i32| weights.map_or(1.0, |weights| weights[member as usize]);
         let mut points = vec![0.0; self.ranges.len() * n_cols + WIDE];
         let mut totals = Vec::with_capacity(self.ranges.len());
-        let mut sums = vec![[0.0; WIDE]; n_cols.div_ceil(WIDE)];
+        let mut sums = vec![[0.0; WIDE]; (n_cols - 1) / WIDE];
+        let ahead = if is_beyond_cache(rows.n_bytes()) {
+            (512 / n_cols).clamp(1, 16)
+        } else {
+            rows.n_rows()
+        };
         let scatter = with_cells!(rows.values(), cells => dispatch!(isa, simd => {
-            let mut scatter = f64x8::splat(simd, 0.0);
+            let mut scatter = 0.0;
             for (cell, range) in self.ranges.iter().enumerate() {
                 let members = &self.members[range.clone()];
-                let first = rows.row(cells, members[0] as usize);
-                let (first_tail, mut total) = (first.tail(simd), weight(members[0]));
-                let (last, body) = sums.split_last_mut().expect("rows have columns");
-                let mut tail = f64x8::splat(simd, 0.0);
-                for &member in &members[1..] {
-                    let (row, weight) = (rows.row(cells, member as usize), weight(member));
-                    for ((cells, base), sum) in row.body().iter().zip(first.body()).zip(&mut *body) {
-                        let gap = row.load(simd, cells) - first.load(simd, base);
-                        (gap * weight + f64x8::load_array(simd, *sum)).store_array(sum);
+                let heavier = |a: i32, b: i32| if weight(b) > weight(a) { b } else { a };
+                let anchor = weights.and_then(|_| members.iter().copied().reduce(heavier));
+                let anchor = rows.row(cells, anchor.unwrap_or(members[0]) as usize);
+                let (anchor_tail, zero) = (anchor.tail(simd), f64x8::splat(simd, 0.0));
+                let (mut tail, mut squares, mut total) = (zero, zero, 0.0);
+                for (at, &member) in members.iter().enumerate() {
+                    if let Some(&later) = self.members.get(range.start + at + ahead) {
+                        prefetch(rows.row(cells, later as usize).cells());
                     }
-                    tail += (row.tail(simd) - first_tail) * weight;
-                    total += weight;
+                    let (row, weight) = (rows.row(cells, member as usize), weight(member));
+                    let gap = row.tail(simd) - anchor_tail;
+                    let mut own = gap * gap;
+                    tail += gap * weight;
+                    for ((cells, base), sum) in row.body().iter().zip(anchor.body()).zip(&mut sums) {
+                        let gap = row.load(simd, cells) - anchor.load(simd, base);
+                        (gap * weight + f64x8::load_array(simd, *sum)).store_array(sum);
+                        own += gap * gap;
+                    }
+                    (squares, total) = (squares + own * weight, total + weight);
                 }
                 let out = points[cell * n_cols..].as_chunks_mut::<WIDE>().0;
-                for ((base, sum), out) in first.body().iter().zip(&mut *body).zip(&mut *out) {
-                    let shift = f64x8::load_array(simd, std::mem::take(sum)) / total;
-                    (first.load(simd, base) + shift).store_array(out);
+                for ((base, sum), out) in anchor.body().iter().zip(&mut sums).zip(&mut *out) {
+                    let sum = f64x8::load_array(simd, std::mem::take(sum));
+                    let shift = sum / total;
+                    (anchor.load(simd, base) + shift).store_array(out);
+                    squares -= sum * shift;
                 }
-                (first_tail + tail / total).store_array(last);
-                out[body.len()] = *last;
-                let (mean, mean_tail) = (Row::of(&points, n_cols, cell), f64x8::load_array(simd, *last));
-                for &member in members {
-                    let row = rows.row(cells, member as usize);
-                    let gap = row.tail(simd) - mean_tail;
-                    let mut squares = gap * gap;
-                    for (cells, mean) in row.body().iter().zip(mean.body()) {
-                        let gap = row.load(simd, cells) - f64x8::load_array_ref(simd, mean);
-                        squares += gap * gap;
-                    }
-                    scatter += squares * weight(member);
-                }
+                (anchor_tail + tail / total).store_array(&mut out[sums.len()]);
+                scatter += (squares - tail * (tail / total)).reduce_sum().max(0.0);
                 totals.push(total);
             }
-            scatter.reduce_sum()
+            scatter
         }));
         points.truncate(totals.len() * n_cols);
         Means { points, weights: totals, scatter }

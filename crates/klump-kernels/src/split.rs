@@ -7,14 +7,12 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use fearless_simd::{f32x16, f64x8, i32x16, prelude::*};
+use fearless_simd::{f32x16, i32x16, prelude::*};
 
-use crate::lanes::{LANES, Line, counting_from, sum_each};
-use crate::rows::{Row, WIDE};
-use crate::{Frame, Isa, Rows};
+use crate::lanes::{LANES, Line, counting_from};
+use crate::sketch::{Sketch, distances};
+use crate::{Isa, Rows};
 
-/// Packed values are clamped to this, so that sums of their squares fit `f32`.
-const FARTHEST: f64 = 1e12;
 /// The least weight, as a share of the greatest, so that no cost vanishes.
 const LIGHTEST: f64 = 1e-18;
 /// A cell whose squared spread is under this share of its squared distance from the origin is
@@ -47,7 +45,7 @@ impl Cells {
         uniform: &mut dyn FnMut() -> f32,
     ) -> Self {
         SCRATCH.with_borrow_mut(|scratch| {
-            let mut tree = Tree::new(isa, *rows, weights, scratch);
+            let mut tree = Tree::new(isa, *rows, weights, Sketch::new(rows, uniform), scratch);
             while tree.cells.len() < limit
                 && let Some(cell) = tree.pop_costliest()
             {
@@ -93,9 +91,7 @@ struct Scratch {
 struct Tree<'a> {
     isa: Isa,
     rows: Rows<'a>,
-    frame: Frame,
-    /// The vectors in a packed row.
-    width: usize,
+    sketch: Sketch,
     scratch: &'a mut Scratch,
     cells: Vec<Cell>,
     /// The first waiting cell of each rank. Costs only fall, so no heap is needed.
@@ -104,50 +100,45 @@ struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
-    fn new(isa: Isa, rows: Rows<'a>, weights: Option<&[f64]>, scratch: &'a mut Scratch) -> Self {
-        let (n_rows, width) = (rows.n_rows(), rows.n_cols().div_ceil(LANES));
+    fn new(
+        isa: Isa,
+        rows: Rows<'a>,
+        weights: Option<&[f64]>,
+        sketch: Sketch,
+        scratch: &'a mut Scratch,
+    ) -> Self {
+        let (n_rows, width) = (rows.n_rows(), sketch.width);
         let weights = weights.unwrap_or_default();
         let heaviest = weights.iter().fold(0.0, |most, &weight| weight.max(most));
         scratch.weights.clear();
         scratch.weights.extend(weights.iter().map(|w| (w / heaviest).max(LIGHTEST) as f32));
         scratch.packed.resize(scratch.packed.len().max(n_rows * width), Line::default());
         scratch.members.clear();
-        scratch.members.extend((0..n_rows as i32).chain([0; LANES]));
+        scratch.members.extend(0..n_rows as i32);
+        scratch.members.extend([0; LANES]);
         scratch.leavers.resize(n_rows + 2 * LANES, 0);
         for costs in [&mut scratch.costs, &mut scratch.rivals, &mut scratch.leavers_costs] {
             costs.resize(n_rows + 2 * LANES, 0.0);
         }
         let root = Cell { start: 0, len: n_rows as u32, depth: 0, cost: 0.0, next: NONE };
         let waiting = vec![NONE; 1 << (31 - RANK_SHIFT)];
-        let (frame, cells) = (Frame::new(&rows), vec![root]);
-        let mut tree = Self { isa, rows, frame, width, scratch, cells, waiting, top_rank: 0 };
-        tree.pack(0, &tree.frame.origin().to_vec());
+        let (origin, cells) = (sketch.frame.origin().to_vec(), vec![root]);
+        let mut tree = Self { isa, rows, sketch, scratch, cells, waiting, top_rank: 0 };
+        tree.pack(0, &origin);
         tree.enqueue(0);
         tree
     }
 
     /// Packs the rows of a cell about `origin`, and makes the first its pivot.
     fn pack(&mut self, index: usize, origin: &[f64]) {
-        let (rows, range, scale) = (self.rows, self.cells[index].range(), self.frame.scale);
-        let Scratch { packed, members, .. } = &mut *self.scratch;
-        let origin = Row::of(origin, rows.n_cols(), 0);
-        with_cells!(rows.values(), cells => dispatch!(self.isa, simd => {
-            let last_origin = origin.tail(simd);
-            for &member in &members[range.clone()] {
-                let row = rows.row(cells, member as usize);
-                let lines = &mut packed[member as usize * self.width..][..self.width];
-                let out: &mut [[f32; WIDE]] = bytemuck::cast_slice_mut(lines);
-                out[out.len() - 1] = [0.0; WIDE];
-                for ((cells, center), out) in row.body().iter().zip(origin.body()).zip(&mut *out) {
-                    *out = narrow(row.load(simd, cells) - origin.load(simd, center), scale);
-                }
-                out[row.body().len()] = narrow(row.tail(simd) - last_origin, scale);
-            }
-        }));
+        let (range, Scratch { packed, members, .. }) =
+            (self.cells[index].range(), &mut *self.scratch);
+        self.sketch.pack(self.isa, self.rows, &members[range.clone()], origin, packed);
         dispatch!(self.isa, simd => self.score(simd, range.clone(), range.start));
         let Scratch { costs, rivals, .. } = &mut *self.scratch;
         costs[range.clone()].copy_from_slice(&rivals[..range.len()]);
-        self.cells[index].cost = costs[range].iter().sum();
+        self.cells[index].cost =
+            costs[range].chunks(LANES).map(|some| some.iter().sum::<f32>()).sum();
     }
 
     #[inline(always)]
@@ -221,19 +212,13 @@ impl<'a> Tree<'a> {
     #[inline(always)]
     fn score<S: Simd>(&mut self, simd: S, range: Range<usize>, pivot: usize) -> f32 {
         let Scratch { packed, weights, members, rivals, .. } = &mut *self.scratch;
-        let (width, pivot) = (self.width, members[pivot] as usize);
+        let (width, pivot) = (self.sketch.width, members[pivot] as usize);
         let center = &packed[pivot * width..][..width];
         let batches = members[range.start..].as_chunks::<LANES>().0;
         let outs = &mut rivals.as_chunks_mut::<LANES>().0[..range.len().div_ceil(LANES)];
+        let packed = &packed[..];
         for (batch, out) in batches.iter().zip(outs) {
-            let mut sums = [f32x16::splat(simd, 0.0); LANES];
-            for (sum, &member) in sums.iter_mut().zip(batch) {
-                *sum = match center {
-                    [center] => squared_gap(simd, &packed[member as usize], center),
-                    _ => squared_gaps(simd, &packed[member as usize * width..][..width], center),
-                };
-            }
-            let mut costs = sum_each(&sums);
+            let mut costs = distances(simd, packed, batch, center);
             if !weights.is_empty() {
                 costs *= f32x16::from_fn(simd, |lane| weights[batch[lane] as usize]);
             }
@@ -297,12 +282,17 @@ impl<'a> Tree<'a> {
 #[inline(always)]
 fn draw<S: Simd>(simd: S, costs: &[f32], len: usize, mut target: f32) -> usize {
     let mut first = 0;
-    while first + LANES < len {
-        let sum = f32x16::from_slice(simd, &costs[first..first + LANES]).reduce_sum();
-        if target < sum {
-            break;
+    for step in [8 * LANES, LANES] {
+        while first + step < len {
+            let mut sums = f32x16::splat(simd, 0.0);
+            for costs in costs[first..first + step].as_chunks().0 {
+                sums += f32x16::load_array_ref(simd, costs);
+            }
+            if target < sums.reduce_sum() {
+                break;
+            }
+            (first, target) = (first + step, target - sums.reduce_sum());
         }
-        (first, target) = (first + LANES, target - sum);
     }
     let mut place = first;
     for cost in &costs[first..first + LANES] {
@@ -314,25 +304,4 @@ fn draw<S: Simd>(simd: S, costs: &[f32], len: usize, mut target: f32) -> usize {
         // Rounding has carried the draw past its row.
         false => costs[..len].iter().rposition(|&cost| cost > 0.0).unwrap_or(0),
     }
-}
-
-#[inline(always)]
-fn squared_gap<S: Simd>(simd: S, a: &Line, b: &Line) -> f32x16<S> {
-    let gap = a.floats(simd) - b.floats(simd);
-    gap * gap
-}
-
-#[inline(always)]
-fn squared_gaps<S: Simd>(simd: S, a: &[Line], b: &[Line]) -> f32x16<S> {
-    let mut sum = f32x16::splat(simd, 0.0);
-    for (a, b) in a.iter().zip(b) {
-        sum += squared_gap(simd, a, b);
-    }
-    sum
-}
-
-#[inline(always)]
-fn narrow<S: Simd>(gaps: f64x8<S>, scale: f64) -> [f32; WIDE] {
-    let (low, high) = (gaps * scale).min(FARTHEST).max(-FARTHEST).split();
-    low.narrow(high).to_array()
 }

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use klump::stream::State;
-use klump::{Data, Error, ModelFile, Run};
-use numpy::{PyArray2, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods};
+use klump::{Data, Element, Error, ModelFile, Run};
+use numpy::{PyArray2, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
+use pyo3::types::{PyFloat, PyInt};
 use serde_json::json;
 
 use crate::call::{Failure, detached, on_threads};
@@ -22,6 +23,7 @@ const FEW_CELLS: usize = 64;
 /// can save the stream.
 #[pyclass(frozen, module = "klump._core")]
 pub(crate) struct Stream {
+    n_cols: usize,
     columns: Option<Vec<String>>,
     inner: Mutex<Inner>,
 }
@@ -36,11 +38,57 @@ struct Inner {
 
 impl Stream {
     fn new(state: State, columns: Option<Vec<String>>) -> Self {
-        Self { columns, inner: Mutex::new(Inner { state, answer: None, run: Run::new() }) }
+        Self {
+            n_cols: state.shape().1,
+            columns,
+            inner: Mutex::new(Inner { state, answer: None, run: Run::new() }),
+        }
     }
 
     fn lock(&self, py: Python) -> MutexGuard<'_, Inner> {
         self.inner.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn push_typed<T: Element + numpy::Element>(
+        &self,
+        rows: &Bound<PyArray2<T>>,
+        weight: Option<f64>,
+        time: Option<f64>,
+    ) -> Result<bool, Failure> {
+        let (py, rows) = (rows.py(), rows.readonly());
+        let (Ok(values), &[n_rows, n_cols]) = (cells(&rows), rows.shape()) else {
+            return Ok(false);
+        };
+        if n_cols != self.n_cols {
+            return Ok(false);
+        }
+        let [weights, times] = [weight, time].map(|value| value.map(|value| vec![value; n_rows]));
+        self.take(py, Data::new(values, n_cols)?, weights.as_deref(), times.as_deref())
+            .map(|()| true)
+    }
+
+    fn take(
+        &self,
+        py: Python,
+        data: Data,
+        weights: Option<&[f64]>,
+        times: Option<&[f64]>,
+    ) -> Result<(), Failure> {
+        let data = weights.map_or(Ok(data), |weights| data.with_batch_weights(weights))?;
+        let doubt = {
+            let Inner { state, answer, run } = &mut *self.lock(py);
+            *answer = None;
+            let mut insert = || state.insert(&data, times, run);
+            if data.n_rows() * data.n_cols() <= FEW_CELLS { insert() } else { py.detach(insert) }?;
+            match (state, times.and_then(<[f64]>::last)) {
+                (State::KMeans(stream), Some(&time)) => stream.coreset().doubt_time(time),
+                _ => None,
+            }
+        };
+        if let Some(doubt) = doubt {
+            py.import("warnings")?.call_method1("warn", (doubt.to_string(), py.None(), 2))?;
+        }
+        Ok(())
     }
 
     fn change(
@@ -110,24 +158,27 @@ impl Stream {
         self.change(py, |state, _| state.configure(params))
     }
 
-    /// Takes a plain `float64` matrix of the right width, and says whether `rows` was one.
-    fn push(&self, py: Python, rows: &Bound<PyAny>) -> Result<bool, Failure> {
-        let is_plain = |array: &&Bound<PyArray2<f64>>| {
-            rows.get_type().is(array_type(py)) && array.is_c_contiguous()
-        };
-        let Some(array) = rows.cast::<PyArray2<f64>>().ok().filter(is_plain) else {
+    /// The short path. Takes a plain matrix of floats, with one weight and time for all its rows,
+    /// and says whether it was given those.
+    fn push(
+        &self,
+        rows: &Bound<PyAny>,
+        weight: Option<&Bound<PyAny>>,
+        time: Option<&Bound<PyAny>>,
+    ) -> Result<bool, Failure> {
+        // Subclasses, such as masked arrays, must take the long way.
+        let is_plain = rows.is_exact_instance_of::<PyUntypedArray>();
+        let (true, Ok(weight), Ok(time)) =
+            (is_plain, weight.map(number).transpose(), time.map(number).transpose())
+        else {
             return Ok(false);
         };
-        let array: PyReadonlyArray2<f64> = array.readonly();
-        let Inner { state, answer, run } = &mut *self.lock(py);
-        let n_cols = state.shape().1;
-        let Some(values) = array.as_slice().ok().filter(|_| array.shape()[1] == n_cols) else {
-            return Ok(false);
-        };
-        *answer = None;
-        let mut insert = || state.insert(&Data::new(values, n_cols)?, None, run);
-        if values.len() <= FEW_CELLS { insert() } else { py.detach(insert) }?;
-        Ok(true)
+        match rows.cast::<PyArray2<f64>>() {
+            Ok(rows) => self.push_typed(rows, weight, time),
+            Err(_) => rows
+                .cast::<PyArray2<f32>>()
+                .map_or(Ok(false), |rows| self.push_typed(rows, weight, time)),
+        }
     }
 
     fn insert(
@@ -137,11 +188,9 @@ impl Stream {
         weights: Weights,
         times: Weights,
     ) -> Result<(), Failure> {
-        let (mut data, times) = (matrix.data(&None)?, times.as_ref().map(cells).transpose()?);
-        if let Some(weights) = &weights {
-            data = data.with_batch_weights(cells(weights)?)?;
-        }
-        self.change(py, |state, run| state.insert(&data, times, run))
+        let (weights, times) =
+            (weights.as_ref().map(cells).transpose()?, times.as_ref().map(cells).transpose()?);
+        self.take(py, matrix.data(&None)?, weights, times)
     }
 
     /// Takes the first rows and labels them. Nobody else has the stream yet, so Ctrl-C can stop it.
@@ -210,7 +259,7 @@ impl Stream {
     }
 }
 
-/// Subclasses, such as masked arrays, must take the long way.
-fn array_type(py: Python<'_>) -> Bound<'_, pyo3::types::PyType> {
-    py.get_type::<numpy::PyUntypedArray>()
+fn number(value: &Bound<PyAny>) -> Result<f64, ()> {
+    let is_number = value.is_instance_of::<PyFloat>() || value.is_instance_of::<PyInt>();
+    is_number.then(|| value.extract().ok()).flatten().ok_or(())
 }

@@ -31,6 +31,7 @@ mod profile;
 mod report;
 mod scores;
 mod soft;
+pub mod stream;
 mod summary;
 mod terminal;
 mod text;

@@ -140,6 +140,7 @@ pub enum Warning {
     FewDistinctRows { distinct: usize, n_clusters: usize },
     ZeroRows { count: usize },
     FewSubclusters { found: usize, n_clusters: usize },
+    LateRows,
     FewerClusters { found: usize, n_clusters: usize },
     Unlinked { found: usize, n_clusters: usize },
     Unsettled { n_iter: usize },
@@ -195,6 +196,11 @@ impl fmt::Display for Warning {
                 f,
                 "all rows of a component share a value, as with a category or a count, and BIC \
                  rewards that without limit; leave such columns out, raise reg_covar or give K"
+            ),
+            Self::LateRows => write!(
+                f,
+                "rows are coming over 50 half-lives behind the newest time seen, and count for \
+                 nothing; if that time was wrong, the stream must be started again"
             ),
             Self::FewSubclusters { found, n_clusters } => write!(
                 f,

@@ -49,21 +49,7 @@ fn open<'a>(
 ) -> Result<(Parser, impl Iterator<Item = Result<Block>> + use<'a>)> {
     let mut blocks = Blocks::new(stream, block_bytes, options.skip_bad_rows);
     let text = blocks.preview()?;
-    let delimiter = match options.delimiter {
-        Some(c) if c.is_ascii() && !c.is_ascii_alphanumeric() && !"\"\r\n.-".contains(c) => c as u8,
-        Some(c) => {
-            return Err(Error::new(format!(
-                "{c:?} cannot separate fields; use a sign such as ';' or '|'"
-            )));
-        }
-        None => find_delimiter(text, options),
-    };
-    let preview = Preview::of(text, delimiter, options)?;
-    let mut layout = Layout::find(&preview.rows, options);
-    limits::check_shape(0, layout.names.len())?;
-    if layout.names.is_empty() {
-        return Err(preview.error.unwrap_or_else(no_rows));
-    }
+    let (delimiter, preview, mut layout) = survey(text, options)?;
     let (offset, lines_before) =
         preview.starts.get(layout.first_row).copied().unwrap_or(preview.end);
     layout.notes.extend(preview.blank_start(layout.first_row));
@@ -89,9 +75,29 @@ fn open<'a>(
     Ok((parser, blocks.cut_by(move |bytes| after_last_record(bytes, delimiter))))
 }
 
+/// The separator, the first rows and the layout of `text`, which has at least one column.
+pub(super) fn survey(text: &str, options: &ReadOptions) -> Result<(u8, Preview, Layout)> {
+    let delimiter = match options.delimiter {
+        Some(c) if c.is_ascii() && !c.is_ascii_alphanumeric() && !"\"\r\n.-".contains(c) => c as u8,
+        Some(c) => {
+            return Err(Error::new(format!(
+                "{c:?} cannot separate fields; use a sign such as ';' or '|'"
+            )));
+        }
+        None => find_delimiter(text, options),
+    };
+    let preview = Preview::of(text, delimiter, options)?;
+    let layout = Layout::find(&preview.rows, options);
+    limits::check_shape(0, layout.names.len())?;
+    if layout.names.is_empty() {
+        return Err(preview.error.unwrap_or_else(no_rows));
+    }
+    Ok((delimiter, preview, layout))
+}
+
 /// The first rows as text, with the byte offset and line count at which each starts.
-struct Preview {
-    rows: Vec<Row>,
+pub(super) struct Preview {
+    pub rows: Vec<Row>,
     starts: Vec<(usize, u64)>,
     end: (usize, u64),
     /// For each row of empty cells, its line and how many of `rows` stand above it.

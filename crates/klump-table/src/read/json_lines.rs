@@ -121,40 +121,10 @@ impl Records {
     }
 
     fn push(&mut self, line: &str) -> Result<()> {
-        if line.starts_with('{') {
-            return self.push_object("", line, 1);
-        }
-        self.push_value("value", serde_json::from_str::<&RawValue>(line).map_err(invalid)?.get(), 1)
-    }
-
-    fn push_object(&mut self, prefix: &str, json: &str, depth: usize) -> Result<()> {
-        if depth > limits::MAX_NESTING {
-            return Err(limits::nested_too_deep());
-        }
-        for (Text(key), value) in serde_json::from_str::<Entries>(json).map_err(invalid)?.0 {
-            let name = if prefix.is_empty() { key } else { format!("{prefix}.{key}").into() };
-            self.push_value(&name, value.get(), depth)?;
-        }
-        Ok(())
-    }
-
-    fn push_value(&mut self, name: &str, json: &str, depth: usize) -> Result<()> {
-        let string;
-        let cell = match json.as_bytes()[0] {
-            b'{' => return self.push_object(name, json, depth + 1),
-            b'[' if json.bytes().take_while(|&byte| byte == b'[').count() > limits::MAX_NESTING => {
-                return Err(limits::nested_too_deep());
-            }
-            b'n' => Cell::Empty,
-            b'"' => {
-                string = serde_json::from_str::<Text>(json).map_err(invalid)?.0;
-                Cell::Text(&string)
-            }
-            _ => plain(json).map_or(Cell::Text(json), Cell::Number),
-        };
-        self.n_values += 1;
-        self.column(name, self.len)?.push(cell);
-        Ok(())
+        for_each_cell(line, &mut |name, cell| {
+            self.n_values += 1;
+            self.column(name, self.len).map(|cells| cells.push(cell))
+        })
     }
 
     fn append(&mut self, block: &Self) -> Result<()> {
@@ -173,6 +143,39 @@ impl Records {
         }
         self.len += block.len;
         Ok(())
+    }
+}
+
+type Visit<'a> = &'a mut dyn FnMut(&str, Cell) -> Result<()>;
+
+/// Visits each value of one trimmed line with the name of its column.
+pub(super) fn for_each_cell(line: &str, visit: Visit) -> Result<()> {
+    if line.starts_with('{') {
+        return visit_object("", line, 1, visit);
+    }
+    visit_value("value", serde_json::from_str::<&RawValue>(line).map_err(invalid)?.get(), 1, visit)
+}
+
+fn visit_object(prefix: &str, json: &str, depth: usize, visit: Visit) -> Result<()> {
+    if depth > limits::MAX_NESTING {
+        return Err(limits::nested_too_deep());
+    }
+    for (Text(key), value) in serde_json::from_str::<Entries>(json).map_err(invalid)?.0 {
+        let name = if prefix.is_empty() { key } else { format!("{prefix}.{key}").into() };
+        visit_value(&name, value.get(), depth, visit)?;
+    }
+    Ok(())
+}
+
+fn visit_value(name: &str, json: &str, depth: usize, visit: Visit) -> Result<()> {
+    match json.as_bytes()[0] {
+        b'{' => visit_object(name, json, depth + 1, visit),
+        b'[' if json.bytes().take_while(|&byte| byte == b'[').count() > limits::MAX_NESTING => {
+            Err(limits::nested_too_deep())
+        }
+        b'n' => visit(name, Cell::Empty),
+        b'"' => visit(name, Cell::Text(&serde_json::from_str::<Text>(json).map_err(invalid)?.0)),
+        _ => visit(name, plain(json).map_or(Cell::Text(json), Cell::Number)),
     }
 }
 

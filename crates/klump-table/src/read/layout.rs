@@ -242,22 +242,14 @@ pub(super) fn drop_blank(table: &mut Table, rows: &[usize]) {
     }
 }
 
+/// What a row of totals calls itself.
+pub(super) const TOTALS: [&str; 10] =
+    ["total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "итого", "合计", "总计"];
+
 /// Removes a last row that calls itself a total.
 pub(super) fn drop_total(table: &mut Table) {
-    const LABELS: [&str; 10] = [
-        "total",
-        "totals",
-        "grand total",
-        "sum",
-        "summe",
-        "gesamt",
-        "totale",
-        "итого",
-        "合计",
-        "总计",
-    ];
     let Some(last) = table.n_rows().checked_sub(1).filter(|&last| last >= 2) else { return };
-    let is_label = |cell: Cell| matches!(cell, Cell::Text(text) if LABELS.contains(&category_key(text).trim_end_matches(':')));
+    let is_label = |cell: Cell| matches!(cell, Cell::Text(text) if TOTALS.contains(&category_key(text).trim_end_matches(':')));
     let first_filled = table
         .columns
         .iter()

@@ -4,6 +4,7 @@ mod arrow;
 mod blocks;
 mod csv;
 mod documents;
+mod feed;
 mod fields;
 mod json_lines;
 mod layout;
@@ -19,6 +20,7 @@ use std::io::{Cursor, Read};
 use std::path::Path;
 
 pub use documents::is_document;
+pub use feed::{Feed, Record};
 pub(crate) use layout::{blank_rows, is_spacing};
 use serde::Deserialize;
 pub(crate) use source::Known;

@@ -1,6 +1,6 @@
 //! Recognising dates and times in any common spelling, and reading the unambiguous ones.
 
-use chrono::{Datelike, NaiveDate, NaiveTime, Timelike};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, Timelike};
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -63,6 +63,12 @@ pub(crate) fn is_date(text: &str) -> bool {
         }
         _ => false,
     }
+}
+
+/// The seconds since 1970. Only a time in the form of RFC 3339 keeps its zone and fraction.
+pub(crate) fn seconds(text: &str) -> Option<f64> {
+    let exact = DateTime::parse_from_rfc3339(text).map(|time| time.timestamp_micros() as f64 / 1e6);
+    exact.ok().or_else(|| days(text).map(|days| days * 86_400.0))
 }
 
 /// The days since 1970 of a date that puts the year first or names its month. A time zone is ignored.

@@ -7,7 +7,11 @@ use klump_kernels::{Isa, Rows};
 
 use super::bucket::{Bucket, Decay, MIN_WEIGHT, Reducer, Span, Summary};
 use crate::data::{MAX_MAGNITUDE, Matrix};
+use crate::engine::parallel;
 use crate::{Data, Error, Result, Run};
+
+/// Smaller buckets take too little time to share, and would be coarse if halved.
+const MIN_HALVED: usize = 400;
 
 /// Rows that have not been reduced. Only with a half-life do they have times.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -82,17 +86,32 @@ impl<'a> Batch<'a> {
         }
     }
 
-    pub fn reduce(&self, span: Span, reducer: &Reducer) -> Result<Arc<Bucket>> {
-        self.check(reducer.isa)?;
-        let time = self.newest();
-        let decayed: Option<Vec<f64>> = self.times.map(|_| {
-            self.weights_at(time, reducer.decay)
-                .map(|weight| weight.max(f64::MIN_POSITIVE))
-                .collect()
-        });
-        let weights = decayed.as_deref().or(self.weights);
-        let weights = weights.filter(|weights| weights.iter().any(|&weight| weight != 1.0));
-        let summary = reducer.reduce(&self.rows, weights, span);
+    /// One bucket for a full lowest level. Its halves are reduced apart, so that even a batch that
+    /// fills only one keeps two cores busy.
+    pub fn reduce(&self, span: Span, reducer: &Reducer, run: &Run) -> Result<Arc<Bucket>> {
+        let (time, len, size) = (self.newest(), self.rows.n_rows(), reducer.bucket_size);
+        let n_parts = if size >= MIN_HALVED { 2 } else { 1 };
+        let cycles = Reducer::cycles(len, self.rows.n_cols());
+        let parts = parallel::map(run, cycles, 0..n_parts, |_, part| {
+            let batch = self.slice(part * len / n_parts..(part + 1) * len / n_parts);
+            batch.check(reducer.isa)?;
+            let decayed = batch.weights_at(time, reducer.decay).map(|w| w.max(f64::MIN_POSITIVE));
+            let decayed: Option<Vec<f64>> = self.times.map(|_| decayed.collect());
+            let weights = decayed.as_deref().or(batch.weights);
+            let weights = weights.filter(|all| all.iter().fold(false, |any, &w| any | (w != 1.0)));
+            let reducer = Reducer {
+                bucket_size: size / n_parts,
+                seed: reducer.seed ^ part as u64,
+                ..*reducer
+            };
+            Ok(reducer.reduce(&batch.rows, weights, span))
+        })?;
+        let mut summary = Summary::empty(self.rows.n_cols());
+        parts.iter().for_each(|part| summary.append(part, 1.0));
+        if n_parts > 1 && summary.residual == 0.0 && !summary.weights.is_empty() {
+            // So few rows differ that both halves will hold the same ones.
+            summary = reducer.reduce(&summary.rows(), Some(&summary.weights), span);
+        }
         Ok(Arc::new(Bucket { summary, span, time, depth: 1 }))
     }
 }

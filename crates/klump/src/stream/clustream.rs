@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::batch::{check_times, for_each_row};
 use super::feature::{Feature, Features, summarise};
-use super::solve::{Question, model_of};
+use super::solve::{Care, Question, model_of};
 use crate::fit::check_params;
 use crate::model::Shape;
 use crate::{Cells, Data, Detail, Details, Error, Model, Result, Run};
@@ -191,7 +191,7 @@ impl MicroClusters {
             return Err(Error::TooFewRows { n_rows: n_rows as usize, n_clusters });
         }
         let question =
-            Question { n_clusters, earlier: &self.answer.1, is_thorough: true, seed: self.seed };
+            Question { n_clusters, earlier: &self.answer.1, care: Care::Thorough, seed: self.seed };
         question.answer(&summarise(features, self.n_cols), run)
     }
 

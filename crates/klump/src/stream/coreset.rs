@@ -9,7 +9,7 @@ use super::batch::{Batch, Recent, check_times, check_width};
 use super::bucket::{Bucket, Decay, MIN_WEIGHT, Reducer, Span, Summary};
 use super::tree::Tree;
 use crate::engine::parallel;
-use crate::{Data, Error, Result, Run};
+use crate::{Data, Error, Result, Run, Warning};
 
 /// The buckets that are reduced to one, by default.
 pub(super) const ARITY: usize = 8;
@@ -17,6 +17,8 @@ pub(super) const ARITY: usize = 8;
 const MAX_GROUP: usize = 1 << 28;
 /// Groups of rows are reduced this many at a time, which bounds the memory for a vast batch.
 const WAVE: usize = 64;
+/// After this many half-lives a weight is lost in the rounding of a sum.
+const TOO_LATE: f64 = 50.0;
 
 /// The age at which a row counts half.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -110,6 +112,13 @@ impl Coreset {
         self.n_rows
     }
 
+    /// The doubt about a row of this time, if it is so much older than the newest that it counts
+    /// for nothing. One wrong time in the future would do that to all later rows.
+    pub fn doubt_time(&self, time: f64) -> Option<Warning> {
+        let Some(HalfLife::Time(half_life)) = self.half_life else { return None };
+        (self.now - time > TOO_LATE * half_life).then_some(Warning::LateRows)
+    }
+
     /// Adds dense rows. After an error, none of them has been added.
     pub fn insert(&mut self, data: &Data, run: &Run) -> Result<()> {
         self.admit(data, None, |coreset, batch| coreset.take(batch, run.isa()?, run))
@@ -144,7 +153,9 @@ impl Coreset {
             error => error,
         })?;
         self.n_rows += len as u64;
-        self.now = self.now.max(batch.newest());
+        if len > 0 {
+            self.now = self.now.max(batch.newest());
+        }
         Ok(())
     }
 
@@ -286,13 +297,13 @@ impl Coreset {
     /// The tree with one more bucket for each group of rows.
     fn grown(&self, groups: &[Batch], isa: Isa, run: &Run) -> Result<Tree> {
         let (mut tree, reducer, arity) = (self.tree.clone(), self.reducer(isa), self.tree.arity);
-        let cycles = Reducer::cycles((groups.len() - 1) * arity * self.bucket_size, self.n_cols);
+        let cycles = Reducer::cycles(groups.len() * arity * self.bucket_size, self.n_cols);
         run.install_for(cycles, || {
             for wave in groups.chunks(WAVE) {
                 let before = tree.len();
                 let buckets = parallel::map(run, cycles, wave, |index, group| {
                     let start = (before + index as u64) * arity as u64;
-                    group.reduce(Span { start, end: start + arity as u64 }, &reducer)
+                    group.reduce(Span { start, end: start + arity as u64 }, &reducer, run)
                 })?;
                 tree.extend(buckets, &reducer, run)?;
             }

@@ -10,7 +10,7 @@ use super::cache::{Caches, Query};
 use super::coreset::{ARITY, Coreset, HalfLife};
 use super::feature::{Features, summarise};
 use super::online::Online;
-use super::solve::{Question, model_of};
+use super::solve::{Care, Question, model_of};
 use crate::fit::check_params;
 use crate::model::Shape;
 use crate::{Cells, Data, Detail, Details, Error, Model, Result, Run};
@@ -218,13 +218,18 @@ impl KMeansStream {
         let n_rows = self.coreset.n_rows;
         let has_grown = || self.online.cost() > self.params.alpha * self.online.solved_cost;
         let is_due = followed < n_rows || solved < n_rows && has_grown();
-        // A stream seldom doubles, so such a query can afford the best answer.
-        self.answer(is_due.then_some(n_rows >= 2 * solved), run)
+        // A stream seldom doubles, so the queries at which it has can afford more.
+        let care = match solved.leading_zeros() == n_rows.leading_zeros() {
+            true => Care::IfChanged(self.online.solved_mean_cost),
+            false if n_rows < 2 * solved => Care::Fresh,
+            false => Care::Thorough,
+        };
+        self.answer(is_due.then_some(care), run)
     }
 
     /// Like [`model`](Self::model), but solves afresh and at length on the whole summary.
     pub fn refresh(&mut self, run: &Run) -> Result<Model> {
-        self.answer(Some(true), run)
+        self.answer(Some(Care::Thorough), run)
     }
 
     /// The shape of the summary.
@@ -258,19 +263,18 @@ impl KMeansStream {
         Ok(coreset.with_partial_bucket(&whole))
     }
 
-    /// `solve` says whether to be thorough, if the clusters are to be solved for at all.
-    fn answer(&mut self, solve: Option<bool>, run: &Run) -> Result<Model> {
+    /// `solve` says with what care, if the clusters are to be solved for at all.
+    fn answer(&mut self, solve: Option<Care>, run: &Run) -> Result<Model> {
         let Coreset { n_rows, n_cols, now, seed, .. } = self.coreset;
         let n_clusters = self.params.n_clusters;
         if n_rows < n_clusters as u64 {
             return Err(Error::TooFewRows { n_rows: n_rows as usize, n_clusters });
         }
-        if let Some(is_thorough) = solve.filter(|_| self.params.method != Structure::Sequential) {
+        if let Some(care) = solve.filter(|_| self.params.method != Structure::Sequential) {
             let summary = self.summary(run)?;
-            let summary = if is_thorough { self.coreset.snapshot() } else { summary };
+            let summary = if let Care::Thorough = care { self.coreset.snapshot() } else { summary };
             let (earlier, seed) = (&self.online.clusters[..], seed ^ n_rows.rotate_left(32));
-            let clusters =
-                Question { n_clusters, earlier, is_thorough, seed }.answer(&summary, run)?;
+            let clusters = Question { n_clusters, earlier, care, seed }.answer(&summary, run)?;
             self.online = Online::new(Features::new(n_cols, clusters), summary.residual, now);
             (self.marks.followed, self.marks.solved) = (n_rows, n_rows);
         }

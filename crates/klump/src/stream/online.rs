@@ -14,13 +14,18 @@ pub(super) struct Online {
     pub residual: f64,
     /// The cost when the clusters were last solved for.
     pub solved_cost: f64,
+    /// The same for each unit of weight.
+    pub solved_mean_cost: f64,
     /// The time at which weights and costs hold.
     pub time: f64,
 }
 
 impl Online {
     pub fn new(clusters: Features, residual: f64, time: f64) -> Self {
-        Self { solved_cost: clusters.scatter() + residual, clusters, residual, time }
+        let solved_cost = clusters.scatter() + residual;
+        let weight: f64 = clusters.iter().map(|cluster| cluster.weight).sum();
+        let solved_mean_cost = solved_cost / weight.max(f64::MIN_POSITIVE);
+        Self { clusters, residual, solved_cost, solved_mean_cost, time }
     }
 
     pub fn cost(&self) -> f64 {

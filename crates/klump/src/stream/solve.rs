@@ -3,20 +3,35 @@
 use super::bucket::Summary;
 use super::feature::Feature;
 use crate::engine::plan::Use;
-use crate::engine::{Clusters, Goal, Lloyd, Points, Prepared, Rule, Space, parallel};
+use crate::engine::{Clusters, Goal, Lloyd, Points, Prepared, Rule, Space};
+use crate::kmeans::rescue::{Scrutiny, rescue_by_weight};
+use crate::run::Random;
 use crate::{
     Algorithm, Error, Init, KMeans, Metric, Model, Result, Run, Strategy, order_like, seeding,
 };
 
 const RULE: Rule = Rule { goal: Goal::Gain(5e-4), max_iter: 20, momentum: true, stage: None };
+const SCRUTINY: Scrutiny = Scrutiny { draws_per_cluster: 8, least_draws: 2.0 };
+/// A cost per unit of weight that has changed by less than this share shows nothing new.
+const STEADY: f64 = 0.02;
+
+/// What is tried beside the earlier centres.
+#[derive(Clone, Copy)]
+pub(super) enum Care {
+    /// k-means++, unless the cost per unit of weight is still about this.
+    IfChanged(f64),
+    /// k-means++.
+    Fresh,
+    /// A whole default fit.
+    Thorough,
+}
 
 /// What a query asks of the solver.
 pub(super) struct Question<'a> {
     pub n_clusters: usize,
     /// The last answer: a second start, and the numbers to keep.
     pub earlier: &'a [Feature],
-    /// Whether the fresh start is a whole default fit, and not only k-means++.
-    pub is_thorough: bool,
+    pub care: Care,
     /// Fixes the random choices.
     pub seed: u64,
 }
@@ -33,33 +48,66 @@ impl Question<'_> {
         run.install_for(points.pass_cycles(self.n_clusters), || {
             let space = Space::new(&points.rows, Metric::Euclidean, Strategy::Auto, run)?;
             let earlier: Vec<f64> = self.earlier.iter().flat_map(|f| &f.mean).copied().collect();
-            let distinct = points.distinct_rows(self.n_clusters + 1);
-            let is_trivial = distinct.len() <= self.n_clusters;
-            let fresh = if is_trivial {
-                points.rows.gather(distinct.into_iter().cycle().take(self.n_clusters))
-            } else if self.is_thorough {
-                KMeans::new(self.n_clusters)
-                    .fit_with(&summary.data()?, run)?
-                    .model
-                    .centers()
-                    .to_vec()
-            } else {
-                seeding::seed(points, &space, Init::PlusPlus, self.n_clusters, &mut run.random(0))?
+            let (distinct, mut random) = (points.distinct_rows(self.n_clusters + 1), run.random(0));
+            if distinct.len() <= self.n_clusters {
+                let centers =
+                    points.rows.gather(distinct.into_iter().cycle().take(self.n_clusters));
+                let clusters = Lloyd::brief(&Prepared::unpacked(points, &space), centers)
+                    .converge(RULE)?
+                    .clusters;
+                return numbered(&clusters, earlier, summary, run);
+            }
+            let descend = |start: Vec<f64>, random: &mut Random| {
+                let space = space.suited_to(&points.rows, &start, Use::ExactPasses);
+                descend(&Prepared::new(points, &space)?, start, random)
             };
-            let space = space.suited_to(&points.rows, &fresh, Use::ExactPasses);
-            let data = Prepared::new(points, &space)?;
-            let warm = (!earlier.is_empty() && !is_trivial).then(|| earlier.clone());
-            let starts = warm.into_iter().chain([fresh]);
-            let ends = parallel::map(
-                run,
-                10 * points.pass_cycles(self.n_clusters),
-                starts,
-                |_, start| Ok(Lloyd::new(&data, start).converge(RULE)?.clusters),
-            )?;
-            let best = ends.into_iter().min_by(|a, b| a.error().total_cmp(&b.error()));
-            numbered(&best.expect("there is a fresh start"), earlier, summary, run)
+            let warm =
+                (!earlier.is_empty()).then(|| descend(earlier.clone(), &mut random)).transpose()?;
+            let fresh = match (self.care, &warm) {
+                (Care::IfChanged(usual), Some(warm))
+                    if is_steady(warm, summary.residual, usual) =>
+                {
+                    None
+                }
+                (Care::Thorough, _) => Some(
+                    KMeans::new(self.n_clusters)
+                        .fit_with(&summary.data()?, run)?
+                        .model
+                        .centers()
+                        .to_vec(),
+                ),
+                _ => Some(seeding::seed(
+                    points,
+                    &space,
+                    Init::PlusPlus,
+                    self.n_clusters,
+                    &mut random,
+                )?),
+            };
+            let fresh = fresh.map(|start| descend(start, &mut random)).transpose()?;
+            let best = warm.into_iter().chain(fresh).min_by(|a, b| a.error().total_cmp(&b.error()));
+            numbered(&best.expect("there is a start"), earlier, summary, run)
         })
     }
+}
+
+/// Lloyd's algorithm, and the rescue of remote groups, which neither it nor seeding on a sample finds.
+fn descend(data: &Prepared, mut centers: Vec<f64>, random: &mut Random) -> Result<Clusters> {
+    let mut look = 0;
+    loop {
+        let clusters = Lloyd::new(data, centers).converge(RULE)?.clusters;
+        let mut lloyd = Lloyd::brief(data, clusters.means.clone());
+        lloyd.assign()?;
+        match rescue_by_weight(&lloyd, clusters.weights.clone(), SCRUTINY, look, random)? {
+            Some(rescue) => (centers, look) = (rescue.centers, look + 1),
+            None => return Ok(clusters),
+        }
+    }
+}
+
+fn is_steady(clusters: &Clusters, residual: f64, usual: f64) -> bool {
+    let mean_cost = (clusters.error() + residual) / clusters.weights.iter().sum::<f64>();
+    (mean_cost - usual).abs() <= STEADY * usual
 }
 
 /// The clusters under the numbers that `earlier` centres give most of their weight; else by weight.

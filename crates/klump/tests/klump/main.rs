@@ -9,4 +9,5 @@ mod model_file;
 mod soft;
 mod sparse;
 mod step;
+mod stream;
 mod support;

@@ -67,6 +67,7 @@ struct StoredKMeans<'a> {
     clusters: Vec<StoredFeature<'a>>,
     residual: f64,
     solved_cost: f64,
+    solved_mean_cost: f64,
     time: f64,
     /// The rows when last followed, asked and solved.
     marks: (u64, u64, u64),
@@ -96,6 +97,7 @@ impl<'a> StoredKMeans<'a> {
             clusters: StoredFeature::all(&online.clusters),
             residual: online.residual,
             solved_cost: online.solved_cost,
+            solved_mean_cost: online.solved_mean_cost,
             time: online.time,
             marks: (marks.followed, marks.asked, marks.solved),
         }
@@ -126,7 +128,13 @@ impl<'a> StoredKMeans<'a> {
         }
         let clusters =
             Features::new(n_cols, StoredFeature::restore_all(self.clusters, n_cols, 0.0)?);
-        stream.online = Online { clusters, residual, solved_cost, time };
+        stream.online = Online {
+            clusters,
+            residual,
+            solved_cost,
+            solved_mean_cost: self.solved_mean_cost,
+            time,
+        };
         (stream.coreset, stream.marks) = (coreset, Marks { followed, asked, solved });
         Ok(())
     }

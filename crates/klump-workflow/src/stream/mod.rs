@@ -1,0 +1,106 @@
+//! Clustering a pipe or a growing file, with checkpoints from which a restart resumes.
+//!
+//! What is written depends on the records alone, and never on how they were cut into reads or on
+//! when checkpoints fell. Only a schedule in seconds brings in the clock.
+
+mod checkpoint;
+mod input;
+mod learner;
+mod options;
+mod output;
+mod scaling;
+mod session;
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use klump::Run;
+
+use crate::Result;
+use checkpoint::StateFile;
+use input::{Event, Input};
+pub use options::{Interval, StreamOptions};
+use session::Session;
+
+/// A live input that has been silent for this long has paused.
+const PAUSE: Duration = Duration::from_millis(100);
+/// How often a live input is reported on, if no interval is given.
+const USUAL_INTERVAL: Duration = Duration::from_secs(10);
+
+/// Takes a message's kind, such as `warning`, and its text.
+pub type Tell<'a> = &'a dyn Fn(&str, &str);
+
+/// Runs until the input ends, or `stop` is set to anything but zero.
+pub fn run(options: &StreamOptions, stop: &AtomicUsize, tell: Tell, run: &Run) -> Result<()> {
+    options.check()?;
+    let state = options.state.as_deref().map(StateFile::lock).transpose()?;
+    let saved = state.as_ref().map(|state| state.load(options)).transpose()?.flatten();
+    let mut input = Input::open(options, saved.as_ref().map(|saved| &saved.position))?;
+    let mut session = Session::open(options, input.name(), saved, input.resumes(), tell, run)?;
+    let save = |session: &mut Session, input: &Input| match &state {
+        Some(state) => state.save(&session.checkpoint(input.position())?),
+        None => Ok(()),
+    };
+    // Before any output, so that a restart knows the output files for its own.
+    save(&mut session, &input)?;
+
+    let period = match options.every {
+        Some(Interval::Time(period)) => Some(period),
+        None if input.is_live() => Some(USUAL_INTERVAL),
+        _ => None,
+    };
+    let (mut reported, mut saved, mut is_saved) = (Instant::now(), Instant::now(), true);
+    let ending = loop {
+        let event = input.next(PAUSE, &mut |line| session.take(line));
+        session.flush()?;
+        match event {
+            Ok(Event::Lines) => is_saved = false,
+            Ok(Event::Pause) => session.pause()?,
+            Ok(Event::Replaced) => {
+                tell("note", &format!("{} was replaced; reading it from its start", input.name()))
+            }
+            Ok(Event::End) if stop.load(Relaxed) == 0 => {
+                break input.finish(&mut |line| session.take(line)).map(|()| true);
+            }
+            Ok(Event::End) => {}
+            Err(error) => break Err(error),
+        }
+        if stop.load(Relaxed) != 0 {
+            break Ok(false);
+        }
+        if period.is_some_and(|period| reported.elapsed() >= period)
+            && session.report_if_changed()?
+        {
+            (reported, is_saved) = (Instant::now(), false);
+        }
+        if !is_saved && saved.elapsed() >= options.checkpoint_every {
+            save(&mut session, &input)?;
+            (saved, is_saved) = (Instant::now(), true);
+        }
+    };
+    let ending = match ending {
+        Ok(true) => session.finish().map(|()| true),
+        ending => ending,
+    };
+    // A fault of the input leaves the session whole. After any other, the last checkpoint stands.
+    if let Err(error @ crate::Error::Core(_)) = ending {
+        return Err(error);
+    }
+    save(&mut session, &input)?;
+    if let Ok(false) = ending {
+        // After the checkpoint, so that a restart takes it back and goes on as if never stopped.
+        session.report_if_changed()?;
+    }
+    if ending.is_ok() || state.is_some() {
+        tell("klump", &session.account(matches!(ending, Ok(true))));
+    }
+    ending.map(drop)
+}
+
+fn io_error(path: impl Into<std::path::PathBuf>) -> impl FnOnce(std::io::Error) -> crate::Error {
+    |source| klump::Error::Io { path: path.into(), source }.into()
+}
+
+fn refusal(file: impl std::fmt::Display, message: impl std::fmt::Display) -> crate::Error {
+    klump_table::Error::new(message).in_file(&file.to_string()).into()
+}

@@ -1,0 +1,130 @@
+//! Files that only grow, and that a restart cuts back to where the checkpoint has them.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::checkpoint::Mark;
+use super::{io_error, refusal};
+use crate::Result;
+use crate::files::is_standard_stream;
+
+pub(super) struct Output {
+    name: String,
+    /// `None` for standard output.
+    file: Option<File>,
+    /// Whether it is an ordinary file, which alone can be cut back.
+    is_file: bool,
+    mark: Mark,
+    /// Whole lines that have yet to be written.
+    pub pending: Vec<u8>,
+}
+
+impl Output {
+    /// With a state, `saved` lists the files that it has written, and no other is overwritten.
+    pub fn open(path: &Path, saved: Option<&[(String, Mark)]>) -> Result<Self> {
+        let mut output = Self {
+            name: "standard output".into(),
+            file: None,
+            is_file: false,
+            mark: Mark::default(),
+            pending: vec![],
+        };
+        if is_standard_stream(path) {
+            return Ok(output);
+        }
+        output.name = path.display().to_string();
+        output.is_file = path.is_file() || !path.exists();
+        let mut options = File::options();
+        let file = options
+            .read(output.is_file)
+            .append(true)
+            .create(true)
+            .open(path)
+            .map_err(io_error(path))?;
+        if output.is_file && file.metadata().map_err(io_error(path))?.len() > 0 {
+            if let Some(saved) = saved {
+                let is_own = |(name, mark): &&(String, Mark)| {
+                    (mark.offset > 0 || *name == output.name) && mark.seek(&file).unwrap_or(false)
+                };
+                let problem = "this holds lines that the state did not write; move it away, or name another file";
+                output.mark = saved
+                    .iter()
+                    .find(is_own)
+                    .ok_or_else(|| refusal(&output.name, problem))?
+                    .1
+                    .clone();
+            }
+            let cut = || File::options().write(true).open(path)?.set_len(output.mark.offset);
+            cut().map_err(io_error(path))?;
+        }
+        Ok(Self { file: Some(file), ..output })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.mark.offset == 0
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        if !self.pending.is_empty() {
+            let outcome = match &mut self.file {
+                Some(file) => file.write_all(&self.pending),
+                None => io::stdout().write_all(&self.pending).and_then(|()| io::stdout().flush()),
+            };
+            outcome.map_err(io_error(&self.name))?;
+            self.mark.advance(&self.pending);
+            self.pending.clear();
+        }
+        Ok(())
+    }
+
+    /// Puts all of a file on the disk, before a checkpoint says that it is there.
+    pub fn settle(&mut self) -> Result<Option<(String, Mark)>> {
+        self.flush()?;
+        let Some(file) = self.file.as_ref().filter(|_| self.is_file) else { return Ok(None) };
+        file.sync_data().map_err(io_error(&self.name))?;
+        Ok(Some((self.name.clone(), self.mark.clone())))
+    }
+}
+
+/// One line for each record, so that they line up with the input.
+pub(super) struct Labels {
+    pub output: Output,
+    /// `None` for JSON Lines.
+    separator: Option<char>,
+}
+
+impl Labels {
+    pub fn open(path: &Path, saved: Option<&[(String, Mark)]>) -> Result<Self> {
+        let kind = path.extension().map(|kind| kind.to_ascii_lowercase());
+        let separator = [("csv", ','), ("tsv", '\t')]
+            .into_iter()
+            .find(|(name, _)| kind.as_deref() == Some(name.as_ref()));
+        Ok(Self {
+            output: Output::open(path, saved)?,
+            separator: separator.map(|(_, separator)| separator),
+        })
+    }
+
+    /// `found` is the cluster and the distance, if the record has them.
+    pub fn push(&mut self, row: u64, found: Option<(u32, f64)>) {
+        let needs_header = self.output.is_empty() && self.output.pending.is_empty();
+        let (out, mut whole, mut real) =
+            (&mut self.output.pending, itoa::Buffer::new(), zmij::Buffer::new());
+        let mut number = itoa::Buffer::new();
+        let none = if self.separator.is_some() { "" } else { "null" };
+        let (cluster, distance) =
+            found.map_or((none, none), |(c, d)| (whole.format(c), real.format_finite(d)));
+        let (row, sep) = (number.format(row), &mut [0]);
+        let parts = match self.separator.map(|separator| &*separator.encode_utf8(sep)) {
+            Some(sep) => {
+                if needs_header {
+                    out.extend(["row", sep, "cluster", sep, "distance\n"].concat().bytes());
+                }
+                ["", row, sep, cluster, sep, distance, "\n"]
+            }
+            None => ["{\"row\":", row, ",\"cluster\":", cluster, ",\"distance\":", distance, "}\n"],
+        };
+        parts.iter().for_each(|part| out.extend_from_slice(part.as_bytes()));
+    }
+}

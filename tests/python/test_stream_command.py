@@ -1,0 +1,248 @@
+"""`klump stream`."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score
+
+import klump
+
+COMMAND = [sys.executable, "-m", "klump", "stream"]
+X, TRUTH = make_blobs(1000, 2, centers=[[0, 0], [20, 0], [0, 20]], random_state=0)
+TABLE = pd.DataFrame(X.round(4), columns=["x", "y"])
+CSV = TABLE.to_csv(index=False, lineterminator="\n")
+LINES = CSV.splitlines(keepends=True)
+RESUMABLE = "rows.csv -k 3 --every 100 -o centers.jsonl --labels labels.csv --state state"
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("rows.csv").write_text(CSV)
+
+
+def stream(arguments, text="", status=0):
+    line = [*COMMAND, *arguments.split()]
+    done = subprocess.run(line, input=text, capture_output=True, encoding="utf-8")
+    assert done.returncode == status, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()], done.stderr
+
+
+@pytest.fixture
+def start():
+    running = []
+
+    def start(arguments):
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        running.append(subprocess.Popen([*COMMAND, *arguments.split()], text=True, **pipes))
+        return running[-1]
+
+    yield start
+    for process in running:
+        process.kill()
+        process.communicate()
+
+
+def send(process, lines):
+    process.stdin.write("".join(lines))
+    process.stdin.flush()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+def written(*names):
+    return [Path(name).read_bytes() for name in names or ["centers.jsonl", "labels.csv", "state"]]
+
+
+def test_centres_are_written_in_the_inputs_units_and_rows_are_labelled():
+    reports, _ = stream("rows.csv -k 3 --every 100 --labels labels.csv")
+    assert [report["rows"] for report in reports] == [*range(100, 1001, 100), 1000]
+    assert [report["final"] for report in reports] == [False] * 10 + [True]
+    labels = pd.read_csv("labels.csv")
+    assert_array_equal(labels["row"], range(1, 1001))
+    assert adjusted_rand_score(TRUTH, labels["cluster"]) == 1
+    assert_allclose(reports[-1]["centers"], TABLE.groupby(labels["cluster"]).mean())
+    gaps = (TABLE - np.array(reports[-1]["centers"])[labels["cluster"]]) / TABLE[:200].std(ddof=0)
+    assert_allclose(labels["distance"], np.linalg.norm(gaps, axis=1), atol=0.05)
+
+
+def test_the_command_and_python_agree():
+    (report,), _ = stream("-k 7 --scale none --half-life 300 --seed 4", CSV)
+    model = klump.StreamingKMeans(7, half_life=300, random_state=4).partial_fit(TABLE)
+    assert_array_equal(report["centers"], model.cluster_centers_)
+    assert report["inertia_bound"] == model.inertia_bound_
+
+
+DECORATED = TABLE.assign(id=range(1000), note="a, b", day="2030-01-31")[
+    ["id", "x", "note", "y", "day"]
+]
+FORMS = {
+    "semicolons and commas": TABLE.to_csv(index=False, sep=";", decimal=","),
+    "tabs, BOM and CRLF": "\ufeff" + TABLE.to_csv(index=False, sep="\t", lineterminator="\r\n"),
+    "title and blank rows": "Readings\n\n" + "".join(LINES[:500]) + ",\n\n" + "".join(LINES[500:]),
+    "header again": "".join([*LINES[:50], LINES[0], *LINES[50:500], LINES[0], *LINES[500:]]),
+    "no header or last line end": "".join(LINES[1:]).rstrip(),
+    "ids and text": DECORATED.to_csv(index=False),
+    "JSON Lines": DECORATED.to_json(orient="records", lines=True),
+    "vectors": "".join(json.dumps({"at": row}) + "\n" for row in TABLE.to_numpy().tolist()),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_other_ways_of_saving_give_the_same_centres(form):
+    (clean,), (other,) = (stream("-k 3 --scale standard", text)[0] for text in (CSV, FORMS[form]))
+    assert (other["centers"], other["skipped"]) == (clean["centers"], 0)
+
+
+def test_broken_records_are_reported_and_leave_no_trace():
+    faults = ["nan,1", "1,inf", "1,", "abc,2", "1", "1,2,3", '"1,2', "1e200,1", "\0\0"]
+    lines, places = list(LINES), [*range(3, 120, 13), *range(500, 590, 10)]
+    for place, fault in zip(places, faults * 2, strict=True):
+        lines.insert(place - 1, fault + "\n")
+    clean, _ = stream("-k 3 --every 70 --labels clean.csv", CSV)
+    reports, messages = stream("-k 3 --every 70 --labels labels.csv", "".join(lines))
+    assert [report | {"skipped": 0} for report in reports] == clean
+    assert reports[-1]["skipped"] == len(places)
+    assert all(f"skipped: standard input, line {place}" in messages for place in places)
+    labels = pd.read_csv("labels.csv", index_col="row")
+    assert list(labels.index[labels["cluster"].isna()] + 1) == places
+    assert_array_equal(labels.dropna(), pd.read_csv("clean.csv", index_col="row"))
+
+
+def test_a_constant_column_is_kept_and_far_values_are_reported():
+    table = TABLE.assign(valve=[0] * 600 + [50] * 400)
+    table.loc[300, "x"] = 4000
+    (report,), messages = stream("-k 2", table.to_csv(index=False))
+    assert report["columns"] == ["x", "y", "valve"]
+    assert report["far"] == 401
+    assert_allclose(sorted(center[2] for center in report["centers"]), [0, 50], atol=1e-9)
+    assert 'line 302, column "x": 4,000 is far outside' in messages
+    assert messages.count('column "valve": 50 is far outside') == 1
+
+
+def test_weights_and_a_half_life_in_time():
+    text = "at,n,value\n2030-01-01T00:00:00Z,4,0\n2030-01-01T03:00:00+01:00,3,8\n"
+    (report,), _ = stream("-k 1 --time at --half-life 1h --weight n --scale none", text)
+    assert (report["weights"], report["centers"]) == ([4], [[6]])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text", "message"),
+    [
+        ("-k 3", "", "no rows"),
+        ("-k 3", "x,y\n1.5,2\n", "only 1 usable row for 3 clusters"),
+        ("-k 3", "a,b\n" + "red,blue\n" * 300, "no column holds numbers"),
+        ("-k 3 --columns z", CSV, 'no column "z"'),
+        ("-k 3", CSV + "y,x\n1,2\n", "line 1002: this header differs"),
+        ("-k 1", "x;y\n1.234;5\n2.345;6\n", "--decimal"),
+        ("-k 0", CSV, "n_clusters"),
+        ("rows.csv -k 3 -o rows.csv", "", "this is an input"),
+        ("-k 3 --labels -", CSV, "--output"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_mistakes_are_named(arguments, text, message):
+    assert message in stream(arguments, text, status=1)[1]
+
+
+def test_a_trickle_is_not_held_back(start):
+    process = start("-k 2 --scale none --every 1")
+    send(process, LINES[:3])
+    assert json.loads(process.stdout.readline())["rows"] == 2
+    send(process, LINES[3])
+    assert json.loads(process.stdout.readline())["rows"] == 3
+
+
+@posix
+@pytest.mark.parametrize(("stop", "n_lines"), [(signal.SIGTERM, 401), (signal.SIGINT, 51)])
+def test_a_signal_checkpoints_and_a_pipe_resumes(start, stop, n_lines):
+    process = start("-k 3 --every 400 --state state --checkpoint-every 1h")
+    send(process, LINES[:n_lines])
+    (process.stdout if n_lines > 200 else process.stderr).readline()
+    assert "another process" in stream("-k 3 --state state", status=1)[1]
+    process.send_signal(stop)
+    assert process.wait() == 128 + stop
+    reached = "after row 400" if n_lines > 200 else "after 51 lines of the warm-up"
+    assert f"stopped {reached}" in process.stderr.read()
+    reports, messages = stream(
+        "-k 3 --every 400 --state state", "".join([LINES[0], *LINES[n_lines:]])
+    )
+    assert f"resuming {reached}" in messages
+    assert reports[-1] == stream("-k 3 --every 400", CSV)[0][-1]
+
+
+@posix
+def test_a_growing_file_is_followed_through_half_lines_and_rotation(start):
+    Path("rows.csv").write_text("".join(LINES[:301]) + LINES[301][:4])
+    process = start("rows.csv --follow -k 3 --every 300")
+    reports = [process.stdout.readline()]
+    with open("rows.csv", "a") as file:
+        file.write("".join([LINES[301][4:], *LINES[302:701]]))
+    Path("rows.csv").rename("rows.1")
+    Path("rows.csv").write_text("".join([LINES[0], *LINES[701:]]))
+    reports += [process.stdout.readline() for _ in range(2)]
+    assert [json.loads(line) for line in reports] == stream("-k 3 --every 300", CSV)[0][:3]
+
+
+def test_a_state_that_does_not_fit_is_refused_and_kept():
+    stream(RESUMABLE)
+    before = written()
+    assert "with -k 3, which is now 4" in stream(RESUMABLE.replace("-k 3", "-k 4"), status=1)[1]
+    assert "--half-life unset" in stream(RESUMABLE + " --half-life 9", status=1)[1]
+    assert "did not write" in stream(RESUMABLE + "2", status=1)[1]
+    assert "resuming after row 1,000" in stream(RESUMABLE)[1]
+    Path("rows.csv").write_text("".join(LINES[:1] + LINES[:0:-1]))
+    assert "not the file" in stream(RESUMABLE, status=1)[1]
+    assert written() == before
+    for damaged in before[2][:-9], before[2].replace(b"0", b"1"), b"", b"my notes":
+        Path("state").write_bytes(damaged)
+        assert "left as it is" in stream(RESUMABLE, status=1)[1]
+        assert written() == [*before[:2], damaged]
+
+
+def test_a_checkpoint_of_format_1_still_resumes():
+    shutil.copy(Path(__file__).parent / "fixtures" / "checkpoint-format-1.state", "state")
+    (report,), _ = stream("-k 2 --state state", "x\n0\n1\n10\n11\n")
+    assert report["rows"] == 84
+    assert_allclose(sorted(report["centers"]), [[0.5], [10.5]])
+
+
+@posix
+def test_fifty_kills_change_no_byte(start):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(make_blobs(400_000, 3, centers=9, random_state=0)[0], columns=list("xyz"))
+    table.mask(random.random(table.shape) < 2e-5).to_csv("rows.csv", index=False)
+    arguments = RESUMABLE.replace("-k 3", "-k 9") + " --half-life 30000 --checkpoint-every 1ms"
+    stream(arguments)
+    unbroken = written()
+    for name in "centers.jsonl", "labels.csv", "state":
+        Path(name).unlink()
+
+    labels, n_killed = Path("labels.csv"), 0
+    for size in np.sort(random.integers(0.9 * len(unbroken[1]), size=50)):
+        process = start(arguments)
+        process.stderr.readline()
+        wait_for(lambda size=size: labels.exists() and labels.stat().st_size >= size)
+        time.sleep(random.uniform(0, 0.002))
+        process.kill()
+        n_killed += process.wait() == -signal.SIGKILL
+    stream(arguments)
+    assert n_killed > 25
+    assert written() == unbroken
