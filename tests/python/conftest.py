@@ -23,3 +23,12 @@ def single_threaded_peers():
 
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    """One Spark cluster for all tests."""
+    from spark_cluster import cluster
+
+    with cluster(tmp_path_factory.mktemp("spark")) as session:
+        yield session

@@ -13,7 +13,12 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
+# Its examples run with the Spark tests, which share a cluster.
+SPARK_PAGE = ROOT / "docs" / "spark.md"
+RUNNABLE = [page for page in PAGES if examples(page) and page != SPARK_PAGE]
+
+
+@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)

@@ -8,6 +8,7 @@ mod minibatch;
 mod mixture;
 mod model;
 mod select;
+mod spark;
 mod stream;
 mod table;
 mod text;
@@ -29,6 +30,8 @@ mod _core {
     use crate::model::{Model, catalog, estimator_names, fit};
     #[pymodule_export]
     use crate::select::choose_k;
+    #[pymodule_export]
+    use crate::spark::{fit_partitions, label_batch, merge_partials, run_task};
     #[pymodule_export]
     use crate::stream::Stream;
     #[pymodule_export]

@@ -114,8 +114,12 @@ impl Model {
         Ok(Self { file: ModelFile::from_bytes(bytes)? })
     }
 
+    fn to_bytes(&self) -> Result<Vec<u8>, Failure> {
+        Ok(self.file.to_bytes()?)
+    }
+
     fn __getnewargs__(&self) -> Result<(Vec<u8>,), Failure> {
-        Ok((self.file.to_bytes()?,))
+        Ok((self.to_bytes()?,))
     }
 
     #[staticmethod]
@@ -157,6 +161,17 @@ impl Model {
     #[getter]
     fn training(&self) -> Option<(f64, usize)> {
         self.file.training.as_ref().map(|training| (training.inertia, training.n_iter))
+    }
+
+    /// The rows in each cluster of the fit, if there was one.
+    #[getter]
+    fn sizes(&self) -> Option<Vec<usize>> {
+        self.file.training.as_ref().map(|training| training.sizes.clone())
+    }
+
+    #[getter]
+    fn is_cosine(&self) -> bool {
+        self.file.model.metric() == klump::Metric::Cosine
     }
 
     #[getter]

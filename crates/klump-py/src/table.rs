@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use arrow_array::RecordBatchReader;
 use arrow_array::ffi_stream::RecordBatchStreamReader;
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_schema::SchemaRef;
 use klump_table::{Cell, Cells, Column, Elements};
 use numpy::{PyReadonlyArray1, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -55,17 +56,7 @@ impl Table {
         decimal: &str,
         threads: Option<usize>,
     ) -> Result<Self, Failure> {
-        let broken = |error| {
-            PyValueError::new_err(format!("the Arrow stream cannot be read as a table: {error}"))
-        };
-        let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
-        // SAFETY: a capsule of this name holds an `ArrowArrayStream`, by the Arrow PyCapsule interface. `from_raw`
-        // moves it out and leaves a released one, which the capsule's destructor ignores.
-        #[allow(unsafe_code)]
-        let reader =
-            unsafe { RecordBatchStreamReader::from_raw(stream.as_ptr().cast()) }.map_err(broken)?;
-        let schema = reader.schema();
-        let batches: Vec<_> = py.detach(|| reader.collect::<Result<_, _>>()).map_err(broken)?;
+        let (schema, batches) = arrow_batches(capsule)?;
         let table = detached(py, on_threads(threads), |run| {
             run.install(|| Ok(klump_table::Table::from_batches(IN_MEMORY, &schema, &batches)))
         })??;
@@ -101,6 +92,23 @@ impl Table {
     fn from_matrix(matrix: Matrix) -> Result<Self, Failure> {
         Ok(Self(klump_table::Table::from_matrix(IN_MEMORY, copied(&matrix)?)?))
     }
+}
+
+/// Reads all of what an object's `__arrow_c_stream__` returns.
+pub(crate) fn arrow_batches(capsule: &Bound<PyCapsule>) -> PyResult<(SchemaRef, Vec<RecordBatch>)> {
+    let broken = |error| {
+        PyValueError::new_err(format!("the Arrow stream cannot be read as a table: {error}"))
+    };
+    let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
+    // SAFETY: a capsule of this name holds an `ArrowArrayStream`, by the Arrow PyCapsule interface. `from_raw`
+    // moves it out and leaves a released one, which the capsule's destructor ignores.
+    #[allow(unsafe_code)]
+    let reader =
+        unsafe { RecordBatchStreamReader::from_raw(stream.as_ptr().cast()) }.map_err(broken)?;
+    let schema = reader.schema();
+    let batches: Vec<_> =
+        capsule.py().detach(|| reader.collect::<Result<_, _>>()).map_err(broken)?;
+    Ok((schema, batches))
 }
 
 fn list_cells(list: &Bound<PyList>) -> PyResult<Cells> {

@@ -17,6 +17,7 @@
 
 pub mod catalog;
 mod data;
+pub mod distributed;
 mod engine;
 mod error;
 mod exemplar;

@@ -62,14 +62,12 @@ impl<'a> Data<'a> {
 
     /// The same for one batch of a [stream](crate::stream), whose weights may all be zero.
     pub fn with_batch_weights(self, weights: &'a [f64]) -> Result<Self> {
-        let problem = if weights.len() != self.n_rows() {
-            format!("there are {} weights for {} rows", weights.len(), self.n_rows())
-        } else if let Some(row) = weights.iter().position(|w| !(0.0..=MAX_MAGNITUDE).contains(w)) {
-            format!("row {row} has weight {:?}; weights must lie between 0 and 1e130", weights[row])
-        } else {
-            return Ok(Self { weights: Some(weights), ..self });
-        };
-        Err(Error::Weights(problem))
+        if weights.len() != self.n_rows() {
+            let problem = format!("there are {} weights for {} rows", weights.len(), self.n_rows());
+            return Err(Error::Weights(problem));
+        }
+        (0..).zip(weights).try_for_each(|(row, &weight)| check_weight(row, weight))?;
+        Ok(Self { weights: Some(weights), ..self })
     }
 
     /// The number of rows.
@@ -125,7 +123,16 @@ fn check_row_count(n_rows: usize) -> Result<()> {
     })
 }
 
-fn check_cell(row: usize, column: usize, value: f64) -> Result<()> {
+pub(crate) fn check_weight(row: usize, weight: f64) -> Result<()> {
+    if (0.0..=MAX_MAGNITUDE).contains(&weight) {
+        return Ok(());
+    }
+    Err(Error::Weights(format!(
+        "row {row} has weight {weight:?}; weights must lie between 0 and 1e130"
+    )))
+}
+
+pub(crate) fn check_cell(row: usize, column: usize, value: f64) -> Result<()> {
     match value.abs() {
         ..=MAX_MAGNITUDE => Ok(()),
         _ if value.is_finite() => Err(Error::TooLarge { row, column, value }),

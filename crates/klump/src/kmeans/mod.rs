@@ -124,7 +124,7 @@ impl KMeans {
         }
     }
 
-    fn fit_metric(&self, metric: Metric, data: &Data, run: &Run) -> Result<Fit> {
+    pub(crate) fn fit_metric(&self, metric: Metric, data: &Data, run: &Run) -> Result<Fit> {
         self.check(metric, data)?;
         let fit_rows = |params: &Self| match data.matrix {
             Matrix::Dense(rows) => dense::fit(params, metric, rows, data.weights, run),

@@ -27,6 +27,7 @@
 
 mod oversample;
 mod stats;
+pub(crate) mod zero_runs;
 
 use klump_kernels::{Frame, Packer, Precision, Rows, Sums, Term, squared_distance};
 pub use oversample::{Drawn, Oversampling};

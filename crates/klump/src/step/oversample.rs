@@ -21,6 +21,8 @@ pub struct Oversampling {
     n_cols: usize,
     metric: Metric,
     candidates: Option<Model>,
+    /// The rows that the first round draws.
+    opening: usize,
 }
 
 /// The rows that some blocks put forward in one round. The default is that of no blocks.
@@ -37,13 +39,18 @@ impl Drawn {
 impl Oversampling {
     /// Before the first round, which draws a single row.
     pub fn new(n_clusters: usize, n_cols: usize, metric: Metric) -> Self {
-        Self { n_clusters, n_cols, metric, candidates: None }
+        Self { n_clusters, n_cols, metric, candidates: None, opening: 1 }
+    }
+
+    /// Lets the first round draw this many rows, by weight alone.
+    pub fn opening(self, opening: usize) -> Self {
+        Self { opening, ..self }
     }
 
     /// The state in which another process has these [`candidates`](Self::candidates).
     pub fn resume(n_clusters: usize, candidates: Model) -> Self {
         let (n_cols, metric) = (candidates.n_cols(), candidates.metric());
-        Self { n_clusters, n_cols, metric, candidates: Some(candidates) }
+        Self { n_clusters, n_cols, metric, candidates: Some(candidates), opening: 1 }
     }
 
     /// The candidates, once there are any.
@@ -61,7 +68,7 @@ impl Oversampling {
             Some(model) => (model.assign(data, run)?.squared_distances, 2 * self.n_clusters),
             None => {
                 data.check_cells()?;
-                (vec![1.0; data.n_rows()], 1)
+                (vec![1.0; data.n_rows()], self.opening)
             }
         };
         let round = self.candidates.as_ref().map_or(0, Model::n_clusters) as u64;

@@ -13,6 +13,7 @@ pub struct Stats {
     pub(super) sizes: Vec<u64>,
     pub(super) weights: Vec<f64>,
     /// Row-major, less the step's offset.
+    #[serde(with = "super::zero_runs")]
     pub(super) sums: Vec<f64>,
     pub(super) inertia: f64,
     /// The rows that cost most, so that an empty cluster is mended without another pass.

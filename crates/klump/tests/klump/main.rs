@@ -1,6 +1,7 @@
 //! Tests of the public interface.
 
 mod dense;
+mod distributed;
 mod global;
 mod input;
 mod line;

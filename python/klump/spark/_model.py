@@ -1,0 +1,213 @@
+"""The fitted model, its summary, and their storage."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyspark import TaskContext
+from pyspark.ml import Model
+from pyspark.ml.linalg import Vector
+from pyspark.ml.util import (
+    DefaultParamsReader,
+    MLReadable,
+    MLReader,
+    MLWritable,
+    MLWriter,
+)
+from pyspark.sql import Column, DataFrame
+from pyspark.sql.pandas.functions import arrow_udf
+
+from klump import _core
+from klump.spark._columns import feature_columns, table_columns
+from klump.spark._params import KMeansParams
+from klump.spark._writer import ParamsWriter
+
+
+@dataclass(frozen=True, eq=False)
+class KMeansSummary:
+    """How a fit went. The cost and sizes are those of the model's centres on all rows.
+
+    Attributes
+    ----------
+    trainingCost
+        The weighted sum of squared distances to the centres or, under cosine, of 1 - cos.
+    clusterSizes
+        The rows in each cluster.
+    numIter
+        How often the centres moved.
+    numPasses
+        How often all rows were sent to the executors' Python workers.
+    """
+
+    k: int
+    trainingCost: float
+    clusterSizes: list[int]
+    numIter: int
+    numPasses: int
+    featuresCol: str
+    predictionCol: str
+    _model: KMeansModel = field(repr=False)
+    _dataset: DataFrame = field(repr=False)
+
+    @cached_property
+    def predictions(self) -> DataFrame:
+        """The training DataFrame with the prediction column."""
+        return self._model.transform(self._dataset)
+
+    @property
+    def cluster(self) -> DataFrame:
+        """The prediction column alone."""
+        return self.predictions.select(self.predictionCol)
+
+    @classmethod
+    def _of(cls, model: KMeansModel, dataset: DataFrame, n_passes: int) -> KMeansSummary:
+        native = model._native
+        assert native.training is not None and native.sizes is not None
+        inertia, n_iter = native.training
+        return cls(
+            k=len(native.sizes),
+            # On unit vectors a squared distance is 2 - 2 cos.
+            trainingCost=inertia / 2 if native.is_cosine else inertia,
+            clusterSizes=native.sizes,
+            numIter=n_iter,
+            numPasses=n_passes,
+            featuresCol=model.getFeaturesCol(),
+            predictionCol=model.getPredictionCol(),
+            _model=model.copy(),
+            _dataset=dataset,
+        )
+
+
+class KMeansModel(Model, KMeansParams, MLReadable["KMeansModel"], MLWritable):
+    """Centres that label the rows of a DataFrame. Made by `KMeans.fit`, `load` or `loadKlump`."""
+
+    def __init__(self, native: _core.Model) -> None:
+        super().__init__()
+        self._native = native
+        self._summary: KMeansSummary | None = None
+        self._set(k=native.shape[0], distanceMeasure="cosine" if native.is_cosine else "euclidean")
+
+    def clusterCenters(self) -> list[NDArray[np.float64]]:
+        """The centres."""
+        return list(self._native.centers())
+
+    @property
+    def numFeatures(self) -> int:
+        """The length of each centre."""
+        return self._native.shape[1]
+
+    @property
+    def hasSummary(self) -> bool:
+        """Whether the model comes straight from a fit."""
+        return self._summary is not None
+
+    @property
+    def summary(self) -> KMeansSummary:
+        """How the fit went."""
+        if self._summary is None:
+            raise RuntimeError("a model that was loaded has no training summary")
+        return self._summary
+
+    def predict(self, value: Vector) -> int:
+        """The cluster of one vector."""
+        if self._header()["prepared"]:
+            raise ValueError("this model prepares the columns of a table itself; use transform")
+        row = value.toArray() if isinstance(value, Vector) else value
+        return int(self._native.predict(np.array([row], np.float64), 1)[0])
+
+    def saveKlump(self, path: str | PathLike[str]) -> None:
+        """Write a file on the driver, which `klump.load` and `klump predict` can open."""
+        self._native.save(path)
+
+    @classmethod
+    def loadKlump(cls, path: str | PathLike[str]) -> KMeansModel:
+        """Open a file on the driver that plain Python or the command line saved.
+
+        The model of an estimator reads `featuresCol`. That of `klump fit` or `klump.fit` reads the
+        columns that it was fitted on, and prepares them as it did then.
+        """
+        return cls(_core.Model.load(path))
+
+    def write(self) -> MLWriter:
+        """A writer for Spark's own layout, on any file system that Spark can reach."""
+        return _Writer(self)
+
+    @classmethod
+    def read(cls) -> MLReader[KMeansModel]:
+        """The reader for what `write` wrote."""
+        return _Reader()
+
+    def __repr__(self) -> str:
+        return (
+            f"KMeansModel: uid={self.uid}, k={self._native.shape[0]}, "
+            f"distanceMeasure={self.getDistanceMeasure()}, numFeatures={self.numFeatures}"
+        )
+
+    def _header(self) -> Any:
+        return json.loads(self._native.header())
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        self._check_output(dataset)
+        header = self._header()
+        if header["prepared"]:
+            columns = table_columns(dataset, header["columns"] or [self.getFeaturesCol()])
+        else:
+            columns = feature_columns(dataset, self.getFeaturesCol())
+        labels = _labels(self._native, columns, header["prepared"])
+        # As MLlib notes it, so that OneHotEncoder need not count the clusters.
+        metadata = {"ml_attr": {"type": "nominal", "num_vals": self._native.shape[0]}}
+        return dataset.select("*", labels.alias(self.getPredictionCol(), metadata=metadata))
+
+
+def _labels(model: _core.Model, columns: dict[str, Column], is_prepared: bool) -> Column:
+    """Only these columns leave the JVM. The function is nested for the reason in `_passes`."""
+    names = list(columns)
+    pipeline = _core.Pipeline(model.to_bytes()) if is_prepared else None
+    labeller = pipeline or model
+
+    def label(batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
+        threads, first_row = TaskContext._getOrCreate().cpus(), 0
+        for arrays in batches:
+            batch = pa.record_batch(list(arrays) if len(names) > 1 else [arrays], names)
+            if isinstance(labeller, _core.Model):
+                yield pa.array(_core.label_batch(labeller, batch, first_row, threads))
+            else:
+                table = _core.Table.from_arrow(batch.__arrow_c_stream__(), "null", threads)
+                yield pa.array(labeller.predict(table, [], None, threads)[0][0])
+            first_row += len(batch)
+
+    labels: Column = arrow_udf(label, "int")(*columns.values())
+    return labels
+
+
+class _Writer(ParamsWriter):
+    def __init__(self, model: KMeansModel) -> None:
+        super().__init__(model)
+        self._model = model
+
+    def saveImpl(self, path: str) -> None:
+        super().saveImpl(path)
+        data = self.sparkSession.createDataFrame(
+            pa.table({"klump": [self._model._native.to_bytes()]})
+        )
+        data.coalesce(1).write.parquet(os.path.join(path, "data"))
+
+
+class _Reader(MLReader[KMeansModel]):
+    def load(self, path: str) -> KMeansModel:
+        metadata = DefaultParamsReader.loadMetadata(path, self.sparkSession)
+        if metadata["class"] != "klump.spark.KMeansModel":
+            raise ValueError(f"{path} holds a {metadata['class']}, not a klump.spark.KMeansModel")
+        data = self.sparkSession.read.parquet(os.path.join(path, "data")).toArrow()
+        model = KMeansModel(_core.Model(data["klump"][0].as_py()))._resetUid(metadata["uid"])
+        DefaultParamsReader.getAndSetParams(model, metadata)
+        return model

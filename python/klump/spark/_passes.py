@@ -1,0 +1,106 @@
+"""Takes a job to every partition, and brings the results back through a tree of merges.
+
+The functions that run on executors are nested, so that Spark sends them by value and a worker
+imports only the native module. They hold the job, which Spark broadcasts once it is large; Spark
+Connect has no other way to broadcast.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark import StorageLevel, TaskContext
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from klump import _core
+
+_PARTIALS = "partition int, partial binary"
+# The partial results that one executor merges into one.
+_FAN_IN = 16
+# Starting a Python task costs about as much as sending it half this many values.
+_TASK_VALUES = 1 << 22
+# In values sent: the cost of a row, and the centres that double the cost of a value.
+_ROW_VALUES, _DOUBLING_CLUSTERS = 16, 256
+
+
+@contextmanager
+def kept(
+    dataset: DataFrame, columns: dict[str, Column], level: StorageLevel
+) -> Iterator[DataFrame]:
+    """The columns, cached unless the DataFrame is, so that every pass sees the same rows."""
+    rows = dataset.select(*(column.alias(name) for name, column in columns.items()))
+    if dataset.storageLevel != StorageLevel.NONE:
+        yield rows
+        return
+    try:
+        yield rows.persist(level)
+    finally:
+        rows.unpersist()
+
+
+class Partitions:
+    """The rows of one fit."""
+
+    def __init__(self, rows: DataFrame, n_clusters: int) -> None:
+        rows = rows.withColumn("partition", F.spark_partition_id())
+        cost = F.coalesce(F.array_size("values"), F.lit(0)) + _ROW_VALUES
+        sizes = {row[0]: row[1] for row in rows.groupBy("partition").agg(F.sum(cost)).collect()}
+        if not sizes:
+            raise ValueError("the DataFrame is empty, so there are no rows to cluster")
+        values = sum(sizes.values())
+        self._count, self.largest_share = max(sizes) + 1, max(sizes.values()) / values
+        # Small partitions share a task, but each keeps its own result, since Spark is free to
+        # group them differently every time.
+        work = values * (1 + n_clusters / _DOUBLING_CLUSTERS)
+        self._tasks = min(self._count, math.ceil(work / _TASK_VALUES))
+        self._rows = rows.coalesce(self._tasks) if self._tasks < self._count else rows
+
+    def run(self, job: bytes, most: int) -> Iterator[bytes]:
+        """One pass. At most `most` partial results reach the driver, in the partitions' order."""
+        partials, count = _accumulated(self._rows, job), self._count
+        while count > most:
+            count = math.ceil(count / _FAN_IN)
+            partials = _merged(partials, min(count, self._tasks))
+        table = partials.toArrow()
+        order = pc.sort_indices(table["partition"]).to_pylist()
+        return (table["partial"][index].as_py() for index in order)
+
+
+def _accumulated(rows: DataFrame, job: bytes) -> DataFrame:
+    def pieces(batches: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+        for batch in batches:
+            runs = pc.run_end_encode(batch["partition"])
+            ends = runs.run_ends.to_pylist()
+            for partition, start, end in zip(runs.values.to_pylist(), [0, *ends], ends):  # noqa: B905
+                yield partition, batch[start:end]
+
+    def accumulate(batches: Iterable[Any]) -> Iterator[Any]:
+        threads = TaskContext._getOrCreate().cpus()
+        for partition, group in groupby(pieces(batches), key=lambda piece: piece[0]):
+            partial = _core.run_task(job, (batch for _, batch in group), partition, threads)
+            yield pa.record_batch(
+                {"partition": pa.array([partition], "int32"), "partial": [partial]}
+            )
+
+    return rows.mapInArrow(accumulate, _PARTIALS)
+
+
+def _merged(partials: DataFrame, tasks: int) -> DataFrame:
+    """Merges neighbours in a fixed order, one at a time, and numbers the results afresh."""
+
+    def merge(batches: Iterable[Any]) -> Iterator[Any]:
+        threads = TaskContext._getOrCreate().cpus()
+        rows = (row for batch in batches for row in zip(*batch.columns, strict=True))
+        for number, group in groupby(rows, key=lambda row: row[0].as_py() // _FAN_IN):
+            partial = _core.merge_partials((row[1].as_py() for row in group), threads)
+            yield pa.record_batch({"partition": pa.array([number], "int32"), "partial": [partial]})
+
+    gathered = partials.repartitionById(tasks, (F.col("partition") / _FAN_IN).cast("int"))
+    return gathered.sortWithinPartitions("partition").mapInArrow(merge, _PARTIALS)
