@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from klump._base import Estimator, Fit
 from klump._centers import CenterEstimator
+from klump._input import native, threads_of
 
 
 class PairwiseEstimator(Estimator):
@@ -55,13 +56,19 @@ class AffinityEstimator(PairwiseEstimator):
 
     @property
     def affinity_matrix_(self) -> Any:
-        """The similarity of each training row to each other."""
+        """The similarities, with the preferences on the diagonal unless they are sparse."""
         check_is_fitted(self)
         if not hasattr(self, "_training_rows"):
             raise AttributeError("a loaded model has no affinity_matrix_")
-        if self._model.is_precomputed:
-            return self._training_rows
-        return -euclidean_distances(self._training_rows, squared=True)
+        rows = self._training_rows
+        if not self._model.is_precomputed:
+            matrix = -euclidean_distances(rows, squared=True)
+        elif isinstance(rows, np.ndarray):
+            matrix = rows.astype(np.float64)
+        else:
+            return rows
+        np.fill_diagonal(matrix, getattr(self, "preference_", self.preference))
+        return matrix
 
     def _fit_rows(self, rows: Any, weights: Any) -> Fit:
         fit = super()._fit_rows(rows, weights)
@@ -110,6 +117,17 @@ class DensityEstimator(Estimator):
     objective_ : float
         The value of the quadratic programme.
     """
+
+    def score_samples(self, X: Any) -> NDArray[np.float64]:
+        """The log density at each row."""
+        model, rows = self._current_model(), self._new_rows(X)
+        densities = np.empty(rows.shape[0])
+        model.log_densities(native(rows), densities, threads_of(self.n_threads))
+        return densities
+
+    def score(self, X: Any, y: object = None) -> float:
+        """The summed log density of the rows, as in scikit-learn's `KernelDensity`."""
+        return float(self.score_samples(X).sum())
 
 
 class FixedCenterEstimator(PairwiseEstimator, CenterEstimator):

@@ -4,14 +4,24 @@ use fearless_simd::{f64x8, prelude::*};
 
 use crate::Isa;
 use crate::rows::WIDE;
+use crate::tile::math::exp;
 
-/// Turns each distance `d` into `exp(−(d · rate)²)`.
-pub fn gaussians(isa: Isa, rate: f64, distances: &mut [f64]) {
-    dispatch!(isa, _simd => {
-        for distance in distances {
-            *distance = exp_of_minus((*distance * rate) * (*distance * rate));
+/// Kernels stay above 1e-130, so that what is computed from them is not subnormal, which is slow.
+const LEAST_EXPONENT: f64 = -299.0;
+
+/// Turns each distance `d` into `exp(−(d · rate)²)`, as a share of that at the distance `nearest`.
+pub fn gaussians(isa: Isa, rate: f64, nearest: f64, distances: &mut [f64]) {
+    let (body, tail) = distances.as_chunks_mut::<WIDE>();
+    let mut last = [nearest; WIDE];
+    last[..tail.len()].copy_from_slice(tail);
+    dispatch!(isa, simd => {
+        for cells in body.iter_mut().chain([&mut last]) {
+            let distances = f64x8::load_array_ref(simd, cells);
+            let exponents = ((distances - nearest) * rate) * ((distances + nearest) * -rate);
+            exp(simd, exponents.max(LEAST_EXPONENT)).store_array(cells);
         }
     });
+    tail.copy_from_slice(&last[..tail.len()]);
 }
 
 /// Adds to `sums` the rows of [`gaussians`] of `distances`, each times its weight.
@@ -22,7 +32,7 @@ pub fn add_gaussians(
     weights: &[f64],
     sums: &mut [f64],
 ) {
-    gaussians(isa, rate, distances);
+    gaussians(isa, rate, 0.0, distances);
     dispatch!(isa, _simd => {
         for (row, &weight) in distances.chunks_exact(sums.len()).zip(weights) {
             for (sum, value) in sums.iter_mut().zip(row) {
@@ -30,23 +40,6 @@ pub fn add_gaussians(
             }
         }
     });
-}
-
-/// `exp(−x)` for `x ≥ 0`, to 14 digits and without branches. It stays above 1e-130, so that what
-/// is computed from it is not subnormal, which would be slow.
-#[inline(always)]
-fn exp_of_minus(x: f64) -> f64 {
-    /// Adding this rounds to an integer, which is left in the low bits.
-    const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64;
-    let x = if x < 299.0 { x } else { 299.0 };
-    let rounded = ROUNDER - x * std::f64::consts::LOG2_E;
-    let rest = -x - (rounded - ROUNDER) * std::f64::consts::LN_2;
-    let (mut series, mut coefficient) = (0.0, 1.0 / 39_916_800.0);
-    for power in (0..12).rev() {
-        series = series * rest + coefficient;
-        coefficient *= f64::from(power);
-    }
-    f64::from_bits(series.to_bits().wrapping_add(rounded.to_bits() << 52))
 }
 
 /// Minimises `α'Cα − 2α'p` on the simplex by moving weight between pairs of points (Fan, Chen and

@@ -52,7 +52,7 @@ pub use isa::Isa;
 pub use lanes::LANES;
 pub use manhattan::ManhattanTargets;
 pub use means::Means;
-pub use messages::{Responsibility, availability, find_value};
+pub use messages::{Offers, Responsibility};
 pub use movable::MovablePoints;
 pub use pack::{Block, Packer, Precision};
 pub use pairwise::{CANCELLED, Distance, Targets};

@@ -34,9 +34,9 @@ static METHODS: &[Method] = &[
         .pairwise()
         .sparse()
         .finds_k(),
-    Method::of::<crate::Meap>("meap", "MEAP").pairwise().sparse().finds_k(),
-    Method::of::<crate::Frsde>("frsde", "FRSDE").finds_k(),
-    Method::of::<crate::Frsmeap>("frsmeap", "FRSMEAP").finds_k(),
+    Method::of::<crate::MEAP>("meap", "MEAP").pairwise().sparse().finds_k(),
+    Method::of::<crate::FRSDE>("frsde", "FRSDE").finds_k(),
+    Method::of::<crate::FRSMEAP>("frsmeap", "FRSMEAP").finds_k(),
     Method::of::<crate::GaussianMixture>("gmm", "GaussianMixture").soft(),
     Method::of::<crate::FuzzyCMeans>("fuzzy", "FuzzyCMeans").soft(),
     Method::of::<crate::MEC>("mec", "MEC").soft(),

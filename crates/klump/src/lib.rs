@@ -42,7 +42,7 @@ pub mod stream;
 pub use data::{Csr, Data, Indices, SparseValues};
 pub use error::{Error, Result};
 pub use exemplar::{
-    Affinity, AffinityPropagation, DensityTarget, Frsde, Frsmeap, Meap, Preference, Preset,
+    Affinity, AffinityPropagation, DensityTarget, FRSDE, FRSMEAP, MEAP, Preference, Preset,
 };
 pub use files::write_atomically;
 pub use fit::{Algorithm, Fit, Stop, Warning};

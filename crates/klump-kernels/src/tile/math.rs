@@ -43,7 +43,7 @@ fn polynomial<S: Simd, const N: usize>(simd: S, x: f64x8<S>, terms: &[f64; N]) -
 
 /// `eˣ` for `x` from minus infinity to 700.
 #[inline(always)]
-pub(super) fn exp<S: Simd>(simd: S, x: f64x8<S>) -> f64x8<S> {
+pub(crate) fn exp<S: Simd>(simd: S, x: f64x8<S>) -> f64x8<S> {
     let clamped = x.max(LEAST_EXPONENT);
     let biased = clamped.mul_add(LOG2_E, WHOLE + BIAS);
     let doublings = biased - (WHOLE + BIAS);

@@ -5,7 +5,7 @@
 //! clusters filling a vector. No row's result depends on the other rows of its tile.
 
 mod load;
-mod math;
+pub(crate) mod math;
 mod products;
 mod share;
 

@@ -18,7 +18,7 @@ use crate::{Algorithm, Data, Detail, Details, Error, Fit, Result, Run, Stop, War
 
 const APPETITE: Appetite = Appetite {
     method: "affinity propagation",
-    bytes: 16,
+    bytes: 12,
     remedy: "use FRSMEAP (--method frsmeap), which takes any number",
 };
 
@@ -149,7 +149,8 @@ impl AffinityPropagation {
         let Some(count) = self.n_clusters else {
             return Ok((problem.propagate(schedule)?, shared));
         };
-        let cheapest = links.least_cost() * unit;
+        let linked = problem.cheapest_links()?.into_iter().filter(|cost| cost.is_finite());
+        let cheapest = linked.reduce(f64::min).unwrap_or(0.0);
         let free = cheapest - problem.prices.iter().copied().fold(f64::INFINITY, f64::min);
         let step = Some(usual - cheapest).filter(|&step| step > 0.0).unwrap_or(unit);
         let (outcome, shift) = problem.propagate_to(count, (free, step), schedule)?;

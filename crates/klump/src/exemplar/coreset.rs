@@ -209,7 +209,7 @@ impl Core<'_> {
             &mut row,
         );
         row.iter_mut().for_each(|square| *square = square.sqrt());
-        gaussians(self.isa, self.rate(), &mut row);
+        gaussians(self.isa, self.rate(), 0.0, &mut row);
         for (other, &value) in row.iter().enumerate() {
             self.kernel[place * stride + other] = value;
             self.kernel[other * stride + place] = value;

@@ -1,7 +1,7 @@
 //! The fast reduced-set density estimate (Girolami and He, 2003; Deng, Chung and Wang, 2008).
 
 use garde::Validate;
-use klump_kernels::Rows;
+
 use rand::RngExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,7 @@ use super::{centered_on, check_rows, concluded, is_finite};
 use crate::fit::check_params;
 use crate::model::Shape;
 use crate::run::Random;
-use crate::{Algorithm, Data, Detail, Fit, Result, Run, Stop};
+use crate::{Algorithm, Cells, Data, Detail, Fit, Result, Run, Stop};
 
 pub(super) const USUAL_CAP: usize = 500;
 const USUAL_POOL: usize = 4096;
@@ -25,7 +25,7 @@ const APPETITE: Appetite =
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Validate)]
 #[serde(default, deny_unknown_fields)]
 #[garde(allow_unvalidated)]
-pub struct Frsde {
+pub struct FRSDE {
     /// The most rows in the reduced set, by default 500. Those that end without weight are dropped.
     #[garde(range(min = 1))]
     pub n_clusters: Option<usize>,
@@ -58,7 +58,7 @@ pub enum DensityTarget {
     Published,
 }
 
-impl Default for Frsde {
+impl Default for FRSDE {
     fn default() -> Self {
         Self {
             n_clusters: None,
@@ -79,7 +79,7 @@ pub(super) struct Reduced {
     n_rounds: usize,
 }
 
-impl Frsde {
+impl FRSDE {
     /// With `as_published`, the solver stops at its first miss and takes more steps a round.
     pub(super) fn reduce(&self, data: &Data, as_published: bool, run: &Run) -> Result<Reduced> {
         let (rows, mut random) = (data.dense("FRSDE")?, run.random(0));
@@ -97,7 +97,7 @@ impl Frsde {
             Settings { bandwidth, target, cap, epsilon, n_candidates, max_misses, max_steps };
         let total: f64 = pool.weights.iter().sum();
         let shares: Vec<f64> = pool.weights.iter().map(|weight| weight / total).collect();
-        let view: Rows = rows.select(&pool.rows);
+        let view = rows.select(&pool.rows);
         let coreset::Solution { points, weights, objective, n_rounds } =
             coreset::solve((view, &shares), settings, &mut random, run)?;
         let sites = Sites { rows: pool.rows_of(&points), weights };
@@ -126,7 +126,7 @@ fn usual_bandwidth(
     Ok(gaps.get(gaps.len() * 9 / 10).map_or(1.0, |square| square.sqrt()))
 }
 
-impl Algorithm for Frsde {
+impl Algorithm for FRSDE {
     fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
         check_params(self)?;
         check_rows(data, None)?;
@@ -135,11 +135,11 @@ impl Algorithm for Frsde {
             run.install_for(data.n_rows().saturating_pow(2), || self.reduce(data, false, run))?;
         let (model, details) = centered_on(data, &sites.rows)?;
         let details = details
-            .with("weights", Detail::list(crate::Cells::Reals(sites.weights)).by_cluster())
+            .with("weights", Detail::list(Cells::Reals(sites.weights)).by_cluster())
             .with("bandwidth", Detail::number(bandwidth))
             .with("objective", Detail::number(objective));
         let fit =
-            Fit::of(model.shaped(Shape::Centers, details)?, data, n_rounds, Stop::Converged, run)?;
+            Fit::of(model.shaped(Shape::Density, details)?, data, n_rounds, Stop::Converged, run)?;
         concluded(fit.numbered_by_size(data, run)?, None)
     }
 

@@ -15,7 +15,7 @@ use super::sites::{Sites, weighted_rows};
 use super::{check_rows, concluded, is_finite, staged};
 use crate::fit::check_params;
 use crate::model::Shape;
-use crate::{Algorithm, Cells, Data, DensityTarget, Detail, Fit, Frsde, Meap, Result, Run};
+use crate::{Algorithm, Cells, Data, DensityTarget, Detail, FRSDE, Fit, MEAP, Result, Run};
 
 const APPETITE: Appetite = Appetite {
     method: "FRSMEAP's reduced set",
@@ -28,7 +28,7 @@ const APPETITE: Appetite = Appetite {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Validate)]
 #[serde(default, deny_unknown_fields)]
 #[garde(allow_unvalidated)]
-pub struct Frsmeap {
+pub struct FRSMEAP {
     /// The number of clusters. By default it is found, up to 64.
     #[garde(range(min = 1))]
     pub n_clusters: Option<usize>,
@@ -66,7 +66,7 @@ pub enum Preset {
     Paper,
 }
 
-impl Default for Frsmeap {
+impl Default for FRSMEAP {
     fn default() -> Self {
         Self {
             n_clusters: None,
@@ -80,22 +80,23 @@ impl Default for Frsmeap {
     }
 }
 
-impl Frsmeap {
+impl FRSMEAP {
     /// The reduced rows, and the bandwidth if they had to be chosen.
     fn reduce(&self, data: &Data, run: &Run) -> Result<(Sites, Option<f64>)> {
         let (count, is_paper) = (self.n_clusters.unwrap_or(1), self.preset == Preset::Paper);
         let usual = (if is_paper { 2 * USUAL_CAP } else { USUAL_CAP }).max(10 * count);
         let cap = self.max_reduced.unwrap_or(usual).max(count).min(data.n_rows());
-        APPETITE.check(cap, run)?;
+        let all = Sites::merged(data, weighted_rows(data), cap.min(APPETITE.limit(run)) + 1, run)?;
+        if all.len() > APPETITE.limit(run) {
+            APPETITE.check(cap, run)?;
+        }
+        if all.len() <= cap && !is_paper {
+            return Ok((all, None));
+        }
         let mut frsde =
-            Frsde { n_clusters: Some(cap), bandwidth: self.bandwidth, ..Frsde::default() };
+            FRSDE { n_clusters: Some(cap), bandwidth: self.bandwidth, ..FRSDE::default() };
         if is_paper {
             (frsde.target, frsde.sample_size) = (DensityTarget::Published, Some(data.n_rows()));
-        } else {
-            let all = Sites::merged(data, weighted_rows(data), cap + 1, run)?;
-            if all.len() <= cap {
-                return Ok((all, None));
-            }
         }
         let reduced = frsde.reduce(data, is_paper, run)?;
         let sites = reduced.sites.at_least(count, (data, weighted_rows(data)), run)?;
@@ -109,7 +110,7 @@ impl Frsmeap {
             let (weights, linkage) = (vec![1.0; n], 1.0 / n as f64);
             let super_price = self.super_preference_scale.unwrap_or(1.0) * usual * linkage;
             let lower = Problem::checked(links, &weights, prices, run)?;
-            let meap = Meap { n_clusters: self.n_clusters, ..Meap::default() };
+            let meap = MEAP { n_clusters: self.n_clusters, ..MEAP::default() };
             return meap.solve(&Levels { lower, linkage, super_price });
         }
         let weights = staged::relative(masses.to_vec());
@@ -151,7 +152,7 @@ impl Frsmeap {
     }
 }
 
-impl Algorithm for Frsmeap {
+impl Algorithm for FRSMEAP {
     fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
         check_params(self)?;
         check_rows(data, self.n_clusters)?;

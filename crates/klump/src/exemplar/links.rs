@@ -90,17 +90,6 @@ impl Links {
         &self.costs
     }
 
-    /// The lowest cost between two sites, or zero if there is none.
-    pub fn least_cost(&self) -> f64 {
-        let mut least = f64::INFINITY;
-        for site in 0..self.n {
-            self.for_each(site, |to, cost| {
-                least = if cost < least && to != site { cost } else { least }
-            });
-        }
-        if least.is_finite() { least } else { 0.0 }
-    }
-
     /// The sites that [`costs`](Self::costs) lead to, unless those are all.
     pub fn columns(&self, site: usize) -> Option<&[u32]> {
         self.pattern.as_ref().map(|(_, columns)| &columns[self.span(site)])
@@ -137,7 +126,8 @@ impl Links {
 
     /// Runs of sites for tasks that each keep a value for every column, and so must be few.
     pub fn blocks(&self) -> Vec<Range<usize>> {
-        let count = (self.n_links() / self.n / 64).clamp(1, 64).next_multiple_of(2);
+        let links_per_sum = if self.pattern.is_some() { 4 } else { 64 };
+        let count = (self.n_links() / self.n / links_per_sum).clamp(1, 64).next_multiple_of(2);
         let len = self.n.div_ceil(if self.n_links() < 20_000 { 1 } else { count });
         (0..self.n).step_by(len).map(|first| first..self.n.min(first + len)).collect()
     }

@@ -22,7 +22,7 @@ use crate::{Algorithm, Data, Detail, Fit, Result, Run};
 
 pub(super) const APPETITE: Appetite = Appetite {
     method: "MEAP",
-    bytes: 24,
+    bytes: 16,
     remedy: "use FRSMEAP (--method frsmeap), which takes any number",
 };
 
@@ -31,7 +31,7 @@ pub(super) const APPETITE: Appetite = Appetite {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Validate)]
 #[serde(default, deny_unknown_fields)]
 #[garde(allow_unvalidated)]
-pub struct Meap {
+pub struct MEAP {
     /// The number of clusters. By default the preferences decide.
     #[garde(range(min = 1))]
     pub n_clusters: Option<usize>,
@@ -61,7 +61,7 @@ pub struct Meap {
     pub safeguard: bool,
 }
 
-impl Default for Meap {
+impl Default for MEAP {
     fn default() -> Self {
         Self {
             n_clusters: None,
@@ -203,7 +203,7 @@ impl Levels<'_> {
     }
 }
 
-impl Meap {
+impl MEAP {
     pub(super) fn solve(&self, levels: &Levels) -> Result<Found> {
         let Self { damping, max_iter, convergence_iter: window, n_clusters, .. } = *self;
         let schedule = Schedule { damping, max_iter, window };
@@ -239,7 +239,7 @@ impl Meap {
     }
 }
 
-impl Algorithm for Meap {
+impl Algorithm for MEAP {
     fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
         check_params(self)?;
         check_rows(data, self.n_clusters)?;

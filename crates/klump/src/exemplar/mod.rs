@@ -20,9 +20,9 @@ pub(crate) mod sites;
 mod staged;
 
 pub use affinity::{Affinity, AffinityPropagation, Preference};
-pub use frsde::{DensityTarget, Frsde};
-pub use frsmeap::{Frsmeap, Preset};
-pub use meap::Meap;
+pub use frsde::{DensityTarget, FRSDE};
+pub use frsmeap::{FRSMEAP, Preset};
+pub use meap::MEAP;
 
 use crate::data::Matrix;
 use crate::kmeans::sparse::check_size;

@@ -3,8 +3,9 @@
 use rand::RngExt;
 
 use super::messages::{Layer, Options};
-use super::problem::{Choice, Problem};
+use super::problem::{Choice, Problem, Service};
 use crate::Result;
+use crate::engine::parallel;
 
 /// Seeded noise on the preferences, relative to the stakes, which breaks exact ties.
 const NOISE: f64 = 1e-12;
@@ -14,6 +15,10 @@ const CALMER: [f64; 2] = [0.75, 0.9];
 const UNDECIDED: f64 = 0.02;
 /// Such a site is flipped if that gains this share of its stake, against what the messages say.
 const CLEAR_GAIN: f64 = 0.1;
+/// Oscillation is judged by this many iterations at the end.
+const RECENT: usize = 50;
+/// Exemplars that cost this many times what they save are no fixed point.
+const ABSURD: f64 = 4.0;
 const MAX_SEARCHES: usize = 6;
 
 #[derive(Clone, Copy)]
@@ -23,6 +28,14 @@ pub(super) struct Schedule {
     pub max_iter: usize,
     /// The iterations for which the exemplars must stay the same.
     pub window: usize,
+}
+
+impl Schedule {
+    /// Slower messages must hold still for longer.
+    fn damped(self, damping: f64) -> Self {
+        let window = (self.window as f64 * (1.0 - self.damping) / (1.0 - damping)) as usize;
+        Self { damping, window: window.min(self.max_iter / 4).max(self.window), ..self }
+    }
 }
 
 pub(super) struct Outcome {
@@ -52,44 +65,35 @@ impl Watch {
     }
 }
 
-/// Counts how often sites change their minds.
-struct Swings {
-    is_exemplar: Vec<bool>,
-    counts: Vec<u8>,
-    /// The periods in a row in which many sites swung.
-    wild_periods: usize,
-    any_swung: bool,
-}
-
-impl Swings {
-    const PERIOD: usize = 25;
-
-    fn new(n: usize) -> Self {
-        Self { is_exemplar: vec![false; n], counts: vec![0; n], wild_periods: 0, any_swung: false }
-    }
-
-    fn see(&mut self, beliefs: &[f64], iteration: usize) {
-        for ((was, count), &belief) in
-            self.is_exemplar.iter_mut().zip(&mut self.counts).zip(beliefs)
-        {
-            *count += u8::from(std::mem::replace(was, belief > 0.0) != (belief > 0.0));
-        }
-        if iteration.is_multiple_of(Self::PERIOD) {
-            let swung = self.counts.iter().filter(|&&count| count >= 2).count();
-            let is_wild = swung > 8 && swung * 10 > self.counts.len();
-            self.wild_periods = if is_wild { self.wild_periods + 1 } else { 0 };
-            self.any_swung = swung > 0;
-            self.counts.fill(0);
+/// Whether any site joins and leaves, or leaves and joins, in the course of these sets.
+fn oscillates(sets: &[Vec<usize>], n: usize) -> bool {
+    let mut changes = vec![0; n];
+    for (before, after) in sets.iter().zip(sets.iter().skip(1)) {
+        for (these, those) in [(before, after), (after, before)] {
+            let changed = these.iter().filter(|site| those.binary_search(site).is_err());
+            changed.for_each(|&site| changes[site] += 1);
         }
     }
+    changes.iter().any(|&count| count > 1)
 }
 
 impl Problem<'_> {
-    /// For each site, how far its price is from what it would pay at its cheapest link.
-    fn stakes(&self, first_choices: impl Iterator<Item = f64>) -> Vec<f64> {
-        let stake =
-            |(price, best): (&f64, f64)| if best.is_finite() { (price + best).abs() } else { 0.0 };
-        self.prices.iter().zip(first_choices).map(stake).collect()
+    /// What each site would pay at its cheapest link; infinity if it has none.
+    pub(super) fn cheapest_links(&self) -> Result<Vec<f64>> {
+        let least = |site: usize| {
+            let mut least = f64::INFINITY;
+            self.links.for_each(site, |to, cost| {
+                if cost < least && to != site {
+                    least = cost;
+                }
+            });
+            least * self.weights[site]
+        };
+        let blocks =
+            parallel::map(self.run, self.links.n_links(), self.links.blocks(), |_, sites| {
+                Ok(Vec::from_iter(sites.map(least)))
+            })?;
+        Ok(blocks.concat())
     }
 
     /// The preferences, with noise.
@@ -99,33 +103,28 @@ impl Problem<'_> {
         self.prices.iter().map(noisy).map(Options::preferring).collect()
     }
 
+    /// Each damping gets all its iterations before the next is tried, since messages can converge
+    /// after a long oscillation, and the result should then be that of the plain method.
     pub(super) fn propagate(&self, mut schedule: Schedule) -> Result<Outcome> {
         let (n, options) = (self.links.len(), self.options());
-        let (mut n_iter, mut seen, mut stakes) = (0, Vec::new(), Vec::new());
+        let (mut n_iter, mut seen) = (0, Vec::new());
         loop {
             let Schedule { damping, max_iter, window } = schedule;
-            let calmer = CALMER.into_iter().find(|&calmer| calmer > damping + 0.05);
             let mut layer = Layer::new(self.links, self.weights, damping, self.run)?;
-            let (mut watch, mut swings) = (Watch::default(), Swings::new(n));
+            let (mut watch, mut recent) = (Watch::default(), Vec::new());
+            let mut is_absurd = false;
             for iteration in 1..=max_iter {
                 layer.sweep(&options)?;
                 n_iter += 1;
                 self.run.report("messages", iteration, max_iter, None);
-                let senders = layer.senders().iter();
-                if n_iter == 1 {
-                    stakes = self.stakes(senders.clone().map(|sender| sender.best));
-                }
-                let beliefs: Vec<f64> = senders
-                    .map(|sender| sender.own_responsibility + sender.own_availability)
-                    .collect();
-                watch.see((0..n).filter(|&site| beliefs[site] > 0.0));
+                watch.see((0..n).filter(|&site| layer.belief(site) > 0.0));
                 if iteration > window && watch.holds_for(window) || n == 1 {
-                    let hurdle = |site: usize| match beliefs[site].abs() <= UNDECIDED * stakes[site]
-                    {
-                        true => CLEAR_GAIN * stakes[site],
-                        false => f64::INFINITY,
-                    };
-                    let choice = self.mend(self.decode(watch.members)?, hurdle)?;
+                    let choice = self.decode(watch.members)?;
+                    is_absurd = self.is_absurd(&choice);
+                    if is_absurd {
+                        break;
+                    }
+                    let choice = self.break_ties(choice, &layer)?;
                     return Ok(Outcome { choice, n_iter, converged: true, damping });
                 }
                 if watch.age == 1 && !watch.members.is_empty() {
@@ -134,23 +133,40 @@ impl Problem<'_> {
                         seen = vec![self.best_of(seen)?.exemplars];
                     }
                 }
-                swings.see(&beliefs, iteration);
-                if swings.wild_periods >= 3 && calmer.is_some() {
-                    break;
+                if max_iter - iteration < RECENT && recent.last() != Some(&watch.members) {
+                    recent.push(watch.members.clone());
                 }
             }
-            match calmer.filter(|_| swings.any_swung) {
-                Some(calmer) => {
-                    let window = (window as f64 * (1.0 - damping) / (1.0 - calmer)) as usize;
-                    schedule =
-                        Schedule { damping: calmer, window: window.min(max_iter / 4), max_iter };
-                }
-                None => {
-                    let choice = self.mend(self.refine(&self.best_of(seen)?)?, |_| 0.0)?;
-                    return Ok(Outcome { choice, n_iter, converged: false, damping });
-                }
-            }
+            let calmer = CALMER.into_iter().find(|&calmer| calmer > damping + 0.05);
+            let Some(calmer) = calmer.filter(|_| is_absurd || oscillates(&recent, n)) else {
+                let choice = self.mend(self.refine(&self.best_of(seen)?)?, |_| 0.0)?;
+                return Ok(Outcome { choice, n_iter, converged: false, damping });
+            };
+            schedule = schedule.damped(calmer);
         }
+    }
+
+    /// Whether the exemplars cost several times what they save. Wide oscillations can rest for
+    /// long on such a set, often that of all sites.
+    fn is_absurd(&self, choice: &Choice) -> bool {
+        let prices: f64 = choice.exemplars.iter().map(|&site| self.prices[site]).sum();
+        let saving = |(site, service): (usize, &Service)| {
+            service.second.1 - if choice.has(site) { 0.0 } else { service.first.1 }
+        };
+        let savings: f64 = choice.sites.iter().enumerate().map(saving).sum();
+        choice.len() > 2 && savings >= 0.0 && ABSURD * savings < prices
+    }
+
+    /// Two sites with an equal claim can both stay exemplars, or both stand back, for longer than
+    /// the noise takes to tell them apart.
+    fn break_ties(&self, choice: Choice, layer: &Layer) -> Result<Choice> {
+        let hurdle = |(site, cheapest): (usize, f64)| {
+            let stake = (self.prices[site] - cheapest).abs();
+            let is_undecided = layer.belief(site).abs() <= UNDECIDED * stake;
+            if is_undecided { CLEAR_GAIN * stake } else { f64::INFINITY }
+        };
+        let hurdles = Vec::from_iter(self.cheapest_links()?.into_iter().enumerate().map(hurdle));
+        self.mend(choice, |site| hurdles[site])
     }
 
     /// Assigns and refines once. Without exemplars, the site that serves all best is taken.
@@ -163,11 +179,9 @@ impl Problem<'_> {
 
     fn best_of(&self, mut sets: Vec<Vec<usize>>) -> Result<Choice> {
         // No site pays less than its cheapest link, which rules out most large sets unseen.
-        let floors: Vec<f64> = (0..self.links.len())
-            .map(|site| self.links.costs(site).iter().fold(f64::INFINITY, |a, &b| a.min(b)))
-            .zip(self.weights.iter().zip(&self.prices))
-            .map(|(cost, (weight, &price))| price.min(cost * weight))
-            .collect();
+        let cheapest = self.cheapest_links()?.into_iter();
+        let floors =
+            Vec::from_iter(cheapest.zip(&self.prices).map(|(cost, &price)| price.min(cost)));
         let floor: f64 = floors.iter().sum();
         sets.sort_unstable_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
         sets.dedup();
@@ -206,8 +220,9 @@ impl Problem<'_> {
             (low, high) = if found > count { (step, high) } else { (low, step) };
             let guess = step * (found as f64 / count as f64).powf(1.5).clamp(1.0 / 16.0, 16.0);
             step = if low < guess && guess < high { guess } else { low.sqrt() * high.sqrt() };
-            let damping = best.0.damping;
-            let outcome = self.dearer(free + step).propagate(Schedule { damping, ..schedule })?;
+            // Few, dear exemplars nearly always oscillate under little damping.
+            let damping = best.0.damping.max(if found > 2 * count { CALMER[1] } else { 0.0 });
+            let outcome = self.dearer(free + step).propagate(schedule.damped(damping))?;
             (found, n_iter) = (outcome.choice.len(), n_iter + outcome.n_iter);
             if !outcome.converged {
                 break;

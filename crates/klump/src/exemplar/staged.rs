@@ -12,8 +12,10 @@ const SCHEDULE: Schedule = Schedule { damping: 0.9, max_iter: 1000, window: 30 }
 const FEW_SITES: usize = 16;
 const EXEMPLARS_PER_CLUSTER: usize = 3;
 const MAX_RESCANS: usize = 3;
-/// A finer clustering is taken if its silhouette is this high, and this much higher.
-const CLEAR_SILHOUETTE: (f64, f64) = (0.5, 0.1);
+/// A finer clustering is taken if its silhouette is this high,
+const CLEAR_SILHOUETTE: f64 = 0.5;
+/// and above the coarser one's by this much or, near the top, by this share of what is left.
+const CLEAR_LEAD: (f64, f64) = (0.1, 0.25);
 
 /// The weights, scaled to a mean of one.
 pub(super) fn relative(mut weights: Vec<f64>) -> Vec<f64> {
@@ -51,8 +53,8 @@ pub(super) fn choosing(mut problem: Problem, counts: &[f64], price: f64) -> Resu
     let coarse = found(&outcome, cheapest.expect("there is an exemplar").clone());
     let n_coarse = coarse.hierarchy.upper.leaders.len();
     let mut silhouettes = Silhouettes::new(&problem, &outcome.choice, counts);
-    let (least, lead) = CLEAR_SILHOUETTE;
-    let hurdle = least.max(silhouettes.mean(&coarse.hierarchy.upper) + lead);
+    let plain = silhouettes.mean(&coarse.hierarchy.upper);
+    let hurdle = CLEAR_SILHOUETTE.max(plain + CLEAR_LEAD.0.min(CLEAR_LEAD.1 * (1.0 - plain)));
     let mut best: Option<(f64, Found)> = None;
     for rescans in 0.. {
         let scored = path.into_iter().skip(n_coarse).map(|upper| (silhouettes.mean(&upper), upper));

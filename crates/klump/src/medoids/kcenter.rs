@@ -1,7 +1,7 @@
 //! k-center by farthest-first traversal (Gonzalez, 1985).
 
 use garde::Validate;
-use klump_kernels::{distances_to_own, squared_distance};
+use klump_kernels::{Isa, Rows, distances_to_own, squared_distance};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,13 @@ use crate::fit::check_params;
 use crate::model::Shape;
 use crate::{Algorithm, Data, Detail, Fit, Metric, Result, Run, Stop, Strategy};
 
-const BLOCK: usize = 4096;
+/// The most rows of one task.
+const BLOCK: usize = 1 << 17;
+/// The rows that are measured while the next are fetched, since they lie scattered.
+const BATCH: usize = 32;
+
+/// A row, and its squared distance from its centre.
+type Member = (u32, f64);
 
 /// k-center: rows chosen farthest-first, so that no row is far from its centre. The largest such
 /// distance is at most twice the least possible. Outliers are chosen early.
@@ -39,53 +45,98 @@ impl KCenter {
     fn traverse(&self, points: Points, first: usize, run: &Run) -> Result<Vec<u32>> {
         let (isa, n, n_cols) = (run.isa()?, points.len(), points.n_cols());
         let (mut chosen, mut centers) = (vec![first as u32], points.rows.gather([first]));
-        // Each row's nearest centre and squared distance. A row without weight is never far.
-        let start = |row| (0, if points.weight(row) > 0.0 { f64::INFINITY } else { 0.0 });
-        let mut nearest: Vec<(u32, f64)> = (0..n).map(start).collect();
-        let zeros = [0; BLOCK];
+        let len = n.div_ceil(8).clamp(512, BLOCK);
+        let unclaimed = |first: usize| {
+            let rows = (first..n.min(first + len)).filter(|&row| points.weight(row) > 0.0);
+            vec![Group::new(0, rows.map(|row| (row as u32, f64::INFINITY)).collect())]
+        };
+        let mut blocks: Vec<Vec<Group>> = (0..n).step_by(len).map(unclaimed).collect();
         while chosen.len() < self.n_clusters {
             run.report("centres", chosen.len(), self.n_clusters, None);
             let label = chosen.len() - 1;
             let newest = &centers[label * n_cols..];
             // A row within half the way from its centre to the newest stays where it is.
-            let safe: Vec<f64> = centers
-                .chunks(n_cols)
-                .map(|center| squared_distance(center, newest) / 4.0)
-                .collect();
-            let blocks = parallel::map(
-                run,
-                n * (2 + n_cols / 8),
-                nearest.chunks_mut(BLOCK),
-                |block, own| {
-                    let (mut open, mut count) = (vec![0; own.len()], 0);
-                    for (row, &(center, square)) in (block * BLOCK..).zip(own.iter()) {
-                        open[count] = row as u32;
-                        count += usize::from(square > safe[center as usize]);
-                    }
-                    let (rows, mut squares) =
-                        (points.rows.select(&open[..count]), vec![0.0; count]);
-                    distances_to_own(isa, &rows, 0, newest, &zeros, &mut squares);
-                    for (&row, square) in open.iter().zip(squares) {
-                        let own = &mut own[row as usize % BLOCK];
-                        *own = if square < own.1 { (label as u32, square) } else { *own };
-                    }
-                    Ok(farthest((block * BLOCK..).zip(own.iter().map(|own| own.1))))
-                },
-            )?;
-            let (row, square) = farthest(blocks.into_iter());
+            let safe = |center: &[f64]| squared_distance(center, newest) / 4.0;
+            let safe: Vec<f64> = centers.chunks(n_cols).map(safe).collect();
+            let tops = parallel::map(run, n * (2 + n_cols / 8), &mut blocks, |_, groups| {
+                let won = claim(isa, points.rows, groups, &safe, newest);
+                groups.push(Group::new(label, won));
+                groups.retain(|group| group.farthest.1 > 0.0);
+                Ok(farthest(groups.iter().map(|group| group.farthest)))
+            })?;
+            let (row, square) = farthest(tops.into_iter());
             if square == 0.0 {
                 break;
             }
-            chosen.push(row as u32);
-            points.rows.append_row(row, &mut centers);
+            chosen.push(row);
+            points.rows.append_row(row as usize, &mut centers);
         }
         Ok(chosen)
     }
 }
 
+/// The rows of one block that share a centre.
+struct Group {
+    center: usize,
+    members: Vec<Member>,
+    farthest: Member,
+}
+
+impl Group {
+    fn new(center: usize, members: Vec<Member>) -> Self {
+        Self { center, farthest: farthest(members.iter().copied()), members }
+    }
+
+    /// Moves to `won` the members, given by ascending places, that are nearer to a new centre.
+    fn surrender(&mut self, places: &[u32], squares: &[f64], won: &mut Vec<Member>) {
+        let mut has_lost_farthest = false;
+        for (&place, &square) in places.iter().zip(squares).rev() {
+            let place = place as usize;
+            if square < self.members[place].1 {
+                let (row, _) = self.members.swap_remove(place);
+                has_lost_farthest |= row == self.farthest.0;
+                won.push((row, square));
+            }
+        }
+        if has_lost_farthest {
+            self.farthest = farthest(self.members.iter().copied());
+        }
+    }
+}
+
+/// Takes from the groups the rows that are nearer to a new `center`, and returns them. Only those
+/// beyond what is `safe` for their own centre are measured.
+fn claim(isa: Isa, rows: Rows, groups: &mut [Group], safe: &[f64], center: &[f64]) -> Vec<Member> {
+    let is_open = |group: &&mut Group| group.farthest.1 > safe[group.center];
+    let mut open: Vec<(&mut Group, usize)> =
+        groups.iter_mut().filter(is_open).map(|g| (g, 0)).collect();
+    let most = open.iter().map(|(group, _)| group.members.len()).sum();
+    let (mut places, mut picks, mut count) = (vec![0; most], vec![0; most], 0);
+    for (group, end) in &mut open {
+        for (place, &(row, square)) in (0..).zip(&group.members) {
+            (places[count], picks[count]) = (place, row);
+            count += usize::from(square > safe[group.center]);
+        }
+        *end = count;
+    }
+    let (picked, mut squares) = (rows.select(&picks[..count]), vec![0.0; count]);
+    for (first, out) in (0..).step_by(BATCH).zip(squares.chunks_mut(BATCH)) {
+        if rows.n_cols() <= BATCH {
+            (first + BATCH..count).take(BATCH).for_each(|ahead| picked.prefetch(ahead));
+        }
+        distances_to_own(isa, &picked, first, center, &[0; BATCH], out);
+    }
+    let (mut won, mut start) = (Vec::new(), 0);
+    for (group, end) in open {
+        group.surrender(&places[start..end], &squares[start..end], &mut won);
+        start = end;
+    }
+    won
+}
+
 /// The first of the highest.
-fn farthest(rows: impl Iterator<Item = (usize, f64)>) -> (usize, f64) {
-    rows.fold((0, 0.0), |best, next| if next.1 > best.1 { next } else { best })
+fn farthest(members: impl Iterator<Item = Member>) -> Member {
+    members.fold((0, 0.0), |best, next| if next.1 > best.1 { next } else { best })
 }
 
 impl Algorithm for KCenter {

@@ -54,14 +54,20 @@ impl KMedians {
         let size = (500 * k).max(points.len() / 16);
         if 4 * size <= points.len() {
             let sample = Sample::draw(&points, size, &mut run.random(2));
-            self.settle(sample.view(&points), &mut centers, &run.unobserved())?;
+            self.settle(sample.view(&points), true, &mut centers, &run.unobserved())?;
         }
-        let passes = self.settle(points, &mut centers, run)?;
+        let passes = self.settle(points, false, &mut centers, run)?;
         Ok((centers, passes))
     }
 
     /// Returns the passes, if it converged.
-    fn settle(&self, points: Points, centers: &mut [f64], run: &Run) -> Result<Option<usize>> {
+    fn settle(
+        &self,
+        points: Points,
+        is_sample: bool,
+        centers: &mut [f64],
+        run: &Run,
+    ) -> Result<Option<usize>> {
         let (n_cols, mut before) = (points.n_cols(), f64::INFINITY);
         let mut clusters: Vec<Vec<usize>> = vec![Vec::new(); centers.len() / n_cols];
         for pass in 1..=self.max_iter {
@@ -89,11 +95,13 @@ impl KMedians {
                 medians(&points, members, first, out);
                 Ok(())
             })?;
-            // An empty cluster starts again from the row that is served worst.
-            if let Some(empty) = members.iter().position(Vec::is_empty) {
-                let rows = members.iter().flatten().copied();
-                let worst = rows.max_by(|&a, &b| distances[a].total_cmp(&distances[b]));
-                centers[empty * n_cols..][..n_cols].copy_from_slice(&points.rows.gather(worst));
+            // An empty cluster starts again from the row that is served worst. In a sample it may
+            // only be a small one that was missed.
+            let rows = members.iter().flatten().copied().filter(|&row| distances[row] > 0.0);
+            if let Some(empty) = members.iter().position(Vec::is_empty).filter(|_| !is_sample)
+                && let Some(worst) = rows.max_by(|&a, &b| distances[a].total_cmp(&distances[b]))
+            {
+                centers[empty * n_cols..][..n_cols].copy_from_slice(&points.rows.gather([worst]));
                 before = f64::INFINITY;
             }
             clusters = members;

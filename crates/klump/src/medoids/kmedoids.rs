@@ -140,12 +140,28 @@ impl KMedoids {
         weighted_rows(data).filter(move |&(row, _)| !is_cosine || !data.is_zero_row(row))
     }
 
-    fn sites(&self, data: &Data, run: &Run) -> Result<Sites> {
-        if self.metric == Dissimilarity::Precomputed {
-            return Ok(Sites::unmerged(weighted_rows(data)));
+    /// About `size` rows that stand for all. An even sample would miss a small group far from the
+    /// rest, so half of the draws go by the distance from a rough fit, with weights to match.
+    fn draw(&self, data: &Data, size: usize, run: &Run) -> Result<Vec<(usize, f64)>> {
+        if self.candidates(data).nth(size).is_none() {
+            return Ok(self.candidates(data).collect());
         }
-        let size = self.sample_size.unwrap_or(USUAL_SAMPLE.max(4 * self.n_clusters));
-        let drawn = sample(self.candidates(data), size, &mut run.random(0));
+        let mut random = run.random(0);
+        let few = sample(self.candidates(data), (size / 8).max(2 * self.n_clusters), &mut random);
+        let quick = Self { n_init: 1, algorithm: MedoidSearch::Swap, ..self.clone() };
+        let rough = quick.search_among(data, &self.sites(data, few, run)?, &run.unobserved())?;
+        let mut appeal = self.labelled(data, &rough.rows, run)?.1.squared_distances;
+        appeal.iter_mut().for_each(|square| *square = self.metric.of_square(*square));
+        let total: f64 = self.candidates(data).map(|(_, weight)| weight).sum();
+        let mean: f64 =
+            self.candidates(data).map(|(row, weight)| weight / total * appeal[row]).sum();
+        appeal.iter_mut().for_each(|cost| *cost = 1.0 + *cost / mean.max(f64::MIN_POSITIVE));
+        let masses = self.candidates(data).map(|(row, weight)| (row, weight * appeal[row]));
+        let drawn = sample(masses, size, &mut random).into_iter();
+        Ok(drawn.map(|(row, mass)| (row, mass / appeal[row])).collect())
+    }
+
+    fn sites(&self, data: &Data, drawn: Vec<(usize, f64)>, run: &Run) -> Result<Sites> {
         let sites = Sites::merged(data, drawn, usize::MAX, run)?;
         if sites.rows.is_empty() {
             return Err(Error::Data("every row is zero, so none has a direction".into()));
@@ -154,8 +170,20 @@ impl KMedoids {
     }
 
     pub(super) fn search(&self, data: &Data, run: &Run) -> Result<Medoids> {
-        let (sites, is_given) = (self.sites(data, run)?, self.metric == Dissimilarity::Precomputed);
-        let n = sites.len();
+        if self.metric == Dissimilarity::Precomputed {
+            return self.search_among(data, &Sites::unmerged(weighted_rows(data)), run);
+        }
+        let size = self.sample_size.unwrap_or(USUAL_SAMPLE.max(4 * self.n_clusters));
+        let (appetite, limit) = (self.appetite(), self.appetite().limit(run));
+        if size > limit && Sites::merged(data, self.candidates(data), limit + 1, run)?.len() > limit
+        {
+            return Err(appetite.refusal(size.min(data.n_rows()), run));
+        }
+        self.search_among(data, &self.sites(data, self.draw(data, size, run)?, run)?, run)
+    }
+
+    fn search_among(&self, data: &Data, sites: &Sites, run: &Run) -> Result<Medoids> {
+        let (n, is_given) = (sites.len(), self.metric == Dissimilarity::Precomputed);
         if !is_given || self.algorithm == MedoidSearch::Alternate {
             self.appetite().check(n, run)?;
         }
@@ -168,18 +196,18 @@ impl KMedoids {
             (MedoidSearch::Swap, false) => {
                 let costs = costs::between::<f32>(data, &sites.rows, self.metric, run)?;
                 let square = Square { cells: Rows::new(&costs, n), is_measured: true };
-                Ok(self.best_start(square, &sites.weights, None, run)?.among(&sites))
+                Ok(self.best_start(square, &sites.weights, None, run)?.among(sites))
             }
             (MedoidSearch::Alternate, _) => {
                 let mut links = match is_given {
-                    true => Links::precomputed(data, &sites, false, run)?,
+                    true => Links::precomputed(data, sites, false, run)?,
                     false => Links::dense(costs::between(data, &sites.rows, self.metric, run)?),
                 };
                 links.clear_diagonal();
                 let problem = Problem::checked(&links, &sites.weights, vec![0.0; n], run)?;
                 let square =
                     Square { cells: Rows::new(links.all_costs(), n), is_measured: !is_given };
-                Ok(self.best_start(square, &sites.weights, Some(&problem), run)?.among(&sites))
+                Ok(self.best_start(square, &sites.weights, Some(&problem), run)?.among(sites))
             }
         })
     }
@@ -233,13 +261,29 @@ impl Medoids {
     }
 }
 
+/// Similarities, given by mistake, would give clusters that mean nothing.
+fn check_diagonal(cells: &Rows) -> Result<()> {
+    const ROUNDING: f64 = 0.01;
+    let is_far = |&row: &usize| {
+        let least = cells.cell(row, row) / ROUNDING;
+        least > 0.0 && (0..cells.n_cols()).all(|column| cells.cell(row, column) < least)
+    };
+    (0..cells.n_rows()).find(is_far).map_or(Ok(()), |row| {
+        Err(Error::Data(format!(
+            "row {row} is at distance {:?} from itself; give distances, not similarities, with \
+             zeros on the diagonal",
+            cells.cell(row, row)
+        )))
+    })
+}
+
 impl Algorithm for KMedoids {
     fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
         check_params(self)?;
         check_rows(data, Some(self.n_clusters))?;
         if self.metric == Dissimilarity::Precomputed {
-            data.dense("k-medoids on precomputed distances")?;
             check_square(data, "distances")?;
+            check_diagonal(&data.dense("k-medoids on precomputed distances")?)?;
         } else {
             data.check_cells()?;
         }

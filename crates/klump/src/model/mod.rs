@@ -1,5 +1,6 @@
 //! Fitted centres, and the labelling of new rows.
 
+mod density;
 mod details;
 mod exemplars;
 mod file;

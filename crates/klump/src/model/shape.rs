@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::density::Density;
 use super::labels::Labels;
 use super::manhattan::Manhattan;
 use super::precomputed::Precomputed;
@@ -24,6 +25,8 @@ pub(crate) enum Shape {
     Prototypes,
     /// The cluster that most of the nearest `prototypes` are in.
     Votes { n_neighbors: usize },
+    /// The nearest centre. Each has a Gaussian of one `bandwidth`, and one of the `weights`.
+    Density,
     /// The nearest centre by the sum of absolute differences.
     Manhattan,
     /// A row holds its distances or similarities to `n_inputs` training rows, and joins the best of
@@ -47,6 +50,7 @@ impl Shape {
             Self::Centers => None,
             Self::Prototypes => Some(Arc::new(Prototypes::of(model)?)),
             &Self::Votes { n_neighbors } => Some(Arc::new(Votes::of(model, n_neighbors)?)),
+            Self::Density => Some(Arc::new(Density::of(model)?)),
             Self::Manhattan => Some(Arc::new(Manhattan::new(model.centers(), model.n_cols()))),
             &Self::Precomputed { n_inputs, similarities } => {
                 Some(Arc::new(Precomputed::of(model, n_inputs, similarities)?))

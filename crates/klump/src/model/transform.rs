@@ -46,3 +46,25 @@ impl Model {
         if tame.contains(&false) { check_cells(&rows) } else { Ok(()) }
     }
 }
+
+/// What `digest` makes of each row's distances to the `targets`, which are never all stored.
+pub(super) fn map_distances<T: Send>(
+    targets: &Targets,
+    rows: Rows,
+    run: &Run,
+    digest: impl Fn(&mut [f64]) -> T + Sync,
+) -> Result<Vec<T>> {
+    const BLOCK: usize = 96;
+    let (isa, n_rows, width) = (run.isa()?, rows.n_rows(), targets.n_targets());
+    let cycles = n_rows * width * (4 + rows.n_cols() / 16);
+    let blocks = run.install_for(cycles, || {
+        parallel::map(run, cycles, (0..n_rows).step_by(BLOCK), |_, first| {
+            let mut distances = vec![0.0; BLOCK.min(n_rows - first) * width];
+            if !targets.distances(isa, &rows, first, &mut distances) {
+                check_cells(&rows)?;
+            }
+            Ok(Vec::from_iter(distances.chunks_mut(width).map(&digest)))
+        })
+    })?;
+    Ok(blocks.into_iter().flatten().collect())
+}

@@ -4,11 +4,8 @@ use klump_kernels::Targets;
 
 use super::prototypes::Prototypes;
 use super::shape::Labeller;
-use crate::data::check_cells;
-use crate::engine::parallel;
+use super::transform::map_distances;
 use crate::{Assignment, Data, Error, Model, Result, Run};
-
-const BLOCK: usize = 96;
 
 /// A row joins the cluster with most votes, and on a tie the one with the nearest voter. Its
 /// distance is to that cluster's nearest voter.
@@ -29,8 +26,9 @@ impl Votes {
         Ok(Self { prototypes, n_neighbors: n_neighbors.min(labels.len()), labels })
     }
 
-    fn elect(&self, distances: &[f64], voters: &mut Vec<(u32, f64)>) -> (u32, f64) {
-        keep_nearest(distances, self.n_neighbors, voters);
+    fn elect(&self, distances: &[f64]) -> (u32, f64) {
+        let mut voters = Vec::with_capacity(self.n_neighbors);
+        keep_nearest(distances, self.n_neighbors, &mut voters);
         voters.iter_mut().for_each(|voter| voter.0 = self.labels[voter.0 as usize]);
         let votes = |label| voters.iter().filter(|voter| voter.0 == label).count();
         let winner = voters.iter().rev().max_by_key(|voter| votes(voter.0));
@@ -53,22 +51,9 @@ pub(crate) fn keep_nearest(distances: &[f64], count: usize, nearest: &mut Vec<(u
 
 impl Labeller for Votes {
     fn assign(&self, data: &Data, _measure: bool, run: &Run) -> Result<Assignment> {
-        let (rows, isa, width) = (data.dense("FRSMEAP")?, run.isa()?, self.labels.len());
-        let cycles = rows.n_rows() * width * (2 + rows.n_cols() / 16);
-        let blocks = run.install_for(cycles, || {
-            parallel::map(run, cycles, (0..rows.n_rows()).step_by(BLOCK), |_, first| {
-                let mut distances = vec![0.0; BLOCK.min(rows.n_rows() - first) * width];
-                if !self.prototypes.distances(isa, &rows, first, &mut distances) {
-                    check_cells(&rows)?;
-                }
-                let mut voters = Vec::new();
-                Ok(distances
-                    .chunks(width)
-                    .map(|row| self.elect(row, &mut voters))
-                    .collect::<Vec<_>>())
-            })
-        })?;
-        let (labels, squared_distances) = blocks.into_iter().flatten().unzip();
+        let elected =
+            map_distances(&self.prototypes, data.dense("FRSMEAP")?, run, |row| self.elect(row))?;
+        let (labels, squared_distances) = elected.into_iter().unzip();
         Ok(Assignment { labels, squared_distances })
     }
 }

@@ -2,6 +2,7 @@
 
 mod dense;
 mod distributed;
+mod exemplars;
 mod global;
 mod input;
 mod line;

@@ -28,8 +28,8 @@ fn sweep(s: &Square, opt_outs: &[f64], r: &mut Square, a: &mut Square, damping: 
 fn assert_messages(layer: &Layer, r: &Square, a: &Square) {
     for (i, k) in (0..r.len()).flat_map(|i| (0..r.len()).map(move |k| (i, k))) {
         let (responsibility, availability) = layer.messages(i, k);
-        assert!((responsibility - r[i][k]).abs() < 1e-7, "r({i},{k})");
-        assert!((availability - a[i][k]).abs() < 1e-7, "a({i},{k})");
+        assert!((responsibility - r[i][k]).abs() < 1e-4, "r({i},{k})");
+        assert!((availability - a[i][k]).abs() < 1e-4, "a({i},{k})");
         assert!(if i == k { availability >= -1e-12 } else { availability <= 0.0 });
     }
 }

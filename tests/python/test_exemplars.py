@@ -1,0 +1,283 @@
+"""FRSDE, FRSMEAP and the medoid methods, and the hard cases of the whole family."""
+
+import json
+import os
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import optimize, sparse
+from sklearn.datasets import make_blobs
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score, pairwise_distances
+from sklearn.neighbors import KernelDensity, KNeighborsClassifier
+
+import klump
+from klump import FRSDE, FRSMEAP, MEAP, AffinityPropagation, KCenter, KMedians, KMedoids
+from klump.metrics import normalized_mutual_info_score
+
+pytestmark = pytest.mark.filterwarnings("error")
+HERE = Path(__file__).parent
+cd = runpy.run_path(str(HERE.parents[1] / "benchmarks/exemplar_inputs.py"))["cd"]
+B = np.array([[0.0], [1], [10], [11]])
+every_method = pytest.mark.parametrize(
+    "method", [AffinityPropagation, MEAP, FRSMEAP, KMedoids, KMedians, KCenter]
+)
+
+
+def mean_nmi(n_rows, **params):
+    rows, classes = cd(n_rows)
+    labels = [FRSMEAP(**params, random_state=seed).fit_predict(rows) for seed in range(8)]
+    return np.mean([normalized_mutual_info_score(classes, found) for found in labels])
+
+
+def test_the_cd_data_is_the_same_everywhere():
+    assert_allclose(cd(3)[0][[0, 2]], [[-0.753563, 2.345803], [4.708939, -1.891453]], atol=1e-6)
+
+
+@pytest.mark.parametrize("n_rows", [120, 480, 1920, 38_400])
+def test_frsmeap_separates_discs_and_arcs(n_rows):
+    assert mean_nmi(n_rows, n_clusters=4) >= 0.98
+    tuned = {"bandwidth": 0.6, "preference_scale": 0.02, "super_preference_scale": 0.5}
+    if n_rows in (480, 1920):
+        assert mean_nmi(n_rows, preset="paper", **tuned) >= 0.95
+    if n_rows >= 1920:
+        assert {FRSMEAP(random_state=s).fit(cd(n_rows)[0]).n_clusters_ for s in range(4)} == {4}
+
+
+@pytest.mark.parametrize(("name", "k"), [("s1", 15), ("d31", 31), ("dim032", 16)])
+def test_frsmeap_finds_the_number_of_clear_clusters(shared, name, k):
+    rows = pd.read_csv(shared / f"data/sipu/{name}.csv").drop(columns="label")
+    assert FRSMEAP(random_state=0).fit(rows).n_clusters_ == k
+
+
+def test_a_power_of_two_changes_nothing_in_frsmeap():
+    rows = np.random.default_rng(0).normal(size=(3000, 3))
+    plain, scaled = (FRSMEAP(random_state=1).fit(rows * factor) for factor in (1, 2.0**-40))
+    assert_array_equal(plain.labels_, scaled.labels_)
+    assert set(plain.cluster_centers_indices_) <= set(plain.exemplar_indices_)
+    assert_array_equal(plain.labels_[plain.exemplar_indices_], plain.exemplar_labels_)
+    assert_array_equal(rows[plain.reduced_indices_], plain.prototypes_)
+
+
+def test_neighbours_vote():
+    rows = np.random.default_rng(0).normal(size=(3000, 6))
+    model = FRSMEAP(2, n_neighbors=5, random_state=0).fit(rows)
+    voters = KNeighborsClassifier(5).fit(model.prototypes_, model.prototype_labels_)
+    assert_array_equal(model.labels_, voters.predict(rows))
+    assert (model.labels_ != FRSMEAP(2, random_state=0).fit_predict(rows)).any()
+
+
+def all_weights(model, n_rows):
+    return np.bincount(model.cluster_centers_indices_, model.weights_, n_rows)
+
+
+def test_four_points_give_the_weights_worked_out_by_hand():
+    rows = [[0], [1], [2], [6]]
+    published = FRSDE(bandwidth=1, target="published", tol=1e-12).fit(rows)
+    assert_allclose(all_weights(published, 4), [0, 0.714796, 0, 0.285204], atol=1e-6)
+    assert published.objective_ == pytest.approx(-0.727242, abs=1e-6)
+    assert_allclose(all_weights(FRSDE(bandwidth=1, tol=1e-12).fit(rows), 4), 0.25, atol=1e-9)
+
+
+def programme(rows, bandwidth):
+    squares = pairwise_distances(rows, metric="sqeuclidean") / bandwidth**2
+    return np.exp(-squares / 4), 2 ** (rows.shape[1] / 2) * np.exp(-squares / 2).mean(axis=1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_frsde_solves_the_quadratic_programme(seed):
+    rows = make_blobs(90, 1 + seed, centers=4, random_state=seed)[0]
+    kernel, target = programme(rows, 0.9)
+    direct = optimize.minimize(
+        lambda weights: weights @ kernel @ weights - 2 * weights @ target,
+        np.full(90, 1 / 90),
+        jac=lambda weights: 2 * (kernel @ weights - target),
+        method="SLSQP",
+        bounds=[(0, None)] * 90,
+        constraints=optimize.LinearConstraint(np.ones(90), 1, 1),
+        options={"ftol": 1e-16, "maxiter": 2000},
+    )
+    params = {"bandwidth": 0.9, "target": "published", "random_state": 0}
+    exact = FRSDE(**params, tol=1e-13, n_candidates=90).fit(rows)
+    assert_allclose(all_weights(exact, 90), direct.x, atol=1e-5)
+
+    objectives = []
+    for cap in 1, 2, 4, 8, 16, 90:
+        model = FRSDE(cap, **params).fit(rows)
+        weights = all_weights(model, 90)
+        slopes = kernel @ weights - target
+        assert weights.sum() == pytest.approx(1) and (model.weights_ > 0).all()
+        assert model.objective_ == pytest.approx(weights @ (slopes - target))
+        assert model.objective_ - direct.fun <= 2 * (weights @ slopes - slopes.min()) + 1e-9
+        objectives.append(model.objective_)
+    assert (np.diff(objectives) <= 1e-12).all()
+
+
+def test_frsde_is_a_density_close_to_that_of_all_rows():
+    rows, new = cd(4000)[0], np.r_[cd(300, seed=1)[0], [[500, 0]]]
+    model = FRSDE(200, random_state=0).fit(rows)
+    own = KernelDensity(bandwidth=model.bandwidth_, leaf_size=500)
+    own.fit(model.cluster_centers_, sample_weight=model.weights_)
+    assert_allclose(model.score_samples(new), own.score_samples(new))
+    full = KernelDensity(bandwidth=model.bandwidth_).fit(rows)
+    assert np.abs(model.score_samples(new[:-1]) - full.score_samples(new[:-1])).mean() < 0.02
+    assert model.score(new) == pytest.approx(own.score(new))
+
+
+@pytest.mark.parametrize("algorithm", ["swap", "alternate"])
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "manhattan", "cosine"])
+def test_medoids_of_points_are_those_of_their_distances(metric, algorithm):
+    rows = make_blobs(300, 40, centers=5, cluster_std=6, random_state=0)[0]
+    matrix, params = pairwise_distances(rows, metric=metric), {"algorithm": algorithm, "n_init": 5}
+    given = KMedoids(5, metric="precomputed", random_state=0, **params).fit(matrix)
+    for form in [rows] + [sparse.csr_array(rows)] * (metric != "manhattan"):
+        model = KMedoids(5, metric=metric, random_state=0, **params).fit(form)
+        assert set(model.medoid_indices_) == set(given.medoid_indices_)
+        assert model.cost_ == pytest.approx(given.cost_)
+    assert_array_equal(given.predict(matrix[:20]), given.labels_[:20])
+    assert_array_equal(given.transform(matrix), matrix[:, given.medoid_indices_])
+    if metric in ("euclidean", "manhattan"):
+        assert_allclose(model.transform(rows), matrix[:, model.medoid_indices_], atol=1e-6)
+
+
+@pytest.mark.parametrize("model", [KMedoids(3, sample_size=300), KMedians(3), KCenter(3)])
+def test_a_sample_does_not_lose_a_small_remote_group(model):
+    rows, groups = make_blobs([15_000, 15_000, 5], centers=[[0, 0], [30, 0], [0, 1e6]], random_state=0)
+    for seed in range(5):
+        assert adjusted_rand_score(groups, model.set_params(random_state=seed).fit_predict(rows)) == 1
+
+
+@pytest.mark.parametrize(
+    ("matrix", "message"),
+    [
+        (np.zeros((3, 4)), "must be square"),
+        (np.exp(-pairwise_distances(B)), "distances, not similarities"),
+        (np.where(np.eye(4, k=2), np.nan, pairwise_distances(B)), "is NaN"),
+        (np.where(np.eye(4, k=3), -1, pairwise_distances(B)), "row 0, column 3 is -1"),
+    ],
+)
+@pytest.mark.parametrize("algorithm", ["swap", "alternate"])
+def test_bad_distances_are_named(matrix, message, algorithm):
+    with pytest.raises(ValueError, match=message):
+        KMedoids(1, metric="precomputed", algorithm=algorithm).fit(matrix)
+
+
+def test_rows_without_direction_are_no_medoids():
+    with pytest.warns(ConvergenceWarning, match="3 rows are all zeros"):
+        model = KMedoids(2, metric="cosine").fit([[0, 0]] * 3 + [[1, 0], [2, 0], [0, 3]])
+    assert model.cost_ == 0 and min(model.medoid_indices_) >= 3
+
+
+@every_method
+@pytest.mark.parametrize(
+    "rows",
+    [B + 1.7e12, B * 1e-100, B * 1e100, *np.float32([B + 1e6, B * 1e20, B * 1e-25])],
+)
+def test_offsets_and_scales_keep_the_groups(method, rows):
+    for seed in range(4):
+        model = method(2, random_state=seed).fit(rows)
+        assert model.labels_.tolist() == model.predict(rows).tolist() == [0, 0, 1, 1]
+
+
+@every_method
+def test_structure_far_below_the_spread_is_kept(method):
+    labels = method(4, random_state=0).fit_predict(np.float32(np.r_[B - 1e6, B + 1e6]))
+    assert adjusted_rand_score(labels, np.arange(8) // 2) == 1
+
+
+@every_method
+@pytest.mark.parametrize("factor", [1e160, 1e-160])
+def test_values_out_of_range_are_refused_or_clustered(method, factor):
+    try:
+        assert method(2).fit_predict(B * factor).tolist() == [0, 0, 1, 1]
+    except ValueError as error:
+        assert "range" in str(error)
+
+
+@every_method
+def test_more_clusters_than_distinct_rows_gives_fewer_and_says_so(method):
+    with pytest.warns(ConvergenceWarning, match="only 2 distinct points"):
+        model = method(3).fit([[1], [1], [1], [5], [5], [5]])
+    assert model.inertia_ == 0 and sorted(model.cluster_centers_) == [1, 5]
+    with pytest.raises(ValueError, match="n_samples=2 should be >= n_clusters=3"):
+        method(3).fit([[1], [2]])
+
+
+@every_method
+def test_weights_move_centres_and_rows_without_any_do_not(method):
+    assert method(2).fit([*B, [1000]], sample_weight=[1, 1, 1, 1, 0]).labels_.tolist() in (
+        [0, 0, 1, 1, 1],
+        [1, 1, 0, 0, 0],
+    )
+    if method not in (KCenter, MEAP):
+        assert method(1).fit([[0], [10]], sample_weight=[1, 9]).cluster_centers_ == 10
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_ctrl_c_stops_every_search():
+    script = """if True:
+        import os, signal, threading, numpy as np, klump
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        X, forever = np.random.default_rng(0).random((200_000, 16)), 10**9
+        for model, rows in [
+            (klump.AffinityPropagation(max_iter=forever, convergence_iter=forever), X[:20]),
+            (klump.MEAP(max_iter=forever, convergence_iter=forever), X[:500]),
+            (klump.KMedoids(n_init=forever), X[:500]),
+            (klump.KCenter(len(X)), X),
+            (klump.FRSDE(2000, sample_size=len(X)), X),
+        ]:
+            threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+            try:
+                model.fit(rows)
+            except KeyboardInterrupt:
+                print("stopped")
+    """
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=300)
+    assert done.stdout.split() == [b"stopped"] * 5, done.stderr
+
+
+@pytest.mark.parametrize("shape", ["prototypes", "votes", "manhattan", "precomputed", "density"])
+def test_models_of_format_1_still_open(shape):
+    model = klump.load(HERE / f"fixtures/{shape}-format-1.klump")
+    rows = pairwise_distances(B + 0.1, B) if shape == "precomputed" else B + 0.1
+    assert adjusted_rand_score(model.predict(rows), [0, 0, 1, 1]) == 1
+
+
+def command(*arguments, folder):
+    run = [sys.executable, "-m", "klump", *arguments]
+    return subprocess.run(run, cwd=folder, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("method", ["affinity", "meap", "frsmeap", "medoids", "kcenter"])
+def test_exemplars_are_named_as_rows_of_the_table(method, tmp_path):
+    table = pd.DataFrame(cd(400)[0], columns=["x", "y"])
+    # Rows that cannot be clustered shift the others in the matrix.
+    table.loc[:9] = np.nan
+    table.insert(0, "id", [f"<i>{row}" for row in table.index])
+    table.to_csv(tmp_path / "rows.csv", index=False)
+    fit = ["fit", "rows.csv", "--method", method, "-k", "4"]
+    outputs = ["--json", "--report", "report.html", "--labels", "labels.csv"]
+    clusters = json.loads(command(*fit, *outputs, folder=tmp_path).stdout)["clusters"]
+    labels, report = pd.read_csv(tmp_path / "labels.csv"), (tmp_path / "report.html").read_text()
+    printed = command(*fit, folder=tmp_path).stdout
+    assert ("other exemplars" in printed) == ("Other exemplars" in report) == ("meap" in method)
+    for cluster in clusters:
+        first, *others = cluster["exemplars"]
+        assert first == cluster["typical"] 
+        assert f"exemplar: {first['id']}, line {first['row'] + 2}" in printed
+        for exemplar in first, *others[:5]:
+            own = labels.iloc[exemplar["row"]]
+            assert (own["id"], own["cluster"]) == (exemplar["id"], cluster["number"])
+            assert  f"&lt;i&gt;{exemplar['row']}" in report
+
+
+def test_a_table_is_not_taken_for_a_precomputed_matrix(tmp_path):
+    np.savetxt(tmp_path / "rows.csv", pairwise_distances(B), delimiter=",")
+    flags = ["--method", "medoids", "--metric", "precomputed", "-k", "2"]
+    assert "a table holds points" in command("fit", "rows.csv", *flags, folder=tmp_path).stderr
