@@ -288,7 +288,7 @@ def fit(
     """
     reading = {name: options.pop(name) for name in _READING if name in options}
     terms = {name: options.pop(name) for name in _TERMS if name in options}
-    if "n_clusters" in options:
+    if "n_clusters" in options or "n_components" in options:
         raise TypeError("give the number of clusters as k")
     if "random_state" in options:
         raise TypeError("give random_state as seed")

@@ -40,7 +40,7 @@ def start(kind, means):
 
 @pytest.mark.parametrize("isa", klump._core.instruction_sets())
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("shape", [(300, 1, 2, 2), (701, 5, 9, 1), (500, 19, 4, 3), (600, 101, 2, 1)])
+@pytest.mark.parametrize("shape", [(300, 1, 2, 2), (701, 5, 9, 1), (500, 19, 4, 3), (900, 32, 6, 1), (700, 203, 3, 1)])
 def test_the_same_start_gives_scikit_learns_fit(kind, shape, isa, monkeypatch):
     monkeypatch.setenv("KLUMP_ISA", isa)
     X, _, means = blobs(*shape)

@@ -54,6 +54,11 @@ def test_views_name_columns_that_the_encoding_widens_or_drops(frame):
     assert "How much each view counts" in report and "&lt;b&gt;signal" in report
 
 
+def test_priors_are_a_list_of_numbers(frame):
+    found = summary("--view", "a=near", "--view", "b=far", "--view-priors", "3,1", "-k", 3)
+    assert [view["prior"] for view in found["views"]] == [0.75, 0.25]
+
+
 def test_python_takes_views_by_name_or_index(frame):
     named = klump.fit(frame, 3, views={"a": ["near", "far"], "b": "hiss"}, method="twkmeans")
     assert_array_equal(named.labels, TRUTH)

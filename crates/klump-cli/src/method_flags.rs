@@ -65,8 +65,11 @@ impl Flag {
                 &format!("\n- {}: {}", choice.get_name(), choice.get_help().unwrap_or_default());
         }
         // The method checks types and ranges, with the same messages as in Python.
-        let parser = ValueParser::new(|text: &str| {
-            Ok::<_, String>(serde_json::from_str(text).unwrap_or_else(|_| Value::from(text)))
+        let is_list = self.schema["items"].is_object();
+        let parser = ValueParser::new(move |text: &str| {
+            let json =
+                if is_list { format!("[{}]", text.trim_matches(['[', ']'])) } else { text.into() };
+            Ok::<_, String>(serde_json::from_str(&json).unwrap_or_else(|_| Value::from(text)))
         });
         let arg = Arg::new(format!("--{}", self.long))
             .long(self.long.clone())

@@ -41,7 +41,6 @@ mod sums;
 mod swaps;
 pub mod tile;
 mod transpose;
-mod whiten;
 
 pub use bounds::{Bounds, Drift, Move};
 pub use candidates::CandidateScores;
@@ -63,4 +62,3 @@ pub use sparse::{Choice, Partition, SparseRow, TermTable};
 pub use split::Cells;
 pub use sums::{Sums, Term};
 pub use swaps::{Served, swap_changes};
-pub use whiten::whitener;

@@ -77,9 +77,9 @@ pub(crate) fn fit_configured<'py>(
 ) -> Result<Fitted<'py>, Failure> {
     if verbose {
         run = run.with_observer(|progress| {
-            let inertia =
-                progress.objective.map_or(String::new(), |value| format!(", inertia {value}"));
-            let line = format!("{} {}{inertia}\n", progress.stage, progress.done);
+            let objective =
+                progress.objective.map_or(String::new(), |value| format!(", objective {value}"));
+            let line = format!("{} {}{objective}\n", progress.stage, progress.done);
             // A broken stdout should not end the fit.
             let _ = Python::attach(|py| {
                 py.import("sys")?.getattr("stdout")?.call_method1("write", (line,)).map(drop)

@@ -127,7 +127,7 @@ pub enum Stop {
     Converged,
     /// `max_iter` ran out first.
     MaxIter,
-    /// The fast effort stopped early by design.
+    /// It stopped early by design, as the fast effort does.
     Early,
 }
 

@@ -32,7 +32,7 @@ class TWKMeans(TwoLevelEstimator):
         are nearly constant take over.
     max_iter : default=100
         The most iterations.
-    tol : default=1e-06
+    tol : default=1e-05
         Stop when an iteration gains less than this share of the weighted dispersion.
     init : default=None
         The centres to start from, instead of those of k-means.
@@ -92,7 +92,7 @@ class TWKMeans(TwoLevelEstimator):
         eta: float = 0.5,
         feature_eta: float = 1.0,
         max_iter: int = 100,
-        tol: float = 1e-06,
+        tol: float = 1e-05,
         init: ArrayLike | None = None,
         verbose: int = 0,
         random_state: Any = None,

@@ -1,13 +1,17 @@
 //! Turns rows into strips.
 
-use fearless_simd::{f64x8, mask64x8, prelude::*};
+use fearless_simd::{f64x8, prelude::*};
 
 use super::{Strip, Tile};
+use crate::prefetch::prefetch;
 use crate::rows::WIDE;
 use crate::transpose::unshuffle;
 use crate::{Element, Rows};
 
 const MAX_MAGNITUDE: f64 = 1e130;
+/// Eight rows are read side by side, which the processor foresees poorly, so these many are
+/// fetched ahead in order.
+const AHEAD: usize = 32;
 
 /// Where a column goes, and as what: `(value − origin) × scale`.
 #[derive(Clone, Copy, Debug)]
@@ -36,24 +40,29 @@ impl Tile {
 
     fn place<T: Element>(self, cells: &[T], places: &[Placement], out: &mut [Strip]) -> bool {
         let n_cols = places.len();
-        dispatch!(self.isa, simd => {
-            let mut tame = mask64x8::splat(simd, true);
+        let squares = dispatch!(self.isa, simd => {
+            let mut squares = [f64x8::splat(simd, 0.0); 4];
             for at in self.vectors() {
+                let rows = &cells[at * WIDE * n_cols..];
                 for (chunk, places) in places.chunks(WIDE).enumerate() {
                     let mut square = [f64x8::splat(simd, 0.0); WIDE];
+                    let ahead = AHEAD * n_cols + chunk * WIDE * WIDE;
+                    prefetch(rows.get(ahead..ahead + WIDE * places.len()).unwrap_or_default());
                     for (row, values) in square.iter_mut().enumerate() {
-                        let cells = &cells[(at * WIDE + row) * n_cols + chunk * WIDE..][..WIDE];
+                        let cells = &rows[row * n_cols + chunk * WIDE..][..WIDE];
                         *values = f64x8::from_fn(simd, #[inline(always)] |lane| cells[lane].widen());
                     }
                     let columns = unshuffle(unshuffle(unshuffle(square)));
                     for (lane, &column) in columns.iter().enumerate() {
                         let Some(place) = places.get(lane) else { break };
-                        tame &= column.abs().simd_le(MAX_MAGNITUDE);
+                        squares[lane % 4] = column.mul_add(column, squares[lane % 4]);
                         out[place.strip].set(at, (column - place.origin) * place.scale);
                     }
                 }
             }
-            tame.all_true()
-        })
+            (squares[0] + squares[1] + squares[2] + squares[3]).reduce_sum()
+        });
+        let is_tame = |cell: &T| cell.widen().abs() <= MAX_MAGNITUDE;
+        squares < MAX_MAGNITUDE * MAX_MAGNITUDE || cells[..self.n_rows * n_cols].iter().all(is_tame)
     }
 }

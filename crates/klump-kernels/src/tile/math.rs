@@ -34,11 +34,13 @@ const LN_SERIES: [f64; 10] = {
 
 #[inline(always)]
 fn polynomial<S: Simd, const N: usize>(simd: S, x: f64x8<S>, terms: &[f64; N]) -> f64x8<S> {
-    let mut sum = f64x8::splat(simd, terms[N - 1]);
-    for n in (0..N - 1).rev() {
-        sum = sum.mul_add(x, terms[n]);
+    // Even and odd terms apart, which halves the chain of steps that wait for each other.
+    let (square, mut sums) = (x * x, [f64x8::splat(simd, 0.0); 2]);
+    for n in (0..N).rev() {
+        let term = f64x8::splat(simd, terms[n]);
+        sums[n % 2] = if n + 2 >= N { term } else { sums[n % 2].mul_add(square, term) };
     }
-    sum
+    sums[1].mul_add(x, sums[0])
 }
 
 /// `eˣ` for `x` from minus infinity to 700.

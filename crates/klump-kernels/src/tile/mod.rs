@@ -8,12 +8,14 @@ mod load;
 pub(crate) mod math;
 mod products;
 mod share;
+mod whiten;
 
 use std::ops::Range;
 
 use fearless_simd::{f64x8, prelude::*};
 pub use load::Placement;
 pub use share::{Blend, Softness};
+pub use whiten::whitener;
 
 use crate::Isa;
 use crate::rows::WIDE;
@@ -54,6 +56,11 @@ impl Tile {
     /// A tile of `n_rows`, at most [`TILE`].
     pub fn new(isa: Isa, n_rows: usize) -> Self {
         Self { isa, n_rows }
+    }
+
+    /// A tile of another length.
+    pub fn with_rows(self, n_rows: usize) -> Self {
+        Self { n_rows, ..self }
     }
 
     /// The number of rows.

@@ -102,7 +102,7 @@ impl Tile {
             let mut done = 0;
             while done < out.len() {
                 done += match out.len() - done {
-                    6.. if is_roomy(simd) => block::<_, T, 6>(simd, columns, tables, group, done, out),
+                    4.. if is_roomy(simd) => block::<_, T, 4>(simd, columns, tables, group, done, out),
                     2.. if is_roomy(simd) => block::<_, T, 2>(simd, columns, tables, group, done, out),
                     _ => block::<_, T, 1>(simd, columns, tables, group, done, out),
                 };

@@ -182,28 +182,78 @@ impl Tile {
         // The usual fuzzifiers, 2, 1.5, 1.25 and so on, need only repeated squaring.
         let squarings = (0..8).find(|&count| f64::from(1 << count) == power);
         let vanishing = (LEAST_EXPONENT / (power + 1.0)).exp();
+        let mut logs = Strip::ZERO;
         for strip in costs {
-            for at in self.vectors() {
+            let ratio_of = |strip: &Strip, at| {
                 let (cost, least) = (strip.get(simd, at), least.get(simd, at));
                 let ratio = cost.simd_eq(least).select(one, least / cost);
-                let counts = ratio.simd_gt(vanishing);
-                let mut share = counts.select(ratio, zero);
-                match squarings {
-                    Some(count) => (0..count).for_each(
-                        #[inline(always)]
-                        |_| share *= share,
-                    ),
-                    None => share = counts.select(exp(simd, ln(simd, ratio) * power), zero),
-                }
+                ratio.simd_gt(vanishing).select(ratio, zero)
+            };
+            let mut keep = |strip: &mut Strip, at, ratio, share| {
                 strip.set(at, if as_pulls { share * ratio } else { share });
                 totals.set(at, totals.get(simd, at) + share);
+            };
+            if let Some(count) = squarings {
+                for at in self.vectors() {
+                    let ratio = ratio_of(strip, at);
+                    let mut share = ratio;
+                    for _ in 0..count {
+                        share *= share;
+                    }
+                    keep(strip, at, ratio, share);
+                }
+                continue;
+            }
+            // In short loops, whose turns the processor can overlap.
+            for at in self.vectors() {
+                strip.set(at, ratio_of(strip, at));
+            }
+            for at in self.vectors() {
+                logs.set(at, ln(simd, strip.get(simd, at)) * power);
+            }
+            for at in self.vectors() {
+                let ratio = strip.get(simd, at);
+                keep(
+                    strip,
+                    at,
+                    ratio,
+                    ratio.simd_gt(0.0).select(exp(simd, logs.get(simd, at)), zero),
+                );
             }
         }
+        self.update(
+            simd,
+            totals,
+            #[inline(always)]
+            |total| one / total,
+        );
+        let mut lowered = *totals;
+        if m != 2.0 {
+            self.update(
+                simd,
+                &mut lowered,
+                #[inline(always)]
+                |inverse| ln(simd, inverse) * (m - 1.0),
+            );
+            self.update(
+                simd,
+                &mut lowered,
+                #[inline(always)]
+                |log| exp(simd, log),
+            );
+        }
         for at in self.vectors() {
-            let inverse = one / totals.get(simd, at);
-            let lowered = if m == 2.0 { inverse } else { exp(simd, ln(simd, inverse) * (m - 1.0)) };
-            least.set(at, least.get(simd, at) * lowered);
-            totals.set(at, if as_pulls { inverse * lowered } else { inverse });
+            least.set(at, least.get(simd, at) * lowered.get(simd, at));
+            if as_pulls {
+                totals.set(at, totals.get(simd, at) * lowered.get(simd, at));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn update<S: Simd>(self, simd: S, strip: &mut Strip, change: impl Fn(f64x8<S>) -> f64x8<S>) {
+        for at in self.vectors() {
+            strip.set(at, change(strip.get(simd, at)));
         }
     }
 }

@@ -2,8 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use klump_kernels::tile::{Softness, Strip, TILE, Tile};
-use klump_kernels::whitener;
+use klump_kernels::tile::{Softness, Strip, TILE, Tile, whitener};
 
 use super::Covariance;
 use crate::engine::parallel;

@@ -1,6 +1,6 @@
 //! Expectation-maximisation. One pass does both steps, so responsibilities are never stored.
 
-use klump_kernels::whitener;
+use klump_kernels::tile::whitener;
 use rand::RngExt;
 
 use super::components::{Components, POSTERIOR, Parameters, inverse_from};
@@ -66,7 +66,7 @@ impl Em<'_> {
         let (tally, mut deviance) = (self.tally(), 0.0);
         let (first, second) = (components.needs(), tally.needs());
         let needs = Needs {
-            strips: first.strips.max(tally.n_clusters + second.strips),
+            strips: first.strips + second.strips,
             sums: second.sums + 1,
             products: first.products + second.products,
         };

@@ -42,6 +42,7 @@ impl Mixture {
         let (weights, covariances) = (details.reals("weights")?, details.reals("covariances")?);
         if weights.len() != model.n_clusters()
             || !super::are_shares(weights)
+            || !kind.is_matrix() && covariances.iter().any(|&variance| variance <= 0.0)
             || covariances.len() != kind.dims(weights.len(), width).iter().product::<usize>()
         {
             return Err(Error::Data(
@@ -52,9 +53,6 @@ impl Mixture {
             (weights.to_vec(), model.centers().to_vec(), covariances.to_vec());
         let components =
             Components::new(Parameters { kind, weights, means, covariances }, &Run::new())?;
-        if components.n_widened > 0 {
-            return Err(Error::Data("a covariance of the mixture is not positive definite".into()));
-        }
         Ok(Self { components, layout: Layout::whole(&vec![0.0; width]) })
     }
 
@@ -72,6 +70,9 @@ impl Mixture {
 
     /// The likelihood of `data`, with the information criteria.
     pub fn likelihood(&self, data: &Data, run: &Run) -> Result<Likelihood> {
+        if data.n_rows() == 0 {
+            return Err(Error::Data("there are no rows to score".into()));
+        }
         let needs = Needs { sums: 2, ..self.components.needs() };
         let sums = self.tiles(data, run)?.sum(needs, |batch, sums| {
             let Batch { tile, weights, .. } = batch;

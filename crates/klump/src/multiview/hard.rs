@@ -33,7 +33,7 @@ multiview! {
         #[garde(range(min = 1))]
         max_iter: usize = 100,
         /// Stop when an iteration gains less than this share of the weighted dispersion.
-        tol: f64 = 1e-6,
+        tol: f64 = 1e-5,
         /// Row-major centres to start from, in the units of the data.
         #[serde(skip)]
         initial_centers: Option<Vec<f64>> = None,

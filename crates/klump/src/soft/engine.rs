@@ -3,10 +3,11 @@
 //! An iteration is one pass. For each tile it finds the distances in every view, turns them into
 //! memberships and adds those to the sums for the new centres, so memberships are never stored.
 
-use klump_kernels::squared_distance;
+use klump_kernels::Rows;
 use klump_kernels::tile::{Blend, Softness, Strip};
 
 use super::{Batch, Family, Layout, Needs, Tiles, ViewCenters};
+use crate::engine::Points;
 use crate::multiview::WeightRule;
 use crate::{Result, Stop};
 
@@ -75,7 +76,7 @@ impl Engine<'_> {
         if !are_means {
             self.step(&mut means, Softness::Temperature(0.0), 1.0)?;
         }
-        let gap = self.least_gap(&means.centers, &start.view_weights);
+        let gap = self.least_gap(&means.centers, &start.view_weights)?;
         start.softness = softness.unwrap_or(match family {
             Family::Entropy => TEMPERATURE * gap,
             Family::Power => usual_fuzzifier,
@@ -84,7 +85,7 @@ impl Engine<'_> {
         loop {
             let end =
                 self.descend(start.clone(), if halvings > 0 { HOPELESS * gap } else { 0.0 })?;
-            let left = self.least_gap(&end.centers, &end.view_weights);
+            let left = self.least_gap(&end.centers, &end.view_weights)?;
             if left >= MERGED * gap || halvings == 0 {
                 return Ok((end, left <= MERGED * gap && self.n_clusters > 1));
             }
@@ -105,7 +106,7 @@ impl Engine<'_> {
             // With few rows to a cluster, comparing all centres costs a good part of a pass.
             if hopeless_gap > 0.0
                 && state.n_iter.is_multiple_of(4)
-                && self.least_gap(&state.centers, &state.view_weights) < hopeless_gap
+                && self.least_gap(&state.centers, &state.view_weights)? < hopeless_gap
             {
                 break;
             }
@@ -182,16 +183,33 @@ impl Engine<'_> {
     }
 
     /// The least squared distance between two centres; zero if there is only one.
-    fn least_gap(&self, centers: &ViewCenters, view_weights: &[f64]) -> f64 {
-        let gap = |a: usize, b: usize| {
-            let views = self.tiles.layout.spans.iter().zip(centers).zip(view_weights);
-            views.fold(0.0, |sum, ((span, centers), weight)| {
-                let center = |cluster: usize| &centers[cluster * span.len()..][..span.len()];
-                sum + weight * squared_distance(center(a), center(b))
-            })
-        };
-        let pairs = (0..self.n_clusters).flat_map(|a| (0..a).map(move |b| (a, b)));
-        pairs.map(|(a, b)| gap(a, b)).reduce(f64::min).unwrap_or(0.0)
+    fn least_gap(&self, centers: &ViewCenters, view_weights: &[f64]) -> Result<f64> {
+        let (Tiles { layout, run, .. }, n_clusters) = (self.tiles, self.n_clusters);
+        // Halved, since a difference from the origin can be beyond the range of a cell.
+        let mut joined = Vec::with_capacity(n_clusters * layout.width());
+        for cluster in 0..n_clusters {
+            for ((span, centers), weight) in layout.spans.iter().zip(centers).zip(view_weights) {
+                let (center, scale) =
+                    (&centers[cluster * span.len()..][..span.len()], weight.sqrt() / 2.0);
+                joined.extend(center.iter().map(|value| value * scale));
+            }
+        }
+        let (rows, plain) =
+            (Rows::new(&joined, layout.width()), Layout::whole(&vec![0.0; layout.width()]));
+        let needs = Needs { strips: n_clusters, sums: 0, products: joined.len() };
+        let mut gaps = vec![f64::INFINITY; n_clusters];
+        Tiles::new(Points::unweighted(rows), &plain, run)?.fill(
+            needs,
+            (&mut gaps, 1),
+            |batch, gaps| {
+                batch.tile.distances(batch.columns, &joined, batch.scratch);
+                for (row, gap) in gaps.iter_mut().enumerate() {
+                    let earlier = batch.scratch[..batch.first + row].iter();
+                    *gap = earlier.fold(*gap, |least, distances| least.min(distances.0[row]));
+                }
+            },
+        )?;
+        Ok(4.0 * gaps[1..].iter().copied().reduce(f64::min).unwrap_or(0.0))
     }
 }
 

@@ -5,13 +5,16 @@
 
 use std::ops::Range;
 
-use klump_kernels::tile::Strip;
+use klump_kernels::tile::{Strip, TILE, Tile};
 
 use super::{Batch, Needs, Tiles};
 use crate::Result;
 
 /// A smaller membership changes no sum that a full member is part of.
 const NEGLIGIBLE: f64 = 1e-18;
+/// From this width on, a matrix is too large to be visited for the few members in one tile, so
+/// they wait in a queue until they fill a tile of their own.
+const QUEUED_WIDTH: usize = 24;
 
 /// Which products of different columns are summed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,8 +45,17 @@ pub(crate) struct Moments {
 }
 
 impl Tally {
+    /// The mass, the sums and the squares, and then the length of the queue.
     fn block(&self) -> usize {
-        1 + 2 * self.width
+        2 + 2 * self.width
+    }
+
+    fn n_queues(&self) -> usize {
+        match self.cross {
+            Cross::Pooled if self.width >= QUEUED_WIDTH => 1,
+            Cross::Each if self.width >= QUEUED_WIDTH => self.n_clusters,
+            _ => 0,
+        }
     }
 
     /// Where the matrix of `cluster` lies among the matrices.
@@ -56,35 +68,63 @@ impl Tally {
     /// What [`add`](Self::add) takes.
     pub fn needs(&self) -> Needs {
         Needs {
-            strips: self.width * if self.cross == Cross::None { 1 } else { 3 },
+            strips: self.width * (if self.cross == Cross::None { 1 } else { 3 } + self.n_queues()),
             sums: self.n_clusters * self.block() + self.matrix(self.n_clusters - 1).end,
             products: self.n_clusters * (8 + self.width) + self.matrix(0).len(),
         }
     }
 
-    /// Adds a tile, given the rows' `shares` in each cluster and row-major `references`.
+    /// Adds a tile, given the rows' `shares` in each cluster and row-major `references`. Nothing
+    /// else may write to the end of the scratch space, which holds the queues.
     pub fn add(&self, batch: Batch, shares: &[Strip], references: &[f64], sums: &mut [f64]) {
-        let Batch { tile, columns, weights, scratch, .. } = batch;
-        let (picked, scratch) = scratch.split_at_mut(self.width);
+        let (Batch { tile, columns, weights, scratch, is_last, .. }, width) = (batch, self.width);
+        let (scratch, queues) = scratch.split_at_mut(scratch.len() - self.n_queues() * width);
+        let (picked, scratch) = scratch.split_at_mut(width);
         let (blocks, matrices) = sums.split_at_mut(self.n_clusters * self.block());
-        let cycles = 2 + self.matrix(0).len() / self.width / 4;
-        let mut pulls = Strip::ZERO;
-        for (cluster, block) in blocks.chunks_mut(self.block()).enumerate() {
-            let (shares, into) = ((&shares[cluster], NEGLIGIBLE), (&mut *picked, &mut pulls));
+        let (cycles, mut pulls) = (2 + self.matrix(0).len() / width / 4, Strip::ZERO);
+        for (cluster, shares) in shares.iter().enumerate() {
+            let (shares, into) = ((shares, NEGLIGIBLE), (&mut *picked, &mut pulls));
             let (members, columns) = tile.members((columns, cycles), shares, weights, into);
             if members.n_rows() == 0 {
                 continue;
             }
-            let reference = &references[cluster * self.width..][..self.width];
+            let (reference, block) =
+                (&references[cluster * width..][..width], &mut blocks[cluster * self.block()..]);
             block[0] += members.total(&pulls);
-            members.add_moments((columns, reference), &pulls, block[1..].split_at_mut(self.width));
-            if self.cross != Cross::None {
-                let (gaps, weighted) = scratch[..2 * self.width].split_at_mut(self.width);
-                members.subtract(columns, reference, gaps);
-                members.multiply(gaps, &pulls, weighted);
-                members.add_lower_products(weighted, gaps, &mut matrices[self.matrix(cluster)]);
+            members.add_moments(
+                (columns, reference),
+                &pulls,
+                block[1..=2 * width].split_at_mut(width),
+            );
+            if self.cross == Cross::None {
+                continue;
             }
+            let (gaps, weighted) = scratch[..2 * width].split_at_mut(width);
+            let matrix = &mut matrices[self.matrix(cluster)];
+            members.subtract(columns, reference, gaps);
+            if self.n_queues() == 0 || members.n_rows() > TILE / 3 * 2 {
+                members.multiply(gaps, &pulls, weighted);
+                members.add_lower_products(weighted, gaps, matrix);
+                continue;
+            }
+            // With the root of its pull, a row serves as both factors.
+            pulls.0[..members.n_rows()].iter_mut().for_each(|pull| *pull = pull.sqrt());
+            members.multiply(gaps, &pulls, weighted);
+            self.queue(cluster % self.n_queues(), queues, blocks).push(members, weighted, matrix);
         }
+        for number in (0..self.n_queues()).filter(|_| is_last) {
+            self.queue(number, queues, blocks).flush(tile, &mut matrices[self.matrix(number)]);
+        }
+    }
+
+    fn queue<'a>(
+        &self,
+        number: usize,
+        queues: &'a mut [Strip],
+        blocks: &'a mut [f64],
+    ) -> Queue<'a> {
+        let len = &mut blocks[(number + 1) * self.block() - 1];
+        Queue { columns: &mut queues[number * self.width..][..self.width], len }
     }
 
     /// The moments of the rows with each label. Without labels, all rows have the first.
@@ -151,12 +191,36 @@ impl Tally {
                 cells[..=row].iter_mut().zip(&shifts).for_each(|(cell, by)| *cell -= first * by);
             }
         }
-        for matrix in found.scatters.chunks_mut(width * width) {
-            for row in 0..width {
-                (0..row).for_each(|col| matrix[col * width + row] = matrix[row * width + col]);
-            }
-        }
+        found.scatters.chunks_mut(width * width).for_each(|matrix| mirror(matrix, width));
         found
+    }
+}
+
+/// Rows whose products are yet to be added to a matrix.
+struct Queue<'a> {
+    columns: &'a mut [Strip],
+    /// It is kept among the sums, so that each task starts at zero.
+    len: &'a mut f64,
+}
+
+impl Queue<'_> {
+    fn push(&mut self, tile: Tile, columns: &[Strip], matrix: &mut [f64]) {
+        let n_rows = tile.n_rows();
+        if *self.len as usize + n_rows > TILE {
+            self.flush(tile, matrix);
+        }
+        for (queued, column) in self.columns.iter_mut().zip(columns) {
+            queued.0[*self.len as usize..][..n_rows].copy_from_slice(&column.0[..n_rows]);
+        }
+        *self.len += n_rows as f64;
+    }
+
+    fn flush(&mut self, tile: Tile, matrix: &mut [f64]) {
+        let n_rows = std::mem::take(self.len) as usize;
+        if n_rows > 0 {
+            self.columns.iter_mut().for_each(|column| column.0[n_rows..].fill(0.0));
+            tile.with_rows(n_rows).add_lower_products(self.columns, self.columns, matrix);
+        }
     }
 }
 
@@ -172,4 +236,15 @@ impl Moments {
 pub(crate) fn one_hot(labels: &[u32], shares: &mut [Strip]) {
     shares.fill(Strip::ZERO);
     labels.iter().enumerate().for_each(|(row, &label)| shares[label as usize].0[row] = 1.0);
+}
+
+/// Copies the cells below the diagonal to those above, in bands that stay in cache.
+fn mirror(matrix: &mut [f64], side: usize) {
+    for band in (0..side).step_by(32) {
+        for column in 0..side.min(band + 32) {
+            for row in band.max(column + 1)..side.min(band + 32) {
+                matrix[column * side + row] = matrix[row * side + column];
+            }
+        }
+    }
 }

@@ -44,7 +44,10 @@ pub(crate) struct Batch<'a> {
     pub columns: &'a [Strip],
     /// Zero beyond the last row.
     pub weights: &'a Strip,
+    /// It lasts from one tile of a task to the next.
     pub scratch: &'a mut [Strip],
+    /// Whether the task ends with this tile.
+    pub is_last: bool,
 }
 
 /// Rows as a layout sees them.
@@ -129,10 +132,11 @@ impl<'a> Tiles<'a> {
                     let mut strips = spare().pop().unwrap_or_default();
                     strips.resize(n_strips.max(strips.len()), Strip::ZERO);
                     let (mut sums, mut weights) = (vec![0.0; needs.sums], Strip::ZERO);
+                    let end = start + items.len();
                     for (tile, item) in (start..).zip(items) {
                         let batch =
                             self.load(tile * TILE, &mut strips[..n_strips], &mut weights)?;
-                        job(batch, item, &mut sums);
+                        job(Batch { is_last: tile + 1 == end, ..batch }, item, &mut sums);
                     }
                     spare().push(strips);
                     Ok(sums)
@@ -168,7 +172,7 @@ impl<'a> Tiles<'a> {
         }
         weights.0[n_rows..].fill(0.0);
         let (columns, scratch) = strips.split_at_mut(width + 1);
-        Ok(Batch { tile, first, columns: &columns[..width], weights, scratch })
+        Ok(Batch { tile, first, columns: &columns[..width], weights, scratch, is_last: false })
     }
 }
 

@@ -54,12 +54,13 @@ impl Start {
         let model = Model::fitted(centers, n_cols, Metric::Euclidean);
         let model = model.shaped(Shape::Labels, details)?.reordered(&order)?;
         let assignment = model.assign_fitted(job.data, job.run)?;
+        let stop = if n_iter == 0 { Stop::Converged } else { Stop::Early };
         let mut warnings = fit.warnings;
         let found = sizes.iter().filter(|&&size| size > 0).count();
         if warnings.is_empty() && found < job.n_clusters {
             warnings.push(crate::Warning::EmptyClusters { count: job.n_clusters - found });
         }
-        Ok(Fit { warnings, ..Fit::assigned(model, job.data, assignment, n_iter, Stop::Converged) })
+        Ok(Fit { warnings, ..Fit::assigned(model, job.data, assignment, n_iter, stop) })
     }
 }
 
