@@ -1,6 +1,6 @@
 """Mini-batch and global k-means against scikit-learn. Prints the tables of docs/minibatch.md.
 
-    benchmarks/run minibatch [fit|partial_fit|global] [INPUT...]
+benchmarks/run minibatch [fit|partial_fit|global] [INPUT...]
 """
 
 import gzip

@@ -1,4 +1,4 @@
-"""Every method, metric and reader on inputs that nothing was tuned to, beside a peer if there is one.
+"""Every method, metric and reader on inputs that nothing was tuned to, beside its peer.
 
     benchmarks/run width [methods|metrics|readers] [NAME...]
 
@@ -126,7 +126,11 @@ def command(*arguments: Any) -> str:
 
 
 def shown(milliseconds: float) -> str:
-    return f"{milliseconds:,.0f}" if milliseconds >= 100 else f"{milliseconds:.2g}".replace("1e+02", "100")
+    return (
+        f"{milliseconds:,.0f}"
+        if milliseconds >= 100
+        else f"{milliseconds:.2g}".replace("1e+02", "100")
+    )
 
 
 def versus(own: float, peer: float | None) -> str:
@@ -159,8 +163,8 @@ def other_interfaces(name: str, X: np.ndarray, k: int, own: float, folder: Path)
 
 
 def race_methods(names: list[str], folder: Path) -> None:
-    columns = "small | large | wide | predict, large | predict, wide | Command, large | Ten times the rows"
-    print(f"| Method | {columns} |\n{'|---' * 8}|")
+    columns = "small | large | wide | predict, large | predict, wide | Command, large"
+    print(f"| Method | {columns} | Ten times the rows |\n{'|---' * 8}|")
     for name in names or CATALOG:
         print(method_row(name, folder), flush=True)
 
@@ -194,7 +198,10 @@ def race_readers(names: list[str], folder: Path) -> None:
     print(f"| Reader | small | large | wide | Ten times the rows |\n{'|---' * 5}|")
     for name in names or formats:
         (write, read), path, times = formats[name], folder / f"rows.{name}", []
-        for n_rows, n_cols, k in [*SHAPES.values(), (SHAPES["large"][0] * 10, *SHAPES["large"][1:])]:
+        for n_rows, n_cols, k in [
+            *SHAPES.values(),
+            (SHAPES["large"][0] * 10, *SHAPES["large"][1:]),
+        ]:
             write(pl.DataFrame(rows(n_rows, n_cols, k).round(5)), path)
             own = timed(lambda: _core.Table.read(path, "{}", None))[0]
             times.append((own, timed(lambda: read(path))[0]))

@@ -14,7 +14,7 @@ TABLES = [
     "003,?,1e-3,,Basic\n004,12 000,-0,1 Feb 2019,Pro\n",
     "Export of May\n\na;b;c\n1.200,50 €;ja;01.02.2020\n80,00 €;nein;31.12.2019 10:30\n3;NA;\n",
     '1\t2\n3\t4\n-5.5\t"6"\n7\t1e300\n',
-    '{"a": 1, "v": [1, 2], "s": "x"}\n{"a": "2", "v": [3, 4.5], "s": null}\n{"a": 9, "v": [0, 0]}\n',
+    '{"a": 1, "v": [1, 2], "s": "x"}\n{"a": "2", "v": [3, 4.5], "s": null}\n{"v": [0, 0]}\n',
 ]
 
 warnings.simplefilter("ignore")
@@ -24,7 +24,7 @@ for folder in models, states, tables:
 X = np.random.default_rng(0).random((24, 2))
 for name, estimator in ESTIMATORS.items():
     path = models / name
-    estimator(2).fit(X).save(path) if name not in ("affinity", "birch") else estimator().fit(X).save(path)
+    (estimator() if name in ("affinity", "birch") else estimator(2)).fit(X).save(path)
     if path.read_bytes().startswith(b"klump "):
         path.rename(states / name)
 for method in "online-cc", "rcc", "sequential":

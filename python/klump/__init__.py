@@ -9,6 +9,8 @@ from klump._core import estimator_names as _estimator_names
 if TYPE_CHECKING:
     from klump import metrics as metrics
     from klump import text as text
+    from klump._compare import Comparison as Comparison
+    from klump._compare import compare as compare
     from klump._estimators import *  # noqa: F403
     from klump._load import load as load
     from klump._select import choose_k as choose_k
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
 # Imported on first use, so that the `klump` command starts without NumPy and scikit-learn.
 _MODULES = {
     **dict.fromkeys(_estimator_names(), "_estimators"),
+    "Comparison": "_compare",
+    "compare": "_compare",
     "choose_k": "_select",
     "load": "_load",
     "text": "text",

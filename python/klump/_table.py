@@ -4,34 +4,29 @@ from __future__ import annotations
 
 import html
 import json
-import operator
 import os
-import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from klump import _core
-from klump._sources import input_of, is_numbered, is_path, table_of
+from klump._request import (
+    READING,
+    column_of,
+    encoded,
+    keyword_errors,
+    names_of,
+    request_of,
+    size_of,
+    with_keywords,
+)
+from klump._sources import input_of, is_path, table_of
 
 Path: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Iterable[Any] | None
-
-_READING = (
-    "format",
-    "encoding",
-    "delimiter",
-    "decimal",
-    "header",
-    "skip",
-    "sheet",
-    "skip_bad_rows",
-)
-_TERMS = ("keep_stop_words", "stem", "ngrams", "min_df", "max_df", "max_terms")
 
 
 class TableWarning(UserWarning):
@@ -56,7 +51,7 @@ class _Rows:
         self.sizes: list[int] = facts["sizes"]
         self.inertia: float = facts["inertia"]
         self.scores: dict[str, float] | None = facts["scores"]
-        self.warnings: list[str] = [_with_keywords(warning) for warning in facts["warnings"]]
+        self.warnings: list[str] = [with_keywords(warning) for warning in facts["warnings"]]
 
     def summary(self) -> str:
         """The summary that the command line prints."""
@@ -138,13 +133,13 @@ class Pipeline:
         memberships: bool = False,
         **reading: Any,
     ) -> Prediction:
-        if unknown := sorted(reading.keys() - set(_READING)):
+        if unknown := sorted(reading.keys() - set(READING)):
             raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-        with _keyword_errors():
-            source, truth = input_of(data, reading, threads), _column(truth, data, "truth")
+        with keyword_errors():
+            source, truth = input_of(data, reading, threads), column_of(truth, data, "truth")
             pipeline = self._native.with_memberships() if memberships else self._native
             return Prediction(
-                *pipeline.predict(source, _names(na), truth, threads, _size(memory))
+                *pipeline.predict(source, names_of(na), truth, threads, size_of(memory))
             )
 
 
@@ -286,126 +281,31 @@ def fit(
         `format`, `skip_bad_rows`), how to split text (`keep_stop_words`, `stem`, `ngrams`,
         `min_df`, `max_df`, `max_terms`), and the method's parameters, such as `effort`.
     """
-    reading = {name: options.pop(name) for name in _READING if name in options}
-    terms = {name: options.pop(name) for name in _TERMS if name in options}
-    if "n_clusters" in options or "n_components" in options:
-        raise TypeError("give the number of clusters as k")
-    if "random_state" in options:
-        raise TypeError("give random_state as seed")
-    if isinstance(weight, Mapping):
-        weight = [f"{_column(name, data, 'weight')}={factor}" for name, factor in weight.items()]
-    elif isinstance(weight, Iterable) and not isinstance(weight, str):
-        weight = list(weight)
-        if not all(isinstance(name, str) for name in weight):
-            raise _not_a_name("weight")
-    request = {
-        "k": _k(k),
-        "method": method,
-        "params": options,
-        "views": _views(views, data),
-        "memberships": memberships,
-        "columns": _columns(columns, data, "columns"),
-        "ignore": _columns(ignore, data, "ignore"),
-        "category": _columns(category, data, "category"),
-        "na": _names(na),
-        "weight": _columns(weight, data, "weight"),
-        "scale": scale or "none",
-        "truth": _column(truth, data, "truth"),
-        "text": _columns(text, data, "text"),
-        "describe": _column(describe, data, "describe"),
-        # scikit-learn's name for a list that is built in here.
-        "stop_words": []
-        if isinstance(stop_words, str) and stop_words == "english"
-        else _names(stop_words),
-        "user_words": _names(user_words),
-        **terms,
-    }
+    request, reading = request_of(
+        data,
+        k,
+        columns=columns,
+        ignore=ignore,
+        category=category,
+        text=text,
+        describe=describe,
+        stop_words=stop_words,
+        user_words=user_words,
+        na=na,
+        weight=weight,
+        scale=scale,
+        truth=truth,
+        views=views,
+        **options,
+    )
+    asked = encoded(request | {"method": method, "memberships": memberships})
     if isinstance(like, str | os.PathLike):
         like = Pipeline(_core.Pipeline.load(like))
-    with _keyword_errors():
+    with keyword_errors():
         source = input_of(data, reading, threads)
         centers = None if start is None else table_of(start, {}, threads)
         earlier = None if like is None else like._native
-        encoded = json.dumps(request, default=lambda scalar: scalar.item())
-        fitted = _core.fit_table(source, encoded, earlier, centers, seed, threads, _size(memory))
+        fitted = _core.fit_table(source, asked, earlier, centers, seed, threads, size_of(memory))
     clustering = Clustering(*fitted, inputs=[os.path.abspath(data)] if is_path(data) else [])
     clustering._warn()
     return clustering
-
-
-def _k(k: Any) -> str | None:
-    if k is None or isinstance(k, str):
-        return None if k == "auto" else k
-    counts = k if isinstance(k, Iterable) else [k]
-    return ",".join(str(operator.index(count)) for count in counts)
-
-
-def _size(memory: int | str | None) -> str | None:
-    return None if memory is None else str(memory)
-
-
-def _names(names: Any) -> list[str]:
-    if names is None:
-        return []
-    is_one = isinstance(names, str) or not isinstance(names, Iterable)
-    return [str(name) for name in ([names] if is_one else names)]
-
-
-def _column(name: Any, data: Any, keyword: str) -> str | None:
-    """The native table's name for a column of `data`."""
-    if name is None or isinstance(name, str):
-        return name
-    if isinstance(name, Iterable) and not isinstance(name, tuple):
-        raise _not_a_name(keyword)
-    is_position = isinstance(name, int | np.integer) and is_numbered(data)
-    return f"column_{name + 1}" if is_position else str(name)
-
-
-def _columns(names: Any, data: Any, keyword: str) -> list[str | None]:
-    if names is None:
-        return []
-    is_one = isinstance(names, str) or not isinstance(names, Iterable)
-    return [_column(name, data, keyword) for name in ([names] if is_one else names)]
-
-
-def _views(views: Any, data: Any) -> list[dict[str, Any]]:
-    """A whole number is an index, unless it is the label of a column."""
-    if views is None:
-        return []
-    named = views.items() if isinstance(views, Mapping) else enumerate(views)
-    labels = set(map(str, getattr(data, "columns", ())))
-
-    def member(column: Any) -> int | str:
-        is_index = isinstance(column, int | np.integer) and column >= 0 and str(column) not in labels
-        return int(column) if is_index else str(column)
-
-    def members(view: Any) -> list[int | str]:
-        if isinstance(view, Iterable) and not isinstance(view, str):
-            return [member(column) for column in view]
-        if not isinstance(views, Mapping):
-            raise TypeError("views takes a list of lists of columns, or a dict of them")
-        return [member(view)]
-
-    return [{"name": str(name), "columns": members(view)} for name, view in named]
-
-
-def _not_a_name(keyword: str) -> TypeError:
-    return TypeError(f"{keyword} takes a column name, not values; add them to the data as a column")
-
-
-def _with_keywords(message: str) -> str:
-    """Rust's messages name the command line's flags; Python has keywords of the same names."""
-    return re.sub(
-        r"(?<=[ (])(?:--([a-z][a-z-]+)|-(k))\b",
-        lambda flag: f"`{(flag[1] or flag[2]).replace('-', '_')}`".replace("`view`", "`views`"),
-        message,
-    )
-
-
-@contextmanager
-def _keyword_errors() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        error.args = (_with_keywords(str(error)),)
-        raise

@@ -3,8 +3,10 @@
 import json
 import pickle
 import runpy
+import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -136,6 +138,17 @@ def test_degenerate_input_gives_a_result_or_a_clear_error(name, rows, k):
         return
     assert np.isfinite(model.cluster_centers_).all()
     assert len(set(model.labels_)) == min(k, len(np.unique(rows, axis=0)))
+
+
+def test_ctrl_c_stops_a_fit_and_leaves_the_process_usable(model):
+    rows = np.random.default_rng(0).random((3000 if can(model._method, "pairwise") else 40_000, 64))
+    slow = estimator(model._method, 200)
+    timer = threading.Timer(0.1, signal.raise_signal, [signal.SIGINT])
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        while True:
+            slow.fit(rows)
+    assert adjusted_rand_score(TRUTH, model.fit(X).labels_) == 1
 
 
 def test_the_command_fits_saves_and_predicts(name, tmp_path):

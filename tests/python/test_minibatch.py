@@ -59,7 +59,11 @@ def test_a_stream_goes_on_after_saving_pickling_and_a_refused_batch(tmp_path):
     for number, batch in enumerate(batches):
         unbroken.partial_fit(batch)
         model.partial_fit(batch).save(tmp_path / "model.klump")
-        model = klump.load(tmp_path / "model.klump") if number % 2 else pickle.loads(pickle.dumps(model))
+        model = (
+            klump.load(tmp_path / "model.klump")
+            if number % 2
+            else pickle.loads(pickle.dumps(model))
+        )
         with pytest.raises(ValueError, match="row 0, column 0 is NaN"):
             model.partial_fit(batch * np.nan)
     assert_array_equal(model.cluster_centers_, unbroken.cluster_centers_)

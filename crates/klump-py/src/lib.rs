@@ -40,7 +40,7 @@ mod _core {
     #[pymodule_export]
     use crate::table::Table;
     #[pymodule_export]
-    use crate::workflow::{Pipeline, check_output, fit_table, main, write_report};
+    use crate::workflow::{Pipeline, check_output, compare_table, fit_table, main, write_report};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

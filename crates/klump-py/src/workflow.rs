@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use klump::{ModelFile, Run};
 use klump_workflow::files::{Pass, parse_size};
-use klump_workflow::{FitOptions, Labelled, Prediction};
+use klump_workflow::{Clustering, FitOptions, Labelled, Prediction};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
@@ -60,7 +60,9 @@ fn collect(pass: Pass, all: &mut Labelled) -> klump_workflow::Result<()> {
     })
 }
 
-/// Returns the pipeline, the rows, and the summary as JSON, as text and as a report.
+/// The pipeline, the rows, and the summary as JSON, as text and as a report.
+type Explained<'py> = (Pipeline, Rows<'py>, String, String, Report);
+
 #[pyfunction]
 #[allow(clippy::too_many_arguments)]
 pub(crate) fn fit_table<'py>(
@@ -72,11 +74,11 @@ pub(crate) fn fit_table<'py>(
     seed: u64,
     threads: Option<usize>,
     memory: Option<&str>,
-) -> Result<(Pipeline, Rows<'py>, String, String, Report), Failure> {
+) -> Result<Explained<'py>, Failure> {
     let (like, start) = (like.map(|like| like.0.clone()), start.map(|start| start.0.clone()));
     let options = FitOptions { like, start, ..serde_json::from_str(options)? };
     let run = with_memory(on_threads(threads).with_seed(seed), memory)?;
-    let mut clustering = match input {
+    let clustering = match input {
         Input::Table(table) => {
             let table = table.get();
             detached(py, run, |run| klump_workflow::fit(&table.0, &options, run))?
@@ -96,6 +98,26 @@ pub(crate) fn fit_table<'py>(
             clustering
         }
     };
+    explained(py, clustering)
+}
+
+/// Returns the comparison as JSON, as text and as a report, and the best method's clustering.
+#[pyfunction]
+pub(crate) fn compare_table<'py>(
+    py: Python<'py>,
+    table: &Table,
+    options: &str,
+    seed: u64,
+    threads: Option<usize>,
+) -> Result<(String, String, String, Explained<'py>), Failure> {
+    let (options, run) = (serde_json::from_str(options)?, on_threads(threads).with_seed(seed));
+    let comparison = detached(py, run, |run| klump_workflow::compare(&table.0, &options, run))?;
+    let (json, text) =
+        (serde_json::to_string(&comparison.summary)?, comparison.summary.to_text(TEXT_WIDTH));
+    Ok((json, text, comparison.report(), explained(py, comparison.best)?))
+}
+
+fn explained(py: Python<'_>, mut clustering: Clustering) -> Result<Explained<'_>, Failure> {
     let (json, text) =
         (serde_json::to_string(&clustering.summary)?, clustering.summary.to_text(TEXT_WIDTH));
     let rows = rows(py, std::mem::take(&mut clustering.rows));
@@ -104,7 +126,7 @@ pub(crate) fn fit_table<'py>(
 
 /// A report that is drawn only when `str` asks for it. It is pickled as that string.
 #[pyclass(frozen, module = "klump._core")]
-pub(crate) struct Report(klump_workflow::Clustering);
+pub(crate) struct Report(Clustering);
 
 #[pymethods]
 impl Report {

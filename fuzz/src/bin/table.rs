@@ -9,8 +9,10 @@ use klump_workflow::{FitOptions, K, Table};
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let name = if bytes.starts_with(b"{") { "rows.jsonl" } else { "rows.csv" };
     let Ok(table) = Table::from_reader(name, bytes, &ReadOptions::default()) else { return };
-    let (options, run) =
-        (FitOptions { k: Some(K::Exactly(2)), ..FitOptions::default() }, Run::new().with_threads(1));
+    let (options, run) = (
+        FitOptions { k: Some(K::Exactly(2)), ..FitOptions::default() },
+        Run::new().with_threads(1),
+    );
     if let Ok(clustering) = klump_workflow::fit(&table, &options, &run) {
         clustering.summary.to_text(80);
         let again = clustering.pipeline.predict(&table, &[], None, &run).unwrap();

@@ -191,6 +191,8 @@ impl<'a, 'j> Race<'a, 'j> {
             "text is not supported"
         } else if features.weights.is_some() && !can.weights {
             "row weights are not supported"
+        } else if can.views && self.job.options.views.is_empty() {
+            "no views were given with --view"
         } else if can.pairwise && features.n_rows() > MAX_PAIRWISE_ROWS {
             "comparing all pairs is slow above 3,000 rows; --methods runs it anyway"
         } else {

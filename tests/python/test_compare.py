@@ -1,0 +1,85 @@
+"""`klump.compare` and `klump compare`."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score, silhouette_score
+
+import klump
+from klump import _core
+
+NAMES = {method["name"] for method in json.loads(_core.catalog())}
+
+
+def stripes(n_rows):
+    """Two long parallel groups, which k-means cuts across."""
+    random, side = np.random.default_rng(0), np.arange(n_rows) % 2
+    x, y = random.normal(0, 10, n_rows), random.normal(0, 0.3, n_rows) + 4 * side
+    return pd.DataFrame({"a": x + y, "b": x - y, "side": side})
+
+
+def test_every_method_is_ranked_or_has_a_reason():
+    table = stripes(300)
+    comparison = klump.compare(table, 2, truth="side", scale="none")
+    ranked = [each["method"] for each in comparison.ranking]
+    assert sorted([*ranked, *comparison.skipped]) == sorted(NAMES)
+    assert "`views`" in comparison.skipped["wcomec"]
+    agreements = [each["ari"] for each in comparison.ranking]
+    assert agreements == sorted(agreements, reverse=True)
+
+    first, labels = comparison.ranking[0], comparison.best.labels
+    assert first["ari"] == pytest.approx(adjusted_rand_score(table["side"], labels))
+    assert first["silhouette"] == pytest.approx(silhouette_score(table[["a", "b"]], labels))
+    assert comparison.ranking[ranked.index("kmeans")]["ari"] < first["ari"]
+
+
+def test_without_known_classes_the_internal_scores_rank():
+    comparison = klump.compare(stripes(300), 3, ignore="side", methods=["kcenter", "kmeans"])
+    assert [(each["method"], each["mean_rank"]) for each in comparison.ranking][0] == ("kmeans", 1)
+
+
+def test_size_and_text_rule_methods_out_but_naming_one_runs_it():
+    comparison = klump.compare(stripes(3001), 2, ignore="side", time_limit=1)
+    assert "3,000 rows" in comparison.skipped["affinity"]
+    texts = ["red apple pie", "red apple tart", "blue team goal", "blue team match"]
+    assert klump.compare(texts, 2).skipped["gmm"] == "text is not supported"
+    assert klump.compare(stripes(50), 2, methods="wcomec").ranking[0]["method"] == "wcomec"
+
+
+def test_views_bring_in_the_methods_for_views():
+    comparison = klump.compare(stripes(200), 2, views=[["a"], ["b"]], truth="side")
+    assert {"wcomec", "kmeans"} <= {each["method"] for each in comparison.ranking}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"time_limit": 1e-9, "methods": "global"}, "no method gave a result; global: stopped"),
+        ({"time_limit": 0}, "`time_limit` must be more than 0"),
+        ({"methods": "best"}, 'no method "best"'),
+    ],
+)
+def test_bad_requests_are_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        klump.compare(stripes(100), 2, **options)
+
+
+def test_the_command_prints_the_table_and_writes_the_report(tmp_path):
+    stripes(200).rename(columns={"a": "<script>"}).to_csv(tmp_path / "rows.csv", index=False)
+    flags = "-k 2 --truth side --methods kmeans,gmm --report report.html".split()
+    run = [sys.executable, "-m", "klump", "compare", "rows.csv", *flags]
+    printed = subprocess.run(run, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
+    assert "ranked by adjusted Rand" in printed and " gmm\n" in printed
+    report = (tmp_path / "report.html").read_text("utf-8")
+    assert "<td>kmeans</td>" in report and "<script>" not in report
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish", "powershell"])
+def test_completions_know_every_command_and_method_flag(shell):
+    run = [sys.executable, "-m", "klump", "completions", shell]
+    script = subprocess.run(run, check=True, capture_output=True, text=True).stdout
+    assert all(word in script for word in ("compare", "stream", "effort", "skip-bad-rows"))
