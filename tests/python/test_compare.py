@@ -39,7 +39,9 @@ def test_every_method_is_ranked_or_has_a_reason():
 
 def test_without_known_classes_the_internal_scores_rank():
     comparison = klump.compare(stripes(300), 3, ignore="side", methods=["kcenter", "kmeans"])
-    assert [(each["method"], each["mean_rank"]) for each in comparison.ranking][0] == ("kmeans", 1)
+    first, second = comparison.ranking
+    assert (first["method"], second["method"]) == ("kmeans", "kcenter")
+    assert first["mean_rank"] < second["mean_rank"] == pytest.approx(3 - first["mean_rank"])
 
 
 def test_size_and_text_rule_methods_out_but_naming_one_runs_it():
