@@ -97,6 +97,7 @@ FORMS = {
     "semicolons and commas": TABLE.to_csv(index=False, sep=";", decimal=","),
     "tabs, BOM and CRLF": "\ufeff" + TABLE.to_csv(index=False, sep="\t", lineterminator="\r\n"),
     "title and blank rows": "Readings\n\n" + "".join(LINES[:500]) + ",\n\n" + "".join(LINES[500:]),
+    "keep-alive lines": "\n" * 300 + "".join(line + "\n" * 30 for line in LINES),
     "header again": "".join([*LINES[:50], LINES[0], *LINES[50:500], LINES[0], *LINES[500:]]),
     "no header or last line end": "".join(LINES[1:]).rstrip(),
     "ids and text": DECORATED.to_csv(index=False),

@@ -28,9 +28,10 @@ class StreamingKMeans(StreamingEstimator):
         The points in one bucket of the summary. By default 40 for each cluster, and at least
         200.
     merge_degree : default=None
-        The buckets that are reduced to one. By default 8, or 16 for "rcc".
-    alpha : default=1.1
-        "online-cc" solves again when its cost has grown by this factor.
+        The buckets that are reduced to one. By default 16, or down to 4 if they are large.
+    alpha : default=1.2
+        "online-cc" solves again when its cost has grown by this factor, or its cost per row by
+        a quarter as much.
     verbose : default=0
         Print the progress of the fit.
     random_state : default=None
@@ -81,7 +82,7 @@ class StreamingKMeans(StreamingEstimator):
         clock: Literal["rows", "time"] = "rows",
         bucket_size: int | None = None,
         merge_degree: int | None = None,
-        alpha: float = 1.1,
+        alpha: float = 1.2,
         verbose: int = 0,
         random_state: Any = None,
         n_threads: int | None = None,

@@ -69,7 +69,7 @@ impl Input {
             return Err(refusal(
                 name,
                 format!(
-                    "this is not the file of which the state has read {} lines; to go on with other rows, pipe them in",
+                    "this is not the file of which the state has read {} lines; pipe in the rest of that one, if any, and the next run will read this from its start",
                     saved.lines
                 ),
             ));

@@ -83,6 +83,11 @@ impl Learner {
         (learnt, State::KMeans(self.stream.clone()).to_bytes(None))
     }
 
+    /// Makes sure of centres to label with, in case the last run wrote no labels.
+    pub fn prepare_labels(&mut self, run: &Run) -> Result<()> {
+        if self.labelling.is_none() { self.query(false, run).map(drop) } else { Ok(()) }
+    }
+
     pub fn n_cols(&self) -> usize {
         self.stream.coreset().n_cols()
     }

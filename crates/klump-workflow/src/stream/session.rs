@@ -64,6 +64,9 @@ impl<'a> Session<'a> {
             };
             tell("klump", &format!("resuming after {reached}, {next}"));
         }
+        if let (Some(learner), Some(_)) = (&mut learner, &options.labels) {
+            Learner::prepare_labels(learner, run)?;
+        }
         let outputs: Vec<_> = outputs;
         let outputs = options.state.is_some().then_some(&outputs[..]);
         Ok(Self {
@@ -94,6 +97,12 @@ impl<'a> Session<'a> {
         let text = line.text.unwrap_or(OVERLONG);
         if self.learner.is_some() {
             return self.take_record(line.number, text);
+        }
+        // Blank lines that keep a connection alive must not fill the warm-up.
+        let is_blank = |text: &str| text != OVERLONG && text.trim().is_empty();
+        let n_blank = self.held.iter().rev().take_while(|(_, text)| is_blank(text)).count() as u64;
+        if is_blank(text) && n_blank >= self.options.reading.skip.unwrap_or(0).max(3) {
+            return Ok(());
         }
         self.held.push((line.number, text.into()));
         if self.held.len() >= self.lines_wanted {

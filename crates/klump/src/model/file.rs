@@ -168,6 +168,10 @@ impl ModelFile {
 
     /// Reads and checks the bytes of a file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        if bytes.starts_with(b"klump checkpoint\n") {
+            let problem = "this is a checkpoint, which only `klump stream --state` can open";
+            return Err(Error::ModelFile(problem.into()));
+        }
         if State::recognises(bytes) {
             let (mut state, columns) = State::from_bytes(bytes)?;
             return state.model_file(columns, &Run::new());

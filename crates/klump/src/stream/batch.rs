@@ -10,9 +10,6 @@ use crate::data::{MAX_MAGNITUDE, Matrix};
 use crate::engine::parallel;
 use crate::{Data, Error, Result, Run};
 
-/// Smaller buckets take too little time to share, and would be coarse if halved.
-const MIN_HALVED: usize = 400;
-
 /// Rows that have not been reduced. Only with a half-life do they have times.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Recent {
@@ -86,34 +83,38 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// One bucket for a full lowest level. Its halves are reduced apart, so that even a batch that
-    /// fills only one keeps two cores busy.
-    pub fn reduce(&self, span: Span, reducer: &Reducer, run: &Run) -> Result<Arc<Bucket>> {
-        let (time, len, size) = (self.newest(), self.rows.n_rows(), reducer.bucket_size);
-        let n_parts = if size >= MIN_HALVED { 2 } else { 1 };
-        let cycles = Reducer::cycles(len, self.rows.n_cols());
-        let parts = parallel::map(run, cycles, 0..n_parts, |_, part| {
-            let batch = self.slice(part * len / n_parts..(part + 1) * len / n_parts);
-            batch.check(reducer.isa)?;
-            let decayed = batch.weights_at(time, reducer.decay).map(|w| w.max(f64::MIN_POSITIVE));
-            let decayed: Option<Vec<f64>> = self.times.map(|_| decayed.collect());
-            let weights = decayed.as_deref().or(batch.weights);
-            let weights = weights.filter(|all| all.iter().fold(false, |any, &w| any | (w != 1.0)));
-            let reducer = Reducer {
-                bucket_size: size / n_parts,
-                seed: reducer.seed ^ part as u64,
-                ..*reducer
-            };
-            Ok(reducer.reduce(&batch.rows, weights, span))
-        })?;
-        let mut summary = Summary::empty(self.rows.n_cols());
-        parts.iter().for_each(|part| summary.append(part, 1.0));
-        if n_parts > 1 && summary.residual == 0.0 && !summary.weights.is_empty() {
-            // So few rows differ that both halves will hold the same ones.
-            summary = reducer.reduce(&summary.rows(), Some(&summary.weights), span);
-        }
-        Ok(Arc::new(Bucket { summary, span, time, depth: 1 }))
+    /// Consecutive batches of `len` rows, which divides the number of rows.
+    pub fn chunks(&self, len: usize) -> impl Iterator<Item = Self> {
+        (0..self.rows.n_rows()).step_by(len).map(move |start| self.slice(start..start + len))
     }
+}
+
+/// One bucket for a full lowest level, of which each part gets an equal share.
+pub(super) fn reduce_parts(
+    parts: &[Batch],
+    span: Span,
+    reducer: &Reducer,
+    run: &Run,
+) -> Result<Arc<Bucket>> {
+    let time = parts.iter().map(Batch::newest).fold(f64::MIN, f64::max);
+    let (n_rows, n_cols) = (parts.len() * parts[0].rows.n_rows(), parts[0].rows.n_cols());
+    let bucket_size = reducer.bucket_size / parts.len();
+    let reduced = parallel::map(run, Reducer::cycles(n_rows, n_cols), parts, |index, part| {
+        part.check(reducer.isa)?;
+        let decayed = part.weights_at(time, reducer.decay).map(|w| w.max(f64::MIN_POSITIVE));
+        let decayed: Option<Vec<f64>> = part.times.map(|_| decayed.collect());
+        let weights = decayed.as_deref().or(part.weights);
+        let weights = weights.filter(|all| all.iter().fold(false, |any, &w| any | (w != 1.0)));
+        let reducer = Reducer { bucket_size, seed: reducer.seed ^ index as u64, ..*reducer };
+        Ok(reducer.reduce(&part.rows, weights, span))
+    })?;
+    let mut summary = Summary::empty(n_cols);
+    reduced.iter().for_each(|part| summary.append(part, 1.0));
+    if parts.len() > 1 && summary.residual == 0.0 && !summary.weights.is_empty() {
+        // So few rows differ that the parts will hold the same ones.
+        summary = reducer.reduce(&summary.rows(), Some(&summary.weights), span);
+    }
+    Ok(Arc::new(Bucket { summary, span, time, depth: 1 }))
 }
 
 /// Checks that there is one finite time for each row.

@@ -5,18 +5,20 @@ use std::sync::Arc;
 
 use klump_kernels::Isa;
 
-use super::batch::{Batch, Recent, check_times, check_width};
+use super::batch::{Batch, Recent, check_times, check_width, reduce_parts};
 use super::bucket::{Bucket, Decay, MIN_WEIGHT, Reducer, Span, Summary};
 use super::tree::Tree;
 use crate::engine::parallel;
 use crate::{Data, Error, Result, Run, Warning};
 
 /// The buckets that are reduced to one, by default.
-pub(super) const ARITY: usize = 8;
+const ARITY: usize = 8;
 /// The most rows that one reduction may take.
 const MAX_GROUP: usize = 1 << 28;
 /// Groups of rows are reduced this many at a time, which bounds the memory for a vast batch.
 const WAVE: usize = 64;
+/// Smaller buckets take too little time to share, and would be coarse if halved.
+const MIN_HALVED: usize = 400;
 /// After this many half-lives a weight is lost in the rounding of a sum.
 const TOO_LATE: f64 = 50.0;
 
@@ -273,15 +275,15 @@ impl Coreset {
             batch.check(isa)?;
             self.recent.push(batch);
         } else {
-            // Whole groups are reduced where they lie, and only the ends of the batch are copied.
-            let whole = (group - held) % group..len - (held + len) % group;
+            // Whole parts are reduced where they lie, and only the ends of the batch are copied.
+            let part = group / self.n_parts();
+            let whole = (part - held % part) % part..len - (held + len) % group;
             let rest = batch.slice(whole.end..len);
             rest.check(isa)?;
             self.recent.push(&batch.slice(0..whole.start));
-            let groups = (held > 0).then(|| self.recent.batch(self.n_cols)).into_iter();
-            let starts = whole.step_by(group);
-            let groups = groups.chain(starts.map(|start| batch.slice(start..start + group)));
-            match self.grown(&groups.collect::<Vec<_>>(), isa, run) {
+            let sources = [self.recent.batch(self.n_cols), batch.slice(whole)];
+            let parts: Vec<Batch> = sources.iter().flat_map(|source| source.chunks(part)).collect();
+            match self.grown(&parts, isa, run) {
                 Ok(tree) => self.tree = tree,
                 Err(error) => {
                     self.recent.truncate(held, self.n_cols);
@@ -294,16 +296,23 @@ impl Coreset {
         Ok(())
     }
 
-    /// The tree with one more bucket for each group of rows.
-    fn grown(&self, groups: &[Batch], isa: Isa, run: &Run) -> Result<Tree> {
-        let (mut tree, reducer, arity) = (self.tree.clone(), self.reducer(isa), self.tree.arity);
-        let cycles = Reducer::cycles(groups.len() * arity * self.bucket_size, self.n_cols);
+    /// A full lowest level is reduced in two parts, so that even a batch that fills only one keeps
+    /// two cores busy.
+    fn n_parts(&self) -> usize {
+        if self.bucket_size >= MIN_HALVED && self.bucket_size.is_multiple_of(2) { 2 } else { 1 }
+    }
+
+    /// The tree with one more bucket for each full lowest level among `parts`.
+    fn grown(&self, parts: &[Batch], isa: Isa, run: &Run) -> Result<Tree> {
+        let (mut tree, reducer) = (self.tree.clone(), self.reducer(isa));
+        let (arity, n_parts) = (tree.arity as u64, self.n_parts());
+        let cycles = Reducer::cycles(parts.len() * parts[0].rows.n_rows(), self.n_cols);
         run.install_for(cycles, || {
-            for wave in groups.chunks(WAVE) {
+            for wave in parts.chunks(WAVE * n_parts) {
                 let before = tree.len();
-                let buckets = parallel::map(run, cycles, wave, |index, group| {
-                    let start = (before + index as u64) * arity as u64;
-                    group.reduce(Span { start, end: start + arity as u64 }, &reducer, run)
+                let buckets = parallel::map(run, cycles, wave.chunks(n_parts), |index, parts| {
+                    let start = (before + index as u64) * arity;
+                    reduce_parts(parts, Span { start, end: start + arity }, &reducer, run)
                 })?;
                 tree.extend(buckets, &reducer, run)?;
             }

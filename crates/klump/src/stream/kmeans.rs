@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::batch::Batch;
 use super::bucket::Summary;
 use super::cache::{Caches, Query};
-use super::coreset::{ARITY, Coreset, HalfLife};
+use super::coreset::{Coreset, HalfLife};
 use super::feature::{Features, summarise};
 use super::online::Online;
 use super::solve::{Care, Question, model_of};
@@ -15,8 +15,6 @@ use crate::fit::check_params;
 use crate::model::Shape;
 use crate::{Cells, Data, Detail, Details, Error, Model, Result, Run};
 
-/// The merge degree of the recursive cache, whose levels then have degrees 4 and 2.
-const RECURSIVE_ARITY: usize = 16;
 /// After this many buckets without a query, following each row costs more than solving again.
 const PATIENCE: u64 = 16;
 
@@ -37,10 +35,11 @@ pub struct StreamingKMeans {
     pub clock: Clock,
     /// The points in one bucket of the summary. By default 40 for each cluster, and at least 200.
     pub bucket_size: Option<usize>,
-    /// The buckets that are reduced to one. By default 8, or 16 for "rcc".
+    /// The buckets that are reduced to one. By default 16, or down to 4 if they are large.
     #[garde(range(min = 2, max = 256))]
     pub merge_degree: Option<usize>,
-    /// "online-cc" solves again when its cost has grown by this factor.
+    /// "online-cc" solves again when its cost has grown by this factor, or its cost per row by
+    /// a quarter as much.
     #[garde(range(min = 1.0))]
     pub alpha: f64,
 }
@@ -88,7 +87,7 @@ impl StreamingKMeans {
             clock: Clock::Rows,
             bucket_size: None,
             merge_degree: None,
-            alpha: 1.1,
+            alpha: 1.2,
         }
     }
 
@@ -106,7 +105,12 @@ impl StreamingKMeans {
             Clock::Rows => HalfLife::Rows,
             Clock::Time => HalfLife::Time,
         });
-        let usual = if self.method == Structure::Rcc { RECURSIVE_ARITY } else { ARITY };
+        // Wide merges are quickest, but hold that many buckets on each level.
+        let usual = match bucket_size.saturating_mul(n_cols) {
+            cells if cells <= 1 << 16 || self.method == Structure::Rcc => 16,
+            cells if cells <= 1 << 21 => 8,
+            _ => 4,
+        };
         let arity = self.merge_degree.unwrap_or(usual);
         let coreset = Coreset::with_shape(n_cols, bucket_size, arity, half_life, seed)?;
         Ok(KMeansStream {
@@ -216,8 +220,8 @@ impl KMeansStream {
     pub fn model(&mut self, run: &Run) -> Result<Model> {
         let Marks { followed, solved, .. } = self.marks;
         let n_rows = self.coreset.n_rows;
-        let has_grown = || self.online.cost() > self.params.alpha * self.online.solved_cost;
-        let is_due = followed < n_rows || solved < n_rows && has_grown();
+        let is_due =
+            followed < n_rows || solved < n_rows && self.online.has_grown(self.params.alpha);
         // A stream seldom doubles, so the queries at which it has can afford more.
         let care = match solved.leading_zeros() == n_rows.leading_zeros() {
             true => Care::IfChanged(self.online.solved_mean_cost),

@@ -22,10 +22,20 @@ pub(super) struct Online {
 
 impl Online {
     pub fn new(clusters: Features, residual: f64, time: f64) -> Self {
-        let solved_cost = clusters.scatter() + residual;
-        let weight: f64 = clusters.iter().map(|cluster| cluster.weight).sum();
-        let solved_mean_cost = solved_cost / weight.max(f64::MIN_POSITIVE);
-        Self { clusters, residual, solved_cost, solved_mean_cost, time }
+        let online = Self { clusters, residual, solved_cost: 0.0, solved_mean_cost: 0.0, time };
+        Self { solved_cost: online.cost(), solved_mean_cost: online.mean_cost(), ..online }
+    }
+
+    /// Whether the clusters should be solved for again. The cost of a steady stream grows with its
+    /// weight, so a rise beyond that is a sharper sign of change than the paper's factor alone.
+    pub fn has_grown(&self, alpha: f64) -> bool {
+        self.cost() > alpha * self.solved_cost
+            || self.mean_cost() > (1.0 + (alpha - 1.0) / 4.0) * self.solved_mean_cost
+    }
+
+    fn mean_cost(&self) -> f64 {
+        let weight: f64 = self.clusters.iter().map(|cluster| cluster.weight).sum();
+        self.cost() / weight.max(f64::MIN_POSITIVE)
     }
 
     pub fn cost(&self) -> f64 {

@@ -168,19 +168,17 @@ fn two_cells_bound_the_inertia_of_any_centres() {
 
 #[test]
 fn online_centres_follow_rows_until_their_cost_has_grown() {
-    for (alpha, centers, bound) in [(3.0, [2.0, 11.0], 10.0), (1.2, [3.5, 30.0], 0.0)] {
+    // The row at 4 lifts the cost from 4 to 10. Under the default alpha, one at 30 takes a cluster.
+    for (alpha, row, centers, bound) in
+        [(6.0, 4.0, [2.0, 11.0], 10.0), (1.2, 30.0, [6.0, 30.0], 104.0)]
+    {
         let mut stream = StreamingKMeans { alpha, ..StreamingKMeans::new(2) }.start(1, 0).unwrap();
         insert(&mut stream, &[0.0, 2.0, 10.0, 12.0]);
         assert_eq!(stream.model(&Run::new()).unwrap().centers(), [1.0, 11.0]);
-        insert(&mut stream, if alpha == 3.0 { &[4.0] } else { &[30.0, 30.0, -3.0, 0.0] });
+        insert(&mut stream, &[row]);
         let model = stream.model(&Run::new()).unwrap();
         assert_eq!(model.centers(), centers);
-        let expected = if bound > 0.0 {
-            bound
-        } else {
-            cost(&[0.0, 2.0, 10.0, 12.0, -3.0, 0.0], None, &[3.5], 1)
-        };
-        assert_close(model.details().reals("inertia_bound").unwrap()[0], expected, "bound");
+        assert_close(model.details().reals("inertia_bound").unwrap()[0], bound, "bound");
     }
 }
 
