@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 Matrix: TypeAlias = NDArray[Any] | tuple[NDArray[Any], NDArray[Any], NDArray[Any], int]
 
-Rows: TypeAlias = tuple[NDArray[np.int32], NDArray[np.float64], NDArray[np.bool_] | None, list[NDArray[np.float64]]]
+Rows: TypeAlias = tuple[
+    NDArray[np.int32], NDArray[np.float64], NDArray[np.bool_] | None, list[NDArray[np.float64]]
+]
 # A table, or a path with the options for reading it.
 Input: TypeAlias = Table | tuple[str | PathLike[str], str]
 
@@ -194,13 +196,18 @@ def fit_table(
     threads: int | None,
     memory: str | None,
 ) -> tuple[Pipeline, Rows, str, str, object]: ...
+
+@final
+class Job:
+    def __new__(cls, bytes: bytes) -> Job: ...
+    def run(self, batches: Iterable[Any], partition: int, threads: int) -> bytes: ...
+
 def fit_partitions(
     params: str,
     run_pass: Callable[[bytes, int], Iterable[bytes]],
     columns: list[str] | None,
     seed: int,
 ) -> tuple[Model, int, list[str]]: ...
-def run_task(job: bytes, batches: Iterable[Any], partition: int, threads: int) -> bytes: ...
 def merge_partials(partials: Iterable[bytes], threads: int) -> bytes: ...
 def label_batch(model: Model, batch: Any, first_row: int, threads: int) -> NDArray[np.int32]: ...
 def compare_table(

@@ -52,6 +52,14 @@ def test_k_is_chosen_at_no_extra_pass(blobs):
     assert (model.getK(), model.summary.k, model.summary.numPasses) == (12, 12, 2)
 
 
+def test_a_few_remote_rows_count_in_choosing_k(spark):
+    """Too few for an even sample, and nearer to the origin than any others."""
+    x = F.when(F.col("id") < 2, 0.0).otherwise(1e5 + F.col("id") % 3 * 10 + F.randn(0))
+    dataset = spark.range(0, 600_000, 1, 2).select(F.array(x, F.randn(1)).alias("features"))
+    sizes = KMeans(k="auto").fit(dataset).summary.clusterSizes
+    assert (len(sizes), min(sizes)) == (4, 2)
+
+
 def test_partitions_sorted_by_cluster_cost_what_shuffled_ones_do(spark):
     X, groups = make_blobs(20_000, 8, centers=30, cluster_std=3.0, random_state=1)
     fits = [KMeans(k=30).fit(frame(spark, rows, 4)) for rows in (X, X[np.argsort(groups)])]
@@ -165,6 +173,13 @@ def test_only_an_uncached_frame_is_cached_and_only_during_the_fit(spark):
     KMeans().fit(spark.range(0, 4, 1, 2).select(features("id").alias("features")))
     assert computed.value == 4
     assert spark.sparkContext._jsc.getPersistentRDDs().size() == held
+
+
+def test_a_cache_of_the_same_column_is_left_alone(spark):
+    dataset = frame(spark, B, kind=ArrayType(DoubleType()))
+    theirs = dataset.select(F.col("features").alias("values")).cache()
+    KMeans().fit(dataset)
+    assert theirs.storageLevel.useMemory
 
 
 DOUBLES = ArrayType(DoubleType())

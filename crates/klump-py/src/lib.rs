@@ -31,7 +31,7 @@ mod _core {
     #[pymodule_export]
     use crate::select::choose_k;
     #[pymodule_export]
-    use crate::spark::{fit_partitions, label_batch, merge_partials, run_task};
+    use crate::spark::{Job, fit_partitions, label_batch, merge_partials};
     #[pymodule_export]
     use crate::stream::Stream;
     #[pymodule_export]

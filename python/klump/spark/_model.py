@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -175,7 +175,7 @@ def _labels(model: _core.Model, columns: dict[str, Column], is_prepared: bool) -
     labeller = pipeline or model
 
     def label(batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
-        threads, first_row = TaskContext._getOrCreate().cpus(), 0
+        threads, first_row = cast(TaskContext, TaskContext.get()).cpus(), 0
         for arrays in batches:
             batch = pa.record_batch(list(arrays) if len(names) > 1 else [arrays], names)
             if isinstance(labeller, _core.Model):

@@ -11,7 +11,7 @@ import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import groupby
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -36,7 +36,8 @@ def kept(
 ) -> Iterator[DataFrame]:
     """The columns, cached unless the DataFrame is, so that every pass sees the same rows."""
     rows = dataset.select(*(column.alias(name) for name, column in columns.items()))
-    if dataset.storageLevel != StorageLevel.NONE:
+    # Spark finds a cache by its plan, so these rows may be in one that is not ours to drop.
+    if StorageLevel.NONE != dataset.storageLevel or StorageLevel.NONE != rows.storageLevel:
         yield rows
         return
     try:
@@ -49,18 +50,21 @@ class Partitions:
     """The rows of one fit."""
 
     def __init__(self, rows: DataFrame, n_clusters: int) -> None:
-        rows = rows.withColumn("partition", F.spark_partition_id())
-        cost = F.coalesce(F.array_size("values"), F.lit(0)) + _ROW_VALUES
-        sizes = {row[0]: row[1] for row in rows.groupBy("partition").agg(F.sum(cost)).collect()}
-        if not sizes:
+        numbered = rows.withColumn("partition", F.spark_partition_id())
+        cost = F.sum(F.coalesce(F.array_size("values"), F.lit(0)) + _ROW_VALUES)
+        n_sparse = F.count("size" if "size" in rows.columns else F.lit(None))
+        census = numbered.groupBy("partition").agg(cost, n_sparse).collect()
+        if not census:
             raise ValueError("the DataFrame is empty, so there are no rows to cluster")
-        values = sum(sizes.values())
-        self._count, self.largest_share = max(sizes) + 1, max(sizes.values()) / values
+        numbers, costs, sparse_rows = zip(*census, strict=True)
+        self._count, self.largest_share = max(numbers) + 1, max(costs) / sum(costs)
         # Small partitions share a task, but each keeps its own result, since Spark is free to
         # group them differently every time.
-        work = values * (1 + n_clusters / _DOUBLING_CLUSTERS)
+        work = sum(costs) * (1 + n_clusters / _DOUBLING_CLUSTERS)
         self._tasks = min(self._count, math.ceil(work / _TASK_VALUES))
-        self._rows = rows.coalesce(self._tasks) if self._tasks < self._count else rows
+        rows = numbered.coalesce(self._tasks) if self._tasks < self._count else rows
+        # Each column costs time on every row, however little it holds.
+        self._rows = rows if any(sparse_rows) else rows.drop("size", "indices")
 
     def run(self, job: bytes, most: int) -> Iterator[bytes]:
         """One pass. At most `most` partial results reach the driver, in the partitions' order."""
@@ -76,15 +80,18 @@ class Partitions:
 def _accumulated(rows: DataFrame, job: bytes) -> DataFrame:
     def pieces(batches: Iterable[Any]) -> Iterator[tuple[int, Any]]:
         for batch in batches:
+            if "partition" not in batch.schema.names:
+                yield cast(TaskContext, TaskContext.get()).partitionId(), batch
+                continue
             runs = pc.run_end_encode(batch["partition"])
             ends = runs.run_ends.to_pylist()
             for partition, start, end in zip(runs.values.to_pylist(), [0, *ends], ends):  # noqa: B905
                 yield partition, batch[start:end]
 
     def accumulate(batches: Iterable[Any]) -> Iterator[Any]:
-        threads = TaskContext._getOrCreate().cpus()
+        threads, native = cast(TaskContext, TaskContext.get()).cpus(), _core.Job(job)
         for partition, group in groupby(pieces(batches), key=lambda piece: piece[0]):
-            partial = _core.run_task(job, (batch for _, batch in group), partition, threads)
+            partial = native.run((batch for _, batch in group), partition, threads)
             yield pa.record_batch(
                 {"partition": pa.array([partition], "int32"), "partial": [partial]}
             )
@@ -96,7 +103,7 @@ def _merged(partials: DataFrame, tasks: int) -> DataFrame:
     """Merges neighbours in a fixed order, one at a time, and numbers the results afresh."""
 
     def merge(batches: Iterable[Any]) -> Iterator[Any]:
-        threads = TaskContext._getOrCreate().cpus()
+        threads = cast(TaskContext, TaskContext.get()).cpus()
         rows = (row for batch in batches for row in zip(*batch.columns, strict=True))
         for number, group in groupby(rows, key=lambda row: row[0].as_py() // _FAN_IN):
             partial = _core.merge_partials((row[1].as_py() for row in group), threads)

@@ -3,7 +3,7 @@
 mod rows;
 
 use arrow_array::RecordBatch;
-use klump::distributed::{Block, DistributedKMeans, Job, Partial};
+use klump::distributed::{self, Block, DistributedKMeans, Partial};
 use klump::{Algorithm, Error, KMeans, Metric, ModelFile, Run};
 use numpy::PyArray1;
 use pyo3::prelude::*;
@@ -53,29 +53,40 @@ pub(crate) fn fit_partitions(
     Ok((Model { file }, outcome.n_passes, warnings))
 }
 
-/// One partition's partial result for a job, from an iterator of its Arrow batches.
-#[pyfunction]
-pub(crate) fn run_task(
-    job: &[u8],
-    batches: &Bound<PyAny>,
-    partition: u32,
-    threads: usize,
-) -> Result<Vec<u8>, Failure> {
-    let (py, run) = (batches.py(), on_threads(Some(threads)));
-    let mut task = Job::from_bytes(job)?.start(partition, run.clone());
-    let mut pushed = Ok(());
-    for batch in batches.try_iter()? {
-        let batches = imported(&batch?)?;
-        pushed = py.detach(|| {
-            batches.iter().try_for_each(|batch| {
-                rows::for_each_row(batch, task.next_row(), |row, weight| task.push(row, weight))
-            })
-        });
-        if pushed.is_err() {
-            break;
-        }
+/// What each partition is to do in one pass.
+#[pyclass(frozen, module = "klump._core")]
+pub(crate) struct Job(distributed::Job);
+
+#[pymethods]
+impl Job {
+    #[new]
+    fn from_bytes(bytes: &[u8]) -> Result<Self, Failure> {
+        Ok(Self(distributed::Job::from_bytes(bytes)?))
     }
-    Ok(py.detach(|| task.finish(pushed).into_bytes(&run))?)
+
+    /// One partition's partial result, from an iterator of its Arrow batches.
+    fn run(
+        &self,
+        batches: &Bound<PyAny>,
+        partition: u32,
+        threads: usize,
+    ) -> Result<Vec<u8>, Failure> {
+        let (py, run) = (batches.py(), on_threads(Some(threads)));
+        let mut task = self.0.start(partition, run.clone());
+        let mut pushed = Ok(());
+        for batch in batches.try_iter()? {
+            let batches = imported(&batch?)?;
+            pushed = py.detach(|| {
+                batches.iter().try_for_each(|batch| {
+                    rows::for_each_row(batch, task.next_row(), |row, weight| task.push(row, weight))
+                })
+            });
+            if pushed.is_err() {
+                break;
+            }
+        }
+        Ok(py.detach(|| task.finish(pushed).into_bytes(&run))?)
+    }
 }
 
 /// Merges an iterator of partial results, in its order.

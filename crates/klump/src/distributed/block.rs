@@ -28,6 +28,7 @@ pub struct Block {
     n_cols: Option<usize>,
     /// The rows that were here before.
     first_row: usize,
+    longest_row: usize,
     values: Vec<f64>,
     weights: Vec<f64>,
     /// Both are empty while every row is dense.
@@ -51,6 +52,8 @@ impl Block {
         let n_cols = self.check(row)?;
         check_weight(self.next_row(), weight)?;
         self.n_cols = Some(n_cols);
+        let (Row::Dense(values) | Row::Sparse { values, .. }) = row;
+        self.longest_row = self.longest_row.max(values.len());
         match row {
             Row::Dense(values) => {
                 self.values.extend_from_slice(values);
@@ -111,6 +114,10 @@ impl Block {
 
     pub(super) fn n_cols(&self) -> Option<usize> {
         self.n_cols
+    }
+
+    pub(super) fn longest_row(&self) -> usize {
+        self.longest_row
     }
 
     pub(super) fn is_full(&self, most_values: usize) -> bool {

@@ -1,26 +1,30 @@
 //! The order of passes in a fit.
 
-use super::job::{Centers, Findings, Found, Job, Kind, other_job};
+use std::sync::Arc;
+
+use super::job::{Job, Kind};
+use super::partial::{Findings, Found, other_job};
+use super::wire::{SharedStep, check_size};
 use super::{DistributedKMeans, Outcome, Pass, Start};
 use crate::fit::order_by_size;
-use crate::kmeans::sparse::check_size;
 use crate::step::{Oversampling, Stats, Step};
 use crate::{Error, Model, Result, Run, Training, Warning};
 
 /// A summary on which the number of clusters is chosen is as large as one for this many.
-const AUTO_CLUSTERS: usize = 100;
+const AUTO_CLUSTERS: usize = 64;
 
 pub(super) struct Driver<'a, 'b> {
     params: &'a DistributedKMeans,
     run: &'a Run,
     pass: &'a mut Pass<'b>,
     n_passes: usize,
+    longest_row: Option<usize>,
     is_unclear: bool,
 }
 
 /// Centres, and what a pass found about them.
 struct Measured {
-    step: Step,
+    step: Arc<Step>,
     stats: Stats,
     n_void: usize,
 }
@@ -30,7 +34,7 @@ type Descent = (Measured, usize, bool);
 
 impl<'a, 'b> Driver<'a, 'b> {
     pub fn new(params: &'a DistributedKMeans, run: &'a Run, pass: &'a mut Pass<'b>) -> Self {
-        Self { params, run, pass, n_passes: 0, is_unclear: false }
+        Self { params, run, pass, n_passes: 0, longest_row: None, is_unclear: false }
     }
 
     pub fn fit(mut self) -> Result<Outcome> {
@@ -112,7 +116,7 @@ impl<'a, 'b> Driver<'a, 'b> {
 
     fn solve_summary(&mut self) -> Result<Vec<Model>> {
         let Findings { found: Found::Summary(summary), n_cols, .. } =
-            self.ask(Kind::Summarize(self.params.largest_share), [])?
+            self.ask(Kind::Summarize(self.params.largest_share), Vec::new())?
         else {
             return Err(other_job());
         };
@@ -126,8 +130,9 @@ impl<'a, 'b> Driver<'a, 'b> {
         let (n_clusters, metric) = (self.n_clusters(), self.params.metric);
         let mut seeding = Oversampling::new(n_clusters, 1, metric);
         for round in 0..=rounds {
+            let steps = seeding.candidates().cloned().map(SharedStep::new).into_iter().collect();
             let Findings { found: Found::Drawn(drawn), n_cols, .. } =
-                self.ask(Kind::Draw(opening), seeding.candidates())?
+                self.ask(Kind::Draw(opening), steps)?
             else {
                 return Err(other_job());
             };
@@ -153,6 +158,7 @@ impl<'a, 'b> Driver<'a, 'b> {
                 centers.len()
             )));
         }
+        check_size(n_clusters, n_cols)?;
         Model::new(centers.concat(), n_cols, self.params.metric)
     }
 
@@ -162,23 +168,19 @@ impl<'a, 'b> Driver<'a, 'b> {
 
     /// Measures several sets of centres in one pass, and keeps the first of least inertia.
     fn measure_best(&mut self, models: Vec<Model>) -> Result<Measured> {
-        let Findings { found: Found::Stats(stats), n_void, .. } = self.ask(Kind::Sum, &models)?
+        let steps: Vec<_> = models.into_iter().map(SharedStep::new).collect();
+        let Findings { found: Found::Stats(stats), n_void, .. } =
+            self.ask(Kind::Sum, steps.clone())?
         else {
             return Err(other_job());
         };
         let best =
-            models.into_iter().zip(stats).min_by(|a, b| a.1.inertia().total_cmp(&b.1.inertia()));
-        let (model, stats) = best.ok_or_else(other_job)?;
-        Ok(Measured { step: Step::new(model), stats, n_void })
+            steps.into_iter().zip(stats).min_by(|a, b| a.1.inertia().total_cmp(&b.1.inertia()));
+        let (SharedStep(step), stats) = best.ok_or_else(other_job)?;
+        Ok(Measured { step, stats, n_void })
     }
 
-    fn ask<'m>(
-        &mut self,
-        kind: Kind,
-        models: impl IntoIterator<Item = &'m Model>,
-    ) -> Result<Findings> {
-        let centers =
-            |model: &Model| Centers { cells: model.centers().into(), n_cols: model.n_cols() };
+    fn ask(&mut self, kind: Kind, steps: Vec<SharedStep>) -> Result<Findings> {
         self.run.check()?;
         self.n_passes += 1;
         let job = Job {
@@ -186,9 +188,11 @@ impl<'a, 'b> Driver<'a, 'b> {
             metric: self.params.metric,
             n_clusters: self.n_clusters(),
             kind,
-            centers: models.into_iter().map(centers).collect(),
+            steps,
+            longest_row: self.longest_row,
         };
         let findings = (self.pass)(&job)?.findings()?;
+        self.longest_row = Some(findings.longest_row);
         match (findings.n_rows, self.params.n_clusters) {
             (n_rows, Some(n_clusters)) if n_rows < n_clusters => {
                 Err(Error::TooFewRows { n_rows, n_clusters })

@@ -13,7 +13,7 @@
 //! let outcome = DistributedKMeans::new(2).fit(&Run::new(), &mut |job| {
 //!     let mut all = Partial::default();
 //!     for (number, rows) in (0..).zip(partitions) {
-//!         let mut task = job.clone().start(number, Run::new());
+//!         let mut task = job.start(number, Run::new());
 //!         let pushed = rows.iter().try_for_each(|&x| task.push(Row::Dense(&[x]), 1.0));
 //!         all.merge(task.finish(pushed), &Run::new());
 //!     }
@@ -26,13 +26,15 @@
 mod block;
 mod driver;
 mod job;
+mod partial;
 mod sample;
 mod summary;
 mod wire;
 
 pub use block::{Block, Row};
 use garde::Validate;
-pub use job::{Job, Partial, Task};
+pub use job::{Job, Task};
+pub use partial::Partial;
 use serde::Deserialize;
 
 use crate::fit::check_params;

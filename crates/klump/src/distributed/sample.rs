@@ -2,8 +2,9 @@
 //!
 //! Priority sampling (Duffield, Lund and Thorup, 2007): a row's rank is its mass over a uniform
 //! draw, the highest ranks are kept, and each kept row stands for those it outranked. Rows are
-//! ranked twice with one draw, by weight and by weight times squared length, so that the few long
-//! rows that make much of the error are not left to chance.
+//! ranked twice with one draw, by weight and by weight times squared distance from their neighbours'
+//! middle (for sparse rows, the origin), so that the few remote rows that make much of the error are
+//! not left to chance.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,7 @@ use crate::{Csr, Data, Result};
 
 /// What a row counts for beside its values, so that short rows are bounded too.
 const ROW_CELLS: usize = 16;
+const MOST_CELLS: usize = 1 << 24;
 /// A part of the rows keeps this much more than its share of the sample.
 const MARGIN: f64 = 1.25;
 
@@ -45,7 +47,7 @@ impl Sample {
         Self { n_clusters, share, bars: [0.0; 2], rows: Vec::new(), fresh: 0 }
     }
 
-    /// Offers a row of this weight and squared length, with a uniform draw above 0 and up to 1.
+    /// Offers a row of this weight and squared distance, with a uniform draw above 0 and up to 1.
     /// `cells` gives its columns and values, and is seldom called.
     pub fn offer(
         &mut self,
@@ -57,7 +59,7 @@ impl Sample {
             let (columns, values) = cells();
             self.fresh += values.len() + ROW_CELLS;
             self.rows.push(Kept { masses, luck, columns, values });
-            if self.fresh > self.room().0 {
+            if self.fresh > self.part(self.usual_cells()) {
                 self.trim();
             }
         }
@@ -72,9 +74,13 @@ impl Sample {
 
     /// Drops the rows that neither ranking has room for.
     pub fn trim(&mut self) {
-        let (most_cells, least_rows) = self.room();
+        let size = |row: &Kept| row.values.len() + ROW_CELLS;
+        let mean_size = self.rows.iter().map(size).sum::<usize>() / self.rows.len().max(1);
+        // Many clusters get sixteen rows each while those fit, and two in any case.
+        let most_cells = (16 * self.n_clusters * mean_size).clamp(self.usual_cells(), MOST_CELLS);
+        let (most_cells, least_rows) = (self.part(most_cells), self.part(2 * self.n_clusters) + 64);
         for ranking in 0..2 {
-            let rank = |row: &Kept| (row.masses[ranking] / row.luck, row.values.len() + ROW_CELLS);
+            let rank = |row: &Kept| (row.masses[ranking] / row.luck, size(row));
             let mut ranks: Vec<(f64, usize)> = self.rows.iter().map(rank).collect();
             ranks.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
             let mut cells = 0;
@@ -123,11 +129,13 @@ impl Sample {
         job(&data.with_weights(&weights)?)
     }
 
-    /// Each ranking keeps its best rows up to so many cells, but no fewer than so many rows.
-    fn room(&self) -> (usize, usize) {
-        let part = |whole: usize| (whole as f64 * (MARGIN * self.share).min(1.0)) as usize;
-        let cells = (200_000 * self.n_clusters).clamp(1 << 20, 1 << 22);
-        (part(cells), part(16 * self.n_clusters) + 64)
+    /// The room of each ranking in a sample of all rows.
+    fn usual_cells(&self) -> usize {
+        (200_000 * self.n_clusters).clamp(1 << 20, 1 << 22)
+    }
+
+    fn part(&self, whole: usize) -> usize {
+        (whole as f64 * (MARGIN * self.share).min(1.0)) as usize
     }
 }
 

@@ -4,15 +4,17 @@
 //! coreset where a few remote rows matter. Dense rows go into both, and the next pass judges the two
 //! fits. Sparse rows go into the sample alone, since their means would be dense.
 
+use klump_kernels::squared_distance;
 use rand::RngExt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::DistributedKMeans;
 use super::driver::largest_first;
 use super::sample::Sample;
+use super::wire::check_size;
 use crate::data::Matrix;
 use crate::engine::sphere;
-use crate::kmeans::sparse::{Points, check_size};
+use crate::kmeans::sparse::Points;
 use crate::select::ChooseK;
 use crate::stream::Coreset;
 use crate::{Data, Error, Fit, KMeans, Metric, Model, Result, Run};
@@ -39,12 +41,8 @@ impl<'de> Deserialize<'de> for Dense {
     }
 }
 
-/// The points that a partition sends: the coreset's usual number, or more while they fit in 2 MiB,
-/// or fewer to stay within 32 MiB, but at least four for each cluster.
-fn bucket_size(n_clusters: usize, n_cols: usize) -> usize {
-    let usual = Coreset::bucket_size_for(n_clusters);
-    usual.max(((1 << 18) / n_cols).min(4096)).min((1 << 22) / n_cols).max(4 * n_clusters)
-}
+/// The cells of the coreset that a partition sends.
+const MOST_CORESET_CELLS: usize = 1 << 22;
 
 impl Summary {
     /// For at most this `share` of all rows.
@@ -80,9 +78,14 @@ impl Summary {
                 };
                 let cells = rows.gather(0..data.n_rows());
                 let weights: Vec<f64> = (0..data.n_rows()).map(weight).collect();
+                let middle = mean(&cells, &weights);
                 for (row, &weight) in cells.chunks(n_cols).zip(&weights) {
-                    let square = row.iter().map(|value| value * value).sum();
+                    let square = squared_distance(row, &middle);
                     self.sample.offer([weight, square, luck()], || (None, row.to_vec()));
+                }
+                // With fewer than four points to a cluster, a coreset is no match for the sample.
+                if 4 * self.n_clusters * n_cols > MOST_CORESET_CELLS {
+                    return Ok(());
                 }
                 let Dense(coreset) = match &mut self.dense {
                     Some(dense) => dense,
@@ -152,8 +155,20 @@ impl Summary {
 
 impl Dense {
     fn new(n_clusters: usize, n_cols: usize, seed: u64) -> Result<Self> {
-        Coreset::new(n_cols, bucket_size(n_clusters, n_cols), seed).map(Self)
+        // More points than usual, while they fit in 2 MiB.
+        let size = Coreset::bucket_size_for(n_clusters).max(((1 << 18) / n_cols).min(4096));
+        Coreset::new(n_cols, size.min(MOST_CORESET_CELLS / n_cols), seed).map(Self)
     }
+}
+
+/// The weighted mean of some rows, or the origin if they have no weight.
+fn mean(cells: &[f64], weights: &[f64]) -> Vec<f64> {
+    let total = weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+    let mut mean = vec![0.0; cells.len() / weights.len()];
+    for (row, share) in cells.chunks(mean.len()).zip(weights.iter().map(|weight| weight / total)) {
+        mean.iter_mut().zip(row).for_each(|(mean, value)| *mean += share * value);
+    }
+    mean
 }
 
 /// The centres of a fit to weighted rows, heaviest first. Some coincide if it has too few.

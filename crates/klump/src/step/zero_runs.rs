@@ -18,7 +18,9 @@ pub(crate) fn serialize<S: Serializer>(
     (counts, values).serialize(serializer)
 }
 
-pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<f64>, D::Error> {
+pub(crate) fn deserialize<'de, D: Deserializer<'de>, T: From<Vec<f64>>>(
+    from: D,
+) -> Result<T, D::Error> {
     let (counts, values) = <(Vec<(usize, usize)>, Vec<f64>)>::deserialize(from)?;
     let mut cells = vec![0.0; counts.iter().map(|(zeros, others)| zeros + others).sum()];
     let (mut at, mut values) = (0, values.into_iter());
@@ -26,5 +28,5 @@ pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<f64>
         cells[at + zeros..][..others].iter_mut().zip(&mut values).for_each(|(cell, x)| *cell = x);
         at += zeros + others;
     }
-    Ok(cells)
+    Ok(cells.into())
 }

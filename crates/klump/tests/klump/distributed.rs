@@ -262,3 +262,26 @@ fn a_message_from_another_release_is_refused() {
     bytes[1] = b'9';
     assert!(Partial::from_bytes(&bytes).unwrap_err().to_string().contains("one release"));
 }
+
+#[test]
+fn centres_too_large_to_send_are_refused_in_the_first_pass() {
+    let row = Stored { n_cols: 1 << 30, indices: Some(vec![5]), values: vec![1.0], weight: 1.0 };
+    for start in drawn_starts() {
+        let error = fit_watched(&starting(start, 2), &vec![row.clone(); 4], 2).unwrap_err();
+        assert!(error.to_string().contains("above the limit"), "{error}");
+    }
+}
+
+#[test]
+fn the_driver_takes_no_more_results_than_fit_in_its_budget() {
+    let rows = dense(&uniform(70 * 4000, 0), 4000);
+    for start in [Start::Summary, Start::Parallel(1)] {
+        let params = DistributedKMeans { max_iter: 0, ..starting(start, 2) };
+        let outcome = params.fit(&Run::new(), &mut |job| {
+            let bytes = partial(job, 0, &rows)?;
+            assert!(job.fan_in() * bytes.len() <= 256 << 20);
+            merged(&[bytes])
+        });
+        assert!(outcome.unwrap().n_passes >= 2);
+    }
+}
