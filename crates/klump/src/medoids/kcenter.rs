@@ -1,24 +1,21 @@
 //! k-center by farthest-first traversal (Gonzalez, 1985).
 
 use garde::Validate;
-use klump_kernels::{Isa, Rows, distances_to_own, squared_distance};
+use klump_kernels::distances_to_own;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Points, Space, parallel};
+use crate::engine::{Points, Space};
 use crate::exemplar::sites::{sample, weighted_rows};
-use crate::exemplar::{centered_on, check_rows, concluded};
+use crate::exemplar::{centered_on, check_rows, concluded, gather};
 use crate::fit::check_params;
 use crate::model::Shape;
-use crate::{Algorithm, Data, Detail, Fit, Metric, Result, Run, Stop, Strategy};
+use crate::{Algorithm, Data, Detail, Fit, Metric, Model, Result, Run, Stop, Strategy};
 
-/// The most rows of one task.
-const BLOCK: usize = 1 << 17;
-/// The rows that are measured while the next are fetched, since they lie scattered.
-const BATCH: usize = 32;
-
-/// A row, and its squared distance from its centre.
-type Member = (u32, f64);
+/// One row in this many is shortlisted, but no fewer than the second number.
+const SHORTLIST: (usize, usize) = (64, 512);
+/// The rows from which the bar for the shortlist is estimated.
+const PROBES: usize = 8192;
 
 /// k-center: rows chosen farthest-first, so that no row is far from its centre. The largest such
 /// distance is at most twice the least possible. Outliers are chosen early.
@@ -42,101 +39,57 @@ impl KCenter {
         Self { n_clusters }
     }
 
-    fn traverse(&self, points: Points, first: usize, run: &Run) -> Result<Vec<u32>> {
-        let (isa, n, n_cols) = (run.isa()?, points.len(), points.n_cols());
-        let (mut chosen, mut centers) = (vec![first as u32], points.rows.gather([first]));
-        let len = n.div_ceil(8).clamp(512, BLOCK);
-        let unclaimed = |first: usize| {
-            let rows = (first..n.min(first + len)).filter(|&row| points.weight(row) > 0.0);
-            vec![Group::new(0, rows.map(|row| (row as u32, f64::INFINITY)).collect())]
-        };
-        let mut blocks: Vec<Vec<Group>> = (0..n).step_by(len).map(unclaimed).collect();
-        while chosen.len() < self.n_clusters {
+    /// Distances only fall, so while a shortlisted row is still above the bar it is the farthest
+    /// of all. Many centres are thus chosen between two passes, which take them all at once.
+    fn traverse(&self, data: &Data, points: Points, first: usize, run: &Run) -> Result<Vec<u32>> {
+        let (isa, n_cols) = (run.isa()?, points.n_cols());
+        let (mut chosen, mut n_measured) = (vec![first as u32], 0);
+        // A row without weight is never far.
+        let start = |row| if points.weight(row) > 0.0 { f64::INFINITY } else { 0.0 };
+        let mut squares = Vec::from_iter((0..points.len()).map(start));
+        while n_measured < chosen.len() && chosen.len() < self.n_clusters {
             run.report("centres", chosen.len(), self.n_clusters, None);
-            let label = chosen.len() - 1;
-            let newest = &centers[label * n_cols..];
-            // A row within half the way from its centre to the newest stays where it is.
-            let safe = |center: &[f64]| squared_distance(center, newest) / 4.0;
-            let safe: Vec<f64> = centers.chunks(n_cols).map(safe).collect();
-            let tops = parallel::map(run, n * (2 + n_cols / 8), &mut blocks, |_, groups| {
-                let won = claim(isa, points.rows, groups, &safe, newest);
-                groups.push(Group::new(label, won));
-                groups.retain(|group| group.farthest.1 > 0.0);
-                Ok(farthest(groups.iter().map(|group| group.farthest)))
-            })?;
-            let (row, square) = farthest(tops.into_iter());
-            if square == 0.0 {
-                break;
+            let newest =
+                Model::fitted(gather(data, &chosen[n_measured..])?, n_cols, Metric::Euclidean);
+            lower(&mut squares, &newest.assign(data, run)?.squared_distances);
+            n_measured = chosen.len();
+
+            let bar = bar(&squares);
+            let listed = (0..).zip(squares.iter().copied()).filter(|&(_, square)| square >= bar);
+            let (mut rows, mut listed): (Vec<u32>, Vec<f64>) = listed.unzip();
+            let (zeros, mut fresh) = (vec![0; rows.len()], vec![0.0; rows.len()]);
+            while !rows.is_empty() && chosen.len() < self.n_clusters {
+                run.check()?;
+                let is_farther =
+                    |best: usize, at: usize| if listed[at] > listed[best] { at } else { best };
+                let row = rows[(0..rows.len()).fold(0, is_farther)];
+                chosen.push(row);
+                let (center, view) =
+                    (points.rows.gather([row as usize]), points.rows.select(&rows));
+                distances_to_own(isa, &view, 0, &center, &zeros, &mut fresh[..rows.len()]);
+                lower(&mut listed, &fresh);
+                let mut is_above = listed.iter().map(|&square| square >= bar);
+                rows.retain(|_| is_above.next() == Some(true));
+                listed.retain(|&square| square >= bar);
             }
-            chosen.push(row);
-            points.rows.append_row(row as usize, &mut centers);
         }
         Ok(chosen)
     }
 }
 
-/// The rows of one block that share a centre.
-struct Group {
-    center: usize,
-    members: Vec<Member>,
-    farthest: Member,
+fn lower(squares: &mut [f64], others: &[f64]) {
+    squares.iter_mut().zip(others).for_each(|(own, &other)| *own = other.min(*own));
 }
 
-impl Group {
-    fn new(center: usize, members: Vec<Member>) -> Self {
-        Self { center, farthest: farthest(members.iter().copied()), members }
+/// A positive value that about as many `squares` reach as should be shortlisted.
+fn bar(squares: &[f64]) -> f64 {
+    let step = squares.len().div_ceil(PROBES);
+    let mut probes = Vec::from_iter(squares.iter().copied().step_by(step));
+    let rank = (squares.len() / SHORTLIST.0).max(SHORTLIST.1) / step;
+    match rank < probes.len() {
+        true => probes.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1.max(f64::MIN_POSITIVE),
+        false => f64::MIN_POSITIVE,
     }
-
-    /// Moves to `won` the members, given by ascending places, that are nearer to a new centre.
-    fn surrender(&mut self, places: &[u32], squares: &[f64], won: &mut Vec<Member>) {
-        let mut has_lost_farthest = false;
-        for (&place, &square) in places.iter().zip(squares).rev() {
-            let place = place as usize;
-            if square < self.members[place].1 {
-                let (row, _) = self.members.swap_remove(place);
-                has_lost_farthest |= row == self.farthest.0;
-                won.push((row, square));
-            }
-        }
-        if has_lost_farthest {
-            self.farthest = farthest(self.members.iter().copied());
-        }
-    }
-}
-
-/// Takes from the groups the rows that are nearer to a new `center`, and returns them. Only those
-/// beyond what is `safe` for their own centre are measured.
-fn claim(isa: Isa, rows: Rows, groups: &mut [Group], safe: &[f64], center: &[f64]) -> Vec<Member> {
-    let is_open = |group: &&mut Group| group.farthest.1 > safe[group.center];
-    let mut open: Vec<(&mut Group, usize)> =
-        groups.iter_mut().filter(is_open).map(|g| (g, 0)).collect();
-    let most = open.iter().map(|(group, _)| group.members.len()).sum();
-    let (mut places, mut picks, mut count) = (vec![0; most], vec![0; most], 0);
-    for (group, end) in &mut open {
-        for (place, &(row, square)) in (0..).zip(&group.members) {
-            (places[count], picks[count]) = (place, row);
-            count += usize::from(square > safe[group.center]);
-        }
-        *end = count;
-    }
-    let (picked, mut squares) = (rows.select(&picks[..count]), vec![0.0; count]);
-    for (first, out) in (0..).step_by(BATCH).zip(squares.chunks_mut(BATCH)) {
-        if rows.n_cols() <= BATCH {
-            (first + BATCH..count).take(BATCH).for_each(|ahead| picked.prefetch(ahead));
-        }
-        distances_to_own(isa, &picked, first, center, &[0; BATCH], out);
-    }
-    let (mut won, mut start) = (Vec::new(), 0);
-    for (group, end) in open {
-        group.surrender(&places[start..end], &squares[start..end], &mut won);
-        start = end;
-    }
-    won
-}
-
-/// The first of the highest.
-fn farthest(members: impl Iterator<Item = Member>) -> Member {
-    members.fold((0, 0.0), |best, next| if next.1 > best.1 { next } else { best })
 }
 
 impl Algorithm for KCenter {
@@ -149,7 +102,7 @@ impl Algorithm for KCenter {
         Space::new(&points.rows, Metric::Euclidean, Strategy::Auto, run)?;
         let drawn = sample(weighted_rows(data), 1, &mut run.random(0));
         let first = drawn.into_iter().chain(weighted_rows(data)).next().map_or(0, |(row, _)| row);
-        let rows = run.install_for(points.pass_cycles(1), || self.traverse(points, first, run))?;
+        let rows = self.traverse(data, points, first, run)?;
         let (model, details) = centered_on(data, &rows)?;
         let assignment = model.assign(data, run)?;
         let squares = weighted_rows(data).map(|(row, _)| assignment.squared_distances[row]);
