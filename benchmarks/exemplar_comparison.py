@@ -20,6 +20,8 @@ RUNS = 20
 MOST_PAIRED = 1000
 PAIRED = ("AP", "MEAP", "K-centers")
 PHOTO_COLOURS = 6
+# The middle of the paper's range, where the units are like its own.
+BANDWIDTHS = {"CD": 0.6, "CD, large": 0.6, "Noisy Iris": 0.6}
 SCORES = {
     "NMI": metrics.normalized_mutual_info_score,
     "Purity": metrics.purity_score,
@@ -28,9 +30,9 @@ SCORES = {
 }
 
 
-def methods(k: int) -> dict[str, Callable[..., Any]]:
+def methods(k: int, bandwidth: float | None = None) -> dict[str, Callable[..., Any]]:
     alternating = {"metric": "sqeuclidean", "algorithm": "alternate", "init": "random"}
-    tuned = {"preference_scale": 0.02, "super_preference_scale": 0.5}
+    tuned = {"bandwidth": bandwidth, "preference_scale": 0.02, "super_preference_scale": 0.5}
     return {
         "AP": klump.AffinityPropagation,
         "MEAP": klump.MEAP,
@@ -44,9 +46,11 @@ def methods(k: int) -> dict[str, Callable[..., Any]]:
     }
 
 
-def run(name: str, k: int, X: np.ndarray, seed: int) -> tuple[np.ndarray, float]:
+def run(
+    name: str, method: Callable[..., Any], X: np.ndarray, seed: int
+) -> tuple[np.ndarray, float]:
     """The labels and the seconds."""
-    model = methods(k)[name](random_state=seed)
+    model = method(random_state=seed)
     some = np.random.default_rng(seed).permutation(len(X))[:MOST_PAIRED]
     start = time.perf_counter()
     if name in PAIRED and len(X) > MOST_PAIRED:
@@ -69,8 +73,8 @@ def table(title: str, X: np.ndarray, k: int, scores: dict[str, Callable[..., flo
     print(f"\n**{title}**: {X.shape[0]:,} × {X.shape[1]:,}, K = {k}\n")
     print("| Method |", *(f"{name} |" for name in scores), "Clusters | ms |")
     print("|---" * (len(scores) + 3) + "|")
-    for name in methods(k):
-        runs = [run(name, k, X, seed) for seed in range(RUNS)]
+    for name, method in methods(k, BANDWIDTHS.get(title)).items():
+        runs = [run(name, method, X, seed) for seed in range(RUNS)]
         columns = [([score(labels) for labels, _ in runs], 2) for score in scores.values()]
         columns.append(([len(np.unique(labels)) for labels, _ in runs], 1))
         columns.append(([1e3 * seconds for _, seconds in runs], 1))
@@ -135,7 +139,10 @@ def photograph() -> None:
     from PIL import Image
 
     photo, shape = pixels(), load_sample_image("china.jpg").shape
-    labels = [run(name, PHOTO_COLOURS, photo, 0)[0] for name in ("FRSMEAP, K given", "k-means")]
+    labels = [
+        method(PHOTO_COLOURS, random_state=0).fit_predict(photo)
+        for method in (klump.FRSMEAP, klump.KMeans)
+    ]
     views = [photo, *(recoloured(photo, found) for found in labels)]
     strip = Image.fromarray(np.hstack([view.reshape(shape) for view in views]).astype(np.uint8))
     strip.reduce(2).save(IMAGES / "exemplar-segments.jpg", quality=70, optimize=True)

@@ -39,9 +39,9 @@ def noisy_iris(seed: int = 0) -> Labelled:
 
 
 def faces() -> Labelled:
-    """The ORL faces (AT&T Laboratories Cambridge), as grey pixels."""
+    """The ORL faces (AT&T Laboratories Cambridge), as 28 × 23 means of grey pixels."""
     with np.load(DATA / "orl_faces.npz") as file:
-        return file["X"].astype(float), file["label"]
+        return file["X"].reshape(-1, 28, 4, 23, 4).mean(axis=(2, 4)).reshape(400, -1), file["label"]
 
 
 def shuttle() -> Labelled:

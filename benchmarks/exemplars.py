@@ -84,7 +84,9 @@ def medians(name: str, X: np.ndarray, k: int) -> Race:
         return kmedians(X.tolist(), start.tolist(), metric=metric).process()
 
     def cost(fit: Any) -> float:
-        return float(pairwise_distances_argmin_min(X, fit.get_medians(), metric="manhattan")[1].sum())
+        return float(
+            pairwise_distances_argmin_min(X, fit.get_medians(), metric="manhattan")[1].sum()
+        )
 
     ours = partial(klump.KMedians(k, random_state=0).fit, X), lambda fit: fit.cost_
     return f"KMedians, {name}, k = {k}", ours, {"pyclustering": (peer, cost)}
@@ -136,14 +138,17 @@ def races() -> Iterator[Race]:
 
 
 def peers() -> None:
-    print("| Fit | klump | Fastest peer | Ratio | Objective, against the peer's |\n|---|---|---|---|---|")
+    print("| Fit | klump | Fastest peer | Ratio | Objective, against the peer's |")
+    print("|---|---|---|---|---|")
     for name, (call, objective), others in races():
         seconds, fit = timed(call)
         results = {peer: timed(contender[0]) for peer, contender in others.items()}
         peer = min(results, key=lambda peer: results[peer][0])
         theirs, their_fit = results[peer]
         change = objective(fit) / others[peer][1](their_fit) - 1
-        cells = f"{seconds * 1e3:,.2f} ms | {peer}: {theirs * 1e3:,.2f} ms | {theirs / seconds:.1f}×"
+        cells = (
+            f"{seconds * 1e3:,.2f} ms | {peer}: {theirs * 1e3:,.2f} ms | {theirs / seconds:.1f}×"
+        )
         print(f"| {name} | {cells} | {change:+.1%} |", flush=True)
 
 

@@ -93,7 +93,7 @@ class HierarchyEstimator(Estimator):
         The row of each exemplar, and its cluster.
     prototypes_, prototype_labels_ : ndarray
         The points whose clusters rows join, and those clusters: MEAP's exemplars, or FRSMEAP's
-        reduced set. The inertia is measured to them.
+        reduced set. MEAP's inertia is measured to them, and FRSMEAP's to the centres.
     net_similarity_ : float
         MEAP's objective.
     reduced_indices_ : ndarray
@@ -146,6 +146,11 @@ class MedoidsEstimator(FixedCenterEstimator):
     cost_ : float
         The objective: the weighted sum of distances from all rows to their medoids.
     """
+
+    def _params(self) -> dict[str, Any]:
+        if not isinstance(self.init, str):
+            raise ValueError('init must be "k-medoids++" or "random"; given medoids are not taken')
+        return super()._params()
 
 
 class MediansEstimator(FixedCenterEstimator):

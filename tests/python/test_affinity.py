@@ -127,7 +127,8 @@ def test_oscillation_raises_the_damping(scale):
     preference = scale * np.median(similarities(rows))
     model = AffinityPropagation(preference=preference, random_state=0).fit(rows)
     best = max(
-        -klump.KMedoids(k, metric="sqeuclidean").fit(rows).cost_ + k * preference for k in (1, 2, 3, 4)
+        -klump.KMedoids(k, metric="sqeuclidean").fit(rows).cost_ + k * preference
+        for k in (1, 2, 3, 4)
     )
     assert model.damping_ > 0.5
     assert model.net_similarity_ > 1.05 * best

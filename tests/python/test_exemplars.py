@@ -63,14 +63,34 @@ def test_a_power_of_two_changes_nothing_in_frsmeap():
     assert set(plain.cluster_centers_indices_) <= set(plain.exemplar_indices_)
     assert_array_equal(plain.labels_[plain.exemplar_indices_], plain.exemplar_labels_)
     assert_array_equal(rows[plain.reduced_indices_], plain.prototypes_)
+    assert_allclose(plain.inertia_, ((rows - plain.cluster_centers_[plain.labels_]) ** 2).sum())
 
 
 def test_neighbours_vote():
     rows = np.random.default_rng(0).normal(size=(3000, 6))
     model = FRSMEAP(2, n_neighbors=5, random_state=0).fit(rows)
     voters = KNeighborsClassifier(5).fit(model.prototypes_, model.prototype_labels_)
-    assert_array_equal(model.labels_, voters.predict(rows))
+    distances = voters.kneighbors(rows)[0]
+    all_vote = distances[:, -1] < 3 * distances[:, 0]
+    assert all_vote.mean() > 0.7
+    assert_array_equal(model.labels_[all_vote], voters.predict(rows)[all_vote])
     assert (model.labels_ != FRSMEAP(2, random_state=0).fit_predict(rows)).any()
+
+
+@pytest.mark.parametrize("spread", [0, 1e-3])
+def test_a_tight_cluster_is_not_outvoted_from_afar(spread):
+    centers = [[0, 0], [15, 0], [0, 15], [-20, -20]]
+    rows, groups = make_blobs(
+        [1000, 1000, 1000, 3000], centers=centers, cluster_std=[1, 1, 1, spread], random_state=0
+    )
+    labels = FRSMEAP(4, n_neighbors=5, random_state=0).fit_predict(rows)
+    assert adjusted_rand_score(groups, labels) == 1
+
+
+def test_frsmeap_says_when_there_may_be_more_clusters_than_it_tries():
+    rows = make_blobs(3000, 20, centers=80, random_state=0)[0]
+    with pytest.warns(ConvergenceWarning, match="no more than 64 are tried"):
+        FRSMEAP(random_state=0).fit(rows)
 
 
 def all_weights(model, n_rows):
@@ -148,9 +168,13 @@ def test_medoids_of_points_are_those_of_their_distances(metric, algorithm):
 
 @pytest.mark.parametrize("model", [KMedoids(3, sample_size=300), KMedians(3), KCenter(3)])
 def test_a_sample_does_not_lose_a_small_remote_group(model):
-    rows, groups = make_blobs([15_000, 15_000, 5], centers=[[0, 0], [30, 0], [0, 1e6]], random_state=0)
+    rows, groups = make_blobs(
+        [15_000, 15_000, 5], centers=[[0, 0], [30, 0], [0, 1e6]], random_state=0
+    )
     for seed in range(5):
-        assert adjusted_rand_score(groups, model.set_params(random_state=seed).fit_predict(rows)) == 1
+        assert (
+            adjusted_rand_score(groups, model.set_params(random_state=seed).fit_predict(rows)) == 1
+        )
 
 
 @pytest.mark.parametrize(
@@ -166,6 +190,29 @@ def test_a_sample_does_not_lose_a_small_remote_group(model):
 def test_bad_distances_are_named(matrix, message, algorithm):
     with pytest.raises(ValueError, match=message):
         KMedoids(1, metric="precomputed", algorithm=algorithm).fit(matrix)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rounding_below_zero_is_no_negative_distance(dtype):
+    rows = make_blobs(200, 8, centers=3, random_state=0)[0].astype(dtype)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    matrix = 1 - rows @ rows.T
+    given = KMedoids(3, metric="precomputed", random_state=0).fit(matrix)
+    assert matrix.min() < 0
+    assert set(given.medoid_indices_) == set(KMedoids(3, metric="cosine").fit(rows).medoid_indices_)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (MEAP(linkage=0), "linkage: must be positive"),
+        (FRSDE(bandwidth=-1), "bandwidth: must be positive"),
+        (KMedoids(2, init=np.array([0, 2])), "given medoids are not taken"),
+    ],
+)
+def test_bad_parameters_are_named(model, message):
+    with pytest.raises(ValueError, match=message):
+        model.fit(B)
 
 
 def test_rows_without_direction_are_no_medoids():
@@ -269,12 +316,12 @@ def test_exemplars_are_named_as_rows_of_the_table(method, tmp_path):
     assert ("other exemplars" in printed) == ("Other exemplars" in report) == ("meap" in method)
     for cluster in clusters:
         first, *others = cluster["exemplars"]
-        assert first == cluster["typical"] 
+        assert first == cluster["typical"]
         assert f"exemplar: {first['id']}, line {first['row'] + 2}" in printed
         for exemplar in first, *others[:5]:
             own = labels.iloc[exemplar["row"]]
             assert (own["id"], own["cluster"]) == (exemplar["id"], cluster["number"])
-            assert  f"&lt;i&gt;{exemplar['row']}" in report
+            assert f"&lt;i&gt;{exemplar['row']}" in report
 
 
 def test_a_table_is_not_taken_for_a_precomputed_matrix(tmp_path):

@@ -37,10 +37,10 @@ impl Served {
 
 /// Sums [`Served::changes`] for the `candidates`, which are columns of the square matrix `costs`:
 /// the first into `added`, the second into the row of `removed` for each medoid. Returns false if a
-/// cost lies outside 0 to `limit`.
+/// cost lies outside the `limits`.
 pub fn swap_changes(
     isa: Isa,
-    (costs, limit): (&Rows, f64),
+    (costs, limits): (&Rows, [f64; 2]),
     candidates: Range<usize>,
     served: &[Served],
     added: &mut [f64],
@@ -54,7 +54,7 @@ pub fn swap_changes(
                 prefetch(&ahead[..width.min(ahead.len())]);
             }
             let removed = &mut removed[served.medoid as usize * width..][..width];
-            n_tame += add_row(&cells[row * stride + start..][..width], *served, limit, added, removed);
+            n_tame += add_row(&cells[row * stride + start..][..width], *served, limits, added, removed);
         }
         n_tame == served.len() * width
     }))
@@ -64,7 +64,7 @@ pub fn swap_changes(
 fn add_row<T: Element>(
     costs: &[T],
     served: Served,
-    limit: f64,
+    [low, high]: [f64; 2],
     added: &mut [f64],
     removed: &mut [f64],
 ) -> usize {
@@ -73,7 +73,7 @@ fn add_row<T: Element>(
         let cost = cost.widen();
         let (gain, loss) = served.changes(cost);
         (*added, *removed) = (*added + gain, *removed + loss);
-        n_tame += usize::from((cost >= 0.0) & (cost <= limit));
+        n_tame += usize::from((cost >= low) & (cost <= high));
     }
     n_tame
 }

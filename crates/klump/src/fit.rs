@@ -144,6 +144,7 @@ pub enum Warning {
     FewerClusters { found: usize, n_clusters: usize },
     Unlinked { found: usize, n_clusters: usize },
     Unsettled { n_iter: usize },
+    NearLimit { found: usize, limit: usize },
     MergedCenters { parameter: &'static str },
     CollapsedComponents { count: usize },
     FlatComponents,
@@ -173,6 +174,11 @@ impl fmt::Display for Warning {
                 f,
                 "there are {found} clusters instead of {n_clusters}, since every row needs a link \
                  to its exemplar; give more similarities"
+            ),
+            Self::NearLimit { found, limit } => write!(
+                f,
+                "{found} clusters were found, and no more than {limit} are tried; if there may be \
+                 more, give their number"
             ),
             Self::Unsettled { n_iter } => write!(
                 f,

@@ -58,7 +58,7 @@ class MEAP(HierarchyEstimator):
         The row of each exemplar, and its cluster.
     prototypes_, prototype_labels_ : ndarray
         The points whose clusters rows join, and those clusters: MEAP's exemplars, or FRSMEAP's
-        reduced set. The inertia is measured to them.
+        reduced set. MEAP's inertia is measured to them, and FRSMEAP's to the centres.
     net_similarity_ : float
         MEAP's objective.
     reduced_indices_ : ndarray

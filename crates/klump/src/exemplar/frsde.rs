@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::coreset::{self, Settings};
 use super::costs::{self, Appetite};
 use super::sites::{Sites, sample, weighted_rows};
-use super::{centered_on, check_rows, concluded, is_finite};
+use super::{centered_on, check_rows, concluded, is_positive};
 use crate::fit::check_params;
 use crate::model::Shape;
 use crate::run::Random;
@@ -31,7 +31,7 @@ pub struct FRSDE {
     pub n_clusters: Option<usize>,
     /// The standard deviation of the Gaussians, in the units of the data. By default the 90th
     /// percentile of the distances to the nearest neighbour, among as many rows as may be kept.
-    #[garde(custom(is_finite), range(min = 1e-140, max = 1e140))]
+    #[garde(custom(is_positive))]
     pub bandwidth: Option<f64>,
     /// The density to approximate.
     pub target: DensityTarget,

@@ -6,16 +6,19 @@ use serde::{Deserialize, Serialize};
 
 use super::costs::{self, Appetite};
 use super::frsde::USUAL_CAP;
-use super::hierarchy::{Found, Prototypes};
+use super::hierarchy::{Found, MAX_CLUSTERS, Prototypes};
 use super::links::Links;
 use super::meap::{self, Levels};
 use super::median::{Pairs, median};
 use super::problem::Problem;
-use super::sites::{Sites, weighted_rows};
-use super::{check_rows, concluded, is_finite, staged};
+use super::sites::{Sites, mean_weight, weighted_rows};
+use super::{check_rows, concluded, is_finite, is_positive, staged};
 use crate::fit::check_params;
-use crate::model::Shape;
-use crate::{Algorithm, Cells, Data, DensityTarget, Detail, FRSDE, Fit, MEAP, Result, Run};
+use crate::model::{Shape, squares_to_own};
+use crate::{
+    Algorithm, Assignment, Cells, Data, DensityTarget, Detail, FRSDE, Fit, MEAP, Result, Run,
+    Warning,
+};
 
 const APPETITE: Appetite = Appetite {
     method: "FRSMEAP's reduced set",
@@ -36,7 +39,7 @@ pub struct FRSMEAP {
     pub preset: Preset,
     /// The bandwidth of the density estimate, in the units of the data. By default it follows the
     /// spacing of the rows.
-    #[garde(custom(is_finite), range(min = 1e-140, max = 1e140))]
+    #[garde(custom(is_positive))]
     pub bandwidth: Option<f64>,
     /// The most rows in the reduced set. By default 500, or 1,000 for the paper's pipeline, and at
     /// least ten for each cluster.
@@ -49,8 +52,8 @@ pub struct FRSMEAP {
     /// clusters. By default 0.5, or 1 for the paper's pipeline.
     #[garde(custom(is_finite), range(min = 1e-9, max = 1e9))]
     pub super_preference_scale: Option<f64>,
-    /// The nearest reduced rows that vote on a row's cluster. More than one smooths the borders,
-    /// but can outvote a tiny cluster.
+    /// The nearest reduced rows that vote on a row's cluster. More than one smooths the borders.
+    /// Those over three times as far as the nearest have no vote.
     #[garde(range(min = 1, max = 100))]
     pub n_neighbors: usize,
 }
@@ -133,7 +136,7 @@ impl FRSMEAP {
         let mut masses = vec![0.0; sites.len()];
         let nearest = &prototypes.nearest.labels;
         weighted_rows(data).for_each(|(row, weight)| masses[nearest[row] as usize] += weight);
-        let unit = super::sites::mean_weight(data);
+        let unit = mean_weight(data);
         masses.iter_mut().for_each(|mass| *mass /= unit);
 
         let found = self.cluster(&links, &masses, run)?;
@@ -141,14 +144,23 @@ impl FRSMEAP {
         let mut extras = vec![("reduced_indices", Detail::list(Cells::Rows(sites.rows.clone())))];
         extras.extend(bandwidth.map(|bandwidth| ("bandwidth", Detail::number(bandwidth))));
         let fit = found.into_fit((data, &sites.rows), (prototypes, &places), extras)?;
-        let fit = concluded(fit, self.n_clusters)?;
-        if self.n_neighbors == 1 {
-            return Ok(fit);
+        let Fit { model, labels, n_iter, stop, mut warnings, .. } =
+            concluded(fit, self.n_clusters)?;
+        // Where there are more clusters than are tried, the best number falls a little short too.
+        let (found, limit) = (model.n_clusters(), MAX_CLUSTERS);
+        if self.n_clusters.is_none() && (limit * 7 / 8..=limit).contains(&found) {
+            warnings.push(Warning::NearLimit { found, limit });
         }
-        let (details, shape) =
-            (fit.model.details().clone(), Shape::Votes { n_neighbors: self.n_neighbors });
-        let voted = Fit::of(fit.model.shaped(shape, details)?, data, fit.n_iter, fit.stop, run)?;
-        Ok(Fit { warnings: fit.warnings, ..voted.numbered_by_size(data, run)? })
+        let (n_neighbors, details) = (self.n_neighbors, model.details().clone());
+        let model = model.shaped(Shape::Votes { n_neighbors }, details)?;
+        let fit = if n_neighbors == 1 {
+            let squared_distances =
+                squares_to_own(data.dense("FRSMEAP")?, model.centers(), &labels, run)?;
+            Fit::assigned(model, data, Assignment { labels, squared_distances }, n_iter, stop)
+        } else {
+            Fit::of(model, data, n_iter, stop, run)?.numbered_by_size(data, run)?
+        };
+        concluded(Fit { warnings, ..fit }, None)
     }
 }
 

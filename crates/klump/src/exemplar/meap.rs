@@ -16,7 +16,7 @@ use super::messages::{Layer, Options};
 use super::problem::{Choice, Problem};
 use super::propagate::{Schedule, Watch};
 use super::sites::{Sites, mean_weight, weighted_rows};
-use super::{check_rows, concluded, is_damping, is_finite};
+use super::{check_rows, concluded, is_damping, is_finite, is_positive};
 use crate::fit::check_params;
 use crate::{Algorithm, Data, Detail, Fit, Result, Run};
 
@@ -45,7 +45,7 @@ pub struct MEAP {
     pub super_preference: Option<f64>,
     /// The linkage between two exemplars is their similarity times this. By default one over the
     /// number of rows.
-    #[garde(custom(is_finite), range(min = 1e-100, max = 1e10))]
+    #[garde(custom(is_positive), range(max = 1e10))]
     pub linkage: Option<f64>,
     /// The share of each message that is kept from the last iteration, from 0.5 to below 1.
     #[garde(custom(is_damping))]

@@ -54,6 +54,14 @@ fn is_finite(value: &Option<f64>, (): &()) -> garde::Result {
     }
 }
 
+/// A rule for `garde`, which would spell out such bounds in full.
+fn is_positive(value: &Option<f64>, (): &()) -> garde::Result {
+    match value.is_none_or(|value| (1e-140..=1e140).contains(&value)) {
+        true => Ok(()),
+        false => Err(garde::Error::new("must be positive, between 1e-140 and 1e140")),
+    }
+}
+
 /// A rule for `garde`.
 fn is_damping(value: &f64, (): &()) -> garde::Result {
     match (0.5..1.0).contains(value) {

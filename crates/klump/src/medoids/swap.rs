@@ -7,9 +7,8 @@ use std::ops::Range;
 
 use klump_kernels::{Isa, Rows, Served, swap_changes};
 
-use crate::data::MAX_MAGNITUDE;
 use crate::engine::{parallel, stratified};
-use crate::model::check_precomputed;
+use crate::model::{DISTANCES, check_precomputed};
 use crate::run::Random;
 use crate::{Result, Run};
 
@@ -34,7 +33,7 @@ impl Square<'_> {
         }
         let costs =
             Vec::from_iter((0..self.cells.n_rows()).map(|row| self.cells.cell(row, column)));
-        match costs.iter().position(|cost| !(0.0..=MAX_MAGNITUDE).contains(cost)) {
+        match costs.iter().position(|cost| !DISTANCES.contains(cost)) {
             Some(row) => check_precomputed((row, column), costs[row], false).map(|()| costs),
             None => Ok(costs),
         }
@@ -155,7 +154,7 @@ impl<'a> Swaps<'a> {
         for turn in 0..max_passes.saturating_mul(n_rounds) {
             // Panels from all over, since sorted rows would offer the same cluster together.
             let round = panels.iter().skip(turn % n_rounds).step_by(n_rounds).cloned().collect();
-            let least = -LEAST_GAIN * self.cost();
+            let least = -LEAST_GAIN * self.cost().abs();
             let mut prospects = self.screen(round)?;
             prospects.retain(|prospect| prospect.swapped < least);
             prospects.sort_by(|a, b| a.swapped.total_cmp(&b.swapped));
@@ -184,12 +183,13 @@ impl<'a> Swaps<'a> {
     /// The prospects of the eligible candidates in these panels.
     fn screen(&self, panels: Vec<Range<usize>>) -> Result<Vec<Prospect>> {
         let cycles = panels.iter().map(Range::len).sum::<usize>() * self.served.len() / 2;
-        let limit = if self.square.is_measured { f64::INFINITY } else { MAX_MAGNITUDE };
+        let (low, high) =
+            if self.square.is_measured { (0.0, f64::INFINITY) } else { DISTANCES.into_inner() };
         let prospects = parallel::map(self.run, cycles, panels, |_, panel| {
             let width = panel.len();
             let (mut added, mut removed) =
                 (vec![0.0; width], vec![0.0; self.medoids.len() * width]);
-            let costs = (&self.square.cells, limit);
+            let costs = (&self.square.cells, [low, high]);
             if !swap_changes(self.isa, costs, panel.clone(), &self.served, &mut added, &mut removed)
             {
                 panel.clone().try_for_each(|column| self.square.column(column).map(drop))?;

@@ -19,10 +19,10 @@ pub use details::{Cells, Detail, Details};
 pub use file::{ModelFile, Training};
 use klump_kernels::{Panels, Rows, Targets};
 pub(crate) use manhattan::Manhattan;
-pub(crate) use precomputed::{Precomputed, check_precomputed};
+pub(crate) use precomputed::{DISTANCES, Precomputed, check_precomputed};
 use serde::{Deserialize, Serialize};
 pub(crate) use shape::{Labeller, Shape, no_memberships};
-pub(crate) use votes::keep_nearest;
+pub(crate) use votes::{keep_nearest, squares_to_own};
 
 use crate::data::{Matrix, check_cells};
 use crate::engine::{self, Points, sphere};

@@ -3,10 +3,14 @@
 //! Such a model has no points for centres. Each "centre" is one number: the index of its exemplar.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
 use super::shape::{Labeller, Shape};
 use crate::data::{MAX_MAGNITUDE, Matrix};
 use crate::{Assignment, Data, Details, Error, Metric, Model, Result, Run};
+
+/// What a given distance may be. Rounding leaves `1 − cos` a little below zero.
+pub(crate) const DISTANCES: RangeInclusive<f64> = -1e-5..=MAX_MAGNITUDE;
 
 #[derive(Debug)]
 pub(crate) struct Precomputed {
@@ -24,7 +28,7 @@ pub(crate) fn check_precomputed(
 ) -> Result<()> {
     let expected = match similarities {
         true if value.abs() <= MAX_MAGNITUDE || value == f64::NEG_INFINITY => return Ok(()),
-        false if (0.0..=MAX_MAGNITUDE).contains(&value) => return Ok(()),
+        false if DISTANCES.contains(&value) => return Ok(()),
         true => "a similarity must lie within ±1e130, or be minus infinity for no link",
         false => "a distance must lie between 0 and 1e130",
     };
