@@ -127,6 +127,12 @@ def test_broken_records_are_reported_and_leave_no_trace():
     assert_array_equal(labels.dropna(), pd.read_csv("clean.csv", index_col="row"))
 
 
+def test_an_endless_line_costs_only_itself():
+    (report,), messages = stream("-k 3", "".join([*LINES[:9], "7" * (17 << 20) + "\n", *LINES[9:]]))
+    assert (report["rows"], report["skipped"]) == (1000, 1)
+    assert "line 10: this line is longer" in messages
+
+
 def test_a_constant_column_is_kept_and_far_values_are_reported():
     table = TABLE.assign(valve=[0] * 600 + [50] * 400)
     table.loc[300, "x"] = 4000

@@ -1,5 +1,6 @@
 //! Lines from a pipe, a file or a growing file, as soon as they are there.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek};
 use std::path::PathBuf;
@@ -166,9 +167,9 @@ impl Input {
         match (mark.last_byte(), line) {
             (Some(b'\r'), b"\n") => {}
             (None | Some(b'\n' | b'\r'), _) => {
-                let text = String::from_utf8_lossy(
-                    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line),
-                );
+                let bytes = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+                let text = str::from_utf8(bytes)
+                    .map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
                 take(Line { number: *lines + 1, text: (self.dropped == 0).then_some(&text) })?;
                 *lines += 1;
             }

@@ -13,8 +13,10 @@ use super::output::{Labels, Output};
 use super::scaling::Scaling;
 use crate::Result;
 
-/// The largest magnitude that the core takes.
-pub(super) const LARGEST: f64 = 1e130;
+/// Whether any value is beyond what the core takes.
+pub(super) fn is_too_large(values: &[f64]) -> bool {
+    values.iter().fold(false, |any, value| any | (value.abs() > 1e130))
+}
 
 pub(super) struct Learner {
     pub feed: Feed,
@@ -97,7 +99,7 @@ impl Learner {
         let (n_cols, Batch { values, weights, times }) = (self.n_cols(), &mut self.batch);
         let start = values.len();
         self.scaling.apply(row, values);
-        if values[start..].iter().any(|value| value.abs() > LARGEST) {
+        if is_too_large(&values[start..]) {
             values.truncate(start);
             return false;
         }

@@ -73,6 +73,12 @@ impl Scaling {
 
     /// Whether `row` has a far value. Each feature's first is reported, and any ten times as far.
     pub fn is_far(&mut self, row: &[f64], mut report: impl FnMut(&str, String)) -> bool {
+        let is_usual = |(axis, &value): (&Axis, &f64)| {
+            axis.range.is_none_or(|(low, high)| (low <= value) & (value <= high))
+        };
+        if self.0.iter().zip(row).all(is_usual) {
+            return false;
+        }
         let mut is_far = false;
         for (axis, &value) in self.0.iter_mut().zip(row) {
             let Some((low, high)) = axis.range else { continue };

@@ -6,7 +6,7 @@ use klump_table::{Error, Feed, Place, Record, Scale};
 
 use super::checkpoint::{Checkpoint, Counts, Position};
 use super::input::Line;
-use super::learner::{LARGEST, Learner};
+use super::learner::{Learner, is_too_large};
 use super::output::{Labels, Output};
 use super::scaling::Scaling;
 use super::{Interval, StreamOptions, Tell};
@@ -16,8 +16,10 @@ use crate::Result;
 const SURVEYED_LINES: usize = 200;
 /// The centres that label rows are never older than this many rows.
 const LABELLING_ROWS: u64 = 256;
-/// Stands in the warm-up for a line that was too long to keep. No line holds a line end inside.
-const OVERLONG: &str = "\n\n";
+/// Stands for a line that was too long to keep. No line goes on after a line end.
+const OVERLONG: &str = "\n…";
+/// The quick way of reading a number looks this far ahead.
+const PADDING: &str = "\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n";
 
 pub(super) struct Session<'a> {
     options: &'a StreamOptions,
@@ -38,6 +40,7 @@ pub(super) struct Session<'a> {
     /// Until rows that come too late have been reported.
     watches_times: bool,
     row: Vec<f64>,
+    padded: String,
 }
 
 impl<'a> Session<'a> {
@@ -83,6 +86,7 @@ impl<'a> Session<'a> {
             lines_at_pause: 0,
             warm_rows: 0,
             watches_times: true,
+            padded: String::new(),
             options,
             source,
             tell,
@@ -99,7 +103,7 @@ impl<'a> Session<'a> {
             return self.take_record(line.number, text);
         }
         // Blank lines that keep a connection alive must not fill the warm-up.
-        let is_blank = |text: &str| text != OVERLONG && text.trim().is_empty();
+        let is_blank = |text: &str| text.trim().is_empty();
         let n_blank = self.held.iter().rev().take_while(|(_, text)| is_blank(text)).count() as u64;
         if is_blank(text) && n_blank >= self.options.reading.skip.unwrap_or(0).max(3) {
             return Ok(());
@@ -273,7 +277,9 @@ impl<'a> Session<'a> {
             return Ok(());
         };
         let located = |error: Error| error.in_file(source).at(Place::Line(number));
-        let fault = match read(&learner.feed, text, row).map_err(located)? {
+        self.padded.clear();
+        self.padded.extend([text, PADDING]);
+        let fault = match read(&learner.feed, &self.padded, row).map_err(located)? {
             Record::Nothing => return Ok(()),
             Record::Broken(fault) => Some(fault),
             Record::Row if learner.push(row, counts.records() + 1, options) => None,
@@ -335,11 +341,11 @@ impl<'a> Session<'a> {
 
 /// Reads a line into `row`, with values that the core can take.
 fn read(feed: &Feed, text: &str, row: &mut [f64]) -> klump_table::Result<Record> {
-    if text == OVERLONG {
+    if text.starts_with(OVERLONG) {
         return Ok(Record::Broken(Error::new("this line is longer than any record")));
     }
     Ok(match feed.read(text, row)? {
-        Record::Row if row.iter().any(|value| value.abs() > LARGEST) => Record::Broken(too_large()),
+        Record::Row if is_too_large(row) => Record::Broken(too_large()),
         record => record,
     })
 }

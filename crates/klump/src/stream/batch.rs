@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use klump_kernels::{Isa, Rows};
+use klump_kernels::{Isa, Rows, Values};
 
 use super::bucket::{Bucket, Decay, MIN_WEIGHT, Reducer, Span, Summary};
 use crate::data::{MAX_MAGNITUDE, Matrix};
@@ -20,7 +20,11 @@ pub(super) struct Recent {
 
 impl Recent {
     pub fn push(&mut self, batch: &Batch) {
-        batch.rows.append_all(&mut self.points);
+        match batch.rows.values() {
+            // Other cores have read these lines, and a block copy need not fetch them back.
+            Values::F64(values) => self.points.extend_from_slice(values),
+            _ => batch.rows.append_all(&mut self.points),
+        }
         self.weights.extend_from_slice(batch.weights.unwrap_or_default());
         self.weights.resize(self.points.len() / batch.rows.n_cols(), 1.0);
         self.times.extend_from_slice(batch.times.unwrap_or_default());

@@ -166,18 +166,22 @@ impl Feed {
             .map_or(Ok(()), |column| Err(Error::new("there is no value").in_column(&column.name)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn put(&self, column: &FeedColumn, cell: Cell, row: &mut [f64]) -> Result<()> {
         match (&column.kind, cell) {
             (Kind::Unused, _) => {}
             (Kind::Number { .. }, Cell::Number(number)) if self.na.is_empty() => {
                 row[column.place] = number
             }
-            _ => self
-                .put_with_care(column, cell, row)
-                .map_err(|problem| Error::new(problem).in_column(&column.name))?,
+            _ => return self.put_slowly(column, cell, row),
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn put_slowly(&self, column: &FeedColumn, cell: Cell, row: &mut [f64]) -> Result<()> {
+        self.put_with_care(column, cell, row)
+            .map_err(|problem| Error::new(problem).in_column(&column.name))
     }
 
     fn put_with_care(
