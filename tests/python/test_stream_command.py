@@ -156,7 +156,7 @@ def test_weights_and_a_half_life_in_time():
         ("-k 3", "", "no rows"),
         ("-k 3", "x,y\n1.5,2\n", "only 1 usable row for 3 clusters"),
         ("-k 3", "a,b\n" + "red,blue\n" * 300, "no column holds numbers"),
-        ("-k 3 --columns z", CSV, 'no column "z"'),
+        ("-k 3 --columns z", CSV, 'standard input: no column "z"'),
         ("-k 3", CSV + "y,x\n1,2\n", "line 1002: this header differs"),
         ("-k 1", "x;y\n1.234;5\n2.345;6\n", "--decimal"),
         ("-k 0", CSV, "n_clusters"),
@@ -175,6 +175,15 @@ def test_a_trickle_is_not_held_back(start):
     assert json.loads(process.stdout.readline())["rows"] == 2
     send(process, LINES[3])
     assert json.loads(process.stdout.readline())["rows"] == 3
+
+
+def test_a_steady_trickle_is_not_held_back_either(start):
+    process, lines, output = start("-k 2 --scale none --every 1 -o out"), iter(LINES), Path("out")
+    wait_for(output.exists)
+    while not output.stat().st_size:
+        send(process, next(lines))
+        time.sleep(0.05)
+    assert len(list(lines)) > len(LINES) - 200
 
 
 @posix
@@ -222,6 +231,41 @@ def test_a_state_that_does_not_fit_is_refused_and_kept():
         Path("state").write_bytes(damaged)
         assert "left as it is" in stream(RESUMABLE, status=1)[1]
         assert written() == [*before[:2], damaged]
+
+
+def test_a_failed_run_leaves_older_outputs_alone():
+    arguments = "rows.csv -k 3 -o centers.jsonl --labels labels.csv"
+    stream(arguments)
+    before = written("centers.jsonl", "labels.csv")
+    for more, status in (" --columns typo", 1), ("", 0):
+        stream(arguments + more, status=status)
+        assert written("centers.jsonl", "labels.csv") == before
+
+
+def test_a_restart_refuses_another_header_and_warns_of_a_cut_line():
+    stream("-k 3 --state state", CSV)
+    assert "header differs" in stream("-k 3 --state state", "a,b\n1,2\n", status=1)[1]
+    (report,), messages = stream("-k 3 --state state", "Readings\nx,y\n1,2\nfoo,bar\n3,4")
+    assert report["rows"] == 1002
+    assert "line 5: the input ends without a line end" in messages
+
+
+def test_a_state_takes_the_flags_that_its_messages_suggest():
+    assert "no column" in stream("rows.csv -k 3 --state early --columns typo", status=1)[1]
+    assert stream("rows.csv -k 3 --state early")[0] == stream("rows.csv -k 3")[0]
+    arguments = "-k 1 --state state --scale none"
+    assert "--decimal" in stream(arguments, "x;y\n" + "5;6\n7;9\n" * 150 + "1.234;5\n")[1]
+    assert stream(arguments + " --decimal comma --na=-1", "1.234;5\n-1;5\n")[0][0]["rows"] == 301
+    assert "--decimal" in stream(arguments + " --decimal point --na=-1", status=1)[1]
+
+
+def test_a_followed_file_that_is_rewritten_is_read_from_its_start(start):
+    Path("rows.csv").write_text("".join(LINES[:301]))
+    process = start("rows.csv --follow -k 3 --every 300")
+    process.stdout.readline()
+    with open("rows.csv", "r+") as file:
+        file.write("".join([LINES[0], *LINES[301:]]))
+    assert json.loads(process.stdout.readline()) == stream("-k 3 --every 300", CSV)[0][1]
 
 
 def test_a_checkpoint_of_format_1_still_resumes():

@@ -67,7 +67,7 @@ impl Error {
 
     /// Names the file, unless one is named already.
     pub fn in_file(mut self, file: &str) -> Self {
-        self.file.get_or_insert_with(|| file.to_owned());
+        self.file = self.file.filter(|name| !name.is_empty()).or_else(|| Some(file.to_owned()));
         self
     }
 

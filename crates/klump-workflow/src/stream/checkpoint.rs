@@ -16,6 +16,18 @@ use crate::Result;
 const KIND: &str = "checkpoint";
 /// The bytes by which a file is recognised.
 const TAIL: usize = 128;
+/// The flags that say how lines are read. The first two can be added to a feed that exists.
+const READING_FLAGS: [&str; 9] = [
+    "--decimal",
+    "--na",
+    "--delimiter",
+    "--header",
+    "--skip",
+    "--columns",
+    "--ignore",
+    "--weight",
+    "--time",
+];
 
 /// Everything that a restart needs, as of one moment.
 #[derive(Serialize, Deserialize)]
@@ -141,16 +153,26 @@ impl StateFile {
         };
         let (json, model): (String, Vec<u8>) =
             unseal(KIND, &bytes).map_err(|error| refuse(&error))?;
-        let saved: Checkpoint = serde_json::from_str(&json).map_err(|error| refuse(&error))?;
+        let mut saved: Checkpoint = serde_json::from_str(&json).map_err(|error| refuse(&error))?;
         let shown = |value: &Value| match value {
             Value::Null => "unset".to_owned(),
             Value::String(text) if text.is_empty() => "unset".to_owned(),
             Value::String(text) => text.clone(),
             value => value.to_string(),
         };
+        // How the lines are read can be corrected as far as no row has depended on it.
+        let feed = saved.learnt.as_mut().map(|learnt| &mut learnt.feed);
+        let open: &[&str] =
+            match feed.map(|feed| feed.amend(options.reading.decimal, &options.roles.na)) {
+                None => &READING_FLAGS,
+                Some(true) => &READING_FLAGS[..2],
+                Some(false) => &[],
+            };
         let wanted = options.settings();
         let mut flags = saved.settings.as_object().into_iter().flatten();
-        if let Some((flag, old)) = flags.find(|(flag, old)| wanted[flag] != **old) {
+        if let Some((flag, old)) =
+            flags.find(|(flag, old)| wanted[flag] != **old && !open.contains(&flag.as_str()))
+        {
             let (old, new) = (shown(old), shown(&wanted[flag]));
             return Err(refuse(&format!(
                 "this state was made with {flag} {old}, which is now {new}"

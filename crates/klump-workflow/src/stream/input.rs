@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Seek};
+use std::io::{self, ErrorKind, Read};
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::Duration;
@@ -11,7 +11,7 @@ use klump_table::limits::MAX_LINE_BYTES;
 use klump_table::{Feed, Place};
 use same_file::Handle;
 
-use super::checkpoint::Position;
+use super::checkpoint::{Mark, Position};
 use super::{StreamOptions, refusal};
 use crate::Result;
 use crate::files::is_standard_stream;
@@ -24,11 +24,13 @@ pub(super) struct Line<'a> {
     pub number: u64,
     /// With its line end. `None` if it is longer than any record.
     pub text: Option<&'a str>,
+    /// Whether a live input ended in it, as when its writer was killed.
+    pub may_be_cut: bool,
 }
 
 pub(super) enum Event {
     Lines,
-    Pause,
+    Silence,
     /// The followed file was rotated or emptied, and the new one comes next.
     Replaced,
     End,
@@ -78,11 +80,12 @@ impl Input {
         let (sender, messages) = mpsc::sync_channel(2);
         let followed = (options.follow && is_file).then(|| path.clone());
         let is_live = followed.is_some() || !is_file;
+        let mark = saved.map(|saved| saved.mark.clone()).unwrap_or_default();
         std::thread::spawn(move || {
             let outcome = match (file, followed) {
-                (Some(file), Some(path)) => follow(file, path, &sender),
-                (Some(file), None) => send_all(file, &sender).map(drop),
-                (None, _) => send_all(io::stdin(), &sender).map(drop),
+                (Some(file), Some(path)) => follow(file, path, mark, &sender),
+                (Some(file), None) => send_all(file, &sender),
+                (None, _) => send_all(io::stdin(), &sender),
             };
             outcome.or_else(|error| sender.send(Message::Failed(error)))
         });
@@ -129,8 +132,7 @@ impl Input {
             Ok(Message::Failed(error)) => {
                 Err(refusal(&self.name, format!("cannot read it: {error}")))
             }
-            Err(RecvTimeoutError::Timeout) if self.is_live => Ok(Event::Pause),
-            Err(RecvTimeoutError::Timeout) => Ok(Event::Lines),
+            Err(RecvTimeoutError::Timeout) => Ok(Event::Silence),
             Err(RecvTimeoutError::Disconnected) => Ok(Event::End),
         }
     }
@@ -170,7 +172,12 @@ impl Input {
                 let bytes = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
                 let text = str::from_utf8(bytes)
                     .map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
-                take(Line { number: *lines + 1, text: (self.dropped == 0).then_some(&text) })?;
+                let may_be_cut = self.is_live && !matches!(line.last(), Some(b'\n' | b'\r'));
+                take(Line {
+                    number: *lines + 1,
+                    may_be_cut,
+                    text: (self.dropped == 0).then_some(&text),
+                })?;
                 *lines += 1;
             }
             (_, b"\n" | b"\r") => {}
@@ -188,40 +195,55 @@ impl Input {
     }
 }
 
-/// Sends what there is to read. Returns false if nobody listens any more.
-fn send_all(mut source: impl Read, sender: &SyncSender<Message>) -> io::Result<bool> {
-    let mut buffer = vec![0; READ_BYTES];
-    loop {
-        match source.read(&mut buffer) {
-            Ok(0) => return Ok(true),
-            Ok(len) if sender.send(Message::Bytes(buffer[..len].to_vec())).is_err() => {
-                return Ok(false);
-            }
-            Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error),
-            _ => {}
+/// Sends the next bytes, which are none at the end. Fails if nobody listens any more.
+fn send_some<'a>(
+    mut source: impl Read,
+    buffer: &'a mut [u8],
+    sender: &SyncSender<Message>,
+) -> io::Result<&'a [u8]> {
+    let len = loop {
+        match source.read(buffer) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            outcome => break outcome?,
         }
+    };
+    if len > 0 {
+        sender.send(Message::Bytes(buffer[..len].to_vec())).map_err(io::Error::other)?;
     }
+    Ok(&buffer[..len])
 }
 
-fn follow(mut file: File, path: PathBuf, sender: &SyncSender<Message>) -> io::Result<()> {
+fn send_all(mut source: impl Read, sender: &SyncSender<Message>) -> io::Result<()> {
+    let mut buffer = vec![0; READ_BYTES];
+    while !send_some(&mut source, &mut buffer, sender)?.is_empty() {}
+    Ok(())
+}
+
+/// Reads on from `mark` for ever, and starts again when the file is rotated or rewritten.
+fn follow(
+    mut file: File,
+    path: PathBuf,
+    mut mark: Mark,
+    sender: &SyncSender<Message>,
+) -> io::Result<()> {
+    let mut buffer = vec![0; READ_BYTES];
     loop {
-        std::thread::sleep(POLL);
         // Looked up before the old file is read to its end, so that none of its lines is lost.
         let named = File::open(&path).and_then(Handle::from_file).ok();
-        let is_replaced = named.is_some_and(|named| {
+        let is_rotated = named.is_some_and(|named| {
             let has_lines = named.as_file().metadata().is_ok_and(|found| found.len() > 0);
             has_lines
                 && file.try_clone().and_then(Handle::from_file).is_ok_and(|open| open != named)
         });
-        let is_emptied = file.metadata()?.len() < file.stream_position()?;
-        if !send_all(&file, sender)? {
-            return Ok(());
-        }
-        if is_replaced || is_emptied {
-            file = File::open(&path)?;
-            if sender.send(Message::Replaced).is_err() {
-                return Ok(());
-            }
+        let is_intact = mark.seek(&file)?;
+        let bytes = if is_intact { send_some(&file, &mut buffer, sender)? } else { &[] };
+        if !bytes.is_empty() {
+            mark.advance(bytes);
+        } else if is_rotated || !is_intact {
+            (file, mark) = (File::open(&path)?, Mark::default());
+            sender.send(Message::Replaced).map_err(io::Error::other)?;
+        } else {
+            std::thread::sleep(POLL);
         }
     }
 }

@@ -22,8 +22,9 @@ use input::{Event, Input};
 pub use options::{Interval, StreamOptions};
 use session::Session;
 
-/// A live input that has been silent for this long has paused.
-const PAUSE: Duration = Duration::from_millis(100);
+/// The longest wait for input before the clock and the signals are looked at. A live input that has
+/// not filled its warm-up in this time is a trickle.
+const PATIENCE: Duration = Duration::from_millis(100);
 /// How often a live input is reported on, if no interval is given.
 const USUAL_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -50,12 +51,16 @@ pub fn run(options: &StreamOptions, stop: &AtomicUsize, tell: Tell, run: &Run) -
         _ => None,
     };
     let (mut reported, mut saved, mut is_saved) = (Instant::now(), Instant::now(), true);
+    let mut first_lines = None;
     let ending = loop {
-        let event = input.next(PAUSE, &mut |line| session.take(line));
+        let event = input.next(PATIENCE, &mut |line| session.take(line));
         session.flush()?;
         match event {
-            Ok(Event::Lines) => is_saved = false,
-            Ok(Event::Pause) => session.pause()?,
+            Ok(Event::Lines) => {
+                is_saved = false;
+                first_lines.get_or_insert_with(Instant::now);
+            }
+            Ok(Event::Silence) => {}
             Ok(Event::Replaced) => {
                 tell("note", &format!("{} was replaced; reading it from its start", input.name()))
             }
@@ -67,6 +72,9 @@ pub fn run(options: &StreamOptions, stop: &AtomicUsize, tell: Tell, run: &Run) -
         }
         if stop.load(Relaxed) != 0 {
             break Ok(false);
+        }
+        if input.is_live() && first_lines.is_some_and(|first| first.elapsed() >= PATIENCE) {
+            is_saved &= !session.hurry()?;
         }
         if period.is_some_and(|period| reported.elapsed() >= period)
             && session.report_if_changed()?

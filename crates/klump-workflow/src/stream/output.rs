@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::checkpoint::Mark;
 use super::{io_error, refusal};
@@ -16,6 +16,8 @@ pub(super) struct Output {
     /// Whether it is an ordinary file, which alone can be cut back.
     is_file: bool,
     mark: Mark,
+    /// A file that is to be replaced. It stays until there is something to write, in case the run fails.
+    replaced: Option<PathBuf>,
     /// Whole lines that have yet to be written.
     pub pending: Vec<u8>,
 }
@@ -28,6 +30,7 @@ impl Output {
             file: None,
             is_file: false,
             mark: Mark::default(),
+            replaced: None,
             pending: vec![],
         };
         if is_standard_stream(path) {
@@ -54,9 +57,10 @@ impl Output {
                     .ok_or_else(|| refusal(&output.name, problem))?
                     .1
                     .clone();
+                cut(path, output.mark.offset)?;
+            } else {
+                output.replaced = Some(path.into());
             }
-            let cut = || File::options().write(true).open(path)?.set_len(output.mark.offset);
-            cut().map_err(io_error(path))?;
         }
         Ok(Self { file: Some(file), ..output })
     }
@@ -67,6 +71,7 @@ impl Output {
 
     pub fn flush(&mut self) -> Result<()> {
         if !self.pending.is_empty() {
+            self.replaced.take().map_or(Ok(()), |path| cut(&path, 0))?;
             let outcome = match &mut self.file {
                 Some(file) => file.write_all(&self.pending),
                 None => io::stdout().write_all(&self.pending).and_then(|()| io::stdout().flush()),
@@ -85,6 +90,14 @@ impl Output {
         file.sync_data().map_err(io_error(&self.name))?;
         Ok(Some((self.name.clone(), self.mark.clone())))
     }
+}
+
+fn cut(path: &Path, len: u64) -> Result<()> {
+    File::options()
+        .write(true)
+        .open(path)
+        .and_then(|file| file.set_len(len))
+        .map_err(io_error(path))
 }
 
 /// One line for each record, so that they line up with the input.

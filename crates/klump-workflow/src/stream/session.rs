@@ -32,15 +32,17 @@ pub(super) struct Session<'a> {
     /// The lines of the warm-up, until it ends and there is a learner.
     held: Vec<(u64, String)>,
     learner: Option<Learner>,
-    /// With fewer lines than this, the warm-up cannot end; and the lines there were at the last pause.
+    /// With fewer lines than this, the warm-up cannot end; and the lines there were when it last tried early.
     lines_wanted: usize,
-    lines_at_pause: usize,
+    lines_when_hurried: usize,
     /// Labels wait until there are this many rows, so that the warm-up's own centres give them.
     warm_rows: u64,
     /// Until rows that come too late have been reported.
     watches_times: bool,
     row: Vec<f64>,
     padded: String,
+    /// Whether a further source has begun, and has had no usable row yet.
+    is_at_top: bool,
 }
 
 impl<'a> Session<'a> {
@@ -83,10 +85,11 @@ impl<'a> Session<'a> {
                 .as_ref()
                 .map_or(vec![], |learner: &Learner| vec![1.0; learner.n_cols() + 2]),
             lines_wanted: SURVEYED_LINES,
-            lines_at_pause: 0,
+            lines_when_hurried: 0,
             warm_rows: 0,
             watches_times: true,
             padded: String::new(),
+            is_at_top: false,
             options,
             source,
             tell,
@@ -99,7 +102,13 @@ impl<'a> Session<'a> {
 
     pub fn take(&mut self, line: Line) -> Result<()> {
         let text = line.text.unwrap_or(OVERLONG);
+        if line.may_be_cut {
+            let doubt =
+                Error::new("the input ends without a line end, so this record may be cut short");
+            (self.tell)("warning", &self.located(doubt, line.number).to_string());
+        }
         if self.learner.is_some() {
+            self.is_at_top |= line.number == 1;
             return self.take_record(line.number, text);
         }
         // Blank lines that keep a connection alive must not fill the warm-up.
@@ -116,11 +125,11 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// A live input has paused. The warm-up waits only for rows that the scaling needs.
-    pub fn pause(&mut self) -> Result<()> {
-        let before = std::mem::replace(&mut self.lines_at_pause, self.held.len());
+    /// For a trickle, the warm-up waits only for the rows that the scaling needs. Returns whether it has just ended.
+    pub fn hurry(&mut self) -> Result<bool> {
+        let before = std::mem::replace(&mut self.lines_when_hurried, self.held.len());
         if self.learner.is_some() || before == self.held.len() {
-            return Ok(());
+            return Ok(false);
         }
         let is_scaled = self.options.roles.scale != Scale::None;
         let needed = if is_scaled { self.full_warm_up() } else { self.options.kmeans.n_clusters };
@@ -132,7 +141,7 @@ impl<'a> Session<'a> {
             let rows = counted(needed, "row");
             (self.tell)("note", &format!("waiting for the {rows} of the warm-up (see --warm-up)"));
         }
-        self.flush()
+        self.flush().map(|()| self.learner.is_some())
     }
 
     /// Learns and labels every row so far, and writes what is pending.
@@ -286,6 +295,9 @@ impl<'a> Session<'a> {
             Record::Row => Some(too_large()),
         };
         if let Some(fault) = fault {
+            if self.is_at_top {
+                learner.feed.check_top(text).map_err(located)?;
+            }
             counts.skipped += 1;
             tell("skipped", &located(fault).to_string());
             return Ok(());
@@ -294,7 +306,7 @@ impl<'a> Session<'a> {
             tell("warning", &located(Error::new(problem).in_column(column)).to_string())
         };
         counts.far += u64::from(learner.scaling.is_far(row, warn));
-        counts.rows += 1;
+        (counts.rows, self.is_at_top) = (counts.rows + 1, false);
         let rows = counts.rows;
         let relabels = rows == self.warm_rows
             || rows > self.warm_rows

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::fields::Fields;
 use super::json_lines::for_each_cell;
 use super::layout::TOTALS;
-use crate::spelling::number::{Decimal, is_infinite, point_may_group};
+use crate::spelling::number::{Decimal, Written, is_infinite, point_may_group};
 use crate::spelling::{counted, date, means_no_number, name_key, quoted};
 use crate::variable::{Reader, parse_list};
 use crate::{Cell, Error, Result};
@@ -109,13 +109,38 @@ impl Feed {
         if found.is_empty() || found == header {
             Ok(Record::Nothing)
         } else if found.iter().filter(|key| header.contains(key)).count() * 2 > found.len().max(2) {
-            let names = quoted(&self.header.join(", "));
-            Err(Error::new(format!(
-                "this header differs from the first ({names}); send the same columns in the same order"
-            )))
+            Err(self.other_header())
         } else {
             Ok(Record::Broken(fault))
         }
+    }
+
+    /// Refuses a broken line at the top of a further source if it can only be another header.
+    pub fn check_top(&self, line: &str) -> Result<()> {
+        let fields =
+            self.delimiter.and_then(|delimiter| split(line, delimiter).ok()).unwrap_or_default();
+        let is_word = |field: &&String| {
+            !field.is_empty() && !means_no_number(field) && Written::parse(field).is_none()
+        };
+        let is_header = fields.len() >= self.header.len().min(2)
+            && fields.iter().filter(is_word).count() == fields.len();
+        if is_header && !self.header.is_empty() { Err(self.other_header()) } else { Ok(()) }
+    }
+
+    /// Takes a decimal mark that was open, or more spellings of no value, for the rows to come.
+    /// Returns false if they contradict the feed.
+    pub fn amend(&mut self, decimal: Option<Decimal>, na: &[String]) -> bool {
+        let agrees = self.decimal.zip(decimal).is_none_or(|(old, new)| old == new)
+            && self.na.iter().all(|marker| na.contains(marker));
+        (self.decimal, self.na) = (self.decimal.or(decimal), na.to_vec());
+        agrees
+    }
+
+    fn other_header(&self) -> Error {
+        let names = quoted(&self.header.join(", "));
+        Error::new(format!(
+            "this header differs from the first ({names}); send the same columns in the same order"
+        ))
     }
 
     fn read_fields(&self, line: &str, delimiter: u8, row: &mut [f64]) -> Result<()> {
