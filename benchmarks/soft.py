@@ -1,6 +1,6 @@
 """Races the soft methods against their peers, and repeats the comparison of Zhang et al. (2016).
 
-benchmarks/run soft [fuzzy] [mixture] [memory] [paper] [--only INPUT,INPUT]
+benchmarks/run soft [fuzzy] [mixture] [defaults] [memory] [paper] [--only INPUT,INPUT]
 """
 
 import argparse
@@ -89,13 +89,29 @@ def mixture_rows(name: str) -> list[list[str]]:
     for kind in "full", "tied", "diag", "spherical":
         params = {"n_components": k, "covariance_type": kind, "random_state": 0}
         first = klump.GaussianMixture(**params, max_iter=0, reg_covar=1e-3).fit(X)
-        start = {f"{part}_init": getattr(first, f"{part}_") for part in ("weights", "means", "precisions")}
+        start = {
+            f"{part}_init": getattr(first, f"{part}_")
+            for part in ("weights", "means", "precisions")
+        }
         params |= start | {"reg_covar": 1e-3, "tol": 0, "max_iter": MIXTURE_ITERATIONS}
-        fit, *models = race(*(partial(cls(**params).fit, X) for cls in (klump.GaussianMixture, GaussianMixture)))
+        fit, *models = race(
+            *(partial(cls(**params).fit, X) for cls in (klump.GaussianMixture, GaussianMixture))
+        )
         proba, ours, theirs = race(*(partial(model.predict_proba, X) for model in models))
         density = race(*(partial(model.score_samples, X) for model in models))[0]
-        rows.append([title * (kind == "full"), kind, fit, proba, density, f"{abs(ours - theirs).max():.0e}"])
+        rows.append(
+            [title * (kind == "full"), kind, fit, proba, density, f"{abs(ours - theirs).max():.0e}"]
+        )
     return rows
+
+
+def defaults_row(name: str) -> list[str]:
+    from sklearn.mixture import GaussianMixture
+
+    X, k, title = load(name)
+    classes = klump.GaussianMixture, GaussianMixture
+    cell, *models = race(*(partial(cls(k, random_state=0).fit, X) for cls in classes))
+    return [title, cell, *(f"{model.score(X):.3f} ({model.n_iter_})" for model in models)]
 
 
 def peak_beyond_the_data(n_cols: int) -> list[str]:
@@ -149,7 +165,9 @@ def paper_runs(blocks: list[np.ndarray], truth: np.ndarray) -> dict[str, np.ndar
 
     suits = len({len(view) for view in views}) == 1
     return {
-        name: np.array([run(*entry, seed) for seed in range(RUNS)]) if suits or name != "LSSMTC" else None
+        name: np.array([run(*entry, seed) for seed in range(RUNS)])
+        if suits or name != "LSSMTC"
+        else None
         for name, entry in entries.items()
     }
 
@@ -166,12 +184,14 @@ def paper() -> None:
 
 
 def show(header: list[str], rows: list[list[str]]) -> None:
-    print(markdown(header, rows), flush=True)
+    print(markdown(header, rows), end="\n\n", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["fuzzy", "mixture", "memory", "paper"])
+    parser.add_argument(
+        "parts", nargs="*", default=["fuzzy", "mixture", "defaults", "memory", "paper"]
+    )
     parser.add_argument("--only", default=",".join(INPUTS))
     arguments = parser.parse_args()
     names = arguments.only.split(",")
@@ -180,8 +200,17 @@ def main() -> None:
         header = ["Input", "Fit, m = 2", "Fit, m = 1.3", "`predict_proba`", "Largest difference"]
         show(header, [fuzzy_row(name) for name in names])
     if "mixture" in arguments.parts:
-        header = ["Input", "Type", "Fit", "`predict_proba`", "`score_samples`", "Largest difference"]
+        header = [
+            "Input",
+            "Type",
+            "Fit",
+            "`predict_proba`",
+            "`score_samples`",
+            "Largest difference",
+        ]
         show(header, [row for name in names for row in mixture_rows(name)])
+    if "defaults" in arguments.parts:
+        show(["Input", "Fit", "klump", "scikit-learn"], [defaults_row(name) for name in names])
     if "memory" in arguments.parts:
         rows = [in_fresh_process(peak_beyond_the_data, n_cols) for n_cols in (3, 12, 48)]
         show(["Input", "Data", "Peak beyond it", "Time", "Iterations"], rows)

@@ -58,7 +58,9 @@ FAMILIES = [
     Family(
         "klump._minibatch.MiniBatchEstimator",
         forms=[AUTO_K, GIVEN_INIT, AUTO_N_INIT],
-        extras=[Parameter("compute_labels", "bool", True, "Has no effect: rows are always labelled.")],
+        extras=[
+            Parameter("compute_labels", "bool", True, "Has no effect: rows are always labelled.")
+        ],
         methods=("minibatch",),
     ),
     Family("klump._global.PathEstimator", methods=("global",)),

@@ -166,7 +166,7 @@ _PRIVATE_STATE = ("_model", "_dtype", "_centers", "_centers_seen")
 
 def _plain(value: Any) -> Any:
     """NumPy's values as Python's; what JSON cannot hold as text, which Rust refuses by name."""
-    value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    value = np.asarray(value).tolist() if hasattr(value, "__array__") else value
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
     plain = (

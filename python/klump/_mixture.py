@@ -39,7 +39,8 @@ class MixtureEstimator(SoftEstimator):
     lower_bounds_ : ndarray of shape (n_iter_,)
         The same before each update.
     bic_by_k_ : dict
-        With n_components="auto", the BIC of each number that was tried and gave a sound fit.
+        With n_components="auto", the BIC of each number that was tried, but for those that are
+        lower than the chosen one only through components with too few rows.
     """
 
     n_components: Any
@@ -80,11 +81,11 @@ class MixtureEstimator(SoftEstimator):
         return self._likelihood(X, sample_weight)[0]
 
     def bic(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
-        """The Bayesian information criterion on X; lower is better. Weights count as rows."""
+        """The Bayesian information criterion on X; lower is better. Weights are relative."""
         return self._likelihood(X, sample_weight)[1]
 
     def aic(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
-        """Akaike's information criterion on X; lower is better. Weights count as rows."""
+        """Akaike's information criterion on X; lower is better. Weights are relative."""
         return self._likelihood(X, sample_weight)[2]
 
     def sample(self, n_samples: int = 1) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
@@ -127,7 +128,9 @@ class MixtureEstimator(SoftEstimator):
             value = _frozen(value)
         super().__setattr__(name, value)
 
-    def _fit_from(self, start: tuple[Any, ...], bound: float | None, rows: Any, weights: Any) -> Fit:
+    def _fit_from(
+        self, start: tuple[Any, ...], bound: float | None, rows: Any, weights: Any
+    ) -> Fit:
         shape, means = (self.n_components, rows.shape[1]), start[1]
         if means is not None and np.shape(means) != shape:
             raise ValueError(f"means_init must have the shape {shape}, not {np.shape(means)}")

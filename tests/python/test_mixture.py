@@ -40,7 +40,9 @@ def start(kind, means):
 
 @pytest.mark.parametrize("isa", klump._core.instruction_sets())
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("shape", [(300, 1, 2, 2), (701, 5, 9, 1), (500, 19, 4, 3), (900, 32, 6, 1), (700, 203, 3, 1)])
+@pytest.mark.parametrize(
+    "shape", [(300, 1, 2, 2), (701, 5, 9, 1), (500, 19, 4, 3), (900, 32, 6, 1), (700, 203, 3, 1)]
+)
 def test_the_same_start_gives_scikit_learns_fit(kind, shape, isa, monkeypatch):
     monkeypatch.setenv("KLUMP_ISA", isa)
     X, _, means = blobs(*shape)
@@ -110,14 +112,25 @@ def test_a_weight_counts_as_that_many_copies(kind):
     weighted = GaussianMixture(**start(kind, means)).fit(X, sample_weight=counts)
     copied = GaussianMixture(**start(kind, means)).fit(copies)
     assert_allclose(weighted.covariances_, copied.covariances_)
-    assert_allclose(weighted.bic(X, sample_weight=counts), copied.bic(copies))
+    assert_allclose(weighted.score(X, sample_weight=counts), copied.score(copies))
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1, 2000])
+def test_the_unit_of_the_weights_does_not_sway_bic(unit):
+    X = blobs(gap=9)[0]
+    weights = unit * np.random.default_rng(0).uniform(0.5, 1.5, len(X))
+    model = GaussianMixture("auto", random_state=0).fit(X, sample_weight=weights)
+    assert model.n_clusters_ == 3
+    assert model.bic(X, sample_weight=np.full(len(X), unit)) == pytest.approx(model.bic(X))
 
 
 @pytest.mark.parametrize("init_params", ["kmeans", "k-means++", "random", "random_from_data"])
 def test_every_start_finds_clear_groups(init_params):
     X, truth, _ = blobs(k=2, gap=30)
     params = {"init_params": init_params, "n_init": 8, "tol": 1e-8, "max_iter": 500}
-    assert adjusted_rand_score(truth, GaussianMixture(2, random_state=0, **params).fit_predict(X)) == 1
+    assert (
+        adjusted_rand_score(truth, GaussianMixture(2, random_state=0, **params).fit_predict(X)) == 1
+    )
 
 
 def test_a_warm_start_goes_on_where_the_last_fit_ended():
@@ -146,6 +159,17 @@ def test_bic_chooses_the_number_and_says_when_it_cannot_be_trusted():
     assert GaussianMixture("auto", random_state=0).fit(blobs(k=1)[0]).n_clusters_ == 1
     with pytest.warns(ConvergenceWarning, match="share a value"):
         GaussianMixture("auto", random_state=0).fit(np.c_[X[:, 0], X[:, 1] > 0])
+
+
+@pytest.mark.parametrize("kind", ["full", "diag"])
+@pytest.mark.filterwarnings("error")
+def test_a_component_on_one_row_must_earn_its_place(kind):
+    for seed in range(10):
+        X = np.random.default_rng(seed).normal(size=(60, 2)) + 20 * (np.arange(60) % 3)[:, None]
+        model = GaussianMixture("auto", covariance_type=kind, random_state=0)
+        assert model.fit(X).n_clusters_ == 3
+        with pytest.warns(ConvergenceWarning, match="1 of the components"):
+            assert model.fit(np.vstack([X, [[1e4, 0]]])).n_clusters_ == 4
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,10 @@ def test_the_same_start_gives_scikit_fuzzys_fit(m):
     from skfuzzy import cmeans
 
     random = np.random.default_rng(0)
-    X, first = random.normal(size=(999, 9)) + 2 * random.integers(3, size=(999, 1)), random.random((4, 999))
+    X, first = (
+        random.normal(size=(999, 9)) + 2 * random.integers(3, size=(999, 1)),
+        random.random((4, 999)),
+    )
     start = cmeans(X.T, 4, m, error=0, maxiter=1, init=first)[0]
     centers, memberships, *_ = cmeans(X.T, 4, m, error=0, maxiter=13, init=first)
     with warnings.catch_warnings():
@@ -87,6 +90,14 @@ def test_the_third_view_of_iris_gets_the_top_weight():
     assert_allclose(model.view_weights_, [0.331, 0.200, 0.469], atol=1e-3)
 
 
+def test_views_and_priors_may_come_from_pandas():
+    frame = pd.DataFrame(IRIS, columns=list("abcd"))
+    views, priors = [frame.columns[:2], frame.columns[2:]], pd.Series([3, 1])
+    assert_allclose(
+        CoMEC(3, views=views, view_priors=priors).fit(frame).view_weights_, [0.75, 0.25]
+    )
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_digits_are_found_and_a_noise_view_counts_least(mfeat, seed):
     truth, blocks = mfeat
@@ -106,7 +117,14 @@ def test_co_clustering_improves_on_its_start(mfeat):
 @pytest.mark.parametrize("cls", EVERY)
 @pytest.mark.parametrize(
     "X",
-    [(B + 1e6).astype("f4"), B + 1.7e12, (B * 1e20).astype("f4"), (B * 1e-25).astype("f4"), B * 1e128, B * 1e-128],
+    [
+        (B + 1e6).astype("f4"),
+        B + 1.7e12,
+        (B * 1e20).astype("f4"),
+        (B * 1e-25).astype("f4"),
+        B * 1e128,
+        B * 1e-128,
+    ],
 )
 def test_offsets_and_scales_keep_the_groups(cls, X):
     X = X.repeat(20, axis=0)

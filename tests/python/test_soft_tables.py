@@ -49,7 +49,9 @@ def test_views_name_columns_that_the_encoding_widens_or_drops(frame):
     assert (signal["columns"], noise["columns"]) == (["kind", "near", "far"], ["hiss", "hum"])
     # The three levels of the category count as one column.
     assert signal["prior"] == pytest.approx(3 / 5) and signal["weight"] > 0.9
-    assert_array_equal(pd.read_csv("out.csv")[["id", "cluster"]], np.c_[frame.id, TRUTH.astype(object)])
+    assert_array_equal(
+        pd.read_csv("out.csv")[["id", "cluster"]], np.c_[frame.id, TRUTH.astype(object)]
+    )
     report = Path("report.html").read_text("utf-8")
     assert "How much each view counts" in report and "&lt;b&gt;signal" in report
 
@@ -57,6 +59,12 @@ def test_views_name_columns_that_the_encoding_widens_or_drops(frame):
 def test_priors_are_a_list_of_numbers(frame):
     found = summary("--view", "a=near", "--view", "b=far", "--view-priors", "3,1", "-k", 3)
     assert [view["prior"] for view in found["views"]] == [0.75, 0.25]
+
+
+def test_a_mixture_starts_from_given_centres(frame):
+    start = frame.loc[[0, 150, 250], ["near", "far"]]
+    found = klump.fit(frame, columns=["near", "far"], method="gmm", start=start)
+    assert_array_equal(found.labels, TRUTH)
 
 
 def test_python_takes_views_by_name_or_index(frame):
@@ -78,13 +86,17 @@ def test_memberships_agree_between_fit_predict_and_python(frame, method):
     summary(*flags, "--memberships", "--labels", "fit.csv", "--keep", "all")
     run("predict", "m.klump", "rows.csv", "--memberships", "--labels", "again.parquet")
     fitted, again = pd.read_csv("fit.csv"), pd.read_parquet("again.parquet")
-    assert fitted.loc[9, SHARES].isna().all() and fitted.cluster[9] == -1
-    assert_array_equal(fitted[SHARES].drop(9).to_numpy().argmax(1), fitted.cluster.drop(9))
+    assert fitted.loc[[7, 9], SHARES].isna().all(axis=None)
+    assert fitted.cluster[7] >= 0 and fitted.cluster[9] == -1
+    assert_array_equal(
+        fitted[SHARES].drop([7, 9]).to_numpy().argmax(1), fitted.cluster.drop([7, 9])
+    )
     assert_allclose(again[SHARES], fitted[SHARES], atol=1e-6)
     with pytest.warns(klump.TableWarning):
         direct = klump.fit("rows.csv", 3, columns=["near", "far"], method=method, memberships=True)
         assert_array_equal(direct.assign("rows.csv", memberships=True).memberships, again[SHARES])
     assert_array_equal(direct.memberships, again[SHARES])
+    assert any("have no memberships" in warning for warning in direct.warnings)
     refit = json.loads(run("fit", "fit.csv", "-k", 3, "--json").stdout)["columns"]
     assert not any(column["used"] for column in refit if column["column"] in SHARES)
 
@@ -110,7 +122,9 @@ def test_bic_chooses_k_and_unlikely_rows_are_outliers(frame):
     assert found["n_clusters"] == min(curve, key=curve.get)
     assert found["softness"]["likelihood"]["bic"] == pytest.approx(min(curve.values()))
     assert "Bayesian information criterion" in Path("r.html").read_text("utf-8")
-    assert "lowest BIC from 2 to 3" in run("fit", "rows.csv", "--method", "gmm", "-k", "2..3").stdout
+    assert (
+        "lowest BIC from 2 to 3" in run("fit", "rows.csv", "--method", "gmm", "-k", "2..3").stdout
+    )
     for method, is_flagged in ("gmm", True), ("kmeans", False):
         assert klump.fit("rows.csv", 3, method=method).outliers[3] == is_flagged
 

@@ -278,7 +278,7 @@ impl<'a> Job<'a> {
             id: roles.id().map(str::to_owned),
             outlier_distances,
         };
-        let summary = Summary {
+        let mut summary = Summary {
             source: table.name().to_owned(),
             n_rows: table.n_rows(),
             n_clusters,
@@ -307,6 +307,7 @@ impl<'a> Job<'a> {
         let gives_memberships = self.options.memberships;
         let pipeline = Pipeline { gives_memberships, ..Pipeline::new(file, preparation) };
         pipeline.add_memberships(&mut rows, features, run)?;
+        summary.warnings.extend(pipeline.memberships_warning(&roles.variables));
         Ok(Clustering { pipeline, rows, summary, sample })
     }
 

@@ -216,8 +216,9 @@ impl Features {
     ) -> Result<Model> {
         let mut nearest = self.fill_from_centers(&model);
         for _ in 0..if self.gaps.is_empty() { 0 } else { MAX_ROUNDS } {
-            // A method that cannot go on from centres keeps its fit on the neighbours' values.
-            if algorithm.start_from(model.centers().to_vec()).is_err() {
+            // A method that cannot go on from centres keeps its fit on the neighbours' values. So
+            // does a mixture, whose variances would shrink around cells copied from its means.
+            if model.mixture().is_ok() || algorithm.start_from(model.centers().to_vec()).is_err() {
                 break;
             }
             model = algorithm.fit_with(&self.data()?, run)?.model;

@@ -1,7 +1,8 @@
 //! What soft methods add to the labels and the summary.
 
 use klump::{Likelihood, Model, Run, catalog};
-use klump_table::spelling::rounded;
+use klump_table::Variable;
+use klump_table::spelling::{quoted, rounded};
 use serde::Serialize;
 
 use crate::features::Features;
@@ -69,6 +70,18 @@ impl Pipeline {
         check_is_soft(&self.file.method).map(|()| Self { gives_memberships: true, ..self })
     }
 
+    /// Says why some rows with a cluster have no memberships, if that is so.
+    pub(crate) fn memberships_warning(&self, variables: &[Variable]) -> Option<String> {
+        let gappy = variables
+            .iter()
+            .find(|variable| variable.n_missing > 0)
+            .filter(|_| self.gives_memberships)?;
+        Some(format!(
+            "rows with a missing value, as in {}, have no memberships; fill them in, or leave the column out",
+            quoted(&gappy.name)
+        ))
+    }
+
     /// Adds the memberships of `features`, if they are wanted, to their `rows`.
     pub(crate) fn add_memberships(
         &self,
@@ -78,7 +91,12 @@ impl Pipeline {
     ) -> Result<()> {
         if self.gives_memberships {
             let n_clusters = self.file.model.n_clusters();
-            let all = self.file.model.memberships(&features.data()?, run)?;
+            let mut all = self.file.model.memberships(&features.data()?, run)?;
+            // A gap holds a value from the row's own centre, which would feign certainty.
+            features
+                .gaps
+                .iter()
+                .for_each(|gap| all[gap.row * n_clusters..][..n_clusters].fill(f64::NAN));
             let column = |cluster| all.chunks(n_clusters).map(|row| row[cluster]).collect();
             rows.memberships = (0..n_clusters)
                 .map(|cluster| features.spread_out(column(cluster), f64::NAN))

@@ -80,7 +80,8 @@ class GaussianMixture(MixtureEstimator):
     lower_bounds_ : ndarray of shape (n_iter_,)
         The same before each update.
     bic_by_k_ : dict
-        With n_components="auto", the BIC of each number that was tried and gave a sound fit.
+        With n_components="auto", the BIC of each number that was tried, but for those that are
+        lower than the chosen one only through components with too few rows.
     """
 
     _method = "gmm"

@@ -15,7 +15,7 @@ pub(super) fn views(Summary { views, .. }: &Summary) -> Markup {
         @if !views.is_empty() {
             section.whole {
                 h2 { "How much each view counts" }
-                table {
+                table.views {
                     thead { tr { th { "View" } th colspan="2" { "Weight" } th.number { "Prior" } th { "Columns" } } }
                     tbody {
                         @for view in views.iter().take(MAX_VIEWS) {

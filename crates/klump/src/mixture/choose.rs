@@ -1,6 +1,7 @@
 //! The number of components, by the Bayesian information criterion.
 
 use super::GaussianMixture;
+use super::fitted::counted_rows;
 use crate::select::{Choice, Score, sorted};
 use crate::{Algorithm, Data, Fit, Result, Run, Warning};
 
@@ -17,24 +18,17 @@ impl GaussianMixture {
         run: &Run,
     ) -> Result<Choice> {
         let candidates = sorted(ks.map_or_else(|| (1..=MOST_COMPONENTS).collect(), <[_]>::to_vec))?;
+        let n_rows = counted_rows(data);
         let mut curve = Vec::new();
         let mut try_with = |k: usize| -> Result<(f64, Fit)> {
             run.report("choosing K", curve.len(), candidates.len(), None);
             let fit = Self { n_components: k, ..self.clone() }.fit_with(data, &run.unobserved())?;
-            let bic = fit.model.mixture()?.likelihood(data, run)?.bic;
-            // A component on too few rows has a likelihood that only the floor bounds.
-            let is_sound = fit.warnings.iter().all(|w| matches!(w, Warning::NotConverged { .. }));
-            let (silhouette, calinski_harabasz, elbow) = (None, None, None);
-            let bic = (is_sound || curve.is_empty()).then_some(bic);
-            curve.push(Score {
-                k,
-                inertia: fit.inertia,
-                silhouette,
-                calinski_harabasz,
-                elbow,
-                bic,
-            });
-            Ok((bic.unwrap_or(f64::INFINITY), fit))
+            let mixture = fit.model.mixture()?;
+            let bic = Some(mixture.likelihood(data, run)?.bic);
+            let (inertia, silhouette, calinski_harabasz, elbow) = (fit.inertia, None, None, None);
+            curve.push(Score { k, inertia, silhouette, calinski_harabasz, elbow, bic });
+            let earned = bic.zip(mixture.unearned(&fit.sizes)).map(|(bic, by)| bic + n_rows * by);
+            Ok((earned.unwrap_or(f64::INFINITY), fit))
         };
         let (mut lowest, mut fit) = try_with(candidates[0])?;
         for &k in candidates[1..].iter().take_while(|&&k| k <= data.n_rows()) {
@@ -48,6 +42,9 @@ impl GaussianMixture {
             }
         }
         let best = fit.sizes.len();
+        // Any lower BIC was unearned.
+        let chosen = curve.iter().find(|score| score.k == best).and_then(|score| score.bic);
+        curve.iter_mut().filter(|score| score.bic < chosen).for_each(|score| score.bic = None);
         if has_flat_columns(&fit)? {
             fit.warnings.push(Warning::FlatComponents);
         }
@@ -64,6 +61,7 @@ fn has_flat_columns(fit: &Fit) -> Result<bool> {
     let (details, width) = (fit.model.details(), fit.model.n_cols());
     let (floors, means) = (details.reals("variance_floors")?, fit.model.centers());
     let mixture = fit.model.mixture()?;
+    let starved = mixture.starved(&fit.sizes);
     let varies = |column: usize| {
         means[column..]
             .iter()
@@ -71,7 +69,8 @@ fn has_flat_columns(fit: &Fit) -> Result<bool> {
             .any(|mean| (mean - means[column]).powi(2) > floors[column])
     };
     let is_flat = |column: usize| {
-        (0..fit.sizes.len()).any(|c| mixture.variance(c, column) < 2.0 * floors[column])
+        (0..starved.len())
+            .any(|at| !starved[at] && mixture.variance(at, column) < 2.0 * floors[column])
     };
     Ok((0..width).any(|column| varies(column) && is_flat(column)))
 }

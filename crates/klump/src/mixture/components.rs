@@ -101,11 +101,16 @@ impl Components {
     }
 
     fn height(&self, component: usize) -> f64 {
+        // An empty component has a height of minus infinity, and so no members.
+        2.0 * self.parameters.weights[component].ln() + self.sharpness(component)
+    }
+
+    /// Twice the logarithm of a component's own density at its mean.
+    pub fn sharpness(&self, component: usize) -> f64 {
         let width = self.parameters.width();
         let step = if self.parameters.kind.is_matrix() { width + 1 } else { 1 };
         let narrowness: f64 = self.whitener(component).iter().step_by(step).map(|w| w.ln()).sum();
-        // An empty component has a height of minus infinity, and so no members.
-        2.0 * (self.parameters.weights[component].ln() + narrowness) - width as f64 * TAU.ln()
+        2.0 * narrowness - width as f64 * TAU.ln()
     }
 
     /// Twice the logarithm of the sum of the components' peaks, which no density exceeds.

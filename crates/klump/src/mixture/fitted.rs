@@ -24,7 +24,8 @@ pub struct Mixture {
     layout: Layout,
 }
 
-/// How well a mixture explains some rows. A row of weight two counts as two rows.
+/// How well a mixture explains some rows. Weights are relative: their unit cannot say how much
+/// evidence there is, so the criteria count each row that has any as one.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Likelihood {
@@ -79,10 +80,11 @@ impl Mixture {
             sums[0] += tile.inner_product(&tile.memberships(POSTERIOR, self.costs(batch)), weights);
             sums[1] += tile.total(weights);
         })?;
-        let (deviance, mass, n_parameters) = (sums[0], sums[1], self.n_parameters() as f64);
+        let (mean, n_rows) = (-0.5 * sums[0] / sums[1], counted_rows(data));
+        let (deviance, n_parameters) = (-2.0 * mean * n_rows, self.n_parameters() as f64);
         Ok(Likelihood {
-            mean: -0.5 * deviance / mass,
-            bic: deviance + n_parameters * mass.ln(),
+            mean,
+            bic: deviance + n_parameters * n_rows.ln(),
             aic: deviance + n_parameters * 2.0,
         })
     }
@@ -156,6 +158,33 @@ impl Mixture {
         Ok((rows, labels))
     }
 
+    /// Whether each component has too few rows for a covariance, given the `sizes` of a fit.
+    pub(super) fn starved(&self, sizes: &[usize]) -> Vec<bool> {
+        let (Parameters { kind, weights, .. }, n_rows) =
+            (&self.components.parameters, sizes.iter().sum::<usize>());
+        let needed = match kind {
+            Covariance::Full => self.layout.width() + 1,
+            Covariance::Tied => 0,
+            _ => 2,
+        };
+        // A component can have a fair share of many rows, and yet be the likeliest for none.
+        let rows =
+            |(&size, weight): (&usize, &f64)| size.max((weight * n_rows as f64).round() as usize);
+        sizes.iter().zip(weights).map(|component| rows(component) < needed).collect()
+    }
+
+    /// The deviance for each unit of weight that starved components save by being sharper than any
+    /// other. Only the floor bounds it, so it is no evidence. `None` if all are starved.
+    pub(super) fn unearned(&self, sizes: &[usize]) -> Option<f64> {
+        let (Self { components, .. }, starved) = (self, self.starved(sizes));
+        let (starved, fed): (Vec<_>, Vec<_>) = (0..sizes.len()).partition(|&at| starved[at]);
+        let sharpest = fed.into_iter().map(|at| components.sharpness(at)).reduce(f64::max)?;
+        let excess = |at: usize| {
+            components.parameters.weights[at] * (components.sharpness(at) - sharpest).max(0.0)
+        };
+        Some(starved.into_iter().map(excess).sum())
+    }
+
     fn tiles<'a>(&'a self, data: &Data<'a>, run: &'a Run) -> Result<Tiles<'a>> {
         let (expected, found) = (self.layout.width(), data.n_cols());
         if expected != found {
@@ -168,6 +197,11 @@ impl Mixture {
     fn costs<'a>(&self, batch: Batch<'a>) -> &'a mut [Strip] {
         self.components.costs(batch.tile, batch.columns, batch.scratch).0
     }
+}
+
+/// The number of rows that have weight.
+pub(super) fn counted_rows(data: &Data) -> f64 {
+    data.weights().map_or(data.n_rows(), |all| all.iter().filter(|&&w| w > 0.0).count()) as f64
 }
 
 impl Labeller for Mixture {

@@ -204,14 +204,9 @@ impl GaussianMixture {
         let fit =
             job.finish(means, Shape::Mixture { covariance_type: kind }, details, n_iter, stop)?;
 
-        let needed = if kind == Covariance::Full { layout.width() + 1 } else { 2 };
-        // A component can have a fair share of many rows, and yet be the likeliest for none.
-        let is_starved = |&(&size, &component): &(&usize, &usize)| {
-            let shared = (weights[component] * fit.labels.len() as f64).round() as usize;
-            size.max(shared) < needed && kind != Covariance::Tied
-        };
-        let starved = fit.sizes.iter().zip(&order).filter(is_starved).count();
-        let count = starved.max(components.n_widened);
+        let starved = fit.model.mixture()?.starved(&fit.sizes);
+        let count =
+            starved.iter().filter(|&&is_starved| is_starved).count().max(components.n_widened);
         if count > 0 && warnings.is_empty() {
             warnings.push(Warning::CollapsedComponents { count });
         }
@@ -231,6 +226,11 @@ impl Algorithm for GaussianMixture {
         run.install_for(pass_cycles(data, self.n_components).saturating_mul(effort), || {
             self.fit_rows(job)
         })
+    }
+
+    fn start_from(&mut self, centers: Vec<f64>) -> Result<()> {
+        self.means_init = Some(centers);
+        Ok(())
     }
 
     fn choose_k(&self, ks: Option<&[usize]>, data: &Data, run: &Run) -> Result<Option<Choice>> {

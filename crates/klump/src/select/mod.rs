@@ -79,7 +79,8 @@ pub struct Score {
     pub calinski_harabasz: Option<f64>,
     /// How many times faster the error falls just before K than just after it.
     pub elbow: Option<f64>,
-    /// For a mixture, the Bayesian information criterion, unless a component had too few rows.
+    /// For a mixture, the Bayesian information criterion, unless it was lower than the chosen one
+    /// only through components with too few rows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bic: Option<f64>,
 }

@@ -1,6 +1,7 @@
 //! Passes over all rows, a tile at a time. The rows are prepared as they are read, never copied.
 
 use std::iter::repeat;
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use klump_kernels::Isa;
@@ -56,13 +57,27 @@ pub(crate) struct Tiles<'a> {
     pub layout: &'a Layout,
     pub run: &'a Run,
     isa: Isa,
-    /// Kept between tasks and passes, since for wide rows fresh memory costs more than the work.
-    spare: Mutex<Vec<Vec<Strip>>>,
+    spare_strips: Spare<Strip>,
+    spare_sums: Spare<f64>,
+}
+
+/// Buffers kept between tasks and passes, since for wide rows fresh memory costs more than the work.
+struct Spare<T>(Mutex<Vec<Vec<T>>>);
+
+impl<T> Spare<T> {
+    fn take(&self) -> Vec<T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).pop().unwrap_or_default()
+    }
+
+    fn keep(&self, buffer: Vec<T>) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(buffer);
+    }
 }
 
 impl<'a> Tiles<'a> {
     pub fn new(points: Points<'a>, layout: &'a Layout, run: &'a Run) -> Result<Self> {
-        Ok(Self { points, layout, run, isa: run.isa()?, spare: Mutex::default() })
+        let (spare_strips, spare_sums) = (Spare(Mutex::default()), Spare(Mutex::default()));
+        Ok(Self { points, layout, run, isa: run.isa()?, spare_strips, spare_sums })
     }
 
     /// The totals of what `job` adds to its sums.
@@ -108,43 +123,41 @@ impl<'a> Tiles<'a> {
 
     /// Calls `job` with each tile, its own one of `items`, and the sums of its task. Tasks depend
     /// on the shape of the data alone and are added in order, so threads do not change the totals.
-    pub fn visit<T: Send>(
+    fn visit<T: Send>(
         &self,
         needs: Needs,
         mut items: impl Iterator<Item = T>,
         job: impl Fn(Batch, T, &mut [f64]) + Sync,
     ) -> Result<Vec<f64>> {
         let (n_tiles, cycles) = (self.points.len().div_ceil(TILE), needs.cycles(&self.points));
-        let wanted = (cycles / TASK_WORK.max(32 * needs.sums)).min(MOST_SUMS / needs.sums.max(1));
+        let wanted = (cycles / TASK_WORK.max(64 * needs.sums)).min(MOST_SUMS / needs.sums.max(1));
         let n_tasks = (1 << wanted.clamp(1, MOST_TASKS).ilog2()).min(n_tiles);
         let n_strips = self.layout.width() + 1 + needs.strips;
         let bytes = n_strips * size_of::<Strip>() + n_tasks * needs.sums * size_of::<f64>();
         check_memory(bytes, "ask for fewer clusters", self.run)?;
-        let tasks = (0..n_tasks).map(|task| {
+        let task = |task: usize| {
             let tiles = task * n_tiles / n_tasks..(task + 1) * n_tiles / n_tasks;
-            (tiles.start, items.by_ref().take(tiles.len()).collect::<Vec<_>>())
-        });
-        let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
-        let parts = self.run.install_for(cycles, {
-            let tasks: Vec<_> = tasks.collect();
-            || {
-                parallel::map(self.run, cycles, tasks, |_, (start, items)| {
-                    let mut strips = spare().pop().unwrap_or_default();
-                    strips.resize(n_strips.max(strips.len()), Strip::ZERO);
-                    let (mut sums, mut weights) = (vec![0.0; needs.sums], Strip::ZERO);
-                    let end = start + items.len();
-                    for (tile, item) in (start..).zip(items) {
-                        let batch =
-                            self.load(tile * TILE, &mut strips[..n_strips], &mut weights)?;
-                        job(Batch { is_last: tile + 1 == end, ..batch }, item, &mut sums);
-                    }
-                    spare().push(strips);
-                    Ok(sums)
-                })
+            (items.by_ref().take(tiles.len()).collect::<Vec<_>>(), tiles)
+        };
+        let tasks: Vec<_> = (0..n_tasks).map(task).collect();
+        let work = |_, (items, tiles): (Vec<T>, Range<usize>)| {
+            let (mut strips, mut sums) = (self.spare_strips.take(), self.spare_sums.take());
+            strips.resize(n_strips.max(strips.len()), Strip::ZERO);
+            sums.clear();
+            sums.resize(needs.sums, 0.0);
+            let mut weights = Strip::ZERO;
+            for (tile, item) in tiles.clone().zip(items) {
+                let batch = self.load(tile * TILE, &mut strips[..n_strips], &mut weights)?;
+                job(Batch { is_last: tile + 1 == tiles.end, ..batch }, item, &mut sums);
             }
-        })?;
+            self.spare_strips.keep(strips);
+            Ok(sums)
+        };
+        let parts =
+            self.run.install_for(cycles, || parallel::map(self.run, cycles, tasks, work))?;
         let add = |mut totals: Vec<f64>, part: Vec<f64>| {
-            totals.iter_mut().zip(part).for_each(|(total, value)| *total += value);
+            totals.iter_mut().zip(&part).for_each(|(total, value)| *total += value);
+            self.spare_sums.keep(part);
             totals
         };
         let totals = parts.into_iter().reduce(add).unwrap_or_else(|| vec![0.0; needs.sums]);
