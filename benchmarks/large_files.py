@@ -65,6 +65,7 @@ class Case:
     n_rows: int
     width: int = 20
     is_sorted: bool = False
+    dtype: type = np.float64
 
 
 CASES = {
@@ -72,12 +73,12 @@ CASES = {
     "csv-sorted": Case("sorted.csv", 13_500_000, is_sorted=True),
     "parquet": Case("rows.parquet", 25_000_000),
     "parquet-sorted": Case("sorted.parquet", 25_000_000, is_sorted=True),
-    "vectors": Case("vectors.parquet", 4_000_000, 128),
-    "npy": Case("rows.npy", 8_000_000, 64),
+    "vectors": Case("vectors.parquet", 4_000_000, 128, dtype=np.float32),
+    "npy": Case("rows.npy", 8_000_000, 64, dtype=np.float32),
 }
 
 
-def chunks(case: Case) -> Iterator[np.ndarray]:
+def labelled_chunks(case: Case) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Overlapping clusters of unequal sizes."""
     random = np.random.default_rng(0)
     centers = random.normal(0, np.sqrt(20 / case.width), (N_CLUSTERS, case.width))
@@ -85,19 +86,36 @@ def chunks(case: Case) -> Iterator[np.ndarray]:
     for start in range(0, case.n_rows, CHUNK_ROWS):
         rows = np.arange(start, min(start + CHUNK_ROWS, case.n_rows))
         positions = rows / case.n_rows if case.is_sorted else random.random(len(rows))
-        noise = random.standard_normal((len(rows), case.width))
-        yield centers[np.searchsorted(limits, positions)] + noise
+        labels = np.searchsorted(limits, positions)
+        noise = random.standard_normal((len(rows), case.width), case.dtype)
+        yield labels, (centers[labels] + noise).astype(case.dtype, copy=False)
+
+
+def chunks(case: Case) -> Iterator[np.ndarray]:
+    return (X for _, X in labelled_chunks(case))
+
+
+def sort_lines(case: Case, source: Path, path: Path) -> None:
+    """Far faster than formatting the numbers again."""
+    order = np.argsort(np.concatenate([labels for labels, _ in labelled_chunks(case)]), stable=True)
+    pl.read_csv(source, separator="|")[order].write_csv(path, quote_style="never")
 
 
 def write(case: Case, path: Path) -> None:
-    if path.suffix == ".csv":
+    if path.suffix == ".csv" and case.is_sorted:
+        shuffled = CASES["csv"]
+        source = path.with_name(shuffled.file)
+        if not source.exists():
+            write(shuffled, source)
+        sort_lines(shuffled, source, path)
+    elif path.suffix == ".csv":
         with path.open("wb") as file:
             for X in chunks(case):
                 pl.DataFrame(X).write_csv(file, float_precision=4, include_header=not file.tell())
     elif path.suffix == ".npy":
-        np.save(path, np.concatenate([X.astype(np.float32) for X in chunks(case)]))
+        np.save(path, np.concatenate(list(chunks(case))))
     elif "vectors" in path.name:
-        flat = (X.astype(np.float32).ravel() for X in chunks(case))
+        flat = (X.ravel() for X in chunks(case))
         lists = pa.chunked_array(pa.FixedSizeListArray.from_arrays(x, case.width) for x in flat)
         pq.write_table(pa.table({"embedding": lists}), path)
     else:
@@ -130,7 +148,8 @@ def race(klump: str, path: Path, memory: str) -> str:
     _, their_peak, printed = measured(sys.executable, "-c", PEER, path, labels, N_CLUSTERS)
     theirs, their_predict, their_inertia = map(float, printed.split())
     return (
-        f"{path.stat().st_size / 1e9:.1f} GB | {ours:.1f} s | {theirs:.1f} s, {theirs / ours:.1f}x | "
+        f"{path.stat().st_size / 1e9:.1f} GB | "
+        f"{ours:.1f} s | {theirs:.1f} s, {theirs / ours:.1f}x | "
         f"{predict:.1f} s | {their_predict:.1f} s, {their_predict / predict:.1f}x | "
         f"{peak:.0f}, {their_peak:.0f} | {inertia / best - 1:+.3%}, {their_inertia / best - 1:+.1%}"
     )

@@ -1,4 +1,4 @@
-"""Files larger than memory, played by small files and a tiny `memory`, against the in-memory result."""
+"""Files larger than memory, played by small files and a tiny `memory`."""
 
 import gzip
 import json
@@ -359,3 +359,72 @@ def test_ctrl_c_while_labelling_leaves_the_earlier_labels_whole():
     process.send_signal(signal.SIGINT)
     assert process.wait() == 130
     assert Path("labels.csv").read_text() == "earlier" and not list(Path().glob(".klump*"))
+
+
+@pytest.mark.parametrize("where", [0, 20_000, N_ROWS])
+def test_whole_blocks_of_bad_lines_keep_their_place(where):
+    lines = save(mixture()[0], "jsonl").read_text().splitlines()
+    clean = klump.fit("rows.jsonl", 4)
+    lines[where:where] = ['{"a": cut off'] * 3000
+    Path("rows.jsonl").write_text("\n".join(lines))
+    options = {"memory": TINY, "skip_bad_rows": True}
+    for result in [klump.fit("rows.jsonl", 4, **options), clean.assign("rows.jsonl", **options)]:
+        assert np.flatnonzero(result.labels == -1).tolist() == list(range(where, where + 3000))
+        assert len(result.labels) == N_ROWS + 3000 and result.to_dict()["n_bad_rows"] == 3000
+
+
+def test_whole_blocks_of_empty_lines_are_skipped():
+    lines = save(mixture()[0], "csv").read_text().splitlines()
+    Path("rows.csv").write_text("\n".join([*lines[:20_000], "\n" * 20_000, *lines[20_000:]]))
+    whole, passes = both("rows.csv")
+    assert len(passes.labels) == N_ROWS and passes.inertia == pytest.approx(whole.inertia, rel=1e-3)
+    assert "skipped 20,001 empty lines" in passes.to_dict()["notes"][0]
+
+
+def test_a_frame_skips_bad_rows_too_and_the_score_counts_them():
+    frame = mixture()[0].iloc[::100].reset_index(drop=True).assign(w=1.0)
+    frame.loc[7, "a"], frame.loc[3, "w"] = np.inf, -1
+    result = klump.fit(frame, 4, weight="w", skip_bad_rows=True)
+    assert np.flatnonzero(result.labels == -1).tolist() == [3, 7]
+    assert "2 bad rows" in result.warnings[0] and 'row 4, column "w"' in result.warnings[0]
+    save(frame.assign(cluster=np.arange(len(frame)) % 2), "csv")
+    assert "1 bad row" in run("score", "rows.csv", "--skip-bad-rows").stderr
+
+
+def test_memberships_and_earlier_numbers_work_in_passes():
+    save(mixture()[0], "csv")
+    flags = ["--method", "gmm", "--memberships", "--labels", "labels.csv"]
+    run("fit", "rows.csv", "-k", 4, "--memory", TINY, *flags)
+    written = pd.read_csv("labels.csv")
+    assert np.array_equal(written.filter(like="membership").to_numpy().argmax(1), written.cluster)
+    earlier = klump.fit("rows.csv", start=pd.DataFrame(6 * np.eye(4)[::-1], columns=list("abcd")))
+    assert np.mean(klump.fit("rows.csv", like=earlier, memory=TINY).labels != earlier.labels) < 1e-3
+
+
+def test_a_small_cluster_that_the_sample_has_stays_in_the_summary():
+    frame = mixture(spread=20.0)[0]
+    frame.iloc[-5:, 0] = 10_000
+    whole, passes = both(save(frame, "csv"), "auto", scale="standard")
+    assert passes.sizes == whole.sizes and passes.sizes[-1] == 5
+
+
+def test_clusters_of_equal_size_are_numbered_as_in_memory():
+    noise = np.random.default_rng(0).normal(size=(N_ROWS, 4))
+    path = save(
+        pd.DataFrame(np.tile(30 * np.eye(4) + np.arange(4)[:, None] * 5, (N_ROWS // 4, 1)) + noise),
+        "npy",
+    )
+    for seed in range(3):
+        whole, passes = both(path, seed=seed)
+        assert np.array_equal(passes.labels, whole.labels)
+
+
+def test_work_that_needs_all_rows_is_refused():
+    save(mixture()[0].assign(cluster=0), "csv")
+    for command in ["score", "compare"]:
+        assert (
+            "allow more with --memory"
+            in run(command, "rows.csv", "--memory", TINY, status=1).stderr
+        )
+    with pytest.raises(ValueError, match="use klump stream"):
+        klump.fit("rows.csv", 4, method="streaming", half_life=2000, memory=TINY)

@@ -50,13 +50,20 @@ impl Error {
     pub(crate) fn too_large() -> Self {
         Self {
             is_too_large: true,
-            ..Self::new("it does not fit in memory; allow more with --memory")
+            ..Self::new(
+                "it does not fit in memory; allow more with --memory, or use a sample of its rows",
+            )
         }
     }
 
     /// Whether the table is past [`ReadOptions::max_bytes`](crate::ReadOptions::max_bytes), and may still be read in blocks.
     pub fn is_too_large(&self) -> bool {
         self.is_too_large
+    }
+
+    /// Whether it is about the values of a column, and not about which columns there are.
+    pub(crate) fn is_about_cells(&self) -> bool {
+        self.column.is_some()
     }
 
     /// Adds the remedy that every error about a single row has.

@@ -21,6 +21,7 @@ impl Table {
             notes: self.notes.clone(),
             bad: BadRows { first: self.bad.first.clone().filter(|_| !bad.is_empty()), rows: bad },
             spacing: self.spacing.clone(),
+            bare_rows: rows.len(),
             ..*self
         }
     }
@@ -28,6 +29,7 @@ impl Table {
     /// Adds later rows of the same source. Columns that only one of the tables has are padded.
     pub fn append(&mut self, later: &Self) {
         let (n_before, n_rows) = (self.n_rows(), self.n_rows() + later.n_rows());
+        (self.bare_rows, self.has_names) = (n_rows, self.has_names || later.has_names);
         self.lines.append(&later.lines, n_before);
         self.bad.append(&later.bad, n_before);
         for (at, column) in self.positions_of(later).into_iter().zip(&later.columns) {

@@ -61,14 +61,15 @@ struct Entry {
 
 impl Table {
     /// For each row a random number in `(0, 1]`, which depends only on its place and the seed.
-    pub fn tickets(&self, seed: u64) -> impl Iterator<Item = f64> {
+    pub fn tickets(&self, seed: u64) -> Vec<f64> {
         let key = mix(seed);
-        let ticket = move |line: u64| ((mix(line ^ key) >> 11) + 1) as f64 / (1_u64 << 53) as f64;
-        self.lines.all(self.n_rows()).map(ticket)
+        let ticket = |line: u64| ((mix(line ^ key) >> 11) as i64 + 1) as f64 / (1_u64 << 53) as f64;
+        self.lines.all(self.n_rows()).into_iter().map(ticket).collect()
     }
 }
 
 /// The output function of SplitMix64 (Steele, Lea and Flood, 2014).
+#[inline]
 fn mix(x: u64) -> u64 {
     let x = x.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -236,7 +237,7 @@ impl Survey {
     fn release_extremes(&mut self) {
         let held: HashSet<u64> = self.records.iter().map(|record| record.largest.1).collect();
         let Sample { table, entries, .. } = &mut self.sample;
-        let lines: Vec<u64> = table.lines.all(entries.len()).collect();
+        let lines = table.lines.all(entries.len());
         for (line, ticket) in self.extremes.extract_if(.., |(line, _)| !held.contains(line)) {
             lines.binary_search(&line).into_iter().for_each(|row| entries[row].ticket = ticket);
         }
@@ -286,7 +287,7 @@ impl Source {
             let columns = block.columns.iter().enumerate();
             let sightings = columns.map(|(at, column)| Sighting::of(column, at >= settled));
             let blank = if self.may_have_spacers() { blank_rows(&block) } else { Vec::new() };
-            Ok((sightings.collect(), block.tickets(seed).collect(), blank, block))
+            Ok((sightings.collect(), block.tickets(seed), blank, block))
         };
         let notes = self.scan(look, |(sightings, tickets, blank, block), position| {
             let survey = survey.get_or_insert_with(|| Survey::new(&block));

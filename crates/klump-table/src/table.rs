@@ -106,6 +106,7 @@ impl Column {
 pub(crate) struct Lines(Vec<(usize, u64)>);
 
 impl Lines {
+    #[inline]
     pub fn note(&mut self, row: usize, line: u64) {
         if self.0.last().is_none_or(|&(from, at)| at + (row - from) as u64 != line) {
             self.0.push((row, line));
@@ -117,12 +118,13 @@ impl Lines {
     }
 
     /// The line of each of the first `n_rows` rows.
-    pub fn all(&self, n_rows: usize) -> impl Iterator<Item = u64> {
-        let (mut jumps, mut line) = (self.0.iter().peekable(), 0);
-        (0..n_rows).map(move |row| {
-            line = jumps.next_if(|jump| jump.0 == row).map_or(line + 1, |jump| jump.1);
-            line
-        })
+    pub fn all(&self, n_rows: usize) -> Vec<u64> {
+        let (mut lines, mut next) = (Vec::with_capacity(n_rows), 1);
+        for &(row, line) in self.0.iter().chain([&(n_rows, 0)]) {
+            lines.extend(next..next + (row.min(n_rows) - lines.len()) as u64);
+            next = line;
+        }
+        lines
     }
 
     pub fn of(&self, row: usize) -> u64 {
@@ -152,6 +154,8 @@ pub struct Table {
     pub(crate) spacing: Spacing,
     /// For a sample, its share of the file's rows.
     pub(crate) share: Option<f64>,
+    /// The rows, if there is no column to tell, as in a block of JSON Lines that are all bad or empty.
+    pub(crate) bare_rows: usize,
 }
 
 impl Table {
@@ -179,6 +183,7 @@ impl Table {
             bad: BadRows::default(),
             spacing: Spacing::default(),
             share: None,
+            bare_rows: 0,
         })
     }
 
@@ -229,7 +234,7 @@ impl Table {
 
     /// The number of rows.
     pub fn n_rows(&self) -> usize {
-        self.columns.first().map_or(0, Column::len)
+        self.columns.first().map_or(self.bare_rows, Column::len)
     }
 
     /// The columns, in the source's order.

@@ -31,6 +31,14 @@ impl<T> Tally<T> {
     }
 }
 
+impl Tally<Error> {
+    /// The warning about these bad rows, if there are any.
+    pub fn warning(&self) -> Option<String> {
+        let (rows, first) = (counted(self.count, "bad row"), self.first.as_ref()?);
+        Some(format!("left {rows} without a cluster; the first is {first}"))
+    }
+}
+
 /// The rows that `--skip-bad-rows` leaves without a cluster.
 #[derive(Clone, Debug, Default)]
 pub struct BadRows {

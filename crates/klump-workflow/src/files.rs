@@ -35,10 +35,11 @@ pub fn parse_size(text: &str) -> Result<usize, String> {
         .ok_or_else(|| "give a size of 1M or more, such as 512M or 4G".to_owned())
 }
 
-/// Reads a table on the run's threads.
+/// Reads a table on the run's threads, unless it takes over half of the run's memory.
 pub fn read(path: &Path, options: &ReadOptions, run: &Run) -> Result<Table> {
     run.report("reading", 0, 1, None);
-    on_pool(run, || Ok(Table::read(path, options)?))
+    let options = ReadOptions { max_bytes: Some(run.memory() / 2), ..options.clone() };
+    on_pool(run, || Ok(Table::read(path, &options)?))
 }
 
 /// Reads a list of words or phrases, one a line. A line of a jieba dictionary may end in a frequency and a tag.

@@ -81,10 +81,6 @@ impl Unlabelled {
     }
 
     pub fn warnings(&self, table: &Table) -> impl Iterator<Item = String> {
-        let bad = self.bad.first.as_ref().map(|first| {
-            let rows = counted(self.bad.count, "bad row");
-            format!("gave cluster {NO_CLUSTER} to {rows}; the first is {first}")
-        });
         let empty = self.empty.first.map(|first| {
             let rows = counted(self.empty.count, "row");
             let problem = format!(
@@ -92,7 +88,7 @@ impl Unlabelled {
             );
             table.error(problem).at(first).to_string()
         });
-        bad.into_iter().chain(empty)
+        self.bad.warning().into_iter().chain(empty)
     }
 }
 

@@ -253,7 +253,7 @@ pub fn score(table: &Table, options: &ScoreOptions, run: &Run) -> Result<ScoreSu
             scores: AllScores { internal, external },
             columns: roles.decisions,
             notes: table.notes().to_vec(),
-            warnings: roles.warnings,
+            warnings: roles.warnings.into_iter().chain(roles.bad_rows.tally().warning()).collect(),
         })
     })
 }

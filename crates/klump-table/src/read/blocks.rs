@@ -53,6 +53,7 @@ fn mark_invalid(mut bytes: &mut [u8]) {
 pub(super) struct Block {
     bytes: Vec<u8>,
     pub lines_before: u64,
+    pub n_lines: u64,
     pub is_last: bool,
 }
 
@@ -139,10 +140,10 @@ impl<'a> Blocks<'a> {
             reach *= 2;
         };
         self.pending = bytes.split_off(end);
-        let lines_before = self.lines_before;
-        self.lines_before += count_lines(&bytes);
+        let (lines_before, n_lines) = (self.lines_before, count_lines(&bytes));
+        self.lines_before += n_lines;
         let is_last = self.at_end && self.pending.is_empty();
-        Ok((end > 0).then_some(Block { bytes, lines_before, is_last }))
+        Ok((end > 0).then_some(Block { bytes, lines_before, n_lines, is_last }))
     }
 
     /// The blocks. `cut` finds the end of the last whole record.

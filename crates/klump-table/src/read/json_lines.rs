@@ -34,7 +34,12 @@ pub(super) fn parts<'a>(
     block_bytes: usize,
 ) -> Parts<'a> {
     let skips = options.skip_bad_rows;
-    let part = move |block| -> Part { Box::new(move || parse(block, skips)?.into_table()) };
+    let part = move |block| -> Part {
+        Box::new(move || {
+            let records = parse(block, skips)?;
+            Ok(Table { bare_rows: records.len, ..records.into_table()? })
+        })
+    };
     let blocks = Blocks::new(stream, block_bytes, skips).cut_by(after_last_line);
     Box::new(blocks.map(move |block| block.map(part)))
 }

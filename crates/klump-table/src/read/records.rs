@@ -1,6 +1,6 @@
 //! Turns blocks of delimited text into rows. Numbers are parsed in place.
 
-use super::blocks::{Block, SUBSTITUTE, count_lines, not_text};
+use super::blocks::{Block, SUBSTITUTE, not_text};
 use super::fields::Fields;
 use super::layout;
 use crate::cells::Strings;
@@ -45,16 +45,22 @@ impl Rows {
     }
 
     /// Ends a row that has `n_cells` cells so far.
-    #[inline]
+    #[inline(always)]
     fn end_row(&mut self, n_cells: usize, line: u64) {
+        self.lines.note(self.len, line);
+        self.len += 1;
+        if n_cells < self.cells.len() {
+            self.pad(n_cells);
+        }
+    }
+
+    fn pad(&mut self, n_cells: usize) {
         for (cells, spelling) in
             self.cells[n_cells..].iter_mut().zip(&mut self.spellings[n_cells..])
         {
             cells.push(Cell::Empty);
             spelling.iter_mut().for_each(|spelling| spelling.push(""));
         }
-        self.lines.note(self.len, line);
-        self.len += 1;
     }
 
     pub fn append(&mut self, other: &Self) -> Result<()> {
@@ -116,9 +122,8 @@ impl Parser {
     }
 
     pub fn parse(&self, mut block: Block) -> Result<Rows> {
-        let lines_before = block.lines_before;
+        let (lines_before, n_lines) = (block.lines_before, block.n_lines as usize);
         let text = block.text(self.skips_bad_rows)?;
-        let n_lines = count_lines(text.as_bytes()) as usize;
         let mut rows = self.empty_rows(n_lines.min(text.len() / self.names.len()) + 1);
         let mut fields = Fields::new(text, self.delimiter);
         fields.lines = lines_before;

@@ -33,6 +33,8 @@ pub struct Source {
     stamp: (u64, Option<SystemTime>),
     pub(crate) memory: usize,
     block_bytes: usize,
+    /// The memory that a block takes until its result is collected.
+    held_bytes: usize,
     wanted: Option<Vec<String>>,
     pub(crate) known: Option<Known>,
 }
@@ -91,7 +93,18 @@ impl Source {
         let (path, options) = (path.to_owned(), options.clone());
         let block_bytes = (memory / 256).clamp(MIN_BLOCK_BYTES, MAX_BLOCK_BYTES);
         let (wanted, known) = (None, None);
-        Ok(Self { path, name, options, format, stamp, memory, block_bytes, wanted, known })
+        Ok(Self {
+            path,
+            name,
+            options,
+            format,
+            stamp,
+            memory,
+            block_bytes,
+            held_bytes: block_bytes,
+            wanted,
+            known,
+        })
     }
 
     /// The file's name in messages.
@@ -103,6 +116,11 @@ impl Source {
     pub fn allow_for(&mut self, factor: f64) {
         let smaller = (self.block_bytes as f64 / factor.max(1.0)) as usize;
         self.block_bytes = smaller.max(MIN_BLOCK_BYTES);
+    }
+
+    /// Works on fewer blocks at a time, since each gives a result of this size.
+    pub fn allow_results_of(&mut self, bytes: usize) {
+        self.held_bytes += bytes;
     }
 
     /// Lets later passes leave out all other columns, where the format makes that faster.
@@ -123,7 +141,7 @@ impl Source {
         let n_rows = n_rows.or(self.known.as_ref().map(|known| known.n_rows));
         let parts = parts.map(|part| Ok((part.map_err(named)?, consumed.load(Relaxed))));
         // Three waves are in memory at once.
-        let len = usual_len().min(self.memory / 16 / self.block_bytes).max(1);
+        let len = usual_len().min(self.memory / 16 / self.held_bytes).max(2);
         let parse = |(part, consumed): (Part, u64)| {
             let mut table = self.conform(part().map_err(named)?);
             let remarks = (std::mem::take(&mut table.notes), std::mem::take(&mut table.spacing));
@@ -179,7 +197,7 @@ impl Source {
         if !self.has_fixed_columns() {
             let mut all = known.columns.clone();
             all.append(&table);
-            table.columns = all.columns;
+            (table.columns, table.has_names) = (all.columns, all.has_names);
         }
         for (at, column) in known.columns.positions_of(&table).into_iter().zip(&mut table.columns) {
             column.habits = known.columns.columns.get(at).and_then(|known| known.habits.clone());
@@ -192,17 +210,20 @@ impl Source {
     }
 
     /// Whether a block might be read otherwise after a [`survey`](Self::survey), which has not been made.
-    /// `variables` are those read from it, unless that failed.
-    pub fn needs_survey(&self, block: &Table, variables: Option<&[Variable]>) -> bool {
-        let is_interpreted =
-            |variable: &Variable| matches!(variable.values, Values::Numbers(Cow::Owned(_)));
+    /// `variables` are the outcome of reading it.
+    pub fn needs_survey(&self, block: &Table, variables: Result<&[Variable], &Error>) -> bool {
+        let is_interpreted = |variable: &Variable| {
+            matches!(variable.values, Values::Numbers(Cow::Owned(_)))
+                || variable.unreadable.count > 0
+        };
         let is_doubtful = || match self.format {
             Format::Jsonl => true,
             Format::Csv => self.options.keeps_types || !layout::blank_rows(block).is_empty(),
             _ => false,
         };
-        self.known.is_none()
-            && (variables.is_none_or(|all| all.iter().any(is_interpreted)) || is_doubtful())
+        let may_change =
+            variables.map_or_else(Error::is_about_cells, |all| all.iter().any(is_interpreted));
+        self.known.is_none() && (may_change || is_doubtful())
     }
 
     /// Whether every block has the same columns.

@@ -1,6 +1,6 @@
 //! The block-parallel text readers against slow, obvious ones. Whole files are tested from Python.
 
-use klump_table::{Cell, Keep, ReadOptions, Table};
+use klump_table::{Cell, Keep, ReadOptions, Source, Table};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -15,6 +15,25 @@ fn awkward_field(random: &mut ChaCha8Rng) -> String {
     const PIECES: [&str; 12] =
         ["a", "é", ",", ";", "\"", "\"\"", "\n", "\r\n", " ", "12", "-0.50", "007"];
     (0..random.random_range(0..6)).map(|_| PIECES[random.random_range(0..PIECES.len())]).collect()
+}
+
+/// The blocks of a file that is read in passes, joined, are the table that is read whole.
+fn assert_blocks_equal(bytes: &[u8], whole: &Table) {
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("blocks.csv");
+    std::fs::write(&path, bytes).unwrap();
+    let options = ReadOptions { keep: Keep::All, ..ReadOptions::default() };
+    let (mut n_blocks, mut n_rows) = (0, 0);
+    let compare = |block: Table, position: klump_table::Position| {
+        for (row, at) in (position.rows_before..position.rows).enumerate() {
+            assert_eq!(block.place(row), whole.place(at));
+            let mut columns = block.columns().iter().zip(whole.columns());
+            assert!(columns.all(|(ours, theirs)| ours.text(row) == theirs.text(at)), "row {at}");
+        }
+        (n_blocks, n_rows) = (n_blocks + 1, n_rows + block.n_rows());
+        klump_table::Result::Ok(())
+    };
+    Source::open(&path, &options, 1 << 20).unwrap().scan(Ok, compare).unwrap();
+    assert!(n_blocks > 100 && n_rows == whole.n_rows(), "{n_blocks} blocks, {n_rows} rows");
 }
 
 #[test]
@@ -38,6 +57,7 @@ fn fields_and_lines_equal_those_of_the_csv_crate_across_blocks() {
         let table =
             read(&bytes, 3, &ReadOptions { keep: Keep::All, ..ReadOptions::default() }).unwrap();
         assert_eq!(table.n_rows(), 30_000);
+        assert_blocks_equal(&bytes, &table);
         let mut line = 2;
         for (row, record) in csv::ReaderBuilder::new()
             .delimiter(delimiter)

@@ -137,6 +137,7 @@ impl<'a, 'j> Race<'a, 'j> {
     fn new(job: &'a mut Job<'j>, features: &'a Features, time_limit: Duration) -> Result<Self> {
         let (fit, choice) = job.first_fit(features.data()?)?;
         let (n_clusters, mut warnings) = (fit.sizes.len(), job.roles.warnings.clone());
+        warnings.extend(job.roles.bad_rows.tally().warning());
         if choice.is_some_and(|choice| choice.best_k.is_none()) {
             warnings.push(format!(
                 "k-means finds no clear clusters, so {n_clusters} is only a guess; set it with -k"

@@ -58,6 +58,10 @@ fn check_method(source: &Source, options: &FitOptions) -> Result<()> {
             "it does not fit in memory, and {name} compares all pairs of rows; use --method frsmeap, \
              which condenses them first, or medoids"
         ),
+        _ if options.params.get("half_life").is_some_and(|life| !life.is_null()) => {
+            "it does not fit in memory, and a half-life needs every row in order; use klump stream"
+                .to_owned()
+        }
         _ => return Ok(()),
     };
     Err(klump_table::Error::new(problem).in_file(source.name()).into())
@@ -87,6 +91,8 @@ fn cluster(
     })?;
     if is_refined {
         source.want_only(job.encoder().columns());
+        // The sums of two sets of centres.
+        source.allow_results_of(2 * size_of_val(solution.model.centers()));
         refine::refine(&source, &mut job, &features, &mut solution)?;
         // The scales have changed.
         drop(features);
@@ -141,7 +147,7 @@ fn cluster(
     let (drawn, described) = (counted(sample.table.n_rows(), "row"), counted(n_described, "row"));
     summary.notes.push(match is_refined {
         true => format!(
-            "read in passes, since it does not fit in memory; the columns' roles and the choice of K \
+            "read in passes, since it does not fit in memory; the columns' roles and any choice of K \
              come from a sample of {drawn}, and what sets each cluster apart from {described}"
         ),
         false => format!(

@@ -84,6 +84,10 @@ impl Labelling<'_> {
         deliver: impl FnOnce(Pass) -> Result<()>,
     ) -> Result<Found> {
         source.want_only(self.columns(keep));
+        if self.pipeline.gives_memberships {
+            let model = &self.pipeline.file.model;
+            source.allow_for(1.0 + 2.0 * model.n_clusters() as f64 / model.n_cols() as f64);
+        }
         let mut found = Found::default();
         deliver(Box::new(|sink| {
             // Most files hold nothing that needs a survey, so it is made only once a block asks for it.
@@ -122,7 +126,11 @@ impl Labelling<'_> {
             let view =
                 if self.splits_matrix { block.split_matrix() } else { Cow::Borrowed(&block) };
             let encoded = self.encoder.encode(&view, self.run);
-            let variables = encoded.as_ref().map(|encoded| &encoded.variables[..]).ok();
+            let variables = match &encoded {
+                Ok(encoded) => Ok(&encoded.variables[..]),
+                Err(Error::Table(error)) => Err(error),
+                Err(_) => Ok(&[][..]),
+            };
             if source.needs_survey(&block, variables) {
                 return Err(Halt::NeedsSurvey);
             }
@@ -151,7 +159,7 @@ impl Labelling<'_> {
         let usual = self.n_picks as f64 / position.total as f64;
         let (mut rows, mut weights) = (Vec::new(), Vec::new());
         let tickets = block.tickets(self.run.seed().wrapping_add(2));
-        for (row, (ticket, &label)) in tickets.zip(labels).enumerate() {
+        for (row, (ticket, &label)) in tickets.into_iter().zip(labels).enumerate() {
             let chance = self.chances.get(label as usize).map_or(usual, |&least| usual.max(least));
             if ticket <= chance {
                 rows.push(row);

@@ -80,8 +80,7 @@ impl Pipeline {
 }
 
 fn read_if_small(path: &Path, reading: &ReadOptions, run: &Run) -> Result<Option<Table>> {
-    let reading = ReadOptions { max_bytes: Some(run.memory() / 2), ..reading.clone() };
-    match files::read(path, &reading, run) {
+    match files::read(path, reading, run) {
         Err(Error::Table(error)) if error.is_too_large() => Ok(None),
         table => table.map(Some),
     }

@@ -5,9 +5,11 @@
 //! Lucic and Krause, 2017), so it holds the rare and distant rows that a uniform sample misses. If
 //! the method finds better centres on it, both sets go into the next pass, and the better one stays.
 
+use std::cmp::Ordering;
+
 use klump::step::{Stats, Step, Update};
 use klump::stream::Coreset;
-use klump::{Data, Model, Stop};
+use klump::{Assignment, Data, Model, Stop};
 use klump_table::{Elements, Source, Spread, Table};
 
 use super::report;
@@ -101,7 +103,16 @@ pub(super) fn refine(
         centers.iter_mut().for_each(|value| *value = f64::from(*value as f32));
     }
     solution.model = Model::new(centers, solution.model.n_cols(), solution.model.metric())?;
-    solution.sizes = Some(stepped.stats.sizes().iter().map(|&size| size as usize).collect());
+    let mut sizes: Vec<usize> = stepped.stats.sizes().iter().map(|&size| size as usize).collect();
+    if job.options.start.is_none() {
+        // As in memory, clusters of equal size go by their centres.
+        let centers: Vec<_> = solution.model.centers().chunks(solution.model.n_cols()).collect();
+        let mut order: Vec<usize> = (0..sizes.len()).collect();
+        order.sort_by(|&a, &b| centers[a].partial_cmp(centers[b]).unwrap_or(Ordering::Equal));
+        sizes = order.iter().map(|&cluster| sizes[cluster]).collect();
+        solution.model = solution.model.reordered(&order)?;
+    }
+    solution.sizes = Some(sizes);
     let fit = &mut solution.fit;
     fit.warnings.retain(|warning| matches!(warning, klump::Warning::ZeroRows { .. }));
     fit.n_iter = n_passes;
@@ -144,12 +155,12 @@ impl Job<'_> {
         }
     }
 
-    /// The sums of a block, and each row's squared distance. Gaps are filled from the step's centres.
-    fn step(&self, step: &Step, encoded: &mut Encoded) -> Result<(Stats, Vec<f64>)> {
+    /// The sums of a block, and each row's centre. Gaps are filled from the step's centres.
+    fn step(&self, step: &Step, encoded: &mut Encoded) -> Result<(Stats, Assignment)> {
         encoded.features.fill_from_centers(step.model());
         let Some(data) = encoded.weighted()? else { return Ok(Default::default()) };
         let assignment = step.model().assign(&data, self.run)?;
-        Ok((step.sum(&data, &assignment, self.run)?, assignment.squared_distances))
+        Ok((step.sum(&data, &assignment, self.run)?, assignment))
     }
 }
 
@@ -191,21 +202,33 @@ fn rescale_only(source: &Source, job: &mut Job) -> Result<()> {
     Ok(())
 }
 
-/// Draws rows by their share of the weight and of the inertia, as the sample estimates those.
+/// Draws rows by their shares of all weight, of their cluster's, and of the inertia, as the sample estimates those.
 struct Lottery {
-    per_weight: f64,
+    /// For each cluster.
+    per_weight: Vec<f64>,
     per_error: f64,
     seed: u64,
 }
 
 impl Lottery {
+    /// For about `size` rows in all.
+    fn new(size: usize, sample: &Stats, seed: u64) -> Self {
+        let (part, weights) = (size as f64 / 3.0, sample.weights());
+        let (total, n_clusters) = (weights.iter().sum::<f64>(), weights.len() as f64);
+        let per_weight = |weight: &f64| (part / total + part / n_clusters / weight).min(f64::MAX);
+        let per_error = (part / sample.inertia()).min(f64::MAX);
+        Self { per_weight: weights.iter().map(per_weight).collect(), per_error, seed }
+    }
+
     /// The drawn rows of a block, and the weight that each stands for.
-    fn draw(&self, block: &Table, encoded: &Encoded, errors: &[f64]) -> (Vec<f64>, Vec<f64>) {
-        let tickets: Vec<f64> = block.tickets(self.seed).collect();
+    fn draw(&self, block: &Table, encoded: &Encoded, nearest: &Assignment) -> (Vec<f64>, Vec<f64>) {
+        let tickets = block.tickets(self.seed);
         let (mut points, mut weights) = (Vec::new(), Vec::new());
-        for (row, error) in errors.iter().enumerate() {
+        for (row, (&label, error)) in
+            nearest.labels.iter().zip(&nearest.squared_distances).enumerate()
+        {
             let weight = encoded.weight(row);
-            let chance = weight * (self.per_weight + self.per_error * error);
+            let chance = weight * (self.per_weight[label as usize] + self.per_error * error);
             if tickets[encoded.features.table_row(row)] <= chance {
                 points.extend(encoded.features.matrix.row(row));
                 weights.push(weight / chance.min(1.0));
@@ -225,19 +248,15 @@ fn summarise(
     let (run, step) = (job.run, Step::new(solution.model.clone()));
     let (n_clusters, width) = (step.model().n_clusters(), step.model().n_cols());
     let size = (features.n_rows() / 2).min(run.memory() / 24 / (8 * width)).max(2 * n_clusters);
-    let expected = step.model().inertia(&features.data()?, run)?;
-    let lottery = Lottery {
-        per_weight: size as f64 / 2.0 / features.weights.iter().flatten().sum::<f64>(),
-        per_error: (size as f64 / 2.0 / expected).min(f64::MAX),
-        seed: run.seed().wrapping_add(1),
-    };
+    let expected = step.accumulate(&features.data()?, run)?;
+    let lottery = Lottery::new(size, &expected, run.seed().wrapping_add(1));
     let mut coreset = Coreset::new(width, size.div_ceil(BUCKETS).max(n_clusters), run.seed())?;
     let (mut stats, mut spread) = (Stats::default(), Spread::default());
     let work = |block: Table| {
         job.with_block(&block, |encoded| {
             let spread = job.spread(encoded);
-            let (stats, errors) = job.step(&step, encoded)?;
-            Ok((stats, spread, lottery.draw(&block, encoded, &errors)))
+            let (stats, nearest) = job.step(&step, encoded)?;
+            Ok((stats, spread, lottery.draw(&block, encoded, &nearest)))
         })
     };
     source.scan(work, |(more_stats, more_spread, (points, weights)), position| {
@@ -258,7 +277,8 @@ fn summarise(
     let moved = rescaled(stepped.update.model.centers().to_vec());
     let mut candidates = vec![Model::new(moved, width, step.model().metric())?];
     let is_scale_right = changes.iter().all(|(_, factor)| (factor - 1.0).abs() < SURPRISE);
-    let is_surprise = !is_scale_right || stepped.stats.inertia() > (1.0 + SURPRISE) * expected;
+    let is_surprise =
+        !is_scale_right || stepped.stats.inertia() > (1.0 + SURPRISE) * expected.inertia();
 
     let mut summary = coreset.snapshot();
     drop(coreset);
