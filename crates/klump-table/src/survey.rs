@@ -18,7 +18,7 @@ use crate::write::Kind;
 use crate::{Cell, Cells, Column, Decimal, Place, Result, Source, Table, Tally};
 
 /// How many different values of a column have a witness: more than get a dimension.
-const WITNESSES: usize = 128;
+pub(crate) const WITNESSES: usize = 128;
 /// Only so many columns have a witness of their largest value.
 const MAX_EXTREMES: usize = 1024;
 /// A sample keeps at least half this many rows, whatever the memory.

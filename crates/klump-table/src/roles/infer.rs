@@ -8,6 +8,7 @@ use crate::encoding::USUAL_LEVELS;
 use crate::spelling::number::is_infinite;
 use crate::spelling::{counted, date, quoted};
 use crate::stats::spread;
+use crate::survey::WITNESSES;
 use crate::variable::{Reader, parse_list};
 use crate::{Categories, Cell, Cells, Column};
 
@@ -203,7 +204,10 @@ fn of_numbers(
     let share = reader.table.share.unwrap_or(1.0);
     let repeats_at_most = |allowed: usize| {
         let (allowed, mut seen) = ((allowed as f64 * share) as usize, HashSet::default());
-        are_whole(&numbers)
+        // Witnesses are picked for being different, so a few values cannot show that none repeats.
+        let is_telling = !reader.table.is_sample() || numbers.len() > 2 * WITNESSES;
+        is_telling
+            && are_whole(&numbers)
             && numbers.iter().filter(|number| !seen.insert(number.to_bits())).nth(allowed).is_none()
     };
     // Spreadsheet serials, 20240131, and Unix time in seconds or milliseconds.

@@ -30,7 +30,7 @@ fn assert_blocks_equal(bytes: &[u8], whole: &Table) {
             assert!(columns.all(|(ours, theirs)| ours.text(row) == theirs.text(at)), "row {at}");
         }
         (n_blocks, n_rows) = (n_blocks + 1, n_rows + block.n_rows());
-        klump_table::Result::Ok(())
+        Ok::<(), klump_table::Error>(())
     };
     Source::open(&path, &options, 1 << 20).unwrap().scan(Ok, compare).unwrap();
     assert!(n_blocks > 100 && n_rows == whole.n_rows(), "{n_blocks} blocks, {n_rows} rows");
