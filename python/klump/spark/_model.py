@@ -182,7 +182,7 @@ def _labels(model: _core.Model, columns: dict[str, Column], is_prepared: bool) -
                 yield pa.array(_core.label_batch(labeller, batch, first_row, threads))
             else:
                 table = _core.Table.from_arrow(batch.__arrow_c_stream__(), "null", threads)
-                yield pa.array(labeller.predict(table, [], None, threads)[0][0])
+                yield pa.array(labeller.predict(table, [], None, threads, None)[0][0])
             first_row += len(batch)
 
     labels: Column = arrow_udf(label, "int")(*columns.values())
