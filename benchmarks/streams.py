@@ -78,7 +78,7 @@ def ingest() -> None:
         X = mixture(n_rows, n_cols, k).astype(np.float64)
         best = klump.KMeans(k, random_state=0).fit(X).inertia_
         for name, new in [("klump", ours), ("scikit-learn", minibatch), ("betula", betula)]:
-            models = [new(k) for _ in range(1 if name == "betula" else 5)]
+            models = [new(k) for _ in range(2 if name == "betula" else 7)]
             rate = n_rows / min(seconds(feed, model, X, 10_000, repeats=1) for model in models)
             finish = models[0].partial_fit if name == "betula" else lambda: None
             last = seconds(lambda f=finish, m=models[0]: (f(), m.cluster_centers_), repeats=1)
@@ -154,11 +154,11 @@ def through_command(X: np.ndarray) -> Any:
 def quality() -> None:
     """Inertia over that of scikit-learn's KMeans (k-means++, the mean of three seeds)."""
     sets = {name: table(name) for name in ["covertype_93k.parquet", "shuttle.csv", "letter.csv"]}
-    for name, X in (sets | {"drifting": drifting()}).items():
-        X = np.ascontiguousarray(X, np.float64)
-        by_spread = X[np.argsort(X[:, X.std(0).argmax()], kind="stable")]
-        orders = {"shuffled": np.random.default_rng(0).permutation(X), "sorted": by_spread}
-        for order, X in (orders | ({"in time": X} if name == "drifting" else {})).items():
+    for name, given in (sets | {"drifting": drifting()}).items():
+        given = np.ascontiguousarray(given, np.float64)
+        by_spread = given[np.argsort(given[:, given.std(0).argmax()], kind="stable")]
+        orders = {"shuffled": np.random.default_rng(0).permutation(given), "sorted": by_spread}
+        for order, X in (orders | ({"in time": given} if name == "drifting" else {})).items():
             stops = [len(X) * part // 400 * 100 for part in (1, 2, 3)] + [len(X)]
             batch = [
                 np.mean([cluster.KMeans(K, random_state=s).fit(X[:n]).inertia_ for s in range(3)])

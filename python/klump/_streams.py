@@ -39,6 +39,8 @@ class StreamEstimator(CenterEstimator):
         The rows taken so far, but for those of no weight.
     """
 
+    feature_names_in_: NDArray[np.object_]
+
     _stream: _core.Stream | None = None
     # Whether the stream has the present parameters; and whether plain arrays can go straight to it.
     _is_configured = False
@@ -100,8 +102,8 @@ class StreamEstimator(CenterEstimator):
         else:
             self._live().save(path)
 
-    @property
-    def cluster_centers_(self) -> NDArray[np.floating[Any]]:  # type: ignore[misc]
+    @property  # type: ignore[misc]
+    def cluster_centers_(self) -> NDArray[np.floating[Any]]:
         """The centres of all rows so far, one to a row."""
         centers = self._current_model().centers()
         centers.setflags(write=False)
@@ -124,7 +126,7 @@ class StreamEstimator(CenterEstimator):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self._native_params or name == "n_threads":
-            vars(self).update(_is_configured=False, _is_open=False)
+            self.__dict__.update(_is_configured=False, _is_open=False)
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -152,7 +154,7 @@ class StreamEstimator(CenterEstimator):
 
     def _went_on(self, rows: Any) -> None:
         for name in _OF_ONE_FIT:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self._is_open = not hasattr(self, "feature_names_in_")
 
     def _adopt(self, model: Any, dtype: Any) -> None:
@@ -278,7 +280,7 @@ class BirchEstimator(StreamEstimator):
         if self.compute_labels and not self._has_clusterer():
             return super().fit(X, sample_weight=sample_weight)
         self._stream = None
-        vars(self).pop("_model", None)
+        self.__dict__.pop("_model", None)
         self.partial_fit(X, sample_weight=sample_weight)._current_model()
         return self
 

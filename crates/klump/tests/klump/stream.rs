@@ -34,7 +34,7 @@ fn assert_close(found: f64, expected: f64, what: &str) {
 
 #[test]
 fn the_cache_combines_a_prefix_with_the_lowest_level() {
-    let cases: [(u64, usize, &[(u64, u64)], &[u64]); 3] = [
+    let cases: [(_, _, &[_], &[_]); 3] = [
         (47, 3, &[(1, 45), (46, 46), (47, 47)], &[27, 45, 47]),
         (4, 2, &[(1, 4)], &[4]),
         (7, 2, &[(1, 6), (7, 7)], &[4, 6, 7]),
