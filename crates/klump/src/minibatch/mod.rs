@@ -163,7 +163,8 @@ impl MiniBatchKMeans {
             }
             Matrix::Sparse(matrix) => {
                 check_size(self.n_clusters, matrix.n_cols())?;
-                sparse::step(&mut state, matrix, batch.weights, run)?;
+                let may_move = self.reassignment_ratio > 0.0;
+                sparse::step(&mut state, matrix, batch.weights, may_move, run)?;
                 Fit::of(state.model, batch, 1, Stop::Early, run)?
             }
         };

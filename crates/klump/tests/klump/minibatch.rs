@@ -96,16 +96,33 @@ fn a_small_true_cluster_keeps_its_centre() {
 
 #[test]
 fn groups_that_arrive_one_after_another_each_win_a_centre() {
-    let mut model = None;
+    let mut models = vec![None, None];
     for at in [[0.0; 10], [100.0; 10], [200.0; 10]].concat() {
         let batch: Vec<f64> = (0..100).map(|i| at + f64::from(i) / 100.0).collect();
-        let fit = small(3).partial_fit(model.as_ref(), &Data::new(&batch, 1).unwrap(), &Run::new());
-        model = Some(fit.unwrap().model);
+        in_both_forms(&batch, 1, None, |data| {
+            let fit = small(3).partial_fit(models.remove(0).as_ref(), &data, &Run::new());
+            models.push(Some(fit.unwrap().model));
+        });
     }
-    let mut centers = model.unwrap().centers().to_vec();
-    centers.sort_by(f64::total_cmp);
-    let expected = [0.495, 100.495, 200.495];
-    assert!(centers.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-9), "{centers:?}");
+    for model in models {
+        let mut centers = model.unwrap().centers().to_vec();
+        centers.sort_by(f64::total_cmp);
+        let expected = [0.495, 100.495, 200.495];
+        assert!(centers.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-9), "{centers:?}");
+    }
+}
+
+#[test]
+fn a_few_distant_rows_that_every_sample_misses_get_a_centre() {
+    let mut values = uniform(40_000, 0);
+    values[20_000..].iter_mut().for_each(|value| *value += 10.0);
+    values[..10].iter_mut().for_each(|value| *value += 1000.0);
+    in_both_forms(&values, 2, None, |data| {
+        for seed in 0..4 {
+            let fit = small(3).fit_with(&data, &Run::new().with_seed(seed)).unwrap();
+            assert_eq!(fit.sizes, [10_000, 9995, 5]);
+        }
+    });
 }
 
 #[test]
