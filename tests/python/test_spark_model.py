@@ -71,6 +71,22 @@ def test_transform_adds_one_integer_column(fitted, dataset):
     assert np.bincount([label for (label,) in summary.cluster.collect()]).tolist() == [20] * 3
 
 
+def test_vectors_straight_from_parquet_are_labelled_in_batches_and_streams(spark, fitted, tmp_path):
+    model, path = fitted.stages[1], str(tmp_path / "rows")
+    model.summary.predictions.withColumnRenamed("prediction", "before").write.parquet(path)
+    rows = spark.read.parquet(path)
+    some = model.transform(rows).where("id < 7")
+    assert [row.prediction == row.before for row in some.collect()] == [True] * 7
+    assert "LessThan(id,7)" in some._jdf.queryExecution().executedPlan().toString()
+
+    stream = model.transform(spark.readStream.schema(rows.schema).parquet(path))
+    writer = stream.writeStream.format("memory").queryName("labelled").trigger(availableNow=True)
+    writer.option("checkpointLocation", str(tmp_path / "state")).start().awaitTermination()
+    assert [row.prediction == row.before for row in spark.table("labelled").collect()] == [
+        True
+    ] * 60
+
+
 def test_transform_names_a_bad_row(spark, fitted):
     with pytest.raises(PythonException, match="row 0 has 1 features where 2 were expected"):
         fitted.stages[1].transform(frame(spark, B, 1)).collect()

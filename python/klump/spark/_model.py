@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
@@ -162,22 +162,27 @@ class KMeansModel(Model, KMeansParams, MLReadable["KMeansModel"], MLWritable):
             columns = table_columns(dataset, header["columns"] or [self.getFeaturesCol()])
         else:
             columns = feature_columns(dataset, self.getFeaturesCol())
-        labels = _labels(self._native, columns, header["prepared"])
+        # Spark 4.3 fails on a vector column if an Arrow UDF sits right on a Parquet scan. A value
+        # that is used twice keeps a projection between them, and still lets filters through.
+        spacer = f"{self.uid}_spacer"
+        spaced = dataset.select("*", next(iter(columns.values())).isNull().alias(spacer))
+        label = _labeller(self._native, list(columns), header["prepared"])
+        labels = label(*columns.values(), spacer, spacer)
         # As MLlib notes it, so that OneHotEncoder need not count the clusters.
         metadata = {"ml_attr": {"type": "nominal", "num_vals": self._native.shape[0]}}
-        return dataset.select("*", labels.alias(self.getPredictionCol(), metadata=metadata))
+        labels = labels.alias(self.getPredictionCol(), metadata=metadata)
+        return spaced.select("*", labels).drop(spacer)
 
 
-def _labels(model: _core.Model, columns: dict[str, Column], is_prepared: bool) -> Column:
-    """Only these columns leave the JVM. The function is nested for the reason in `_passes`."""
-    names = list(columns)
+def _labeller(model: _core.Model, names: list[str], is_prepared: bool) -> Callable[..., Column]:
+    """A UDF whose first arguments are these columns. It is nested for the reason in `_passes`."""
     pipeline = _core.Pipeline(model.to_bytes()) if is_prepared else None
     labeller = pipeline or model
 
     def label(batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
         threads, first_row = cast(TaskContext, TaskContext.get()).cpus(), 0
         for arrays in batches:
-            batch = pa.record_batch(list(arrays) if len(names) > 1 else [arrays], names)
+            batch = pa.record_batch(list(arrays[: len(names)]), names)
             if isinstance(labeller, _core.Model):
                 yield pa.array(_core.label_batch(labeller, batch, first_row, threads))
             else:
@@ -185,8 +190,7 @@ def _labels(model: _core.Model, columns: dict[str, Column], is_prepared: bool) -
                 yield pa.array(labeller.predict(table, [], None, threads, None)[0][0])
             first_row += len(batch)
 
-    labels: Column = arrow_udf(label, "int")(*columns.values())
-    return labels
+    return arrow_udf(label, "int")
 
 
 class _Writer(ParamsWriter):
