@@ -30,7 +30,7 @@ class FRSMEAP(HierarchyEstimator):
         clusters. By default 0.5, or 1 for the paper's pipeline.
     n_neighbors : default=1
         The nearest reduced rows that vote on a row's cluster. More than one smooths the
-        borders, but can outvote a tiny cluster.
+        borders. Those over three times as far as the nearest have no vote.
     verbose : default=0
         Print the progress of the fit.
     random_state : default=None
