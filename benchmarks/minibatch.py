@@ -23,7 +23,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer  # noqa: E402
 
 import klump  # noqa: E402
 
-SEEDS = range(int(os.environ.get("SEEDS", 5)))
+SEEDS = range(int(os.environ.get("SEEDS", 3)))
 Fitter = Callable[[Any, int, int], Any]
 
 
@@ -85,8 +85,8 @@ def against_minibatch(names: list[str], batch_rows: int | None) -> None:
             for library in (sklearn.cluster, klump)
         )
         print(
-            f"| {name}, {X.shape[0]:,} × {X.shape[1]:,} | {k} | {1e3 * theirs:.3g} ms "
-            f"| {1e3 * ours:.3g} ms | {theirs / ours:.1f}x | {our_sse / their_sse:.3f} |",
+            f"| {name}, {X.shape[0]:,} × {X.shape[1]:,} | {k} | {1e3 * theirs:,.1f} ms "
+            f"| {1e3 * ours:,.1f} ms | {theirs / ours:.1f}x | {our_sse / their_sse:.3f} |",
             flush=True,
         )
 
@@ -109,7 +109,7 @@ def against_kmeans(names: list[str]) -> None:
                 cells.append("not run")
                 continue
             ours, our_sse = race(fit, X, X, k)
-            cells.append(f"{our_sse / sse:.3f}, {seconds / ours:.2g}x")
+            cells.append(f"{our_sse / sse:.3f}, {seconds / ours:.1f}x")
         print(f"| {name}, k = {k} | {1e3 * seconds:.0f} ms | {' | '.join(cells)} |", flush=True)
 
 

@@ -25,8 +25,10 @@ fn a_bad_cell_is_named_wherever_it_lies() {
                     let mut algorithm = method.configure(params).unwrap();
                     let model = algorithm.fit(&data(&clean, n_cols, &None)).unwrap().model;
                     let dirty = data(&values, n_cols, &None);
-                    named(model.predict(&dirty).unwrap_err());
-                    named(model.transform(&dirty, &Run::new()).unwrap_err());
+                    if method.capabilities.predict {
+                        named(model.predict(&dirty).unwrap_err());
+                        named(model.transform(&dirty, &Run::new()).unwrap_err());
+                    }
                     named(algorithm.fit(&dirty).unwrap_err());
                     if method.capabilities.weights {
                         named(algorithm.fit(&data(&values, n_cols, &ignored)).unwrap_err());
@@ -51,7 +53,7 @@ fn shapes_and_weights_are_checked() {
     let empty = Data::new::<f64>(&[], 1).unwrap();
     assert!(matches!(KMeans::new(5).fit(&four), Err(Error::TooFewRows { n_rows: 4, .. })));
     assert!(matches!(KMeans::new(2).fit(&empty), Err(Error::TooFewRows { n_rows: 0, .. })));
-    for method in catalog::methods() {
+    for method in catalog::methods().iter().filter(|method| method.capabilities.predict) {
         let model = method.configure(json!({"n_clusters": 1})).unwrap().fit(&four).unwrap().model;
         assert!(model.predict(&empty).unwrap().is_empty());
         assert!(model.transform(&empty, &Run::new()).unwrap().is_empty());
@@ -73,8 +75,18 @@ fn a_bad_parameter_is_named() {
         ("colour", json!(1)),
     ] {
         for method in catalog::methods() {
+            // A mixture has scikit-learn's name for the count, and is built with max_iter=0.
+            let name = match (method.name, name) {
+                ("gmm", "n_clusters") => "n_components",
+                ("gmm", "max_iter") => continue,
+                _ => name,
+            };
             let fit = method.configure(json!({name: value})).and_then(|method| method.fit(&data));
-            assert!(matches!(fit, Err(Error::Parameter(text)) if text.contains(name)), "{name}");
+            assert!(
+                matches!(fit, Err(Error::Parameter(text)) if text.contains(name)),
+                "{name} of {}",
+                method.name
+            );
         }
     }
 }
