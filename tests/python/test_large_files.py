@@ -275,7 +275,7 @@ def test_bad_rows_of_other_formats(memory):
 
 def test_other_methods_and_text_are_fitted_on_the_sample_and_say_so():
     frame, truth = mixture()
-    result = klump.fit(save(frame, "csv"), 4, method="medoids", sample_size=500, memory=TINY)
+    result = klump.fit(save(frame, "csv"), 4, method="medoids", sample_size=400, memory=TINY)
     assert "medoids was fitted and explained on a sample" in result.summary()
     assert result.sizes == np.bincount(result.labels).tolist() and sum(result.sizes) == N_ROWS
     rows = [cluster["exemplars"][0]["row"] for cluster in result.to_dict()["clusters"]]

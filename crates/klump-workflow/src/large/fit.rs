@@ -31,9 +31,11 @@ pub(super) fn fit(
     let progress = |position| report(run, "reading", position);
     let mut sample = source.survey(max_rows, run.seed(), &options.roles.na, progress)?;
     keep.columns(&sample.table, None)?;
+    // The sample and its encoding take the other half.
+    let inner = run.clone().with_memory(run.memory() / 2);
     loop {
         let (table, stands_for) = (options.view_of(&sample.table), sample.stands_for());
-        let job = Job::new(&table, options, Some(&stands_for), run)?;
+        let job = Job::new(&table, options, Some(&stands_for), &inner)?;
         // Only now is it known how wide the encoded rows are.
         let text_bytes = if job.text.is_some() { 4 * table.bytes() } else { 0 };
         let bytes = table.n_rows() * working_bytes(&job.encoding, true) + text_bytes;

@@ -247,7 +247,7 @@ fn summarise(
 ) -> Result<(Stepped, Vec<Model>, bool)> {
     let (run, step) = (job.run, Step::new(solution.model.clone()));
     let (n_clusters, width) = (step.model().n_clusters(), step.model().n_cols());
-    let size = (features.n_rows() / 2).min(run.memory() / 24 / (8 * width)).max(2 * n_clusters);
+    let size = (features.n_rows() / 2).min(run.memory() / 12 / (8 * width)).max(2 * n_clusters);
     let expected = step.accumulate(&features.data()?, run)?;
     let lottery = Lottery::new(size, &expected, run.seed().wrapping_add(1));
     let mut coreset = Coreset::new(width, size.div_ceil(BUCKETS).max(n_clusters), run.seed())?;
