@@ -36,7 +36,7 @@ class ViewEstimator(Estimator):
     def _params(self) -> dict[str, Any]:
         if self.views is None:
             return super()._params()
-        views = list(self.views) if _is_list(self.views) else [None]
+        views: list[Any] = list(self.views) if _is_list(self.views) else [None]
         if not all(map(_is_list, views)):
             raise ValueError(
                 f"views must be a list of lists of column indices or names, not {self.views!r}"
@@ -88,7 +88,7 @@ class FactorEstimator(ViewEstimator):
     objective_: float
 
     @property
-    def predict(self) -> NoReturn:  # type: ignore[override]
+    def predict(self) -> NoReturn:
         """Absent, as in scikit-learn's estimators that cannot label new rows."""
         raise AttributeError(
             f"{type(self).__name__} labels only the rows that it is fitted on; use labels_"
