@@ -130,7 +130,7 @@ class DensityEstimator(Estimator):
         return float(self.score_samples(X).sum())
 
 
-class FixedCenterEstimator(PairwiseEstimator, CenterEstimator):
+class FixedCenterEstimator(PairwiseEstimator, CenterEstimator):  # type: ignore[override]
     """Transforms and scores, but its centres cannot be edited, since its details describe them."""
 
     _current_model = Estimator._current_model
