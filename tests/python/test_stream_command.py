@@ -34,7 +34,8 @@ def in_a_folder(tmp_path, monkeypatch):
 
 
 def stream(arguments, text="", status=0):
-    line = [*COMMAND, *arguments.split()]
+    # On a stalled machine, a pipe's reports by the clock would add lines.
+    line = [*COMMAND, *arguments.split(), *["--every", "1d"] * ("--every" not in arguments)]
     done = subprocess.run(line, input=text, capture_output=True, encoding="utf-8")
     assert done.returncode == status, done.stderr
     return [json.loads(line) for line in done.stdout.splitlines()], done.stderr
@@ -295,5 +296,6 @@ def test_fifty_kills_change_no_byte(start):
         process.kill()
         n_killed += process.wait() == -signal.SIGKILL
     stream(arguments)
+    print(n_killed, "runs were killed before they had ended")
     assert n_killed > 25
     assert written() == unbroken
