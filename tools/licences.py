@@ -14,7 +14,7 @@ ROOT = Path(__file__).parent.parent
 OUTPUT = ROOT / "LICENSE-THIRD-PARTY"
 HEADING = (
     "klump's binaries embed the crates below. Where a crate offers several licences, klump takes\n"
-    "MIT, or else Apache-2.0. Where it ships no text, LICENSE-MIT and LICENSE-APACHE hold the terms.\n"
+    "MIT, or else Apache-2.0. Where it ships no text, LICENSE-MIT and LICENSE-APACHE apply.\n"
     "The dictionary in jieba-rs is that of jieba, copyright 2013 Sun Junyi, under MIT.\n"
     "Written by tools/licences.py.\n"
 )
