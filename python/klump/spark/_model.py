@@ -190,7 +190,9 @@ def _labeller(model: _core.Model, names: list[str], is_prepared: bool) -> Callab
                 yield pa.array(labeller.predict(table, [], None, threads, None)[0][0])
             first_row += len(batch)
 
-    return arrow_udf(label, "int")
+    # PySpark's stubs lack the form that it infers from the annotations.
+    udf: Callable[..., Column] = arrow_udf(label, "int")  # type: ignore[call-overload]
+    return udf
 
 
 class _Writer(ParamsWriter):

@@ -109,6 +109,7 @@ struct Worker {
     n_void: usize,
 }
 
+#[allow(clippy::large_enum_variant, reason = "a task has only one")]
 enum Work {
     Summarize(Summary),
     Draw(Option<Oversampling>, usize, Drawn),

@@ -26,6 +26,7 @@ pub(super) struct Findings {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(clippy::large_enum_variant, reason = "a task has only one")]
 pub(super) enum Found {
     Summary(Summary),
     Drawn(Drawn),

@@ -30,7 +30,7 @@ fn documents(n_rows: usize, n_topics: usize, n_cols: usize) -> Vec<Stored> {
         let mut indices: Vec<i32> = (0..30).map(|at| word(at) as i32).collect();
         indices.sort_unstable();
         indices.dedup();
-        let values = vec![if row % 1001 == 0 { 3.0 } else { 1.0 }; indices.len()];
+        let values = vec![if row.is_multiple_of(1001) { 3.0 } else { 1.0 }; indices.len()];
         Stored { n_cols, indices: Some(indices), values, weight: 1.0 }
     };
     (0..n_rows).map(document).collect()
@@ -240,7 +240,8 @@ fn bad_rows_are_named_with_their_partition() {
         let errors = drawn_starts().map(|start| fit_watched(&starting(start, 2), &rows, 2));
         errors.map(|error| error.unwrap_err().to_string())
     };
-    let cases: [(&dyn Fn(&mut [Stored]), &str); 6] = [
+    type Damage<'a> = &'a dyn Fn(&mut [Stored]);
+    let cases: [(Damage, &str); 6] = [
         (&|rows| rows[5].values[1] = f64::NAN, "in partition 1, row 1, column 1 is NaN"),
         (&|rows| rows[2].values.push(0.0), "partition 0, row 2 has 3 features where 2 were"),
         (&|rows| rows[4..].iter_mut().for_each(|row| row.values.push(0.0)), "3 in partition 1"),
