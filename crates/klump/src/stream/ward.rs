@@ -1,7 +1,23 @@
-//! Ward's agglomeration by a chain of nearest neighbours, which needs no matrix of distances.
+//! Ward's agglomeration by a chain of nearest neighbours.
+
+use klump_kernels::Isa;
 
 use super::feature::{Feature, Features};
-use crate::{Result, Run};
+use crate::{Data, Metric, Model, Result, Run};
+
+/// From this many columns, a table of all costs is quicker than measuring each anew,
+const WIDE: usize = 64;
+/// as long as it takes no more than 512 MiB.
+const MAX_TABLED: usize = 8192;
+
+/// The clusters so far, by place.
+trait Clusters {
+    fn len(&self) -> usize;
+    /// The place whose union with this one costs least, and that cost.
+    fn cheapest_partner(&self, place: usize) -> (usize, f64);
+    /// Adds the later place to the earlier, and moves the last into its stead.
+    fn unite(&mut self, kept: usize, gone: usize);
+}
 
 /// The cluster of each of the row-major `points`, as the number of one of its members.
 pub(super) fn ward(
@@ -10,9 +26,16 @@ pub(super) fn ward(
     n_clusters: usize,
     run: &Run,
 ) -> Result<Vec<usize>> {
-    let mut clusters =
-        Features::new(n_cols, points.chunks(n_cols).map(|p| Feature::of_row(p, 1.0)));
-    let (isa, n_points) = (run.isa()?, clusters.len());
+    let n_points = points.len() / n_cols;
+    if n_cols >= WIDE && n_points <= MAX_TABLED && 16 * n_points * n_points <= run.memory() {
+        return agglomerate(Table::new(points, n_cols, run)?, n_clusters, run);
+    }
+    let features = Features::new(n_cols, points.chunks(n_cols).map(|p| Feature::of_row(p, 1.0)));
+    agglomerate((features, run.isa()?), n_clusters, run)
+}
+
+fn agglomerate(mut clusters: impl Clusters, n_clusters: usize, run: &Run) -> Result<Vec<usize>> {
+    let n_points = clusters.len();
     // By place in `clusters`: one member, and the cost of the dearest union inside.
     let mut members: Vec<(usize, f64)> = (0..n_points).map(|point| (point, 0.0)).collect();
     let mut unions = Vec::with_capacity(n_points);
@@ -24,7 +47,7 @@ pub(super) fn ward(
             chain.push((0, f64::INFINITY));
             continue;
         };
-        let (partner, least) = clusters.cheapest_partner(isa, tip);
+        let (partner, least) = clusters.cheapest_partner(tip);
         // Only rounding could lead back into the chain.
         if least < cost && !chain.iter().any(|&(place, _)| place == partner) {
             chain.push((partner, least));
@@ -33,8 +56,8 @@ pub(super) fn ward(
         let before = chain[chain.len() - 2].0;
         chain.truncate(chain.len() - 2);
         let (kept, gone) = (before.min(tip), before.max(tip));
-        let (feature, (member, height)) = (clusters.swap_remove(gone), members.swap_remove(gone));
-        clusters.change(kept, |kept| kept.add(&feature));
+        let (member, height) = members.swap_remove(gone);
+        clusters.unite(kept, gone);
         members[kept].1 = members[kept].1.max(height).max(cost);
         unions.push((members[kept], member));
         chain.iter_mut().filter(|link| link.0 == clusters.len()).for_each(|link| link.0 = gone);
@@ -49,4 +72,82 @@ pub(super) fn ward(
         labels[gone] = labels[kept];
     }
     Ok(labels)
+}
+
+impl Clusters for (Features, Isa) {
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    fn cheapest_partner(&self, place: usize) -> (usize, f64) {
+        self.0.cheapest_partner(self.1, place)
+    }
+
+    fn unite(&mut self, kept: usize, gone: usize) {
+        let feature = self.0.swap_remove(gone);
+        self.0.change(kept, |kept| kept.add(&feature));
+    }
+}
+
+/// The cost of every union, kept current by the rule of Lance and Williams (1967).
+struct Table {
+    /// By pair of points; a cluster uses the row and column of its first.
+    costs: Vec<f64>,
+    n_points: usize,
+    /// By place: that point, and the cluster's size.
+    places: Vec<(usize, f64)>,
+}
+
+impl Table {
+    fn new(points: &[f64], n_cols: usize, run: &Run) -> Result<Self> {
+        let model = Model::fitted(points.to_vec(), n_cols, Metric::Euclidean);
+        let (mut costs, n_points) =
+            (model.transform(&Data::new(points, n_cols)?, run)?, model.n_clusters());
+        costs.iter_mut().for_each(|cost| *cost *= *cost / 2.0);
+        costs.iter_mut().step_by(n_points + 1).for_each(|own| *own = f64::INFINITY);
+        Ok(Self { costs, n_points, places: (0..n_points).map(|point| (point, 1.0)).collect() })
+    }
+}
+
+impl Clusters for Table {
+    fn len(&self) -> usize {
+        self.places.len()
+    }
+
+    fn cheapest_partner(&self, place: usize) -> (usize, f64) {
+        let row = &self.costs[self.places[place].0 * self.n_points..];
+        let costs = self.places.iter().map(|&(point, _)| row[point]).enumerate();
+        costs.fold((place, f64::INFINITY), |best, next| if next.1 < best.1 { next } else { best })
+    }
+
+    fn unite(&mut self, kept: usize, gone: usize) {
+        let ((a, a_size), (b, b_size)) = (self.places[kept], self.places.swap_remove(gone));
+        let (costs, n) = (&mut self.costs, self.n_points);
+        let between = costs[a * n + b];
+        for &(other, size) in self.places.iter().filter(|&&(other, _)| other != a) {
+            let sum =
+                (a_size + size) * costs[a * n + other] + (b_size + size) * costs[b * n + other];
+            let cost = (sum - size * between) / (a_size + b_size + size);
+            (costs[a * n + other], costs[other * n + a]) = (cost, cost);
+        }
+        self.places[kept].1 += b_size;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::metrics::Agreement;
+
+    #[test]
+    fn the_table_gives_the_clusters_of_measuring_anew() {
+        let points: Vec<f64> = (0..150 * WIDE).map(|cell| ((cell * cell) as f64).sin()).collect();
+        for n_clusters in [1, 2, 7, 60] {
+            let [tabled, measured] = [usize::MAX, 0].map(|bytes| {
+                let labels = ward(&points, WIDE, n_clusters, &Run::new().with_memory(bytes));
+                Vec::from_iter(labels.unwrap().into_iter().map(|label| label as u32))
+            });
+            assert_eq!(Agreement::new(&tabled, &measured).unwrap().ari(), 1.0);
+        }
+    }
 }
