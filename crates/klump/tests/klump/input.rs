@@ -64,7 +64,8 @@ fn shapes_and_weights_are_checked() {
 
 #[test]
 fn a_bad_parameter_is_named() {
-    let data = Data::new(&[0.0, 1.0, 10.0, 11.0], 1).unwrap();
+    let values = uniform(20, 0);
+    let data = Data::new(&values, 1).unwrap();
     for (name, value) in [
         ("n_clusters", json!(0)),
         ("n_clusters", json!(-1)),
