@@ -1,5 +1,5 @@
 //! The eigenvectors of a symmetric matrix, by Householder's reflections and the QR algorithm with
-//! Wilkinson's shift.
+//! Wilkinson's shift. A library's routine could not be interrupted, and wide views take it long.
 
 use super::Matrix;
 use crate::model::reorder_rows;
