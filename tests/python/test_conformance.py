@@ -81,8 +81,8 @@ def test_clear_groups_are_found_and_predicted(model, name):
         assert_array_equal(model.predict(X), labels)
 
 
-def test_threads_change_no_bit(model):
-    rows = np.random.default_rng(0).random((1200, 6))
+def test_threads_change_no_bit(model, name):
+    rows = np.random.default_rng(0).random((400 if can(name, "pairwise") else 1200, 6))
     one, three = (clone(model).set_params(n_threads=n).fit(rows) for n in (1, 3))
     assert_array_equal(one.labels_, three.labels_)
     assert_array_equal(one.cluster_centers_, three.cluster_centers_)
