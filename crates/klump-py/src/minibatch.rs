@@ -23,9 +23,7 @@ pub(crate) fn partial_fit<'py>(
     seed: u64,
     threads: Option<usize>,
 ) -> Result<Fitted<'py>, Failure> {
-    let params = &mut serde_json::Deserializer::from_str(params);
-    let mut kmeans: MiniBatchKMeans = serde_path_to_error::deserialize(params)
-        .map_err(|error| klump::Error::Parameter(error.to_string()))?;
+    let mut kmeans: MiniBatchKMeans = klump::catalog::parse(serde_json::from_str(params)?)?;
     if let Some(centers) = centers {
         kmeans.start_from(cells(&centers)?.to_vec())?;
     }

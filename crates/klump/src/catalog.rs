@@ -213,6 +213,6 @@ fn configure<A: Algorithm + DeserializeOwned + 'static>(
 }
 
 /// A parameter struct from JSON. An error names the parameter.
-pub(crate) fn parse<A: DeserializeOwned>(params: Value) -> Result<A> {
+pub fn parse<A: DeserializeOwned>(params: Value) -> Result<A> {
     serde_path_to_error::deserialize(params).map_err(|error| Error::Parameter(error.to_string()))
 }

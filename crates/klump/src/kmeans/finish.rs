@@ -2,11 +2,12 @@
 
 use std::sync::OnceLock;
 
-use klump_kernels::{Rows, Values};
+use klump_kernels::Values;
 
 use crate::engine::parallel::{self, block_rows};
 use crate::engine::{self, Lloyd, Sample};
 use crate::fit::order_by_size;
+use crate::model::{new_numbers, reorder_rows};
 use crate::{Fit, Model, Result, Stop};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,11 +67,8 @@ pub(crate) fn finish(
 fn sort_clusters(sizes: &mut Vec<usize>, centers: &mut Vec<f64>) -> Vec<u32> {
     let width = centers.len() / sizes.len();
     let order = order_by_size(sizes, |cluster| centers[cluster * width..][..width].iter());
-    *centers = Rows::new(centers, centers.len() / sizes.len()).gather(order.iter().copied());
-    *sizes = order.iter().map(|&old| sizes[old]).collect();
-    let mut new_labels = vec![0; order.len()];
-    order.iter().zip(0..).for_each(|(&old, new)| new_labels[old] = new);
-    new_labels
+    (*centers, *sizes) = (reorder_rows(centers, &order), reorder_rows(sizes, &order));
+    new_numbers(&order)
 }
 
 /// Assigns exactly, mending any cluster that this leaves empty. Returns the inertia and the sizes.

@@ -146,7 +146,7 @@ impl Details {
 }
 
 /// For each present cluster, its place in `order`.
-fn new_numbers(order: &[usize]) -> Vec<u32> {
+pub(crate) fn new_numbers(order: &[usize]) -> Vec<u32> {
     let mut numbers = vec![0; order.len()];
     order.iter().zip(0..).for_each(|(&cluster, number)| numbers[cluster] = number);
     numbers

@@ -14,8 +14,8 @@ mod votes;
 
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use details::reorder_rows;
 pub use details::{Cells, Detail, Details};
+pub(crate) use details::{new_numbers, reorder_rows};
 pub use file::{ModelFile, Training};
 use klump_kernels::{Panels, Rows, Targets};
 pub(crate) use manhattan::Manhattan;

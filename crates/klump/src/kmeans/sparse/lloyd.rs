@@ -9,6 +9,7 @@ use super::centers::{Centers, column_squares};
 use super::points::{Columns, Points};
 use crate::engine::{Goal, ROUNDED_MEANS};
 use crate::fit::{count_labels, order_by_size};
+use crate::model::new_numbers;
 use crate::{Assignment, Fit, Metric, Model, Result, Run, Stop};
 
 pub(super) struct Lloyd<'a> {
@@ -186,8 +187,7 @@ impl<'a> Lloyd<'a> {
             if order.is_sorted() {
                 return Ok(self.into_fit(stop));
             }
-            let mut new_label = vec![0; order.len()];
-            order.iter().zip(0..).for_each(|(&old, new)| new_label[old] = new);
+            let new_label = new_numbers(&order);
             self.assignment.labels.iter_mut().for_each(|label| *label = new_label[*label as usize]);
             self.centers.edit(|table| {
                 let mut old = vec![0.0; table.stride()];
