@@ -99,7 +99,7 @@ FAMILIES = [
     Family("klump._streams.StreamingEstimator", methods=("streaming",)),
     Family("klump._streams.CluStreamEstimator", methods=("clustream",)),
     Family(
-        "klump._streams.BirchEstimator",
+        "klump._birch.BirchEstimator",
         forms=[Parameter("n_clusters", "Any", 3, "Or a clusterer, to use in place of Ward's.")],
         extras=[Parameter("compute_labels", "bool", True, "Whether to label each batch.")],
         methods=("birch",),

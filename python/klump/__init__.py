@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from klump._compare import compare as compare
     from klump._estimators import *  # noqa: F403
     from klump._load import load as load
+    from klump._results import Clustering as Clustering
+    from klump._results import Pipeline as Pipeline
+    from klump._results import Prediction as Prediction
+    from klump._results import TableWarning as TableWarning
     from klump._select import choose_k as choose_k
-    from klump._table import Clustering as Clustering
-    from klump._table import Pipeline as Pipeline
-    from klump._table import Prediction as Prediction
-    from klump._table import TableWarning as TableWarning
     from klump._table import fit as fit
 
 # Imported on first use, so that the `klump` command starts without NumPy and scikit-learn.
@@ -28,10 +28,10 @@ _MODULES = {
     "choose_k": "_select",
     "load": "_load",
     "text": "text",
-    "Clustering": "_table",
-    "Pipeline": "_table",
-    "Prediction": "_table",
-    "TableWarning": "_table",
+    "Clustering": "_results",
+    "Pipeline": "_results",
+    "Prediction": "_results",
+    "TableWarning": "_results",
     "fit": "_table",
     "metrics": "metrics",
 }

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
-import math
 import warnings
 from os import PathLike
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,11 +13,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from klump import _core
-from klump._input import checked, is_borrowable, native, seed_of, threads_of, weights_of
+from klump._input import checked, is_borrowable, native, weights_of
+from klump._settings import encoded, seed_of, threads_of
+
+if TYPE_CHECKING:
+    from klump._estimators import KMeans
 
 Self = TypeVar("Self", bound="Estimator")
 # The model, the labels, whether it converged, and the warnings.
 Fit = tuple[_core.Model, NDArray[np.int32], bool, list[str]]
+_PRIVATE_STATE = ("_model", "_dtype", "_centers", "_centers_seen")
 
 
 class Estimator(ClusterMixin, BaseEstimator):
@@ -80,7 +83,8 @@ class Estimator(ClusterMixin, BaseEstimator):
         check_is_fitted(self)
         if self._centers is None:
             self._centers = self._model.centers().astype(self._dtype, copy=False)
-            self._centers.flags.writeable = False
+        # Each time, since a copy or a pickle loses the flag.
+        self._centers.flags.writeable = False
         return self._centers
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -103,22 +107,19 @@ class Estimator(ClusterMixin, BaseEstimator):
         return rows
 
     def _fit_rows(self, rows: Any, weights: Any) -> Fit:
-        return self._fit_native(rows, weights)
+        return _core.fit(self._task(rows, weights), None)
 
-    def _fit_native(
-        self, rows: Any, weights: Any, centers: NDArray[np.float64] | None = None, **overrides: Any
-    ) -> Fit:
-        return _core.fit(
-            self._method,
-            self._params_json(**overrides),
-            native(rows),
-            weights=weights,
-            centers=centers,
-            columns=self._column_names(),
-            seed=seed_of(self.random_state),
-            threads=threads_of(self.n_threads),
-            verbose=bool(self.verbose),
-        )
+    def _task(self, rows: Any, weights: Any, **overrides: Any) -> _core.Task:
+        return {
+            "method": self._method,
+            "params": self._params_json(**overrides),
+            "matrix": native(rows),
+            "weights": weights,
+            "columns": self._column_names(),
+            "seed": seed_of(self.random_state),
+            "threads": threads_of(self.n_threads),
+            "verbose": bool(self.verbose),
+        }
 
     def _finish(self, fit: Fit, rows: Any) -> None:
         model, self.labels_, self.converged_, doubts = fit
@@ -157,19 +158,23 @@ class Estimator(ClusterMixin, BaseEstimator):
         return {name: getattr(self, name) for name in self._native_params}
 
     def _params_json(self, **overrides: Any) -> str:
-        params = self._params() | overrides
-        return json.dumps({name: _plain(value) for name, value in params.items()})
+        return encoded(self._params() | overrides)
+
+    def _as_kmeans(self, model: _core.Model, dtype: Any) -> KMeans:
+        """A fitted KMeans of this model, on the same columns and threads."""
+        from klump._estimators import KMeans
+
+        kmeans = KMeans(model.shape[0], n_threads=self.n_threads)
+        kmeans._adopt(model, dtype)
+        if hasattr(self, "feature_names_in_"):
+            kmeans.feature_names_in_ = self.feature_names_in_
+        return kmeans
 
 
-_PRIVATE_STATE = ("_model", "_dtype", "_centers", "_centers_seen")
-
-
-def _plain(value: Any) -> Any:
-    """NumPy's values as Python's; what JSON cannot hold as text, which Rust refuses by name."""
-    value = np.asarray(value).tolist() if hasattr(value, "__array__") else value
-    if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
-    plain = (
-        math.isfinite(value) if isinstance(value, float) else isinstance(value, str | int | None)
-    )
-    return value if plain else repr(value)
+class DensityMixin(Estimator):
+    def score_samples(self, X: Any) -> NDArray[np.float64]:
+        """The log density at each row. The lowest mark outliers."""
+        model, rows = self._current_model(), self._new_rows(X)
+        densities = np.empty(rows.shape[0])
+        model.log_densities(native(rows), densities, threads_of(self.n_threads))
+        return densities

@@ -14,8 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from klump import _core
 from klump._base import Estimator, Fit
-from klump._input import checked, native, seed_of, threads_of, weights_of
+from klump._input import checked, native, weights_of
 from klump._select import Scores, scores_from
+from klump._settings import threads_of
 
 Self = TypeVar("Self", bound="KMeansEstimator")
 
@@ -107,22 +108,13 @@ class KMeansEstimator(CenterEstimator):
     def _fit_rows(self, rows: Any, weights: Any) -> Fit:
         if isinstance(self.n_clusters, str) and self.n_clusters == "auto":
             return self._fit_chosen(rows, weights, None)
-        fits = (self._fit_native(rows, weights, centers) for centers in self._starts(rows))
+        fits = (_core.fit(self._task(rows, weights), centers) for centers in self._starts(rows))
         return min(fits, key=lambda fit: fit[0].training or ())
 
     def _fit_chosen(self, rows: Any, weights: Any, ks: list[int] | None) -> Fit:
         if not isinstance(getattr(self, "init", ""), str):
             raise ValueError('n_clusters="auto" cannot start from given centres; drop init')
-        scores, fit = _core.choose_k(
-            self._method,
-            self._params_json(),
-            native(rows),
-            ks=ks,
-            weights=weights,
-            columns=self._column_names(),
-            seed=seed_of(self.random_state),
-            threads=threads_of(self.n_threads),
-        )
+        scores, fit = _core.choose_k(self._task(rows, weights), ks)
         self.choice_ = scores_from(scores)
         return fit
 

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import json
-import os
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 from klump import _core
-from klump._request import encoded, keyword_errors, names_of, request_of, with_keywords
-from klump._sources import is_path, table_of
-from klump._table import Clustering, Names, Path, TableWarning
+from klump._request import (
+    keyword_errors,
+    names_of,
+    refuse_unknown,
+    request_of,
+    size_of,
+    with_keywords,
+)
+from klump._results import Clustering, Names, Reported, Summarised
+from klump._settings import encoded, seed_of, threads_of
+from klump._sources import files_of, input_of
 
 
-class Comparison:
+class Comparison(Summarised, Reported):
     """The methods, ranked. Printing it shows the table of the command line.
 
     Attributes
@@ -26,27 +32,16 @@ class Comparison:
         The reason for each method that has no result.
     best : Clustering
         The first method's clusters, as `klump.fit` returns them.
+    warnings : list of str
+        What should be checked. Each is also issued as a `TableWarning`.
     """
 
     def __init__(self, summary: str, text: str, report: str, best: Clustering) -> None:
-        self._summary, self._text, self._report, self.best = summary, text, report, best
-        facts = self.to_dict()
+        facts = json.loads(summary)
+        super().__init__(summary, text, facts["warnings"])
+        self.best, self._report, self._inputs = best, report, best._inputs
         self.ranking: list[dict[str, Any]] = facts["ranking"]
         self.skipped = {each["method"]: with_keywords(each["reason"]) for each in facts["skipped"]}
-
-    def to_dict(self) -> dict[str, Any]:
-        """The comparison as data, as `--json` prints it."""
-        return dict(json.loads(self._summary))
-
-    def report(self, path: Path | None = None) -> str:
-        """The ranking and the best clusters as one HTML page, which is also written to `path`."""
-        if path is not None:
-            _core.check_output(self.best._inputs, path)
-            _core.write_report(path, self._report)
-        return self._report
-
-    def __repr__(self) -> str:
-        return self._text
 
 
 def compare(
@@ -57,6 +52,7 @@ def compare(
     time_limit: float = 10.0,
     seed: int = 0,
     threads: int | None = None,
+    memory: int | str | None = None,
     **options: Any,
 ) -> Comparison:
     """Run the methods that suit a table, each with its defaults, and rank them.
@@ -65,6 +61,8 @@ def compare(
     ----------
     data, k, seed, threads
         As for `klump.fit`. Every method is asked for the same number of clusters.
+    memory
+        As for `klump.fit`, but the file must fit in it.
     methods
         Run only these, whatever the size of the table.
     time_limit
@@ -73,14 +71,15 @@ def compare(
         Those of `klump.fit` that concern columns, text and reading, such as `truth` and `views`.
     """
     request, reading = request_of(data, k, **options)
-    if unknown := list(request["params"]):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    refuse_unknown(request["params"])
     asked = encoded(request | {"methods": names_of(methods), "time_limit": time_limit})
+    seed, threads = seed_of(seed, "seed"), threads_of(threads, "threads")
     with keyword_errors():
-        table = table_of(data, reading, threads)
-        summary, text, report, best = _core.compare_table(table, asked, seed, threads)
-    inputs = [os.path.abspath(data)] if is_path(data) else []
+        source = input_of(data, reading, threads)
+        summary, text, report, best = _core.compare_table(
+            source, asked, seed, threads, size_of(memory)
+        )
+    inputs = files_of(data, options.get("stop_words"), options.get("user_words"))
     comparison = Comparison(summary, text, report, Clustering(*best, inputs=inputs))
-    for message in comparison.to_dict()["warnings"]:
-        warnings.warn(with_keywords(message), TableWarning, stacklevel=2)
+    comparison._warn()
     return comparison

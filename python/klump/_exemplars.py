@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from sklearn.metrics import euclidean_distances
 from sklearn.utils.validation import check_is_fitted
 
-from klump._base import Estimator, Fit
+from klump._base import DensityMixin, Estimator, Fit
 from klump._centers import CenterEstimator
-from klump._input import native, threads_of
 
 
 class PairwiseEstimator(Estimator):
@@ -103,7 +102,7 @@ class HierarchyEstimator(Estimator):
     """
 
 
-class DensityEstimator(Estimator):
+class DensityEstimator(DensityMixin):
     """A reduced set, as a condenser and as a density.
 
     Attributes
@@ -117,13 +116,6 @@ class DensityEstimator(Estimator):
     objective_ : float
         The value of the quadratic programme.
     """
-
-    def score_samples(self, X: Any) -> NDArray[np.float64]:
-        """The log density at each row."""
-        model, rows = self._current_model(), self._new_rows(X)
-        densities = np.empty(rows.shape[0])
-        model.log_densities(native(rows), densities, threads_of(self.n_threads))
-        return densities
 
     def score(self, X: Any, y: object = None) -> float:
         """The summed log density of the rows, as in scikit-learn's `KernelDensity`."""

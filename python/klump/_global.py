@@ -26,12 +26,6 @@ class PathEstimator(CenterEstimator):
 
     def solution(self, n_clusters: int) -> KMeans:
         """The centres that the run had for this many clusters, as a fitted KMeans."""
-        from klump._estimators import KMeans
-
-        model = self._current_model().global_solution(n_clusters)
-        kmeans = KMeans(n_clusters, n_threads=self.n_threads)
-        kmeans._adopt(model, self._dtype)
+        kmeans = self._as_kmeans(self._current_model().global_solution(n_clusters), self._dtype)
         kmeans.inertia_ = float(self.path_inertia_[n_clusters - 1])
-        if hasattr(self, "feature_names_in_"):
-            kmeans.feature_names_in_ = self.feature_names_in_
         return kmeans

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_array
 
 from klump._arrays import DENSE_TYPES, contiguous
 
@@ -71,21 +70,17 @@ def weights_of(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float
     return contiguous(np.full(n_rows, weights) if weights.ndim == 0 else weights)
 
 
-def seed_of(random_state: Any) -> int:
-    """An integer is the seed itself, as on the command line."""
-    if isinstance(random_state, Integral):
-        if not 0 <= int(random_state) < 2**64:
-            raise ValueError(f"random_state must be between 0 and 2**64 - 1, not {random_state}")
-        return int(random_state)
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**63))
-    return int(check_random_state(random_state).randint(2**63, dtype=np.int64))
-
-
-def threads_of(n_threads: Any) -> int | None:
-    """None for the default, which -1 also asks for."""
-    if n_threads is None or n_threads == -1:
+def times_of(times: Any, n_rows: int) -> NDArray[np.float64] | None:
+    """One number for each row; dates become seconds since 1970."""
+    if times is None:
         return None
-    if not isinstance(n_threads, Integral) or int(n_threads) < 1:
-        raise ValueError(f"n_threads must be a positive integer, -1 or None, not {n_threads!r}")
-    return int(n_threads)
+    stamps = np.asarray(times)
+    if stamps.dtype.kind == "M":
+        stamps = (stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    elif stamps.dtype.kind == "m":
+        stamps = stamps / np.timedelta64(1, "s")
+    elif stamps.dtype == object and all(hasattr(stamp, "timestamp") for stamp in stamps.flat):
+        stamps = np.vectorize(lambda stamp: stamp.timestamp(), [float])(stamps)
+    if stamps.ndim > 1:
+        raise ValueError(f"times must have one dimension, not shape {stamps.shape}")
+    return contiguous(np.full(n_rows, stamps) if stamps.ndim == 0 else stamps, np.float64)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from klump import _core
-from klump._table import Pipeline
+from klump._results import Pipeline
 
 
 def load(path: str | PathLike[str]) -> Any:
@@ -16,9 +16,9 @@ def load(path: str | PathLike[str]) -> Any:
     `klump.fit` and `klump fit` save a `Pipeline`; an estimator comes back as itself.
     """
     model: Any = _core.Stream.load(path) or _core.Model.load(path)
-    header = json.loads(model.header())
-    if header["prepared"]:
+    if isinstance(model, _core.Model) and model.is_prepared:
         return Pipeline(_core.Pipeline.load(path))
+    header = json.loads(model.header())
     # Only the estimators need scikit-learn, which takes a second to import.
     from klump._estimators import ESTIMATORS
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from klump import _core
 from klump._centers import KMeansEstimator
-from klump._input import native, seed_of, threads_of, weights_of
+from klump._input import weights_of
 
 Self = TypeVar("Self", bound="MiniBatchEstimator")
 
@@ -34,26 +34,14 @@ class MiniBatchEstimator(KMeansEstimator):
         The first batch needs at least `n_clusters` rows. A refused batch changes nothing.
         """
         if self.__sklearn_is_fitted__():
-            before, rows, centers, dtype = (
-                self._current_model(),
-                self._new_rows(X),
-                None,
-                self._dtype,
-            )
+            before, rows = self._current_model(), self._new_rows(X)
+            centers, dtype = None, self._dtype
         else:
-            before, rows, dtype = None, self._first_rows(X), None
-            centers = self._starts(rows)[0]
-        fit = _core.partial_fit(
-            before,
-            self._params_json(n_clusters=self._batch_clusters(before)),
-            native(rows),
-            weights=weights_of(sample_weight, rows.shape[0]),
-            centers=centers,
-            columns=self._column_names(),
-            seed=seed_of(self.random_state),
-            threads=threads_of(self.n_threads),
-        )
-        self._finish(fit, rows)
+            before, rows = None, self._first_rows(X)
+            centers, dtype = self._starts(rows)[0], None
+        weights = weights_of(sample_weight, rows.shape[0])
+        task = self._task(rows, weights, n_clusters=self._batch_clusters(before))
+        self._finish(_core.partial_fit(task, before, centers), rows)
         self._dtype = dtype or self._dtype
         return self
 

@@ -10,14 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from klump import _core
-from klump._base import Fit
-from klump._input import native, seed_of, threads_of, weights_of
+from klump._base import DensityMixin, Fit
+from klump._input import native, weights_of
+from klump._settings import seed_of, threads_of
 from klump._soft import SoftEstimator
 
 Self = TypeVar("Self", bound="MixtureEstimator")
+_FROZEN = ("weights_", "covariances_")
 
 
-class MixtureEstimator(SoftEstimator):
+class MixtureEstimator(SoftEstimator, DensityMixin):
     """A density as well as clusters.
 
     Attributes
@@ -69,13 +71,6 @@ class MixtureEstimator(SoftEstimator):
             raise ValueError('n_components="auto" cannot go on from a given or earlier start')
         return self
 
-    def score_samples(self, X: Any) -> NDArray[np.float64]:
-        """The log density at each row. The lowest mark outliers."""
-        model, rows = self._current_model(), self._new_rows(X)
-        densities = np.empty(rows.shape[0])
-        model.log_densities(native(rows), densities, threads_of(self.n_threads))
-        return densities
-
     def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """The mean log density of the rows."""
         return self._likelihood(X, sample_weight)[0]
@@ -118,7 +113,7 @@ class MixtureEstimator(SoftEstimator):
         return float(self.lower_bounds_[-1]) if len(self.lower_bounds_) else -np.inf
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in ("weights_", "covariances_"):
+        if name in _FROZEN:
             # The native model would go on using the old ones.
             if hasattr(self, name):
                 raise AttributeError(
@@ -128,6 +123,11 @@ class MixtureEstimator(SoftEstimator):
             value = _frozen(value)
         super().__setattr__(name, value)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        for name in state.keys() & _FROZEN:
+            _frozen(state[name])
+
     def _fit_from(
         self, start: tuple[Any, ...], bound: float | None, rows: Any, weights: Any
     ) -> Fit:
@@ -135,30 +135,10 @@ class MixtureEstimator(SoftEstimator):
         if means is not None and np.shape(means) != shape:
             raise ValueError(f"means_init must have the shape {shape}, not {np.shape(means)}")
         flat = [None if given is None else np.ravel(given).astype(np.float64) for given in start]
-        return _core.fit_mixture(
-            self._params_json(),
-            native(rows),
-            weights=weights,
-            start=(*flat, bound),
-            columns=self._column_names(),
-            seed=seed_of(self.random_state),
-            threads=threads_of(self.n_threads),
-            verbose=bool(self.verbose),
-        )
+        return _core.fit_mixture(self._task(rows, weights), (*flat, bound))
 
     def _fit_chosen(self, rows: Any, weights: Any) -> Fit:
-        params = json.loads(self._params_json())
-        del params["n_components"]
-        scores, fit = _core.choose_k(
-            self._method,
-            json.dumps(params),
-            native(rows),
-            ks=None,
-            weights=weights,
-            columns=self._column_names(),
-            seed=seed_of(self.random_state),
-            threads=threads_of(self.n_threads),
-        )
+        scores, fit = _core.choose_k(self._task(rows, weights), None)
         self.bic_by_k_ = {s["k"]: s["bic"] for s in json.loads(scores)["curve"] if "bic" in s}
         return fit
 

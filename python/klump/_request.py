@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import operator
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from klump._sources import is_numbered
+from klump import _core
+from klump._sources import existing, is_numbered, is_path
 
-READING = (
+_READING = (
     "format",
     "encoding",
     "delimiter",
@@ -24,6 +24,18 @@ READING = (
     "skip_bad_rows",
 )
 _TERMS = ("keep_stop_words", "stem", "ngrams", "min_df", "max_df", "max_terms")
+# What the estimators and other libraries call the same things.
+_OTHER_NAMES = {
+    "n_clusters": "k",
+    "n_components": "k",
+    "random_state": "seed",
+    "n_threads": "threads",
+    "n_jobs": "threads",
+    "sample_weight": "weight, the name of a column",
+    "view": "views",
+    "no_header": "header=False",
+    "sep": "delimiter",
+}
 
 
 def request_of(
@@ -45,12 +57,13 @@ def request_of(
     **options: Any,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The options for a fit, and for reading. Keywords of neither kind become `params`."""
-    reading = {name: options.pop(name) for name in READING if name in options}
+    reading = reading_of(options)
     terms = {name: options.pop(name) for name in _TERMS if name in options}
-    if "n_clusters" in options or "n_components" in options:
-        raise TypeError("give the number of clusters as k")
-    if "random_state" in options:
-        raise TypeError("give random_state as seed")
+    if isinstance(terms.get("stem"), bool):
+        terms["stem"] = "english" if terms["stem"] else None
+    # The vectorisers' names for lists that are built in here.
+    if isinstance(stop_words, str) and stop_words in ("english", "chinese", "auto"):
+        stop_words = None
     if isinstance(weight, Mapping):
         weight = [f"{column_of(name, data, 'weight')}={factor}" for name, factor in weight.items()]
     elif isinstance(weight, Iterable) and not isinstance(weight, str):
@@ -70,18 +83,29 @@ def request_of(
         "truth": column_of(truth, data, "truth"),
         "text": _columns(text, data, "text"),
         "describe": column_of(describe, data, "describe"),
-        # scikit-learn's name for a list that is built in here.
-        "stop_words": []
-        if isinstance(stop_words, str) and stop_words == "english"
-        else names_of(stop_words),
-        "user_words": names_of(user_words),
+        "stop_words": _words(stop_words, reading.get("encoding")),
+        "user_words": _words(user_words, reading.get("encoding")),
         **terms,
     }
     return request, reading
 
 
-def encoded(request: Mapping[str, Any]) -> str:
-    return json.dumps(request, default=lambda value: value.tolist())
+def reading_of(options: dict[str, Any]) -> dict[str, Any]:
+    """Takes the options for reading out of `options`."""
+    if misnamed := sorted(options.keys() & _OTHER_NAMES):
+        raise TypeError(f"give {misnamed[0]} as {_OTHER_NAMES[misnamed[0]]}")
+    reading = {name: options.pop(name) for name in _READING if name in options}
+    return reading | ({"delimiter": "\t"} if reading.get("delimiter") == "tab" else {})
+
+
+def refuse_unknown(options: Mapping[str, Any]) -> None:
+    if options:
+        raise TypeError(f"unexpected keyword argument {next(iter(options))!r}")
+
+
+def _words(words: Any, encoding: str | None) -> list[str]:
+    """One string names a file, as on the command line."""
+    return _core.read_words(existing(words), encoding) if is_path(words) else names_of(words)
 
 
 def _k(k: Any) -> str | None:
@@ -96,10 +120,13 @@ def size_of(memory: int | str | None) -> str | None:
 
 
 def names_of(names: Any) -> list[str]:
+    return [str(name) for name in _listed(names)]
+
+
+def _listed(names: Any) -> list[Any]:
     if names is None:
         return []
-    is_one = isinstance(names, str) or not isinstance(names, Iterable)
-    return [str(name) for name in ([names] if is_one else names)]
+    return [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
 
 
 def column_of(name: Any, data: Any, keyword: str) -> str | None:
@@ -113,10 +140,7 @@ def column_of(name: Any, data: Any, keyword: str) -> str | None:
 
 
 def _columns(names: Any, data: Any, keyword: str) -> list[str | None]:
-    if names is None:
-        return []
-    is_one = isinstance(names, str) or not isinstance(names, Iterable)
-    return [column_of(name, data, keyword) for name in ([names] if is_one else names)]
+    return [column_of(name, data, keyword) for name in _listed(names)]
 
 
 def _views(views: Any, data: Any) -> list[dict[str, Any]]:

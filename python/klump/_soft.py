@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from klump import _core
 from klump._base import Estimator, Fit
-from klump._input import checked, native, threads_of
+from klump._input import checked, native
+from klump._settings import threads_of
 
 
 class SoftEstimator(Estimator):
@@ -36,13 +38,14 @@ class DescendingEstimator(Estimator):
 
     def _fit_rows(self, rows: Any, weights: Any) -> Fit:
         if self.init is None:
-            return self._fit_native(rows, weights)
+            return super()._fit_rows(rows, weights)
         if np.shape(self.init) != (self.n_clusters, rows.shape[1]):
             raise ValueError(
                 f"init must hold {self.n_clusters} centres of {rows.shape[1]} features, "
                 f"not shape {np.shape(self.init)}"
             )
-        return self._fit_native(rows, weights, checked(self.init).astype(np.float64, copy=False))
+        centers = checked(self.init).astype(np.float64, copy=False)
+        return _core.fit(self._task(rows, weights), centers)
 
 
 class FuzzyEstimator(SoftEstimator, DescendingEstimator):

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from klump import _core
 from klump._arrays import DENSE_TYPES, contiguous
 from klump._documents import are_documents, documents_of
+from klump._settings import encoded
 
 # Integers from here on lose digits as floats, so they travel as text.
 _INEXACT = 2**53
@@ -33,27 +34,33 @@ def is_numbered(data: Any) -> bool:
     return sorted(labels) == list(range(len(labels)))
 
 
+def files_of(*sources: Any) -> list[str]:
+    """The paths among `sources`, which no output may replace."""
+    return [os.path.abspath(source) for source in sources if is_path(source)]
+
+
 def input_of(data: Any, reading: Mapping[str, Any], threads: int | None) -> _core.Input:
     """A native table, but for a path, which Rust reads whole or in passes."""
     if is_path(data):
-        os.stat(data)  # Raises FileNotFoundError, as Python's own readers do.
-        return data, json.dumps(reading)
-    others = {name: value for name, value in reading.items() if name != "skip_bad_rows"}
-    table = table_of(data, others, threads)
-    return table.skipping_bad_rows() if reading.get("skip_bad_rows") else table
-
-
-def table_of(data: Any, reading: Mapping[str, Any], threads: int | None) -> _core.Table:
-    if is_path(data):
-        os.stat(data)
-        return _core.Table.read(data, json.dumps(reading), threads)
-    if unused := sorted(reading.keys() - {"decimal"}):
+        return existing(data), encoded(reading)
+    if unused := sorted(reading.keys() - {"decimal", "skip_bad_rows"}):
         raise TypeError(f"{', '.join(unused)} applies only to a file")
+    return table_of(data, threads, encoded(reading))
+
+
+def existing(path: Any) -> Any:
+    """Raises FileNotFoundError, as Python's own readers do."""
+    os.stat(path)
+    return path
+
+
+def table_of(data: Any, threads: int | None, reading: str = "{}") -> _core.Table:
+    if is_path(data):
+        return _core.Table.read(existing(data), reading, threads)
     if isinstance(data, Iterator):
         data = list(data)
     if are_documents(data):
-        return _core.Table.from_documents(documents_of(data))
-    decimal = json.dumps(reading.get("decimal"))
+        return _core.Table.from_documents(documents_of(data), reading)
     # Arrow would need pyarrow here, and would refuse a column that mixes numbers with "?".
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(data, pandas.DataFrame | pandas.Series):
@@ -67,14 +74,14 @@ def table_of(data: Any, reading: Mapping[str, Any], threads: int | None) -> _cor
             for name, series in frame.items()
         ]
     elif hasattr(data, "__arrow_c_stream__"):
-        return _core.Table.from_arrow(data.__arrow_c_stream__(), decimal, threads)
+        return _core.Table.from_arrow(data.__arrow_c_stream__(), reading, threads)
     elif isinstance(data, Mapping):
         columns = [(str(name), _column(values), False) for name, values in data.items()]
     elif getattr(getattr(data, "dtype", None), "names", None):
         columns = [(name, _column(data[name]), False) for name in data.dtype.names]
     else:
-        return _core.Table.from_matrix(_bare_matrix(data))
-    return _core.Table.from_columns(columns, decimal)
+        return _core.Table.from_matrix(_bare_matrix(data), reading)
+    return _core.Table.from_columns(columns, reading)
 
 
 def _bare_matrix(data: Any) -> NDArray[Any]:

@@ -10,21 +10,19 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import validate_data
 
 from klump import _core
-from klump._arrays import contiguous
 from klump._centers import CenterEstimator
-from klump._input import checked, is_borrowable, native, seed_of, threads_of, weights_of
+from klump._input import checked, is_borrowable, native, times_of, weights_of
+from klump._settings import seed_of, threads_of
 
 if TYPE_CHECKING:
     from klump._estimators import KMeans
 
 Self = TypeVar("Self", bound="StreamEstimator")
 Streaming = TypeVar("Streaming", bound="StreamingEstimator")
-Tree = TypeVar("Tree", bound="BirchEstimator")
 
 # What `fit` knows of its rows, and the next batch makes untrue.
 _OF_ONE_FIT = ("_model", "labels_", "inertia_", "n_iter_", "converged_")
@@ -243,139 +241,14 @@ class CluStreamEstimator(StreamEstimator):
 
         That is in the units of the times that were given, or else in rows.
         """
-        from klump._estimators import KMeans
-
-        model = self._live().model_within(horizon)
-        kmeans = KMeans(model.shape[0], n_threads=self.n_threads)
-        kmeans._adopt(model, np.float64)
-        if hasattr(self, "feature_names_in_"):
-            kmeans.feature_names_in_ = self.feature_names_in_
-        return kmeans
+        return self._as_kmeans(self._live().model_within(horizon), np.float64)
 
     @property
     def cluster_weights_(self) -> NDArray[np.float64]:
         return np.asarray(self._detail("cluster_weights"))
 
 
-class BirchEstimator(StreamEstimator):
-    """Adds what scikit-learn's Birch has.
-
-    Attributes
-    ----------
-    subcluster_centers_ : ndarray of shape (n_subclusters, n_features)
-        The mean of each subcluster.
-    subcluster_labels_ : ndarray of shape (n_subclusters,)
-        The cluster of each subcluster.
-    """
-
-    # The last batch, until its labels are asked for; and a given clusterer's labels for one model.
-    _unlabelled: Any = None
-    _relabelled: tuple[_core.Model, NDArray[Any]] | None = None
-
-    def fit(  # type: ignore[override]
-        self: Tree, X: Any, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> Tree:
-        """Build a new tree from the rows of X."""
-        self._unlabelled = None
-        if self.compute_labels and not self._has_clusterer():
-            return super().fit(X, sample_weight=sample_weight)
-        self._stream = None
-        self.__dict__.pop("_model", None)
-        self.partial_fit(X, sample_weight=sample_weight)._current_model()
-        return self
-
-    def fit_predict(
-        self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> NDArray[np.int32]:
-        """Cluster the rows of X and return their labels."""
-        self.fit(X, sample_weight=sample_weight)
-        return self.labels_ if self.compute_labels else self.predict(X)
-
-    def partial_fit(  # type: ignore[override]
-        self: Tree, X: Any = None, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> Tree:
-        """Add rows to the tree. Without any, only join the subclusters, as after `set_params`."""
-        if X is None:
-            self._current_model()
-            return self
-        return super().partial_fit(X, sample_weight=sample_weight)
-
-    def predict(self, X: Any) -> NDArray[np.int32]:
-        """The cluster of the nearest subcluster."""
-        return self._labels_of(self._current_model(), self._new_rows(X))
-
-    def transform(self, X: Any) -> Any:
-        """The distance from each row to each subcluster."""
-        model = _core.Model.from_centers("kmeans", "{}", self.subcluster_centers_, None)
-        return self._distances(model, X)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the whole tree. `klump.load` resumes it, and `klump predict` labels with it."""
-        if self._has_clusterer():
-            raise ValueError("a file holds no code, so not the clusterer in n_clusters; pickle it")
-        super().save(path)
-
-    @property
-    def subcluster_centers_(self) -> NDArray[np.float64]:
-        return np.asarray(self._detail("prototypes"))
-
-    @property
-    def subcluster_labels_(self) -> NDArray[Any]:
-        if not self._has_clusterer():
-            return np.asarray(self._detail("prototype_labels"))
-        model = self._current_model()
-        if self._relabelled is None or self._relabelled[0] is not model:
-            self._relabelled = model, clone(self.n_clusters).fit_predict(self.subcluster_centers_)
-        return self._relabelled[1]
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.subcluster_centers_)
-
-    def __getattr__(self, name: str) -> Any:
-        # Joining the subclusters after every batch would cost far more than taking its rows.
-        if name == "labels_" and self._unlabelled is not None:
-            return self._labels_of(self._current_model(), self._unlabelled)
-        return object.__getattribute__(self, name)
-
-    def __getstate__(self) -> dict[str, Any]:
-        # A pickle holds the labels of the last batch, and not its rows.
-        labels = {} if self._unlabelled is None else {"labels_": self.labels_, "_unlabelled": None}
-        return super().__getstate__() | labels
-
-    def _labels_of(self, model: _core.Model, rows: Any) -> NDArray[Any]:
-        labels = model.predict(native(rows), threads_of(self.n_threads))
-        return self.subcluster_labels_[labels] if self._has_clusterer() else labels
-
-    def _went_on(self, rows: Any) -> None:
-        super()._went_on(rows)
-        if self.compute_labels:
-            self._unlabelled, self._is_open = rows.copy() if rows.shape[0] else None, False
-
-    def _has_clusterer(self) -> bool:
-        return hasattr(self.n_clusters, "fit_predict")
-
-    def _params(self) -> dict[str, Any]:
-        return super()._params() | ({"n_clusters": None} if self._has_clusterer() else {})
-
-
 def _batch(
     rows: Any, sample_weight: ArrayLike | None, times: ArrayLike | None
 ) -> tuple[Any, NDArray[np.float64] | None, NDArray[np.float64] | None]:
-    return native(rows), weights_of(sample_weight, rows.shape[0]), _times_of(times, rows.shape[0])
-
-
-def _times_of(times: Any, n_rows: int) -> NDArray[np.float64] | None:
-    """One number for each row; dates become seconds since 1970."""
-    if times is None:
-        return None
-    stamps = np.asarray(times)
-    if stamps.dtype.kind == "M":
-        stamps = (stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-    elif stamps.dtype.kind == "m":
-        stamps = stamps / np.timedelta64(1, "s")
-    elif stamps.dtype == object and all(hasattr(stamp, "timestamp") for stamp in stamps.flat):
-        stamps = np.vectorize(lambda stamp: stamp.timestamp(), [float])(stamps)
-    if stamps.ndim > 1:
-        raise ValueError(f"times must have one dimension, not shape {stamps.shape}")
-    return contiguous(np.full(n_rows, stamps) if stamps.ndim == 0 else stamps, np.float64)
+    return native(rows), weights_of(sample_weight, rows.shape[0]), times_of(times, rows.shape[0])

@@ -1,204 +1,16 @@
-"""From a raw table to explained clusters, on the same Rust code as the command line."""
+"""From a raw table to explained clusters, on the same Rust code as `klump fit`."""
 
 from __future__ import annotations
 
-import html
-import json
 import os
-import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, TypeAlias
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any, Literal
 
 from klump import _core
-from klump._request import (
-    READING,
-    column_of,
-    encoded,
-    keyword_errors,
-    names_of,
-    request_of,
-    size_of,
-    with_keywords,
-)
-from klump._sources import input_of, is_path, table_of
-
-Path: TypeAlias = str | os.PathLike[str]
-Names: TypeAlias = str | Iterable[Any] | None
-
-
-class TableWarning(UserWarning):
-    """Something about a table, such as an unreadable cell or drift, that should be checked."""
-
-
-class Text(str):
-    """A string that a notebook or prompt shows as it is, without quotes."""
-
-    def __repr__(self) -> str:
-        return str(self)
-
-
-class _Rows:
-    """What a fit and a prediction share."""
-
-    def __init__(self, rows: _core.Rows, summary: str, text: str) -> None:
-        self.labels, self.distances, self.outliers, memberships = rows
-        self.memberships = np.column_stack(memberships) if memberships else None
-        self._summary, self._text = summary, text
-        facts = self.to_dict()
-        self.sizes: list[int] = facts["sizes"]
-        self.inertia: float = facts["inertia"]
-        self.scores: dict[str, float] | None = facts["scores"]
-        self.warnings: list[str] = [with_keywords(warning) for warning in facts["warnings"]]
-
-    def summary(self) -> str:
-        """The summary that the command line prints."""
-        return Text(self._text + "".join(f"\nwarning: {line}" for line in self.warnings))
-
-    def to_dict(self) -> dict[str, Any]:
-        """The summary as data, as `--json` prints it."""
-        return dict(json.loads(self._summary))
-
-    def __repr__(self) -> str:
-        return str(self.summary())
-
-    def _warn(self) -> None:
-        for message in self.warnings:
-            warnings.warn(message, TableWarning, stacklevel=3)
-
-
-class Prediction(_Rows):
-    """The labels, distances and outlier flags of new rows; see `Clustering` for the attributes."""
-
-
-class Pipeline:
-    """A fitted model with the preparation of its table, as `klump.load` returns it."""
-
-    def __init__(self, native: _core.Pipeline, inputs: list[str] | None = None) -> None:
-        self._native, self._inputs = native, inputs or []
-
-    @property
-    def n_clusters(self) -> int:
-        """The number of clusters."""
-        return self._native.model().shape[0]
-
-    @property
-    def centers(self) -> NDArray[np.float64]:
-        """The centres, in prepared units."""
-        return self._native.model().centers()
-
-    def predict(self, data: Any, **options: Any) -> NDArray[np.int32]:
-        """The cluster of each row of `data`. Takes the options of `assign`."""
-        prediction = self._assign(data, **options)
-        prediction._warn()
-        return prediction.labels
-
-    def assign(
-        self,
-        data: Any,
-        *,
-        na: Names = None,
-        truth: str | None = None,
-        threads: int | None = None,
-        memory: int | str | None = None,
-        memberships: bool = False,
-        **reading: Any,
-    ) -> Prediction:
-        """Label new rows, with distances, outlier flags, unseen categories and drift.
-
-        Columns are matched by name, or by position where there are no names. The options are those
-        of `klump.fit`.
-        """
-        prediction = self._assign(data, na, truth, threads, memory, memberships, **reading)
-        prediction._warn()
-        return prediction
-
-    def save(self, path: Path) -> None:
-        """Write the model file, for `klump.load` or `klump predict`."""
-        _core.check_output(self._inputs, path)
-        self._native.model().save(path)
-
-    def __repr__(self) -> str:
-        return f"<klump.Pipeline of {self.n_clusters} clusters>"
-
-    def _assign(
-        self,
-        data: Any,
-        na: Names = None,
-        truth: str | None = None,
-        threads: int | None = None,
-        memory: int | str | None = None,
-        memberships: bool = False,
-        **reading: Any,
-    ) -> Prediction:
-        if unknown := sorted(reading.keys() - set(READING)):
-            raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-        with keyword_errors():
-            source, truth = input_of(data, reading, threads), column_of(truth, data, "truth")
-            pipeline = self._native.with_memberships() if memberships else self._native
-            return Prediction(
-                *pipeline.predict(source, names_of(na), truth, threads, size_of(memory))
-            )
-
-
-class Clustering(_Rows, Pipeline):
-    """A clustered table: its labels and explanation, and the model that labels new rows.
-
-    Attributes
-    ----------
-    labels : ndarray of int32
-        Each row's cluster, or -1 for a row with no value in any used column.
-    distances : ndarray of float64
-        Each row's distance to its centre, in prepared units.
-    outliers : ndarray of bool
-        Whether each row is far from its cluster.
-    memberships : ndarray of shape (n_rows, n_clusters), or None
-        If they were asked for, how far each row belongs to each cluster.
-    best_k : int or None
-        The chosen number of clusters; None if `k` was given or there are no clear clusters.
-    sizes : list of int
-        The rows in each cluster.
-    inertia : float
-        The sum of squared distances.
-    scores : dict or None
-        Agreement with the `truth` column: `nmi`, `ari` and others.
-    topics : list of list of str
-        For each cluster, the terms that set its text apart.
-    warnings : list of str
-        What should be checked. Each is also issued as a `TableWarning`.
-    """
-
-    def __init__(
-        self,
-        native: _core.Pipeline,
-        rows: _core.Rows,
-        summary: str,
-        text: str,
-        report: object,
-        inputs: list[str],
-    ) -> None:
-        _Rows.__init__(self, rows, summary, text)
-        Pipeline.__init__(self, native, inputs)
-        self.topics: list[list[str]] = [cluster["terms"] for cluster in self.to_dict()["clusters"]]
-        self.best_k: int | None = (self.to_dict()["choice"] or {}).get("best_k")
-        self._report = report
-
-    def report(self, path: Path | None = None) -> str:
-        """The explanation as one self-contained HTML page, which is also written to `path`."""
-        self._report = page = str(self._report)
-        if path is not None:
-            _core.check_output(self._inputs, path)
-            _core.write_report(path, page)
-        return page
-
-    def _repr_html_(self) -> str:
-        # A frame keeps the page's styles and the notebook's apart.
-        return (
-            '<div><iframe sandbox title="klump report" style="width:100%;height:720px;border:0" '
-            f'srcdoc="{html.escape(self.report())}"></iframe></div>'
-        )
+from klump._request import keyword_errors, request_of, size_of
+from klump._results import Clustering, Names, Path, Pipeline
+from klump._settings import encoded, seed_of, threads_of
+from klump._sources import files_of, input_of, table_of
 
 
 def fit(
@@ -210,8 +22,8 @@ def fit(
     category: Names = None,
     text: Names = None,
     describe: str | None = None,
-    stop_words: Names = None,
-    user_words: Names = None,
+    stop_words: Names | Path = None,
+    user_words: Names | Path = None,
     na: Names = None,
     weight: str | Mapping[str, float] | Iterable[str] | None = None,
     scale: Literal["auto", "standard", "none"] | None = "auto",
@@ -247,9 +59,9 @@ def fit(
     describe
         Name the clusters from the text in this column, without clustering on it.
     stop_words
-        Words to drop, beside the built-in Chinese and English ones.
+        Words to drop, beside the built-in Chinese and English ones: a list, or a file of them.
     user_words
-        Words and phrases to keep in one piece.
+        Words and phrases to keep in one piece: a list, or a file of them.
     na
         Further spellings of a missing value.
     weight
@@ -301,11 +113,14 @@ def fit(
     asked = encoded(request | {"method": method, "memberships": memberships})
     if isinstance(like, str | os.PathLike):
         like = Pipeline(_core.Pipeline.load(like))
+    if not isinstance(like, Pipeline | None):
+        raise TypeError(f"like takes a result of klump.fit or its file, not {type(like).__name__}")
+    seed, threads = seed_of(seed, "seed"), threads_of(threads, "threads")
     with keyword_errors():
         source = input_of(data, reading, threads)
-        centers = None if start is None else table_of(start, {}, threads)
+        centers = None if start is None else table_of(start, threads)
         earlier = None if like is None else like._native
         fitted = _core.fit_table(source, asked, earlier, centers, seed, threads, size_of(memory))
-    clustering = Clustering(*fitted, inputs=[os.path.abspath(data)] if is_path(data) else [])
+    clustering = Clustering(*fitted, inputs=files_of(data, start, stop_words, user_words))
     clustering._warn()
     return clustering

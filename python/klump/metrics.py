@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from klump import _core
-from klump._input import checked, native, seed_of, threads_of
+from klump._input import checked, native
+from klump._settings import seed_of, threads_of
 
 __all__ = [
     "SilhouetteInterval",
@@ -50,7 +51,7 @@ def silhouette_samples(
 
         return np.asarray(general(X, labels, metric=metric, n_jobs=n_jobs, **kwds))
     rows = native(checked(X))
-    return _core.silhouettes(rows, _codes(labels), _METRICS[metric], threads_of(n_jobs))
+    return _core.silhouettes(rows, _codes(labels), _METRICS[metric], threads_of(n_jobs, "n_jobs"))
 
 
 def silhouette_score(
@@ -92,19 +93,19 @@ def silhouette_interval(
         _METRICS.get(metric, metric),
         sample_size,
         seed_of(random_state),
-        threads_of(n_jobs),
+        threads_of(n_jobs, "n_jobs"),
     )
     return SilhouetteInterval(*found)
 
 
 def calinski_harabasz_score(X: Any, labels: ArrayLike, *, n_jobs: int | None = None) -> float:
     """The variance between clusters over that within them. Higher is better."""
-    return _core.calinski_harabasz(native(checked(X)), _codes(labels), threads_of(n_jobs))
+    return _core.calinski_harabasz(native(checked(X)), _codes(labels), threads_of(n_jobs, "n_jobs"))
 
 
 def davies_bouldin_score(X: Any, labels: ArrayLike, *, n_jobs: int | None = None) -> float:
     """How like its most similar neighbour the average cluster is. Lower is better."""
-    return _core.davies_bouldin(native(checked(X)), _codes(labels), threads_of(n_jobs))
+    return _core.davies_bouldin(native(checked(X)), _codes(labels), threads_of(n_jobs, "n_jobs"))
 
 
 def normalized_mutual_info_score(

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -14,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from klump import _core
 from klump._documents import documents_of
-from klump._input import threads_of
+from klump._settings import encoded, threads_of
 
 __all__ = ["CHINESE_STOP_WORDS", "ENGLISH_STOP_WORDS", "TfidfVectorizer"]
 
@@ -129,9 +128,10 @@ class TfidfVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         for name in ("min_df", "max_df", "max_features", "smooth_idf"):
             settings[name] = getattr(self, name)
         self._vectorizer, parts = _core.Vectorizer.fit(
-            _json(settings), documents_of(raw_documents), threads_of(self.n_threads)
+            encoded(settings), documents_of(raw_documents), threads_of(self.n_threads)
         )
         self.idf_ = self._vectorizer.idf().astype(self.dtype, copy=False)
+        self.fixed_vocabulary_ = self.vocabulary is not None
         self.vocabulary_ = {term: column for column, term in enumerate(self._vectorizer.terms())}
         return self._matrix(parts)
 
@@ -151,9 +151,19 @@ class TfidfVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         check_is_fitted(self)
         return np.array(self._vectorizer.terms(), dtype=object)
 
+    def get_stop_words(self) -> frozenset[str] | None:
+        """The words that are dropped."""
+        if not isinstance(self.stop_words, str):
+            return None if self.stop_words is None else frozenset(self.stop_words)
+        if self.stop_words not in _STOP_LISTS:
+            raise ValueError(
+                f"stop_words must be one of {list(_STOP_LISTS)} or a list, not {self.stop_words!r}"
+            )
+        return _STOP_LISTS[self.stop_words]
+
     def build_analyzer(self) -> Callable[[str], list[str]]:
         """A function that splits a document into its terms."""
-        return _core.Tokenizer(_json(self._tokenizing()))
+        return _core.Tokenizer(encoded(self._tokenizing()))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -162,16 +172,9 @@ class TfidfVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         return tags
 
     def _tokenizing(self) -> dict[str, Any]:
-        stop_words = self.stop_words
-        if isinstance(stop_words, str):
-            if stop_words not in _STOP_LISTS:
-                raise ValueError(
-                    f"stop_words must be one of {list(_STOP_LISTS)} or a list, not {stop_words!r}"
-                )
-            stop_words = _STOP_LISTS[stop_words]
         return {
             "lowercase": self.lowercase,
-            "stop_words": [] if stop_words is None else stop_words,
+            "stop_words": self.get_stop_words() or [],
             "user_words": [] if self.user_words is None else self.user_words,
             "stemmer": self.stem.capitalize() if isinstance(self.stem, str) else self.stem,
             "ngram_range": self.ngram_range,
@@ -189,16 +192,3 @@ def _in_column_order(vocabulary: Any) -> Any:
     if sorted(vocabulary.values()) != list(range(len(vocabulary))):
         raise ValueError(f"vocabulary must map its terms to 0 to {len(vocabulary) - 1}, once each")
     return sorted(vocabulary, key=vocabulary.__getitem__)
-
-
-def _json(settings: dict[str, Any]) -> str:
-    """What is not a number, a string or a collection goes as text, which Rust refuses by name."""
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, np.generic):
-            return value.item()
-        if isinstance(value, Set):
-            return sorted(value)
-        return list(value) if isinstance(value, Iterable) else repr(value)
-
-    return json.dumps(settings, default=plain)

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use klump::{Error, Run};
 use pyo3::exceptions::{PyMemoryError, PyOSError, PyValueError};
 use pyo3::prelude::*;
+use serde::de::DeserializeOwned;
 
 /// Runs `job` with the GIL released. An exception from a signal handler cancels it and is raised.
 pub(crate) fn detached<T: Send, E: Into<Failure> + Send>(
@@ -27,6 +28,11 @@ pub(crate) fn detached<T: Send, E: Into<Failure> + Send>(
 /// A run on `threads` threads, or the default number.
 pub(crate) fn on_threads(threads: Option<usize>) -> Run {
     Run::new().with_threads(threads.unwrap_or(0))
+}
+
+/// Reads settings that Python sent as JSON. An error names the one that is wrong.
+pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Failure> {
+    Ok(klump::catalog::parse(serde_json::from_str(json)?)?)
 }
 
 /// A Python exception that `?` can make from klump's errors.
@@ -59,6 +65,15 @@ impl From<klump_workflow::Error> for Failure {
         match error {
             klump_workflow::Error::Core(error) => error.into(),
             error => Self(PyValueError::new_err(error.to_string())),
+        }
+    }
+}
+
+impl From<klump_text::Error> for Failure {
+    fn from(error: klump_text::Error) -> Self {
+        match error {
+            klump_text::Error::Run(error) => error.into(),
+            _ => Self(PyValueError::new_err(error.to_string())),
         }
     }
 }

@@ -1,13 +1,13 @@
-//! The native module `klump._core`. It holds no code for any one method: those come from the
-//! catalogue, and their Python classes are generated from it.
+//! The native module `klump._core`. Methods come from the catalogue, and their Python classes are
+//! generated from it.
 
 mod call;
+mod catalog;
+mod fit;
 mod matrix;
 mod metrics;
-mod minibatch;
 mod mixture;
 mod model;
-mod select;
 mod spark;
 mod stream;
 mod table;
@@ -19,26 +19,25 @@ use pyo3::prelude::*;
 #[pymodule]
 mod _core {
     #[pymodule_export]
+    use crate::catalog::{catalog, estimator_names};
+    #[pymodule_export]
+    use crate::fit::{choose_k, fit, fit_mixture, partial_fit};
+    #[pymodule_export]
     use crate::metrics::{
         agreement, calinski_harabasz, davies_bouldin, sampled_silhouette, silhouettes,
     };
     #[pymodule_export]
-    use crate::minibatch::partial_fit;
+    use crate::mixture::{mixture_likelihood, mixture_precisions, mixture_sample};
     #[pymodule_export]
-    use crate::mixture::{fit_mixture, mixture_likelihood, mixture_precisions, mixture_sample};
-    #[pymodule_export]
-    use crate::model::{Model, catalog, estimator_names, fit};
-    #[pymodule_export]
-    use crate::select::choose_k;
+    use crate::model::Model;
     #[pymodule_export]
     use crate::spark::{Job, fit_partitions, label_batch, merge_partials};
     #[pymodule_export]
     use crate::stream::Stream;
     #[pymodule_export]
-    use crate::text::{Tokenizer, Vectorizer, stop_words};
-
-    #[pymodule_export]
     use crate::table::Table;
+    #[pymodule_export]
+    use crate::text::{Tokenizer, Vectorizer, read_words, stop_words};
     #[pymodule_export]
     use crate::workflow::{Pipeline, check_output, compare_table, fit_table, main, write_report};
 

@@ -1,45 +1,13 @@
 //! What only a Gaussian mixture can tell.
 
-use klump::GaussianMixture;
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
-use crate::call::{Failure, detached, on_threads};
+use crate::call::{detached, on_threads};
 use crate::matrix::{Matrix, Weights};
-use crate::model::{Fitted, Model, fit_configured, labels};
+use crate::model::{Model, labels};
 
 type Flat<'py, T> = Bound<'py, PyArray1<T>>;
-
-type Given<'py> = Option<PyReadonlyArray1<'py, f64>>;
-
-/// Fits from flattened weights, means and precisions, and a lower bound; any may be missing.
-#[pyfunction]
-#[pyo3(signature = (params, matrix, *, weights, start, columns, seed, threads, verbose))]
-#[allow(clippy::too_many_arguments)]
-pub(crate) fn fit_mixture<'py>(
-    py: Python<'py>,
-    params: &str,
-    matrix: Matrix<'py>,
-    weights: Weights<'py>,
-    start: (Given<'py>, Given<'py>, Given<'py>, Option<f64>),
-    columns: Option<Vec<String>>,
-    seed: u64,
-    threads: Option<usize>,
-    verbose: bool,
-) -> Result<Fitted<'py>, Failure> {
-    // The catalogue's errors name the parameter.
-    let params = klump::catalog::find("gmm")?.configure(serde_json::from_str(params)?)?.params();
-    let cells = |given: Given| given.map(|array| array.as_array().to_vec());
-    let mixture = GaussianMixture {
-        weights_init: cells(start.0),
-        means_init: cells(start.1),
-        precisions_init: cells(start.2),
-        lower_bound_init: start.3,
-        ..serde_json::from_value(params)?
-    };
-    let run = on_threads(threads).with_seed(seed);
-    fit_configured(py, ("gmm", &mixture), &matrix.data(&weights)?, columns, run, verbose)
-}
 
 /// The mean log density of the rows, their BIC and their AIC.
 #[pyfunction]

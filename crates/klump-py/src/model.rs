@@ -1,4 +1,4 @@
-//! Fitting by name, and the fitted model.
+//! The fitted model.
 
 use std::path::PathBuf;
 
@@ -10,90 +10,15 @@ use numpy::{
 use pyo3::prelude::*;
 use serde_json::json;
 
-use crate::call::{Failure, detached, on_threads};
+use crate::call::{Failure, detached, on_threads, parse};
 use crate::matrix::{Matrix, Weights, cells};
 
-type Labels<'py> = Bound<'py, PyArray1<i32>>;
-/// The model, the labels, whether it converged, and the warnings.
-pub(crate) type Fitted<'py> = (Model, Labels<'py>, bool, Vec<String>);
+pub(crate) type Labels<'py> = Bound<'py, PyArray1<i32>>;
 
 #[derive(FromPyObject)]
 enum Output<'py> {
     F64(PyReadwriteArray2<'py, f64>),
     F32(PyReadwriteArray2<'py, f32>),
-}
-
-/// Every method with its schema and capabilities, as JSON.
-#[pyfunction]
-pub(crate) fn catalog() -> String {
-    let methods = klump::catalog::methods().iter().map(|method| {
-        json!({
-            "name": method.name,
-            "class": method.class,
-            "capabilities": method.capabilities,
-            "schema": method.schema(),
-        })
-    });
-    json!(methods.collect::<Vec<_>>()).to_string()
-}
-
-/// The class of every method, without the cost of building the schemas.
-#[pyfunction]
-pub(crate) fn estimator_names() -> Vec<&'static str> {
-    klump::catalog::methods().iter().map(|method| method.class).collect()
-}
-
-/// Fits one method of the catalogue.
-#[pyfunction]
-#[pyo3(signature = (method, params, matrix, *, weights, centers, columns, seed, threads, verbose))]
-#[allow(clippy::too_many_arguments)]
-pub(crate) fn fit<'py>(
-    py: Python<'py>,
-    method: &str,
-    params: &str,
-    matrix: Matrix<'py>,
-    weights: Weights<'py>,
-    centers: Option<PyReadonlyArray2<'py, f64>>,
-    columns: Option<Vec<String>>,
-    seed: u64,
-    threads: Option<usize>,
-    verbose: bool,
-) -> Result<Fitted<'py>, Failure> {
-    let mut algorithm = klump::catalog::find(method)?.configure(serde_json::from_str(params)?)?;
-    if let Some(centers) = centers {
-        algorithm.start_from(cells(&centers)?.to_vec())?;
-    }
-    let run = on_threads(threads).with_seed(seed);
-    fit_configured(py, (method, &*algorithm), &matrix.data(&weights)?, columns, run, verbose)
-}
-
-pub(crate) fn fit_configured<'py>(
-    py: Python<'py>,
-    (method, algorithm): (&str, &dyn klump::Algorithm),
-    data: &klump::Data,
-    columns: Option<Vec<String>>,
-    mut run: klump::Run,
-    verbose: bool,
-) -> Result<Fitted<'py>, Failure> {
-    if verbose {
-        run = run.with_observer(|progress| {
-            let objective =
-                progress.objective.map_or(String::new(), |value| format!(", objective {value}"));
-            let line = format!("{} {}{objective}\n", progress.stage, progress.done);
-            // A broken stdout should not end the fit.
-            let _ = Python::attach(|py| {
-                py.import("sys")?.getattr("stdout")?.call_method1("write", (line,)).map(drop)
-            });
-        });
-    }
-    let fit = detached(py, run, |run| algorithm.fit_with(data, run))?;
-    let file = ModelFile { columns, ..ModelFile::new(method, algorithm.params(), &fit) };
-    Ok(fitted(py, file, fit))
-}
-
-pub(crate) fn fitted(py: Python<'_>, file: ModelFile, fit: klump::Fit) -> Fitted<'_> {
-    let warnings = fit.warnings.iter().map(ToString::to_string).collect();
-    (Model { file }, labels(py, fit.labels), fit.stop == klump::Stop::Converged, warnings)
 }
 
 /// Labels as scikit-learn has them. There are never 2³¹ clusters.
@@ -135,7 +60,7 @@ impl Model {
         columns: Option<Vec<String>>,
     ) -> Result<Self, Failure> {
         let entry = klump::catalog::find(method)?;
-        let params = entry.configure(serde_json::from_str(params)?)?.params();
+        let params = entry.configure(parse(params)?)?.params();
         let model = klump::Model::new(cells(&centers)?.to_vec(), centers.shape()[1], entry.metric)?;
         Ok(Self { file: ModelFile::of_model(method, params, columns, model) })
     }
@@ -151,10 +76,10 @@ impl Model {
         Ok(self.file.save(path)?)
     }
 
-    /// The method, its parameters, the column names and whether a table is prepared, as JSON.
+    /// The method, its parameters and the column names, as JSON.
     fn header(&self) -> String {
-        let ModelFile { method, params, columns, preparation, .. } = &self.file;
-        json!({"method": method, "params": params, "columns": columns, "prepared": preparation.is_some()}).to_string()
+        let ModelFile { method, params, columns, .. } = &self.file;
+        json!({"method": method, "params": params, "columns": columns}).to_string()
     }
 
     /// The inertia and passes of the fit, if there was one.
@@ -167,6 +92,12 @@ impl Model {
     #[getter]
     fn sizes(&self) -> Option<Vec<usize>> {
         self.file.training.as_ref().map(|training| training.sizes.clone())
+    }
+
+    /// Whether it prepares the columns of a table itself.
+    #[getter]
+    fn is_prepared(&self) -> bool {
+        self.file.preparation.is_some()
     }
 
     #[getter]

@@ -12,9 +12,10 @@ use pyo3::sync::MutexExt;
 use pyo3::types::{PyFloat, PyInt};
 use serde_json::json;
 
-use crate::call::{Failure, detached, on_threads};
+use crate::call::{Failure, detached, on_threads, parse};
+use crate::fit::{Fitted, fitted};
 use crate::matrix::{Matrix, Weights, cells};
-use crate::model::{Fitted, Model, fitted};
+use crate::model::Model;
 
 /// Up to this many cells take less time than letting go of the GIL would.
 const FEW_CELLS: usize = 64;
@@ -122,7 +123,7 @@ impl Stream {
         columns: Option<Vec<String>>,
         seed: u64,
     ) -> Result<Self, Failure> {
-        Ok(Self::new(State::start(method, serde_json::from_str(params)?, n_cols, seed)?, columns))
+        Ok(Self::new(State::start(method, parse(params)?, n_cols, seed)?, columns))
     }
 
     /// `None` if the file is not a saved stream.
@@ -143,8 +144,7 @@ impl Stream {
     /// The method, its parameters and the column names, as JSON.
     fn header(&self, py: Python) -> String {
         let (method, params) = self.lock(py).state.method();
-        json!({"method": method, "params": params, "columns": self.columns, "prepared": false})
-            .to_string()
+        json!({"method": method, "params": params, "columns": self.columns}).to_string()
     }
 
     #[getter]
@@ -153,7 +153,7 @@ impl Stream {
     }
 
     fn configure(&self, py: Python, params: &str, threads: Option<usize>) -> Result<(), Failure> {
-        let params = serde_json::from_str(params)?;
+        let params = parse(params)?;
         self.lock(py).run = on_threads(threads);
         self.change(py, |state, _| state.configure(params))
     }
@@ -207,9 +207,7 @@ impl Stream {
             state.fit(&data, times, run)
         })?;
         let (method, params) = state.method();
-        let file =
-            ModelFile { columns: self.columns.clone(), ..ModelFile::new(method, params, &fit) };
-        Ok(fitted(py, file, fit))
+        Ok(fitted(py, method, params, self.columns.clone(), fit))
     }
 
     /// The present model, and any doubt about it if it is new.

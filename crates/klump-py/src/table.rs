@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use arrow_array::ffi_stream::RecordBatchStreamReader;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
-use klump_table::{Cell, Cells, Column, Elements};
+use klump_table::{Cell, Cells, Column, Elements, ReadOptions};
 use numpy::{PyReadonlyArray1, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyFloat, PyList, PyString};
 
-use crate::call::{Failure, detached, on_threads};
+use crate::call::{Failure, detached, on_threads, parse};
 use crate::matrix::{Matrix, cells};
 
 /// What messages call a table that came from memory.
@@ -28,6 +28,14 @@ enum Values<'py> {
     Vectors(Matrix<'py>),
 }
 
+impl Table {
+    /// Applies those options for reading that also hold in memory.
+    fn read_as(table: klump_table::Table, reading: &str) -> Result<Self, Failure> {
+        let ReadOptions { decimal, skip_bad_rows, .. } = parse(reading)?;
+        Ok(Self(table.with_decimal(decimal).skipping_bad_rows(skip_bad_rows)))
+    }
+}
+
 #[pymethods]
 impl Table {
     #[staticmethod]
@@ -37,15 +45,10 @@ impl Table {
         options: &str,
         threads: Option<usize>,
     ) -> Result<Self, Failure> {
-        let options = serde_json::from_str(options)?;
+        let options = parse(options)?;
         Ok(Self(detached(py, on_threads(threads), |run| {
             klump_workflow::files::read(&path, &options, run)
         })?))
-    }
-
-    /// The same table, in which a row with a value that cannot be used gets no cluster.
-    fn skipping_bad_rows(&self) -> Self {
-        Self(self.0.clone().skipping_bad_rows(true))
     }
 
     /// Takes what an object's `__arrow_c_stream__` returns.
@@ -53,19 +56,19 @@ impl Table {
     fn from_arrow(
         py: Python,
         capsule: &Bound<PyCapsule>,
-        decimal: &str,
+        reading: &str,
         threads: Option<usize>,
     ) -> Result<Self, Failure> {
         let (schema, batches) = arrow_batches(capsule)?;
         let table = detached(py, on_threads(threads), |run| {
             run.install(|| Ok(klump_table::Table::from_batches(IN_MEMORY, &schema, &batches)))
         })??;
-        Ok(Self(table.with_decimal(serde_json::from_str(decimal)?)))
+        Self::read_as(table, reading)
     }
 
     /// Takes each column's name, its values, and whether it is declared categorical.
     #[staticmethod]
-    fn from_columns(columns: Vec<(String, Values, bool)>, decimal: &str) -> Result<Self, Failure> {
+    fn from_columns(columns: Vec<(String, Values, bool)>, reading: &str) -> Result<Self, Failure> {
         let column =
             |(name, values, categorical): (String, Values, bool)| -> Result<Column, Failure> {
                 let mut column = match values {
@@ -80,17 +83,20 @@ impl Table {
             IN_MEMORY,
             columns.into_iter().map(column).collect::<Result<_, _>>()?,
         )?;
-        Ok(Self(table.with_decimal(serde_json::from_str(decimal)?)))
+        Self::read_as(table, reading)
     }
 
     #[staticmethod]
-    fn from_documents(documents: &Bound<PyList>) -> Result<Self, Failure> {
-        Ok(Self(klump_table::Table::from_documents(IN_MEMORY, list_cells(documents)?)?))
+    fn from_documents(documents: &Bound<PyList>, reading: &str) -> Result<Self, Failure> {
+        Self::read_as(
+            klump_table::Table::from_documents(IN_MEMORY, list_cells(documents)?)?,
+            reading,
+        )
     }
 
     #[staticmethod]
-    fn from_matrix(matrix: Matrix) -> Result<Self, Failure> {
-        Ok(Self(klump_table::Table::from_matrix(IN_MEMORY, copied(&matrix)?)?))
+    fn from_matrix(matrix: Matrix, reading: &str) -> Result<Self, Failure> {
+        Self::read_as(klump_table::Table::from_matrix(IN_MEMORY, copied(&matrix)?)?, reading)
     }
 }
 

@@ -1,13 +1,13 @@
 //! The tokenizer and the TF-IDF vectorizer behind `klump.text`.
 
+use std::path::PathBuf;
+
 use klump_text::Matrix;
 use numpy::{IntoPyArray, PyArray1};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use serde::de::DeserializeOwned;
 
-use crate::call::{Failure, detached, on_threads};
+use crate::call::{Failure, detached, on_threads, parse};
 
 /// The values, indices and row offsets, as SciPy takes them.
 type Sparse<'py> =
@@ -17,26 +17,16 @@ fn sparse(py: Python<'_>, Matrix { indptr, indices, values, .. }: Matrix) -> Spa
     (values.into_pyarray(py), indices.into_pyarray(py), indptr.into_pyarray(py))
 }
 
-/// Reads JSON, and names the field that is wrong.
-fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Failure> {
-    let value: serde_json::Value = serde_json::from_str(json)?;
-    serde_path_to_error::deserialize(value)
-        .map_err(|error| PyValueError::new_err(format!("invalid parameter: {error}")).into())
-}
-
-impl From<klump_text::Error> for Failure {
-    fn from(error: klump_text::Error) -> Self {
-        match error {
-            klump_text::Error::Run(error) => error.into(),
-            _ => Self(PyValueError::new_err(error.to_string())),
-        }
-    }
-}
-
 /// The English and the Chinese stop words.
 #[pyfunction]
 pub(crate) fn stop_words() -> (Vec<&'static str>, Vec<&'static str>) {
     (klump_text::stop_words::english().collect(), klump_text::stop_words::chinese().collect())
+}
+
+/// The words in a file, as the command line reads them.
+#[pyfunction]
+pub(crate) fn read_words(path: PathBuf, encoding: Option<String>) -> Result<Vec<String>, Failure> {
+    Ok(klump_workflow::files::read_words(&path, encoding)?)
 }
 
 /// Called with a document, returns its terms.

@@ -4,13 +4,13 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use klump::{ModelFile, Run};
-use klump_workflow::files::{Pass, parse_size};
+use klump_workflow::files::{self, Pass, parse_size};
 use klump_workflow::{Clustering, FitOptions, Labelled, Prediction};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
 
-use crate::call::{Failure, detached, on_threads};
+use crate::call::{Failure, detached, on_threads, parse};
 use crate::model::Model;
 use crate::table::Table;
 
@@ -76,7 +76,7 @@ pub(crate) fn fit_table<'py>(
     memory: Option<&str>,
 ) -> Result<Explained<'py>, Failure> {
     let (like, start) = (like.map(|like| like.0.clone()), start.map(|start| start.0.clone()));
-    let options = FitOptions { like, start, ..serde_json::from_str(options)? };
+    let options = FitOptions { like, start, ..parse(options)? };
     let run = with_memory(on_threads(threads).with_seed(seed), memory)?;
     let clustering = match input {
         Input::Table(table) => {
@@ -84,7 +84,7 @@ pub(crate) fn fit_table<'py>(
             detached(py, run, |run| klump_workflow::fit(&table.0, &options, run))?
         }
         Input::File(path, reading) => {
-            let (reading, mut rows) = (serde_json::from_str(&reading)?, Labelled::default());
+            let (reading, mut rows) = (parse(&reading)?, Labelled::default());
             let mut clustering = detached(py, run, |run| {
                 klump_workflow::fit_file(
                     &path,
@@ -105,13 +105,26 @@ pub(crate) fn fit_table<'py>(
 #[pyfunction]
 pub(crate) fn compare_table<'py>(
     py: Python<'py>,
-    table: &Table,
+    input: Input,
     options: &str,
     seed: u64,
     threads: Option<usize>,
+    memory: Option<&str>,
 ) -> Result<(String, String, String, Explained<'py>), Failure> {
-    let (options, run) = (serde_json::from_str(options)?, on_threads(threads).with_seed(seed));
-    let comparison = detached(py, run, |run| klump_workflow::compare(&table.0, &options, run))?;
+    let (options, run) =
+        (parse(options)?, with_memory(on_threads(threads).with_seed(seed), memory)?);
+    let comparison = match input {
+        Input::Table(table) => {
+            let table = table.get();
+            detached(py, run, |run| klump_workflow::compare(&table.0, &options, run))?
+        }
+        Input::File(path, reading) => {
+            let reading = parse(&reading)?;
+            detached(py, run, |run| {
+                klump_workflow::compare(&files::read(&path, &reading, run)?, &options, run)
+            })?
+        }
+    };
     let (json, text) =
         (serde_json::to_string(&comparison.summary)?, comparison.summary.to_text(TEXT_WIDTH));
     Ok((json, text, comparison.report(), explained(py, comparison.best)?))
@@ -148,10 +161,7 @@ pub(crate) fn write_report(path: PathBuf, html: &str) -> Result<(), Failure> {
 /// Refuses an output that cannot be written or is one of the inputs.
 #[pyfunction]
 pub(crate) fn check_output(inputs: Vec<PathBuf>, output: PathBuf) -> Result<(), Failure> {
-    Ok(klump_workflow::files::check_outputs(
-        &inputs.iter().map(PathBuf::as_path).collect::<Vec<_>>(),
-        &[&output],
-    )?)
+    Ok(files::check_outputs(&inputs.iter().map(PathBuf::as_path).collect::<Vec<_>>(), &[&output])?)
 }
 
 /// A model with its preparation. Pickling wraps the bytes of its file.
@@ -199,7 +209,7 @@ impl Pipeline {
                 detached(py, run, |run| self.0.predict(&table.0, &na, truth, run))?
             }
             Input::File(path, reading) => {
-                let (reading, mut rows) = (serde_json::from_str(&reading)?, Labelled::default());
+                let (reading, mut rows) = (parse(&reading)?, Labelled::default());
                 let summary = detached(py, run, |run| {
                     self.0.predict_file(
                         &path,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from klump._streams import BirchEstimator
+from klump._birch import BirchEstimator
 
 
 class Birch(BirchEstimator):

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+import logging
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +31,9 @@ from klump import _core
 from klump.spark._columns import feature_columns, table_columns
 from klump.spark._params import KMeansParams
 from klump.spark._writer import ParamsWriter
+
+# For each task, since every batch of a partition may repeat them.
+_MOST_WARNINGS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +123,7 @@ class KMeansModel(Model, KMeansParams, MLReadable["KMeansModel"], MLWritable):
 
     def predict(self, value: Vector) -> int:
         """The cluster of one vector."""
-        if self._header()["prepared"]:
+        if self._native.is_prepared:
             raise ValueError("this model prepares the columns of a table itself; use transform")
         row = value.toArray() if isinstance(value, Vector) else value
         return int(self._native.predict(np.array([row], np.float64), 1)[0])
@@ -152,21 +156,18 @@ class KMeansModel(Model, KMeansParams, MLReadable["KMeansModel"], MLWritable):
             f"distanceMeasure={self.getDistanceMeasure()}, numFeatures={self.numFeatures}"
         )
 
-    def _header(self) -> Any:
-        return json.loads(self._native.header())
-
     def _transform(self, dataset: DataFrame) -> DataFrame:
         self._check_output(dataset)
-        header = self._header()
-        if header["prepared"]:
-            columns = table_columns(dataset, header["columns"] or [self.getFeaturesCol()])
+        if self._native.is_prepared:
+            names = json.loads(self._native.header())["columns"]
+            columns = table_columns(dataset, names or [self.getFeaturesCol()])
         else:
             columns = feature_columns(dataset, self.getFeaturesCol())
         # Spark 4.3 fails on a vector column if an Arrow UDF sits right on a Parquet scan. A value
         # that is used twice keeps a projection between them, and still lets filters through.
         spacer = f"{self.uid}_spacer"
         spaced = dataset.select("*", next(iter(columns.values())).isNull().alias(spacer))
-        label = _labeller(self._native, list(columns), header["prepared"])
+        label = _labeller(self._native, list(columns))
         labels = label(*columns.values(), spacer, spacer)
         # As MLlib notes it, so that OneHotEncoder need not count the clusters.
         metadata = {"ml_attr": {"type": "nominal", "num_vals": self._native.shape[0]}}
@@ -174,20 +175,26 @@ class KMeansModel(Model, KMeansParams, MLReadable["KMeansModel"], MLWritable):
         return spaced.select("*", labels).drop(spacer)
 
 
-def _labeller(model: _core.Model, names: list[str], is_prepared: bool) -> Callable[..., Column]:
+def _labeller(model: _core.Model, names: list[str]) -> Callable[..., Column]:
     """A UDF whose first arguments are these columns. It is nested for the reason in `_passes`."""
-    pipeline = _core.Pipeline(model.to_bytes()) if is_prepared else None
+    pipeline = _core.Pipeline(model.to_bytes()) if model.is_prepared else None
     labeller = pipeline or model
 
     def label(batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
-        threads, first_row = cast(TaskContext, TaskContext.get()).cpus(), 0
+        task = cast(TaskContext, TaskContext.get())
+        threads, first_row, n_logged = task.cpus(), 0, 0
         for arrays in batches:
             batch = pa.record_batch(list(arrays[: len(names)]), names)
             if isinstance(labeller, _core.Model):
                 yield pa.array(_core.label_batch(labeller, batch, first_row, threads))
             else:
-                table = _core.Table.from_arrow(batch.__arrow_c_stream__(), "null", threads)
-                yield pa.array(labeller.predict(table, [], None, threads, None)[0][0])
+                table = _core.Table.from_arrow(batch.__arrow_c_stream__(), "{}", threads)
+                rows, summary, _ = labeller.predict(table, [], None, threads, None)
+                place = f"partition {task.partitionId()}, {len(batch)} rows from row {first_row}"
+                for doubt in json.loads(summary)["warnings"][: _MOST_WARNINGS - n_logged]:
+                    logging.getLogger("klump.spark").warning("%s: %s", place, doubt)
+                    n_logged += 1
+                yield pa.array(rows[0])
             first_row += len(batch)
 
     # PySpark's stubs lack the form that it infers from the annotations.

@@ -9,7 +9,7 @@ use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::call::{Failure, detached, on_threads};
+use crate::call::{Failure, detached, on_threads, parse};
 use crate::model::{Model, labels};
 use crate::table::arrow_batches;
 
@@ -23,7 +23,7 @@ pub(crate) fn fit_partitions(
     columns: Option<Vec<String>>,
     seed: u64,
 ) -> Result<(Model, usize, Vec<String>), Failure> {
-    let params: DistributedKMeans = serde_json::from_str(params)?;
+    let params: DistributedKMeans = parse(params)?;
     let outcome = detached(py, Run::new().with_seed(seed), |run| {
         let mut raised = None;
         let outcome = params.fit(run, &mut |job| {

@@ -1,0 +1,218 @@
+"""What `klump.fit` and `klump.compare` return, and the model that labels new tables."""
+
+from __future__ import annotations
+
+import html
+import json
+import os
+import warnings
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from klump import _core
+from klump._request import (
+    column_of,
+    keyword_errors,
+    names_of,
+    reading_of,
+    refuse_unknown,
+    size_of,
+    with_keywords,
+)
+from klump._settings import threads_of
+from klump._sources import input_of
+
+Path: TypeAlias = str | os.PathLike[str]
+Names: TypeAlias = str | Iterable[Any] | None
+
+
+class TableWarning(UserWarning):
+    """Something about a table, such as an unreadable cell or drift, that should be checked."""
+
+
+class Text(str):
+    """A string that a notebook or prompt shows as it is, without quotes."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+class Summarised:
+    """A result with the summary that the command line would print."""
+
+    def __init__(self, summary: str, text: str, doubts: list[str]) -> None:
+        self._summary, self._text = summary, text
+        self.warnings: list[str] = [with_keywords(doubt) for doubt in doubts]
+
+    def summary(self) -> str:
+        """The summary that the command line prints."""
+        return Text(self._text + "".join(f"\nwarning: {line}" for line in self.warnings))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The summary as data, as `--json` prints it."""
+        return dict(json.loads(self._summary))
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _warn(self) -> None:
+        for message in self.warnings:
+            warnings.warn(message, TableWarning, stacklevel=3)
+
+
+class Reported:
+    """A result with a report."""
+
+    # The page, or an object that draws it when it is made a string.
+    _report: object
+    _inputs: list[str]
+
+    def report(self, path: Path | None = None) -> str:
+        """The explanation as one self-contained HTML page, which is also written to `path`."""
+        self._report = page = str(self._report)
+        if path is not None:
+            _core.check_output(self._inputs, path)
+            _core.write_report(path, page)
+        return page
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and the notebook's apart.
+        return (
+            '<div><iframe sandbox title="klump report" style="width:100%;height:720px;border:0" '
+            f'srcdoc="{html.escape(self.report())}"></iframe></div>'
+        )
+
+
+class _Rows(Summarised):
+    """What a fit and a prediction share."""
+
+    def __init__(self, rows: _core.Rows, summary: str, text: str) -> None:
+        facts = json.loads(summary)
+        super().__init__(summary, text, facts["warnings"])
+        self.labels, self.distances, self.outliers, memberships = rows
+        self.memberships = np.column_stack(memberships) if memberships else None
+        self.sizes: list[int] = facts["sizes"]
+        self.inertia: float = facts["inertia"]
+        self.scores: dict[str, float] | None = facts["scores"]
+
+
+class Prediction(_Rows):
+    """The labels, distances and outlier flags of new rows; see `Clustering` for the attributes."""
+
+
+class Pipeline:
+    """A fitted model with the preparation of its table, as `klump.load` returns it."""
+
+    def __init__(self, native: _core.Pipeline, inputs: list[str] | None = None) -> None:
+        self._native, self._inputs = native, inputs or []
+
+    @property
+    def n_clusters(self) -> int:
+        """The number of clusters."""
+        return self._native.model().shape[0]
+
+    @property
+    def centers(self) -> NDArray[np.float64]:
+        """The centres, in prepared units."""
+        return self._native.model().centers()
+
+    def predict(self, data: Any, **options: Any) -> NDArray[np.int32]:
+        """The cluster of each row of `data`. Takes the options of `assign`."""
+        prediction = self._assign(data, **options)
+        prediction._warn()
+        return prediction.labels
+
+    def assign(
+        self,
+        data: Any,
+        *,
+        na: Names = None,
+        truth: str | None = None,
+        threads: int | None = None,
+        memory: int | str | None = None,
+        memberships: bool = False,
+        **reading: Any,
+    ) -> Prediction:
+        """Label new rows, with distances, outlier flags, unseen categories and drift.
+
+        Columns are matched by name, or by position where there are no names. The options are those
+        of `klump.fit`.
+        """
+        prediction = self._assign(data, na, truth, threads, memory, memberships, **reading)
+        prediction._warn()
+        return prediction
+
+    def save(self, path: Path) -> None:
+        """Write the model file, for `klump.load` or `klump predict`."""
+        _core.check_output(self._inputs, path)
+        self._native.model().save(path)
+
+    def __repr__(self) -> str:
+        return f"<klump.Pipeline of {self.n_clusters} clusters>"
+
+    def _assign(
+        self,
+        data: Any,
+        na: Names = None,
+        truth: str | None = None,
+        threads: int | None = None,
+        memory: int | str | None = None,
+        memberships: bool = False,
+        **options: Any,
+    ) -> Prediction:
+        reading = reading_of(options)
+        refuse_unknown(options)
+        threads = threads_of(threads, "threads")
+        with keyword_errors():
+            source, truth = input_of(data, reading, threads), column_of(truth, data, "truth")
+            pipeline = self._native.with_memberships() if memberships else self._native
+            return Prediction(
+                *pipeline.predict(source, names_of(na), truth, threads, size_of(memory))
+            )
+
+
+class Clustering(_Rows, Pipeline, Reported):
+    """A clustered table: its labels and explanation, and the model that labels new rows.
+
+    Attributes
+    ----------
+    labels : ndarray of int32
+        Each row's cluster, or -1 for a row with no value in any used column.
+    distances : ndarray of float64
+        Each row's distance to its centre, in prepared units.
+    outliers : ndarray of bool
+        Whether each row is far from its cluster.
+    memberships : ndarray of shape (n_rows, n_clusters), or None
+        If they were asked for, how far each row belongs to each cluster.
+    best_k : int or None
+        The chosen number of clusters; None if `k` was given or there are no clear clusters.
+    sizes : list of int
+        The rows in each cluster.
+    inertia : float
+        The sum of squared distances.
+    scores : dict or None
+        Agreement with the `truth` column: `nmi`, `ari` and others.
+    topics : list of list of str
+        For each cluster, the terms that set its text apart.
+    warnings : list of str
+        What should be checked. Each is also issued as a `TableWarning`.
+    """
+
+    def __init__(
+        self,
+        native: _core.Pipeline,
+        rows: _core.Rows,
+        summary: str,
+        text: str,
+        report: object,
+        inputs: list[str],
+    ) -> None:
+        _Rows.__init__(self, rows, summary, text)
+        Pipeline.__init__(self, native, inputs)
+        facts = self.to_dict()
+        self.topics: list[list[str]] = [cluster["terms"] for cluster in facts["clusters"]]
+        self.best_k: int | None = (facts["choice"] or {}).get("best_k")
+        self._report = report
