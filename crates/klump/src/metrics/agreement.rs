@@ -25,7 +25,8 @@ pub enum Average {
 }
 
 /// The contingency table of true classes and predicted clusters. Every score is 1 when they group
-/// the rows alike, with the exception noted at [`fowlkes_mallows`](Self::fowlkes_mallows).
+/// the rows alike, except [`mutual_information`](Self::mutual_information) and as noted at
+/// [`fowlkes_mallows`](Self::fowlkes_mallows).
 #[derive(Clone, Debug)]
 pub struct Agreement {
     n_rows: usize,
@@ -110,6 +111,27 @@ impl Agreement {
         self.information_above(|| expected_information(&self.classes, &self.clusters, self.n_rows))
     }
 
+    /// The mutual information of the two labellings, in nats.
+    pub fn mutual_information(&self) -> f64 {
+        let n = self.n_rows as f64;
+        let terms = self.cells.iter().map(|&(class, cluster, count)| {
+            let by_chance = self.classes[class] as f64 * self.clusters[cluster] as f64 / n;
+            count as f64 / n * (count as f64 / by_chance).ln()
+        });
+        let shared = terms.sum::<f64>();
+        if shared > 0.0 && self.classes.len().min(self.clusters.len()) > 1 { shared } else { 0.0 }
+    }
+
+    /// How far each cluster holds a single class, from 0 to 1 (Rosenberg and Hirschberg, 2007).
+    pub fn homogeneity(&self) -> f64 {
+        self.explained(&self.classes, self.clusters.len())
+    }
+
+    /// How far each class lies in a single cluster, from 0 to 1.
+    pub fn completeness(&self) -> f64 {
+        self.explained(&self.clusters, self.classes.len())
+    }
+
     /// The share of pairs of rows that both labellings join, or both part.
     pub fn rand(&self) -> f64 {
         let Pairs { all, in_class, in_cluster, in_both } = self.pairs();
@@ -191,6 +213,19 @@ impl Agreement {
         }
     }
 
+    fn entropy(&self, sizes: &[usize]) -> f64 {
+        let n = self.n_rows as f64;
+        sizes.iter().map(|&size| size as f64 / n * (n / size as f64).ln()).sum()
+    }
+
+    /// The share of the entropy of `sizes` that the `n_others` groups of the other side explain.
+    fn explained(&self, sizes: &[usize], n_others: usize) -> f64 {
+        match self.cells.len() == n_others {
+            true => 1.0,
+            false => (self.mutual_information() / self.entropy(sizes)).min(1.0),
+        }
+    }
+
     /// Where the mutual information lies between `floor` and the averaged entropies.
     fn information_above(&self, floor: impl FnOnce() -> f64) -> f64 {
         if self.is_perfect() {
@@ -198,21 +233,14 @@ impl Agreement {
         } else if self.classes.len() == 1 || self.clusters.len() == 1 {
             return 0.0;
         }
-        let n = self.n_rows as f64;
-        let term = |count: usize, ratio: f64| count as f64 / n * ratio.ln();
-        let [a, b] = [&self.classes, &self.clusters]
-            .map(|sizes| sizes.iter().map(|&size| term(size, n / size as f64)).sum::<f64>());
-        let shared = self.cells.iter().map(|&(class, cluster, count)| {
-            let by_chance = self.classes[class] as f64 * self.clusters[cluster] as f64 / n;
-            term(count, count as f64 / by_chance)
-        });
+        let [a, b] = [&self.classes, &self.clusters].map(|sizes| self.entropy(sizes));
         let ceiling = match self.average {
             Average::Min => a.min(b),
             Average::Geometric => (a * b).sqrt(),
             Average::Arithmetic => (a + b) / 2.0,
             Average::Max => a.max(b),
         };
-        let (shared, floor) = (shared.sum::<f64>().clamp(0.0, ceiling), floor());
+        let (shared, floor) = (self.mutual_information().min(ceiling), floor());
         // If one side is all single rows, chance alone may reach the ceiling.
         if ceiling - floor < 1e-12 * ceiling { 0.0 } else { (shared - floor) / (ceiling - floor) }
     }
@@ -232,4 +260,18 @@ fn without_empty(sizes: &[usize]) -> (Vec<usize>, Vec<usize>) {
 /// A share of nothing is whole: no mistake was possible.
 fn share(part: u128, whole: u128) -> f64 {
     if whole == 0 { 1.0 } else { part as f64 / whole as f64 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn splitting_classes_costs_completeness_but_not_homogeneity() {
+        let split = Agreement::new(&[0, 0, 1, 1], &[0, 1, 2, 3]).unwrap();
+        assert!((split.mutual_information() - 2_f64.ln()).abs() < 1e-15);
+        assert_eq!((split.homogeneity(), split.completeness()), (1.0, 0.5));
+        let joined = Agreement::new(&[0, 0, 1], &[5, 5, 5]).unwrap();
+        assert_eq!((joined.homogeneity(), joined.completeness()), (0.0, 1.0));
+    }
 }
