@@ -119,20 +119,37 @@ impl<'a> Lloyd<'a> {
 
     /// Gives each row its nearest centre, and returns how many changed, if that is known.
     pub fn assign(&mut self) -> Result<Option<usize>> {
-        self.pass(false)?;
+        self.pass(|_, _, _| ())?;
         Ok(self.totals.as_ref().map(|_| self.blocks.iter().map(|block| block.moves.len()).sum()))
     }
 
     /// Assigns the rows and returns their exact inertia, reading each block once.
     pub fn assign_and_measure(&mut self) -> Result<f64> {
-        self.pass(true)
+        let data = self.data;
+        let by_block = self.pass(|block, state, centers| {
+            weighted_distances(data, block, state, centers).iter().sum::<f64>()
+        })?;
+        Ok(by_block.iter().sum())
     }
 
-    fn pass(&mut self, measure: bool) -> Result<f64> {
+    /// Assigns the rows afresh, and returns for each block the distances to their second centres,
+    /// in frame units.
+    pub fn assign_with_runners_up(&mut self) -> Result<Vec<Vec<f32>>> {
+        self.forget_bounds();
+        self.pass(|_, state, _| state.bounds.runner_up())
+    }
+
+    /// Searches each block, and returns what `digest` makes of its number, its state and the centres.
+    fn pass<T: Send>(
+        &mut self,
+        digest: impl Fn(usize, &BlockState, &[f64]) -> T + Sync,
+    ) -> Result<Vec<T>> {
         let (data, panels, n_clusters) = (self.data, &self.panels, self.n_clusters());
         let (isa, scale) =
             (data.space.packer.isa(), data.space.packer.frame().scale() * self.caution);
-        let shifts = self.shifts.replace(vec![0.0; n_clusters]);
+        // Plain groups are sized for the cache, so their bounds can outgrow the rows many times over.
+        let sheds = panels.grouping().n_groups() > plan::affordable_groups(data);
+        let shifts = std::mem::replace(&mut self.shifts, (!sheds).then(|| vec![0.0; n_clusters]));
         let drift = shifts
             .filter(|_| data.space.strategy != Strategy::Lloyd)
             .map(|shifts| Drift::new(panels.grouping(), shifts.iter().map(|shift| shift * scale)));
@@ -152,16 +169,16 @@ impl<'a> Lloyd<'a> {
             }
             state.moves.clear();
             let cost = state.bounds.search(&block, panels, track.then_some(&mut state.moves));
-            let inertia = match measure {
-                true => weighted_distances(data, index, state, panels.centers()).iter().sum(),
-                false => 0.0,
-            };
-            Ok((cost.wild, inertia))
+            let digested = digest(index, state, panels.centers());
+            if sheds {
+                state.bounds.shed();
+            }
+            Ok((cost.wild, digested))
         })?;
         if results.iter().any(|&(wild, _)| wild) {
             check_cells(&data.points.rows)?;
         }
-        Ok(results.iter().map(|&(_, inertia)| inertia).sum())
+        Ok(results.into_iter().map(|(_, digested)| digested).collect())
     }
 
     /// Writes the means, weights and errors of the present assignment to `clusters`.
@@ -314,4 +331,27 @@ fn weighted_distances(
             .for_each(|(distance, weight)| *distance *= weight);
     }
     distances
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Run;
+    use crate::engine::{Points, Space};
+
+    #[test]
+    fn bounds_that_outgrow_the_rows_are_not_kept() {
+        let values: Vec<f32> = (0..200_000).map(|row| (row % 4096) as f32 + 0.25).collect();
+        let (points, run) = (Points::unweighted(Rows::new(&values, 1)), Run::new());
+        let space = Space::new(&points.rows, Metric::Euclidean, Strategy::Auto, &run).unwrap();
+        let data = Prepared::unpacked(points, &space);
+        let mut lloyd = Lloyd::brief(&data, (0..4096).map(f64::from).collect());
+        assert_eq!(lloyd.assign_and_measure().unwrap(), 12_500.0);
+        assert!(lloyd.bounds().flat_map(Bounds::runner_up).all(f32::is_infinite));
+
+        lloyd.move_to(&mut (0..4096).map(|center| f64::from(center) + 0.5).collect());
+        assert_eq!(lloyd.assign_and_measure().unwrap(), 12_500.0);
+        let seconds = lloyd.assign_with_runners_up().unwrap().concat();
+        assert!(seconds.len() == values.len() && seconds.into_iter().all(f32::is_finite));
+    }
 }

@@ -75,12 +75,16 @@ pub(super) fn grouping(data: &Prepared, centers: &[f64]) -> Grouping {
         Strategy::Elkan => 8,
         Strategy::Auto => GROUP_WORK.div_ceil(data.space.packer.words() + 4).max(32),
     };
-    let affordable = (data.spare_bytes() / (size_of::<f32>() * data.points.len())).max(1);
-    let n_groups = (rows.n_rows() / wanted).clamp(1, affordable);
+    let n_groups = (rows.n_rows() / wanted).clamp(1, affordable_groups(data));
     let group_len = Grouping::fitting(rows.n_rows().div_ceil(n_groups));
     let mut order: Vec<u32> = (0..rows.n_rows() as u32).collect();
     bisect(data.space.packer.isa(), rows, &mut order, group_len);
     Grouping::new(order, group_len)
+}
+
+/// The most groups for which every row can keep a lower bound.
+pub(super) fn affordable_groups(data: &Prepared) -> usize {
+    (data.spare_bytes() / (size_of::<f32>() * data.points.len()).max(1)).max(1)
 }
 
 /// Orders centres by recursive balanced 2-means, cutting only at multiples of `group_len`.

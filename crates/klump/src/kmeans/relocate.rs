@@ -109,14 +109,11 @@ pub(crate) fn split_worst(
 
 /// The centres without the `count` whose rows would lose least by going to their second choice.
 pub(crate) fn drop_least_useful(mut lloyd: Lloyd, count: usize) -> Result<Vec<f64>> {
-    lloyd.forget_bounds();
-    lloyd.assign()?;
+    let runners_up = lloyd.assign_with_runners_up()?;
     let (points, n_clusters) = (&lloyd.data.points, lloyd.n_clusters());
     let (mut utility, mut row) = (vec![0.0; n_clusters], 0);
-    for bounds in lloyd.bounds() {
-        for ((&label, &own), second) in
-            bounds.labels().iter().zip(bounds.upper()).zip(bounds.runner_up())
-        {
+    for (bounds, seconds) in lloyd.bounds().zip(runners_up) {
+        for ((&label, &own), second) in bounds.labels().iter().zip(bounds.upper()).zip(seconds) {
             let loss = f64::from(second.max(0.0)).powi(2) - f64::from(own).powi(2);
             utility[label as usize] += points.weight(row) * loss.max(0.0);
             row += 1;

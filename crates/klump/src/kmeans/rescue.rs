@@ -198,8 +198,7 @@ fn cheapest_first(lloyd: &Lloyd, weights: &[f64]) -> Result<Vec<usize>> {
     let centers = Points::unweighted(Rows::new(lloyd.centers(), lloyd.data.points.n_cols()));
     let data = Prepared::unpacked(centers, lloyd.data.space);
     let mut among = Lloyd::brief(&data, lloyd.centers().to_vec());
-    among.assign()?;
-    let gaps = among.bounds().flat_map(|bounds| bounds.runner_up());
+    let gaps = among.assign_with_runners_up()?.into_iter().flatten();
     let costs: Vec<f64> =
         gaps.zip(weights).map(|(gap, w)| w * f64::from(gap.max(0.0)).powi(2)).collect();
     let mut order: Vec<usize> = (0..costs.len()).collect();
