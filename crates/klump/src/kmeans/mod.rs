@@ -4,6 +4,7 @@ pub(crate) mod dense;
 mod explore;
 pub(crate) mod finish;
 mod line;
+pub(crate) mod merger;
 pub(crate) mod relocate;
 pub(crate) mod rescue;
 mod schedule;

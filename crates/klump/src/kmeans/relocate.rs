@@ -4,7 +4,7 @@
 //! Unlike the paper, a split follows a row drawn by squared distance, the runs between are short,
 //! and breaths that split every cluster alternate with shallow ones.
 
-use klump_kernels::{Isa, Rows, Targets, distances_to_own};
+use klump_kernels::{Rows, distances_to_own};
 use rand::RngExt;
 
 use crate::Result;
@@ -127,6 +127,7 @@ pub(crate) fn drop_least_useful(mut lloyd: Lloyd, count: usize) -> Result<Vec<f6
         (vec![false; n_clusters], vec![false; n_clusters], 0);
     for cluster in ranked {
         if n_dropped < count && !spared[cluster] {
+            lloyd.data.space.run.check()?;
             dropped[cluster] = true;
             n_dropped += 1;
             spared[nearest_other(lloyd.data, lloyd.centers(), cluster).0] = true;
@@ -134,31 +135,6 @@ pub(crate) fn drop_least_useful(mut lloyd: Lloyd, count: usize) -> Result<Vec<f6
     }
     let kept = (0..n_clusters).filter(|&cluster| !dropped[cluster]).take(n_clusters - count);
     Ok(Rows::new(lloyd.centers(), points.n_cols()).gather(kept))
-}
-
-pub(crate) struct Merger {
-    pub kept: usize,
-    pub freed: usize,
-    /// What it adds to the error.
-    pub cost: f64,
-}
-
-/// Of two or more clusters, merges the pair that adds least to the error (Ward, 1963), by moving
-/// the first of them to their common mean.
-pub(crate) fn merge_cheapest(isa: Isa, means: &mut [f64], weights: &[f64]) -> Merger {
-    let (k, n_cols) = (weights.len(), means.len() / weights.len());
-    let mut gaps = vec![0.0_f64; k * k];
-    Targets::new(means.to_vec(), n_cols).distances(isa, &Rows::new(means, n_cols), 0, &mut gaps);
-    let share = |a: usize, b: usize| weights[b] / (weights[a] + weights[b]).max(f64::MIN_POSITIVE);
-    let cost = |(a, b): (usize, usize)| (weights[a] * share(a, b) * gaps[a * k + b].powi(2), a, b);
-    let pairs = (1..k).flat_map(|b| (0..b).map(move |a| (a, b)));
-    let (cost, kept, freed) =
-        pairs.map(cost).min_by(|x, y| x.0.total_cmp(&y.0)).expect("two clusters");
-    for col in 0..n_cols {
-        let gap = means[freed * n_cols + col] - means[kept * n_cols + col];
-        means[kept * n_cols + col] += share(kept, freed) * gap;
-    }
-    Merger { kept, freed, cost }
 }
 
 /// The centre nearest to centre `cluster`, and the squared distance to it.

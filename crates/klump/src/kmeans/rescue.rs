@@ -6,6 +6,7 @@
 
 use klump_kernels::{Precision, Rows};
 
+use super::merger::Merger;
 use super::relocate::nearest_other;
 use crate::Result;
 use crate::engine::parallel::{self, block_rows};
@@ -62,7 +63,7 @@ pub(crate) fn rescue_by_weight(
         .max((points.len() / 32).clamp(256, 1024));
     let (errors, cheapest) = (Errors::of(lloyd)?, cheapest_first(lloyd, &weights)?);
     let (neighbor, gap) = nearest_other(lloyd.data, lloyd.centers(), cheapest[0]);
-    if errors.total() <= merger(&weights, cheapest[0], neighbor, gap).1 {
+    if errors.total() <= Merger::new(&weights, neighbor, cheapest[0], gap).price() {
         return Ok(None);
     }
     let (sample, closest, unit) = errors.draw(draws, random);
@@ -80,16 +81,14 @@ pub(crate) fn rescue_by_weight(
         if touched[cluster] || touched[neighbor] {
             continue;
         }
-        let (share, needed) = merger(&weights, cluster, neighbor, gap);
+        let merger = Merger::new(&weights, neighbor, cluster, gap);
         // Where one group was missed there are often more, and they are worth a longer look.
         let tries = if mergers.is_empty() { 1 } else { 4 };
-        let Some(candidate) = find_gain(&mut greedy, needed + least_gain, tries, random)? else {
+        let Some(candidate) = find_gain(&mut greedy, merger.price() + least_gain, tries, random)?
+        else {
             break;
         };
-        for col in 0..n_cols {
-            let merged = neighbor * n_cols + col;
-            centers[merged] += share * (centers[cluster * n_cols + col] - centers[merged]);
-        }
+        merger.apply(&mut centers, n_cols);
         sphere::project(space.metric, &mut centers[neighbor * n_cols..][..n_cols], n_cols);
         let row = drawn.points.rows.gather([greedy.admit(candidate)]);
         centers[cluster * n_cols..][..n_cols].copy_from_slice(&row);
@@ -119,12 +118,6 @@ fn find_gain(
         }
     }
     Ok(None)
-}
-
-/// The share of `cluster` in its merger with `neighbor`, and the gain that would clearly pay for it.
-fn merger(weights: &[f64], cluster: usize, neighbor: usize, gap: f64) -> (f64, f64) {
-    let share = weights[cluster] / (weights[cluster] + weights[neighbor]).max(f64::MIN_POSITIVE);
-    (share, 1.5 * share * weights[neighbor] * gap)
 }
 
 /// The rows' errors in frame units, summed in chunks. Chunks are drawn first, so that the one step

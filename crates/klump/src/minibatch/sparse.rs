@@ -3,7 +3,7 @@
 use super::{MiniBatchKMeans, Movement, State};
 use crate::data::with_entries;
 use crate::engine::{FAR_ROWS, Sample, Sampler, TopRows};
-use crate::kmeans::relocate::{Merger, merge_cheapest};
+use crate::kmeans::merger::Merger;
 use crate::kmeans::sparse::{Points, check_size};
 use crate::run::Random;
 use crate::{Algorithm, Assignment, Csr, Data, Fit, KMeans, Metric, Model, Result, Run};
@@ -123,11 +123,12 @@ fn assign(
         }
         let mut totals = state.counts.clone();
         nearest.labels.iter().enumerate().for_each(|(row, &l)| totals[l as usize] += weight(row));
-        let mut centers = state.model.centers().to_vec();
-        let Merger { kept, freed, cost } = merge_cheapest(run.isa()?, &mut centers, &totals);
-        if gain <= 1.5 * cost {
+        let merger = Merger::cheapest(state.model.centers(), &totals, run)?;
+        if gain <= merger.price() {
             return Ok((nearest, moves > 0));
         }
+        let (mut centers, Merger { kept, freed, .. }) = (state.model.centers().to_vec(), merger);
+        merger.apply(&mut centers, n_cols);
         centers[freed * n_cols..][..n_cols].copy_from_slice(&candidate);
         state.counts[kept] += std::mem::take(&mut state.counts[freed]);
         state.model = Model::fitted(centers, n_cols, Metric::Euclidean);

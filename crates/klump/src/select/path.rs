@@ -8,7 +8,8 @@
 use crate::Result;
 use crate::engine::{Clusters, Goal, Prepared, Rule, sphere};
 use crate::global::Solution;
-use crate::kmeans::relocate::{Merger, drop_least_useful, merge_cheapest, split_worst};
+use crate::kmeans::merger::Merger;
+use crate::kmeans::relocate::{drop_least_useful, split_worst};
 use crate::run::Random;
 
 const SETTLE: Rule = Rule { goal: Goal::Gain(1e-3), max_iter: 20, momentum: true, stage: None };
@@ -16,7 +17,7 @@ const GROW: Rule = Rule { max_iter: 3, ..SETTLE };
 const MOST_SURPLUS: usize = 64;
 
 /// The clusters for each of `ks`, which ascend from 1 to at most the number of distinct rows.
-pub(crate) fn grow(data: &Prepared, ks: &[usize], random: &mut Random) -> Result<Vec<Clusters>> {
+pub(super) fn grow(data: &Prepared, ks: &[usize], random: &mut Random) -> Result<Vec<Clusters>> {
     let mut tip = Solution::mean(data, SETTLE)?;
     let mut path: Vec<Clusters> = Vec::with_capacity(ks.len());
     for &k in ks {
@@ -32,11 +33,12 @@ pub(crate) fn grow(data: &Prepared, ks: &[usize], random: &mut Random) -> Result
             tip = Solution::from(data, centers, SETTLE)?;
         }
         if let Some(before) = path.last_mut().filter(|before| before.errors.len() == k - 1) {
-            let (mut centers, n_cols) = (tip.clusters.means.clone(), data.points.n_cols());
-            let Merger { freed, cost, .. } =
-                merge_cheapest(data.space.packer.isa(), &mut centers, &tip.clusters.weights);
-            if tip.clusters.error() + cost < before.error() {
-                centers.drain(freed * n_cols..(freed + 1) * n_cols);
+            let Clusters { means, weights, .. } = &tip.clusters;
+            let merger = Merger::cheapest(means, weights, data.space.run)?;
+            if tip.clusters.error() + merger.cost < before.error() {
+                let (mut centers, n_cols) = (means.clone(), data.points.n_cols());
+                merger.apply(&mut centers, n_cols);
+                centers.drain(merger.freed * n_cols..(merger.freed + 1) * n_cols);
                 sphere::project(data.space.metric, &mut centers, n_cols);
                 *before = Solution::from(data, centers, SETTLE)?.clusters;
             }
