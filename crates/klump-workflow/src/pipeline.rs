@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+pub(crate) use klump::count_labels;
 use klump::{Assignment, Model, ModelFile, Run};
 use klump_table::Encoding;
 use klump_table::stats::Quantiles;
@@ -160,12 +161,6 @@ impl Nearest {
         let distances = features.spread_out(self.distances, f64::NAN);
         Labelled { labels, distances, outliers, memberships: Vec::new() }
     }
-}
-
-pub(crate) fn count_labels(labels: &[u32], n_clusters: usize) -> Vec<usize> {
-    let mut sizes = vec![0; n_clusters];
-    labels.iter().for_each(|&label| sizes[label as usize] += 1);
-    sizes
 }
 
 impl Labelled {

@@ -1,11 +1,9 @@
 //! What every method takes and returns.
 
-use std::fmt;
-
 use serde::Serialize;
 
 use crate::select::Choice;
-use crate::{Assignment, Data, Error, Model, Result, Run};
+use crate::{Assignment, Data, Error, Model, Result, Run, Warning};
 
 /// A clustering method with its parameters.
 pub trait Algorithm: Send + Sync {
@@ -89,8 +87,7 @@ impl Fit {
         }
         let (n_clusters, distinct) =
             (self.sizes.len(), self.sizes.iter().filter(|&&n| n > 0).count());
-        let is_told = |warning: &Warning| matches!(warning, Warning::FewDistinctRows { .. });
-        if distinct < n_clusters && !self.warnings.iter().any(is_told) {
+        if distinct < n_clusters {
             self.warnings.push(Warning::FewDistinctRows { distinct, n_clusters });
         }
         if self.stop == Stop::MaxIter {
@@ -131,98 +128,11 @@ pub enum Stop {
     Early,
 }
 
-/// A doubt about a result that is still usable.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-#[allow(missing_docs)]
-pub enum Warning {
-    NotConverged { max_iter: usize },
-    FewDistinctRows { distinct: usize, n_clusters: usize },
-    ZeroRows { count: usize },
-    FewSubclusters { found: usize, n_clusters: usize },
-    LateRows,
-    FewerClusters { found: usize, n_clusters: usize },
-    Unlinked { found: usize, n_clusters: usize },
-    Unsettled { n_iter: usize },
-    NearLimit { found: usize, limit: usize },
-    MergedCenters { parameter: &'static str },
-    CollapsedComponents { count: usize },
-    FlatComponents,
-    EmptyClusters { count: usize },
-}
-
-impl fmt::Display for Warning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NotConverged { max_iter } => {
-                write!(
-                    f,
-                    "not converged when max_iter={max_iter} ran out; raise it for a lower inertia"
-                )
-            }
-            Self::FewDistinctRows { distinct, n_clusters } => write!(
-                f,
-                "only {distinct} distinct points exist, so {} of the {n_clusters} clusters are empty",
-                n_clusters - distinct
-            ),
-            Self::FewerClusters { found, n_clusters } => write!(
-                f,
-                "only {found} distinct points exist, so there are no more clusters than that, \
-                 instead of {n_clusters}"
-            ),
-            Self::Unlinked { found, n_clusters } => write!(
-                f,
-                "there are {found} clusters instead of {n_clusters}, since every row needs a link \
-                 to its exemplar; give more similarities"
-            ),
-            Self::NearLimit { found, limit } => write!(
-                f,
-                "{found} clusters were found, and no more than {limit} are tried; if there may be \
-                 more, give their number"
-            ),
-            Self::Unsettled { n_iter } => write!(
-                f,
-                "the messages had not converged after {n_iter} iterations, so these are the best \
-                 exemplars that were seen; raise max_iter or damping"
-            ),
-            Self::MergedCenters { parameter } => write!(
-                f,
-                "some centres have merged, so their memberships mean nothing; lower {parameter} \
-                 or leave it out, or ask for fewer clusters"
-            ),
-            Self::CollapsedComponents { count } => write!(
-                f,
-                "{count} of the components have too few different rows for a covariance, so their \
-                 densities are too high; ask for fewer, a simpler covariance_type or more reg_covar"
-            ),
-            Self::EmptyClusters { count } => {
-                write!(f, "{count} of the clusters ended without rows; ask for fewer")
-            }
-            Self::FlatComponents => write!(
-                f,
-                "all rows of a component share a value, as with a category or a count, and BIC \
-                 rewards that without limit; leave such columns out, raise reg_covar or give K"
-            ),
-            Self::LateRows => write!(
-                f,
-                "rows are coming over 50 half-lives behind the newest time seen, and count for \
-                 nothing; if that time was wrong, the stream must be started again"
-            ),
-            Self::FewSubclusters { found, n_clusters } => write!(
-                f,
-                "only {found} subclusters were found for {n_clusters} clusters; lower threshold"
-            ),
-            Self::ZeroRows { count } => write!(
-                f,
-                "{count} rows are all zeros and have no direction; they were kept out of the \
-                 centres, and their labels mean nothing"
-            ),
-        }
-    }
-}
-
 /// The number of rows with each label.
-pub(crate) fn count_labels(labels: &[u32], n_clusters: usize) -> Vec<usize> {
+///
+/// # Panics
+/// If a label is not below `n_clusters`.
+pub fn count_labels(labels: &[u32], n_clusters: usize) -> Vec<usize> {
     // Two tallies, since neighbouring rows often share a label and would wait for each other.
     let mut tallies = vec![[0; 2]; n_clusters];
     for (row, &label) in labels.iter().enumerate() {

@@ -38,6 +38,7 @@ pub mod select;
 mod soft;
 pub mod step;
 pub mod stream;
+mod warning;
 
 pub use data::{Csr, Data, Indices, SparseValues};
 pub use error::{Error, Result};
@@ -45,7 +46,7 @@ pub use exemplar::{
     Affinity, AffinityPropagation, DensityTarget, FRSDE, FRSMEAP, MEAP, Preference, Preset,
 };
 pub use files::write_atomically;
-pub use fit::{Algorithm, Fit, Stop, Warning};
+pub use fit::{Algorithm, Fit, Stop, count_labels};
 pub use global::{GlobalKMeans, GlobalMiniBatchKMeans, GlobalPreset, GlobalVariant};
 pub use half::f16;
 pub use klump_kernels::{Distance, Element};
@@ -59,6 +60,7 @@ pub use numbering::order_like;
 pub use run::{Progress, Run};
 pub use soft::{FuzzyCMeans, MEC};
 pub use stream::{Birch, CluStream, StreamingKMeans};
+pub use warning::Warning;
 
 /// Runs the manual's Rust example with the other tests.
 #[cfg(doctest)]

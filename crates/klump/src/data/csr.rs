@@ -193,3 +193,20 @@ impl<'a> Csr<'a> {
         Ok(())
     }
 }
+
+/// The squared distance between two sparse vectors whose columns ascend. It has the same bits as
+/// [`klump_kernels::squared_distance`] on their dense forms, where the other columns add zero.
+pub(crate) fn merged_distance(
+    a: impl Iterator<Item = (usize, f64)>,
+    b: impl Iterator<Item = (usize, f64)>,
+) -> f64 {
+    let (mut b, mut sum) = (b.peekable(), 0.0);
+    for (column, value) in a {
+        while let Some((_, other)) = b.next_if(|&(other, _)| other < column) {
+            sum += other * other;
+        }
+        let gap = value - b.next_if(|&(other, _)| other == column).map_or(0.0, |(_, other)| other);
+        sum += gap * gap;
+    }
+    b.fold(sum, |sum, (_, other)| sum + other * other)
+}

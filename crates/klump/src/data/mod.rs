@@ -2,8 +2,8 @@
 
 mod csr;
 
-pub(crate) use csr::with_entries;
 pub use csr::{Csr, Indices, SparseValues};
+pub(crate) use csr::{merged_distance, with_entries};
 use klump_kernels::{Element, Rows, Values};
 
 use crate::{Error, Result};

@@ -51,10 +51,8 @@ fn fit_points(params: &KMeans, metric: Metric, points: Points, run: &Run) -> Res
     let n_clusters = params.n_clusters;
     let space = Space::new(&points.rows, metric, params.algorithm, run)?;
     let distinct = points.distinct_rows(n_clusters + 1);
-    let mut fit = match &params.initial_centers {
-        _ if distinct.is_empty() => {
-            return Err(crate::Error::Data("every row is zero, so none has a direction".into()));
-        }
+    Ok(match &params.initial_centers {
+        _ if distinct.is_empty() => return Err(crate::Error::no_direction()),
         Some(centers) => from_centers(params, points, &space, centers.clone())?,
         None if distinct.len() <= n_clusters => {
             check_cells(&points.rows)?;
@@ -72,11 +70,7 @@ fn fit_points(params: &KMeans, metric: Metric, points: Points, run: &Run) -> Res
         None => {
             params.best_start(|start| from_seeds(params, points, &space, &mut run.random(start)))?
         }
-    };
-    if distinct.len() < n_clusters {
-        fit.warnings.push(Warning::FewDistinctRows { distinct: distinct.len(), n_clusters });
-    }
-    Ok(fit)
+    })
 }
 
 fn from_centers(

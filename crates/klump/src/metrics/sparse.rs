@@ -3,6 +3,7 @@
 use klump_kernels::CANCELLED;
 
 use super::vectors::Vectors;
+use crate::data::merged_distance;
 use crate::{Csr, Error, Metric, Result};
 
 /// A column and its value.
@@ -129,7 +130,7 @@ impl Postings {
         for ((out, norm), target) in out.iter_mut().zip(&self.norms).zip(&self.vectors) {
             *out = own + norm - 2.0 * *out;
             if *out < CANCELLED * (own + norm) {
-                *out = squared_difference(cells, target);
+                *out = merged_distance(cells.iter().copied(), target.iter().copied());
             }
         }
         out.iter_mut().for_each(|out| *out = out.sqrt());
@@ -138,15 +139,6 @@ impl Postings {
 
 fn norm(cells: impl Iterator<Item = Cell>) -> f64 {
     cells.map(|(_, value)| value * value).sum()
-}
-
-fn squared_difference(a: &[Cell], b: &[Cell]) -> f64 {
-    let (mut b, mut sum) = (b.iter().copied().peekable(), 0.0);
-    for &(column, value) in a {
-        sum += norm(std::iter::from_fn(|| b.next_if(|cell| cell.0 < column)));
-        sum += (value - b.next_if(|cell| cell.0 == column).map_or(0.0, |cell| cell.1)).powi(2);
-    }
-    sum + norm(b)
 }
 
 /// The mean of weighted cells in each column, given the `total` weight with absent cells.

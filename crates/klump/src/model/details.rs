@@ -45,28 +45,28 @@ impl Cells {
 
 impl Detail {
     /// A single number.
-    pub fn number(value: f64) -> Self {
+    pub(crate) fn number(value: f64) -> Self {
         Self::list(Cells::Reals(vec![value])).with_dims([])
     }
 
     /// An array of one axis.
-    pub fn list(cells: Cells) -> Self {
+    pub(crate) fn list(cells: Cells) -> Self {
         Self { dims: vec![cells.len()], per_cluster: false, cells }
     }
 
     /// Row-major numbers.
-    pub fn matrix(values: Vec<f64>, n_cols: usize) -> Self {
+    pub(crate) fn matrix(values: Vec<f64>, n_cols: usize) -> Self {
         let dims = [values.len() / n_cols, n_cols];
         Self::list(Cells::Reals(values)).with_dims(dims)
     }
 
     /// The same cells along other axes.
-    pub fn with_dims(self, dims: impl Into<Vec<usize>>) -> Self {
+    pub(crate) fn with_dims(self, dims: impl Into<Vec<usize>>) -> Self {
         Self { dims: dims.into(), ..self }
     }
 
     /// Marks the first axis as running over the clusters.
-    pub fn by_cluster(self) -> Self {
+    pub(crate) fn by_cluster(self) -> Self {
         Self { per_cluster: true, ..self }
     }
 
@@ -98,7 +98,7 @@ impl Detail {
 
 impl Details {
     /// These details and one more.
-    pub fn with(mut self, name: &str, detail: Detail) -> Self {
+    pub(crate) fn with(mut self, name: &str, detail: Detail) -> Self {
         self.0.insert(name.into(), detail);
         self
     }

@@ -1,6 +1,6 @@
 //! The training rows that stand for a model's clusters.
 
-use super::{Detail, Model};
+use super::Model;
 
 impl Model {
     /// For each cluster, the training rows that stand for it, the one at its centre first. They are
@@ -17,15 +17,5 @@ impl Model {
             }
         }
         clusters
-    }
-
-    /// The same model with one more finite number, which its labeller does not need.
-    pub(crate) fn noting(self, name: &str, number: Detail) -> Self {
-        Self { details: self.details.with(name, number), ..self }
-    }
-
-    /// Whether it was fitted on distances or similarities, and so takes those instead of points.
-    pub fn is_precomputed(&self) -> bool {
-        matches!(self.shape, super::Shape::Precomputed { .. })
     }
 }

@@ -136,6 +136,11 @@ impl Model {
         Self::fitted(centers, self.n_cols, self.metric).shaped(self.shape, self.details)
     }
 
+    /// The same model with one more finite number, which its labeller does not need.
+    pub(crate) fn noting(self, name: &str, number: Detail) -> Self {
+        Self { details: self.details.with(name, number), ..self }
+    }
+
     /// What the method keeps beside its centres.
     pub fn details(&self) -> &Details {
         &self.details
@@ -144,6 +149,11 @@ impl Model {
     /// Whether each row simply joins the nearest centre.
     pub fn is_nearest_center(&self) -> bool {
         self.labeller.is_none()
+    }
+
+    /// Whether it was fitted on distances or similarities, and so takes those instead of points.
+    pub fn is_precomputed(&self) -> bool {
+        matches!(self.shape, Shape::Precomputed { .. })
     }
 
     /// The centres, row-major.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rand::RngExt;
 
-use crate::engine::stratified;
+use crate::engine::{Sample, stratified};
 use crate::metrics::Vectors;
 use crate::run::Random;
 use crate::{Data, Error, Result, Run};
@@ -26,7 +26,7 @@ pub(super) fn without_void_rows<'a>(
     let weights: Vec<f64> =
         rows.map(|row| if vectors.is_void(row) { 0.0 } else { given(row) }).collect();
     match n_counted(data.n_rows(), Some(&weights)) {
-        0 => Err(Error::Data("every row is zero, so none has a direction".into())),
+        0 => Err(Error::no_direction()),
         _ => Ok(Some(weights.into())),
     }
 }
@@ -49,9 +49,8 @@ pub(super) fn draw(n_rows: usize, weights: Option<&[f64]>, size: usize, run: &Ru
     let mut random = run.random(STREAM);
     let mut rows: Vec<u32> = match weights {
         None => {
-            let size = size.min(n_rows);
-            let edge = |stretch: usize| (stretch as u64 * n_rows as u64 / size as u64) as u32;
-            (0..size).map(|i| random.random_range(edge(i)..edge(i + 1))).collect()
+            let sample = Sample::among(n_rows, None, size.min(n_rows), &mut random);
+            sample.sources().map(|row| row as u32).collect()
         }
         Some(weights) => {
             let total: f64 = weights.iter().sum();

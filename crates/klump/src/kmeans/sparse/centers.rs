@@ -9,7 +9,8 @@ use std::sync::{Arc, OnceLock};
 
 use klump_kernels::{Distance, Isa, TermTable};
 
-use super::points::{Columns, Points, merged_distance};
+use super::points::{Columns, Points};
+use crate::data::merged_distance;
 use crate::engine::parallel::{self, block_range, block_rows};
 use crate::{Assignment, Result, Run};
 

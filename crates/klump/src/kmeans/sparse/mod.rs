@@ -98,9 +98,7 @@ pub(super) fn fit(
             }
             None => Search::new(&points, columns, run).fit(params),
         })?;
-    if distinct.len() < n_clusters {
-        fit.warnings.push(Warning::FewDistinctRows { distinct: distinct.len(), n_clusters });
-    }
+
     if let count @ 1.. = points.n_without_direction() {
         fit.warnings.push(Warning::ZeroRows { count });
     }

@@ -166,7 +166,7 @@ impl<'a> Points<'a> {
     /// Refuses rows that all lack a direction, and values whose squares would all vanish.
     pub fn check_fittable(&self) -> Result<()> {
         if self.weighted_rows().next().is_none() {
-            return Err(Error::Data("every row is zero, so none has a direction".into()));
+            return Err(Error::no_direction());
         }
         let sizes =
             || self.weighted_rows().flat_map(|row| self.row(row)).map(|(_, value)| value.abs());
@@ -181,21 +181,4 @@ impl<'a> Points<'a> {
     fn factor(&self, row: usize) -> f64 {
         self.factors.get(row).copied().unwrap_or(1.0)
     }
-}
-
-/// The squared distance between two sparse vectors whose columns ascend. It has the same bits as
-/// [`klump_kernels::squared_distance`] on their dense forms, where the other columns add zero.
-pub(super) fn merged_distance(
-    a: impl Iterator<Item = (usize, f64)>,
-    b: impl Iterator<Item = (usize, f64)>,
-) -> f64 {
-    let (mut b, mut sum) = (b.peekable(), 0.0);
-    for (column, value) in a {
-        while let Some((_, other)) = b.next_if(|&(other, _)| other < column) {
-            sum += other * other;
-        }
-        let gap = value - b.next_if(|&(other, _)| other == column).map_or(0.0, |(_, other)| other);
-        sum += gap * gap;
-    }
-    b.fold(sum, |sum, (_, other)| sum + other * other)
 }

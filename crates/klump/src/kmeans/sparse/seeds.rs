@@ -2,8 +2,8 @@
 
 use klump_kernels::{LANES, TermTable};
 
-use super::points::merged_distance;
 use super::{LEAST_RESOLVED_ERROR, Search};
+use crate::data::merged_distance;
 use crate::engine::stratified;
 use crate::run::Random;
 use crate::{Init, KMeans, Result};
