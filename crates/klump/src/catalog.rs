@@ -192,9 +192,12 @@ impl Method {
         if let Some(choice) = algorithm.choose_k(ks.as_deref(), data, run)? {
             return Ok(choice);
         }
-        let mut choice = ChooseK { ks, metric: self.metric }.choose(data, run)?;
+        let resolved = algorithm.params();
+        // A method may take its metric as a parameter.
+        let metric = if resolved["metric"] == "cosine" { Metric::Cosine } else { self.metric };
+        let mut choice = ChooseK { ks, metric }.choose(data, run)?;
         // The sweep's own partition is at least as good as a cold start of default k-means.
-        if algorithm.params() != KMeans::new(1).params() {
+        if resolved != KMeans::new(1).params() {
             choice.fit = with_k(choice.fit.sizes.len())?.fit_with(data, run)?;
         }
         Ok(choice)

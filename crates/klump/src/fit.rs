@@ -115,6 +115,14 @@ pub(crate) fn check_params(params: &impl garde::Validate<Context = ()>) -> Resul
     params.validate().map_err(|report| Error::Parameter(report.to_string().trim().into()))
 }
 
+/// The rule that a real parameter needs beside its range, which lets NaN through.
+pub(crate) fn is_number<T: Copy + Into<Option<f64>>>(value: &T, (): &()) -> garde::Result {
+    match (*value).into().is_some_and(f64::is_nan) {
+        true => Err(garde::Error::new("not a number")),
+        false => Ok(()),
+    }
+}
+
 /// Why a fit ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

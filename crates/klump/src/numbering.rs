@@ -8,6 +8,9 @@ use std::collections::BTreeMap;
 /// `rows` holds each row's present label, earlier label and weight. `fallback` lists every cluster
 /// in the order in which those without a match take the free numbers.
 ///
+/// # Panics
+/// If `fallback` names a cluster beyond its own length.
+///
 /// ```
 /// // Earlier cluster 1 has split, and its larger half keeps the number.
 /// let rows = [(0, 1, 5.0), (1, 0, 4.0), (2, 1, 3.0)];
@@ -18,7 +21,9 @@ pub fn order_like(
     fallback: Vec<usize>,
 ) -> Vec<usize> {
     let mut overlaps = BTreeMap::new();
-    for (cluster, number, weight) in rows.into_iter().filter(|row| row.1 < fallback.len()) {
+    for (cluster, number, weight) in
+        rows.into_iter().filter(|row| row.0.max(row.1) < fallback.len())
+    {
         *overlaps.entry((cluster, number)).or_insert(0.0) += weight;
     }
     let mut overlaps: Vec<(_, f64)> = overlaps.into_iter().collect();

@@ -53,11 +53,7 @@ impl<'a> Data<'a> {
     /// Gives each row a weight. A row of weight zero is labelled and counted, but moves no centre.
     pub fn with_weights(self, weights: &'a [f64]) -> Result<Self> {
         let data = self.with_batch_weights(weights)?;
-        if !weights.is_empty() && weights.iter().all(|&weight| weight < 1e-130) {
-            let problem = "all weights are zero; at least one must be 1e-130 or more";
-            return Err(Error::Weights(problem.into()));
-        }
-        Ok(data)
+        data.check_total_weight().map(|()| data)
     }
 
     /// The same for one batch of a [stream](crate::stream), whose weights may all be zero.
@@ -89,6 +85,24 @@ impl<'a> Data<'a> {
     /// The row weights, if any were given.
     pub fn weights(&self) -> Option<&'a [f64]> {
         self.weights
+    }
+
+    /// Refuses too few rows for a fit, and a batch without weight.
+    pub(crate) fn check_rows(&self, n_clusters: usize) -> Result<()> {
+        let n_rows = self.n_rows();
+        if n_rows < n_clusters {
+            return Err(Error::TooFewRows { n_rows, n_clusters });
+        }
+        self.check_total_weight()
+    }
+
+    fn check_total_weight(&self) -> Result<()> {
+        let weights = self.weights.unwrap_or_default();
+        if !weights.is_empty() && weights.iter().all(|&weight| weight < 1e-130) {
+            let problem = "all weights are zero; at least one must be 1e-130 or more";
+            return Err(Error::Weights(problem.into()));
+        }
+        Ok(())
     }
 
     /// Names the first cell that is not finite or too large. Sparse ones were checked at the start.

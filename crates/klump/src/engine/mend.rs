@@ -44,7 +44,7 @@ impl Ranked {
 
 impl TopRows {
     pub fn new(limit: usize) -> Self {
-        Self { limit, rows: Vec::new() }
+        Self { limit: limit.max(1), rows: Vec::new() }
     }
 
     /// The rank that a row needs to be kept.

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::engine::{Goal, Lloyd, Points, Prepared, Rule, Space, parallel};
-use crate::fit::check_params;
+use crate::fit::{check_params, is_number};
 use crate::kmeans::finish::{Numbering, finish};
 use crate::model::Shape;
 use crate::run::Random;
@@ -48,7 +48,7 @@ pub struct GlobalKMeans {
     pub max_iter: usize,
     /// A run stops when the squared shifts of the centres add up to this share of the variance
     /// within clusters; 0 runs until no label changes.
-    #[garde(range(min = 0.0))]
+    #[garde(range(min = 0.0), custom(is_number))]
     pub tol: f64,
 }
 
@@ -183,10 +183,8 @@ impl GlobalKMeans {
 
 /// The rows of `data`, if they are dense and enough.
 fn points_of<'a>(data: &Data<'a>, method: &str, n_clusters: usize) -> Result<Points<'a>> {
-    let (rows, n_rows) = (data.dense(method)?, data.n_rows());
-    if n_rows < n_clusters {
-        return Err(Error::TooFewRows { n_rows, n_clusters });
-    }
+    let rows = data.dense(method)?;
+    data.check_rows(n_clusters)?;
     Ok(Points { rows, weights: data.weights })
 }
 

@@ -17,7 +17,7 @@ use serde_json::Value;
 
 use crate::data::Matrix;
 use crate::engine::Goal;
-use crate::fit::check_params;
+use crate::fit::{check_params, is_number};
 use crate::model::check_centers;
 use crate::step::Oversampling;
 use crate::{Algorithm, Data, Error, Fit, Metric, Result, Run};
@@ -41,7 +41,7 @@ pub struct KMeans {
     pub max_iter: usize,
     /// Stop when the squared shifts of the centres add up to this share of the variance within
     /// clusters; 0 runs until no label changes. By default the effort decides.
-    #[garde(range(min = 0.0))]
+    #[garde(range(min = 0.0), custom(is_number))]
     pub tol: Option<f64>,
     /// How distances are skipped. Each choice labels exactly as a naive loop does.
     pub algorithm: Strategy,
@@ -145,13 +145,7 @@ impl KMeans {
 
     pub(crate) fn check(&self, metric: Metric, data: &Data) -> Result<()> {
         check_params(self)?;
-        let (n_rows, n_clusters) = (data.n_rows(), self.n_clusters);
-        if self.tol.is_some_and(f64::is_nan) {
-            return Err(Error::Parameter("tol: not a number".into()));
-        }
-        if n_rows < n_clusters {
-            return Err(Error::TooFewRows { n_rows, n_clusters });
-        }
+        data.check_rows(self.n_clusters)?;
         self.check_start(metric, data.n_cols())
     }
 

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::data::Matrix;
 use crate::engine::{Sample, Sampler};
-use crate::fit::check_params;
+use crate::fit::{check_params, is_number};
 use crate::kmeans::sparse::check_size;
 use crate::model::Shape;
 use crate::run::Random;
@@ -51,7 +51,7 @@ pub struct MiniBatchKMeans {
     pub batch_size: usize,
     /// Stop when one step's squared shifts add up to this share of the variance within clusters;
     /// 0 leaves it to max_no_improvement.
-    #[garde(range(min = 0.0))]
+    #[garde(range(min = 0.0), custom(is_number))]
     pub tol: f64,
     /// Stop after this many steps in a row that hardly move the centres. Without it, max_iter and
     /// tol decide.
@@ -66,7 +66,7 @@ pub struct MiniBatchKMeans {
     pub n_init: Option<usize>,
     /// With 0, a centre that has rows is never moved elsewhere. Any other value allows it where it
     /// lowers the error.
-    #[garde(range(min = 0.0))]
+    #[garde(range(min = 0.0), custom(is_number))]
     pub reassignment_ratio: f64,
     /// Row-major centres to start from.
     #[serde(skip)]
@@ -141,7 +141,8 @@ impl MiniBatchKMeans {
             }
         };
         model.check_width(batch)?;
-        if model.n_clusters() != self.n_clusters || model.metric() != Metric::Euclidean {
+        let is_same_kind = model.metric() == Metric::Euclidean && model.is_nearest_center();
+        if model.n_clusters() != self.n_clusters || !is_same_kind {
             return Err(Error::Parameter(format!(
                 "n_clusters is {}, but the model so far is of another number or kind; start afresh",
                 self.n_clusters
@@ -208,6 +209,7 @@ impl MiniBatchKMeans {
             let model = Model::fitted(centers.clone(), n_cols, Metric::Euclidean);
             return Ok(State { model, counts });
         }
+        data.check_rows(1)?;
         let mut model = sample.with_data(data, |sample| {
             let n_clusters = self.n_clusters.min(sample.n_rows());
             let kmeans = KMeans { n_clusters, n_init: None, ..self.starter(n_cols) };

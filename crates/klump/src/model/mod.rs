@@ -233,7 +233,7 @@ impl Model {
 
     /// For a soft method, how far each row belongs to each cluster, row-major.
     pub fn memberships(&self, data: &Data, run: &Run) -> Result<Vec<f64>> {
-        let mut memberships = vec![0.0; data.n_rows() * self.n_clusters()];
+        let mut memberships = self.table_for(data, run)?;
         self.memberships_into(data, &mut memberships, run).map(|()| memberships)
     }
 
@@ -304,6 +304,21 @@ impl Model {
         })
     }
 
+    /// Room for one value for each row and cluster. A failed allocation would end the process.
+    fn table_for(&self, data: &Data, run: &Run) -> Result<Vec<f64>> {
+        let (n_rows, n_clusters) = (data.n_rows(), self.n_clusters());
+        let bytes = 8.0 * n_rows as f64 * n_clusters as f64;
+        if bytes > 1e9 && bytes > run.memory() as f64 {
+            return Err(Error::Resources(format!(
+                "a value for each of {n_rows} rows and {n_clusters} clusters would take {:.1} GB, \
+                 above the budget of {:.1} GB; pass fewer rows at a time",
+                bytes / 1e9,
+                run.memory() as f64 / 1e9
+            )));
+        }
+        Ok(vec![0.0; n_rows * n_clusters])
+    }
+
     /// Refuses a buffer that does not hold one value for each row and cluster.
     fn check_output(&self, data: &Data, len: usize) -> Result<()> {
         let (n_rows, n_clusters) = (data.n_rows(), self.n_clusters());
@@ -329,12 +344,13 @@ pub(crate) fn check_centers(centers: &[f64], n_cols: usize, metric: Metric) -> R
             "{len} values do not make centres of {n_cols} columns"
         )));
     }
-    let is_zero = |center: &[f64]| center.iter().all(|&value| value == 0.0);
+    // The length of a smaller centre would vanish, and it could not be scaled.
+    let is_zero = |center: &[f64]| center.iter().all(|value| value.abs() < 1e-150);
     if metric == Metric::Cosine
         && let Some(center) = centers.chunks(n_cols).position(is_zero)
     {
         return Err(Error::Parameter(format!(
-            "centre {center} is all zeros, so it has no direction"
+            "centre {center} is all zeros or nearly so, and has no direction"
         )));
     }
     check_cells(&Rows::new(centers, n_cols))

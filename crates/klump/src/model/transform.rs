@@ -13,7 +13,7 @@ const TASK_WORK: usize = 400_000;
 impl Model {
     /// The distance from each row to each centre, row-major.
     pub fn transform(&self, data: &Data, run: &Run) -> Result<Vec<f64>> {
-        let mut distances = vec![0.0; data.n_rows() * self.n_clusters()];
+        let mut distances = self.table_for(data, run)?;
         self.transform_into(data, &mut distances, run).map(|()| distances)
     }
 

@@ -102,10 +102,7 @@ impl ChooseK {
         run: &Run,
     ) -> Result<Choice> {
         let ks = self.ks.clone().map(sorted).transpose()?;
-        let (n_rows, n_clusters) = (data.n_rows(), ks.as_ref().map_or(1, |ks| ks[0]));
-        if n_rows < n_clusters {
-            return Err(Error::TooFewRows { n_rows, n_clusters });
-        }
+        data.check_rows(ks.as_ref().map_or(1, |ks| ks[0]))?;
         run.install(|| match data.matrix {
             Matrix::Dense(rows) => dense::choose(data, rows, self.metric, ks, driver, run),
             Matrix::Sparse(matrix) => sparse::choose(data, matrix, self.metric, ks, run),

@@ -88,6 +88,11 @@ impl Step {
     /// The sums of a block that [`Model::assign`] has labelled already.
     pub fn sum(&self, data: &Data, assignment: &Assignment, run: &Run) -> Result<Stats> {
         self.model.check_width(data)?;
+        if self.model.is_precomputed() {
+            return Err(Error::Parameter(
+                "a model of precomputed values has no centres to move".into(),
+            ));
+        }
         let (n_clusters, n_cols) = (self.model.n_clusters(), self.model.n_cols());
         let Assignment { labels, squared_distances } = assignment;
         if [labels.len(), squared_distances.len()] != [data.n_rows(); 2]

@@ -103,6 +103,9 @@ impl Oversampling {
     /// Clusters the candidates, by the weight that `stats` of all rows gives them, into starting
     /// centres. Some coincide if there were too few distinct rows.
     pub fn reduce(&self, stats: &Stats, run: &Run) -> Result<Model> {
+        if self.n_clusters == 0 {
+            return Err(Error::Parameter("n_clusters: must be at least 1".into()));
+        }
         let step = self.step()?;
         let (cells, len) = (step.model.centers(), self.n_clusters * self.n_cols);
         if cells.len() <= len {

@@ -1,6 +1,11 @@
 //! Bad input gets an error that names the cause.
 
-use klump::{Algorithm, Data, Effort, Error, KMeans, Run, Warning, catalog};
+use klump::select::ChooseK;
+use klump::step::{Oversampling, Step};
+use klump::{
+    Algorithm, Data, Effort, Error, GlobalKMeans, GlobalMiniBatchKMeans, KMeans, Metric,
+    MiniBatchKMeans, Model, Run, Warning, catalog,
+};
 use serde_json::json;
 
 use crate::support::{data, uniform};
@@ -112,4 +117,90 @@ fn tiny_values_beside_ordinary_ones_are_accepted() {
         let warnings = KMeans::new(3).fit(&data).unwrap().warnings;
         assert_eq!(warnings, [Warning::FewDistinctRows { distinct: 2, n_clusters: 3 }]);
     }
+}
+
+#[test]
+fn a_parameter_that_is_nan_is_named() {
+    let (data, nan) = (Data::new(&[0.0, 1.0, 10.0], 1).unwrap(), f64::NAN);
+    let methods: [(&str, &dyn Algorithm); 4] = [
+        ("tol", &KMeans { tol: Some(nan), ..KMeans::new(2) }),
+        ("tol", &GlobalKMeans { tol: nan, ..GlobalKMeans::new(2) }),
+        ("tol", &MiniBatchKMeans { tol: nan, ..MiniBatchKMeans::new(2) }),
+        (
+            "reassignment_ratio",
+            &MiniBatchKMeans { reassignment_ratio: nan, ..MiniBatchKMeans::new(2) },
+        ),
+    ];
+    for (name, method) in methods {
+        assert!(matches!(method.fit(&data), Err(Error::Parameter(text)) if text.contains(name)));
+    }
+}
+
+#[test]
+fn a_batch_without_weight_cannot_be_fitted() {
+    let (values, zeros, run) = (uniform(8000, 0), [0.0; 4000], Run::new());
+    let data = Data::new(&values, 2).unwrap().with_batch_weights(&zeros).unwrap();
+    let given =
+        MiniBatchKMeans { initial_centers: Some(values[..4].to_vec()), ..MiniBatchKMeans::new(2) };
+    let fits = [
+        KMeans::new(2).fit(&data),
+        GlobalKMeans::new(2).fit(&data),
+        GlobalMiniBatchKMeans::new(2).fit(&data),
+        given.fit(&data),
+        MiniBatchKMeans::new(2).partial_fit(None, &data, &run),
+        ChooseK::default().choose(&data, &run).map(|choice| choice.fit),
+    ];
+    assert!(fits.iter().all(|fit| matches!(fit, Err(Error::Weights(_)))), "{fits:?}");
+}
+
+#[test]
+fn a_model_without_centres_cannot_be_moved() {
+    let (distances, run) = ([0.0, 1.0, 9.0, 1.0, 0.0, 8.0, 9.0, 8.0, 0.0], Run::new());
+    let data = Data::new(&distances, 3).unwrap();
+    let params = json!({"n_clusters": 2, "metric": "precomputed"});
+    let model =
+        catalog::find("medoids").unwrap().configure(params).unwrap().fit(&data).unwrap().model;
+    let moved = MiniBatchKMeans::new(2).partial_fit(Some(&model), &data, &run);
+    assert!(matches!(moved, Err(Error::Parameter(_))));
+    assert!(matches!(Step::new(model).accumulate(&data, &run), Err(Error::Parameter(_))));
+}
+
+#[test]
+fn oversampling_for_no_clusters_is_refused() {
+    let (data, run) = (Data::new(&[0.0, 1.0, 10.0], 1).unwrap(), Run::new());
+    let mut seeding = Oversampling::new(0, 1, Metric::Euclidean);
+    for _ in 0..2 {
+        seeding.admit(&seeding.draw(&data, 0, &run).unwrap());
+    }
+    let stats = seeding.step().unwrap().accumulate(&data, &run).unwrap();
+    assert!(matches!(seeding.reduce(&stats, &run), Err(Error::Parameter(_))));
+}
+
+#[test]
+fn a_centre_too_short_to_scale_has_no_direction() {
+    let error = Model::new(vec![1.0, 0.0, 0.0, 1e-200], 2, Metric::Cosine).unwrap_err();
+    assert!(error.to_string().contains("centre 1"), "{error}");
+}
+
+#[test]
+fn distances_beyond_the_memory_budget_are_refused() {
+    let (values, run) = (vec![0_u8; 1 << 20], Run::new().with_memory(1 << 30));
+    let model = Model::new(uniform(1 << 16, 0), 1, Metric::Euclidean).unwrap();
+    let data = Data::new(&values, 1).unwrap();
+    assert!(matches!(model.transform(&data, &run), Err(Error::Resources(_))));
+    assert!(matches!(model.memberships(&data, &run), Err(Error::Resources(_))));
+}
+
+#[test]
+fn the_search_for_k_uses_the_metric_in_the_parameters() {
+    // Three directions, each at two very different lengths.
+    let (mut values, noise) = (Vec::new(), uniform(300, 0));
+    for (row, noise) in noise.iter().enumerate() {
+        let (angle, length) = (2.0 * (row % 3) as f64 + 0.05 * noise, [1.0, 100.0][row % 2]);
+        values.extend([length * angle.cos(), length * angle.sin()]);
+    }
+    let (data, params) = (Data::new(&values, 2).unwrap(), json!({"metric": "cosine"}));
+    let medoids = catalog::find("medoids").unwrap();
+    let choice = medoids.choose_k(params.as_object().unwrap(), None, &data, &Run::new()).unwrap();
+    assert_eq!(choice.fit.sizes, [100; 3]);
 }
