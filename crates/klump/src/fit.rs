@@ -34,7 +34,7 @@ pub trait Algorithm: Send + Sync {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Fit {
-    /// The centres.
+    /// The centres, and the rule that labels new rows.
     pub model: Model,
     /// The cluster of each row.
     pub labels: Vec<u32>,
@@ -51,6 +51,11 @@ pub struct Fit {
 }
 
 impl Fit {
+    /// The cluster of each of some other rows, by [`Model::predict`].
+    pub fn predict(&self, data: &Data) -> Result<Vec<u32>> {
+        self.model.predict(data)
+    }
+
     /// The fit that `model` gives `data`, by one pass over all rows.
     pub(crate) fn of(
         model: Model,

@@ -7,13 +7,29 @@
 //! let fit = KMeans::new(2).fit(&Data::new(&points, 2)?)?;
 //! assert_eq!(fit.labels, [0, 0, 1, 1]);
 //! assert_eq!(fit.inertia, 1.0);
-//! assert_eq!(fit.model.predict(&Data::new(&[9.0_f32, 3.0], 2)?)?, [1]);
+//! assert_eq!(fit.predict(&Data::new(&[9.0_f32, 3.0], 2)?)?, [1]);
 //! # Ok::<(), klump::Error>(())
 //! ```
 //!
 //! [`Data`] borrows the rows, a parameter struct such as [`KMeans`] fits them, and the [`Fit`]
 //! holds a [`Model`] that labels new rows. A [`Run`] sets the seed and threads, and can watch or
 //! cancel the work. One seed gives the same bits on any number of threads.
+//!
+//! | For | See |
+//! |---|---|
+//! | Round clusters | [`KMeans`], [`MiniBatchKMeans`], [`GlobalKMeans`] |
+//! | Text and embeddings | [`SphericalKMeans`], and [`Csr`] for sparse rows |
+//! | Other distances, or rows as centres | [`KMedoids`], [`KMedians`], [`KCenter`] |
+//! | Degrees of membership | [`GaussianMixture`], [`FuzzyCMeans`], [`MEC`] |
+//! | An unknown number of clusters | [`select`], [`AffinityPropagation`], [`FRSMEAP`] |
+//! | Several views of the same rows | [`WCoMEC`], [`TWKMeans`] |
+//! | More rows than fit in memory | [`stream`], [`step`], [`distributed`] |
+//! | Scoring a clustering | [`metrics`] |
+//! | Saving a model | [`ModelFile`] |
+//! | Choosing a method by name | [`catalog`] |
+//!
+//! Matrices are row-major slices, in and out. An `ndarray` array in standard layout gives one with
+//! `as_slice()`.
 
 pub mod catalog;
 mod data;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{check_cell, check_row_count};
 use crate::{Error, Result};
 
-/// Row offsets or column indices, as SciPy keeps them.
+/// Row offsets or column indices, borrowed from `i32`, `i64`, `u32` or `usize`.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
 pub enum Indices<'a> {
@@ -21,16 +21,35 @@ pub enum SparseValues<'a> {
     F64(&'a [f64]),
 }
 
+/// Slices, arrays and vectors of each type. Unsigned indices are read as signed ones of the same
+/// width: any too large for that turn negative, and fail the check.
 macro_rules! from_slice {
     ($($type:ty => $target:ident::$variant:ident),*) => {$(
         impl<'a> From<&'a [$type]> for $target<'a> {
             fn from(slice: &'a [$type]) -> Self {
-                Self::$variant(slice)
+                Self::$variant(bytemuck::cast_slice(slice))
+            }
+        }
+
+        impl<'a, const N: usize> From<&'a [$type; N]> for $target<'a> {
+            fn from(array: &'a [$type; N]) -> Self {
+                array.as_slice().into()
+            }
+        }
+
+        impl<'a> From<&'a Vec<$type>> for $target<'a> {
+            fn from(vector: &'a Vec<$type>) -> Self {
+                vector.as_slice().into()
             }
         }
     )*};
 }
-from_slice!(i32 => Indices::I32, i64 => Indices::I64, f32 => SparseValues::F32, f64 => SparseValues::F64);
+from_slice!(i32 => Indices::I32, u32 => Indices::I32, i64 => Indices::I64);
+from_slice!(f32 => SparseValues::F32, f64 => SparseValues::F64);
+#[cfg(target_pointer_width = "64")]
+from_slice!(usize => Indices::I64);
+#[cfg(target_pointer_width = "32")]
+from_slice!(usize => Indices::I32);
 
 /// Evaluates `body` with iterators over the columns and the `f64` values in a span of a matrix. It
 /// is spelled out per type, since a test inside the loop would double the cost of a pass.
@@ -89,6 +108,15 @@ impl SparseValues<'_> {
 }
 
 /// A borrowed sparse matrix whose values are finite and whose columns ascend within each row.
+///
+/// ```
+/// use klump::{Algorithm, Csr, Data, SphericalKMeans};
+///
+/// let (indptr, indices): (Vec<usize>, Vec<usize>) = (vec![0, 1, 2, 3], vec![0, 0, 999]);
+/// let matrix = Csr::new(&indptr, &indices, &[1.0, 5.0, 2.0], 1000)?;
+/// assert_eq!(SphericalKMeans::new(2).fit(&Data::sparse(matrix))?.labels, [0, 0, 1]);
+/// # Ok::<(), klump::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Csr<'a> {
     pub(crate) indptr: Indices<'a>,

@@ -12,6 +12,7 @@ mod shape;
 mod transform;
 mod votes;
 
+use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 pub use details::{Cells, Detail, Details};
@@ -60,7 +61,7 @@ pub struct Assignment {
 /// assert_eq!(model.predict(&Data::new(&[1.0, 11.0], 1)?)?, [0, 1]);
 /// # Ok::<(), klump::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Model {
     /// After a sparse fit, made from `term_major` on first use.
     centers: OnceLock<Arc<Vec<f64>>>,
@@ -76,6 +77,18 @@ pub struct Model {
     targets: OnceLock<Targets>,
     /// Likewise, for sparse rows.
     term_major: OnceLock<Arc<sparse::Centers>>,
+}
+
+/// Leaves out the centres and their packed copies, which can run to gigabytes.
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Model")
+            .field("n_clusters", &self.n_clusters)
+            .field("n_cols", &self.n_cols)
+            .field("metric", &self.metric)
+            .field("shape", &self.shape)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Model {
@@ -212,7 +225,7 @@ impl Model {
         Ok(self.total(data, self.assign(data, run)?.squared_distances))
     }
 
-    /// The [`inertia`](Self::inertia) of rows whose squared `distances` are known.
+    /// The [`inertia`](Self::inertia) of rows whose squared `distances`, one for each, are known.
     pub fn total(&self, data: &Data, mut distances: Vec<f64>) -> f64 {
         self.void_rows(data, &distances).into_iter().for_each(|row| distances[row] = 0.0);
         match data.weights {

@@ -3,6 +3,7 @@
 mod memory;
 mod pool;
 
+use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
@@ -37,7 +38,8 @@ pub struct Progress {
     pub counts_rows: bool,
 }
 
-/// Settings that are not parameters of a method. Only the seed affects the result.
+/// Settings that are not parameters of a method. The threads never change the result. From one
+/// seed, another instruction set may find another optimum.
 ///
 /// ```
 /// use klump::{Algorithm, Data, KMeans, Run};
@@ -61,6 +63,15 @@ pub struct Run {
 struct Interrupt<F: ?Sized> {
     last_asked: Mutex<Instant>,
     ask: F,
+}
+
+impl fmt::Debug for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Run")
+            .field("seed", &self.seed)
+            .field("threads", &self.threads)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Run {

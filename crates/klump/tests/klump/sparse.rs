@@ -270,3 +270,11 @@ fn a_fit_can_be_cancelled_in_any_stage() {
         assert!(matches!(KMeans::new(5).fit_with(&matrix.data(), &run), Err(Error::Cancelled)));
     }
 }
+
+#[test]
+fn unsigned_indices_are_read_and_checked() {
+    let (indptr, values): (Vec<usize>, _) = (vec![0, 1, 2], [1.5_f32, 2.0]);
+    let matrix = Csr::new(&indptr, &[7_u32, 3], &values, 8).unwrap();
+    assert_eq!(Vec::from_iter(matrix.row(0).chain(matrix.row(1))), [(7, 1.5), (3, 2.0)]);
+    assert!(Csr::new(&indptr, &[u32::MAX, 3], &values, 1 << 32).is_err());
+}
