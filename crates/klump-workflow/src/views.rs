@@ -10,7 +10,7 @@ use klump_table::{Roles, Scale, Table, Transform};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::fit::Job;
+use crate::job::Job;
 use crate::profile::percent;
 use crate::terminal::{grid, safe};
 use crate::{FitOptions, Result};

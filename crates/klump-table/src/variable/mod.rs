@@ -1,21 +1,20 @@
 //! A column read as one kind of value. Fitting and predicting both come through here.
 
+mod categories;
 mod numbers;
+mod vectors;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-use rayon::prelude::*;
-
-use crate::spelling::{category_key, counted, date, means_no_number, means_no_value, quoted};
-use crate::stats::spread;
+use crate::spelling::{date, means_no_number, quoted};
 use crate::survey::Habits;
 use crate::write::Kind;
-use crate::{
-    BadRows, Cell, Cells, Column, Content, Decimal, Elements, Matrix, Place, Result, Table, Tally,
-};
+use crate::{BadRows, Cell, Cells, Column, Content, Decimal, Matrix, Place, Result, Table, Tally};
+pub use categories::Categories;
 pub(crate) use numbers::unreadable_warning;
+pub(crate) use vectors::parse_list;
+use vectors::usual_length;
 
 /// A column's values in their original units.
 #[derive(Clone, Debug)]
@@ -135,73 +134,6 @@ pub(crate) fn empty_bad_rows(
     bad
 }
 
-/// A column of categories, in which spellings that differ only in letter case or spacing are one.
-#[derive(Clone, Debug, Default)]
-pub struct Categories {
-    /// Each row's index into `levels`, or [`MISSING`](Self::MISSING).
-    pub codes: Vec<u32>,
-    /// The commonest spelling of each category, commonest category first.
-    pub levels: Vec<String>,
-    /// The rows of each category.
-    pub counts: Vec<usize>,
-}
-
-impl Categories {
-    /// The code of a missing cell.
-    pub const MISSING: u32 = u32::MAX;
-
-    /// Reads `cells`; `na` lists further spellings of a missing value.
-    pub fn read(cells: &Cells, na: &[String]) -> Self {
-        #[derive(PartialEq, Eq, Hash)]
-        enum Raw<'a> {
-            Bits(u64),
-            Text(&'a str),
-        }
-        // Each distinct spelling is normalised once.
-        let mut spellings: Vec<(Cow<str>, usize)> = Vec::new();
-        let mut known = HashMap::default();
-        let mut codes: Vec<u32> = Vec::with_capacity(cells.len());
-        for cell in cells.iter() {
-            let raw = match cell {
-                Cell::Empty => Raw::Text(""),
-                Cell::Number(number) => Raw::Bits(number.to_bits()),
-                Cell::Text(text) => Raw::Text(text),
-            };
-            let index = *known.entry(raw).or_insert_with(|| {
-                spellings.push((cell.text(), 0));
-                spellings.len() - 1
-            });
-            spellings[index].1 += 1;
-            codes.push(index as u32);
-        }
-
-        let na: Vec<String> = na.iter().map(|marker| category_key(marker)).collect();
-        let mut groups: HashMap<String, Vec<usize>> = HashMap::default();
-        for (index, (text, _)) in
-            spellings.iter().enumerate().filter(|(_, (text, _))| !means_no_value(text))
-        {
-            groups.entry(category_key(text)).or_default().push(index);
-        }
-        groups.retain(|key, _| !key.is_empty() && !na.contains(key));
-        let count =
-            |members: &[usize]| members.iter().map(|&index| spellings[index].1).sum::<usize>();
-        let mut groups: Vec<_> =
-            groups.into_iter().map(|(key, members)| (count(&members), key, members)).collect();
-        groups.sort_unstable_by(|a, b| b.0.cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
-
-        let mut categories = Self::default();
-        let mut code_of = vec![Self::MISSING; spellings.len()];
-        for (code, (count, _, members)) in groups.into_iter().enumerate() {
-            members.iter().for_each(|&index| code_of[index] = code as u32);
-            let commonest = members.iter().rev().max_by_key(|&&index| spellings[index].1);
-            categories.levels.extend(commonest.map(|&index| spellings[index].0.to_string()));
-            categories.counts.push(count);
-        }
-        codes.iter_mut().for_each(|code| *code = code_of[*code as usize]);
-        Self { codes, ..categories }
-    }
-}
-
 /// Reads the columns of one table.
 #[derive(Clone, Copy)]
 pub(crate) struct Reader<'a, 'na> {
@@ -265,12 +197,6 @@ impl<'a> Reader<'a, '_> {
         Habits { unit, decimal, kind, width }
     }
 
-    pub fn categories(&self, column: &'a Column) -> Result<Variable<'a>> {
-        let categories = Categories::read(self.cells(column)?, self.na);
-        let n_missing = categories.codes.len() - categories.counts.iter().sum::<usize>();
-        Ok(Self::variable(column, Values::Categories(categories), n_missing))
-    }
-
     pub fn dates(&self, column: &'a Column) -> Result<Variable<'a>> {
         let mut bad = BadRows::default();
         let read = |(row, cell): (usize, Cell)| {
@@ -293,95 +219,4 @@ impl<'a> Reader<'a, '_> {
         let n_missing = days.iter().filter(|day| day.is_nan()).count();
         Ok(Variable { bad, ..Self::variable(column, Values::Dates(days), n_missing) })
     }
-
-    pub fn vectors(&self, column: &'a Column) -> Result<Variable<'a>> {
-        let width = column.habits.as_ref().and_then(|habits| habits.width);
-        let (matrix, missing, mut bad) = match &column.content {
-            Content::Vectors(matrix) if width.is_none_or(|width| width == matrix.width) => {
-                (matrix.clone(), Vec::new(), BadRows::default())
-            }
-            _ => {
-                let width = width.or_else(|| usual_length(column.cells()?));
-                self.parse_vectors(column, width.unwrap_or(1))?
-            }
-        };
-        let mut non_finite = BadRows::default();
-        for row in matrix.non_finite_rows() {
-            self.reject(&mut non_finite, row, &column.name, || {
-                let (values, remedy) = (matrix.row(row), "replace it or remove the row");
-                let at = values.iter().position(|value| !value.is_finite()).unwrap_or(0);
-                // An array is indexed from 0, unlike the lines of a file.
-                let (row, value) = (self.table.lines.of(row) - 1, values[at]);
-                match self.table.as_matrix() {
-                    Some(_) => {
-                        format!("row {row}, column {at} (counting from 0) is {value}; {remedy}")
-                    }
-                    None => format!("item {} of the list is {value}; {remedy}", at + 1),
-                }
-            })?;
-        }
-        bad.unite(&non_finite);
-        let n_missing = missing.len();
-        Ok(Variable {
-            bad,
-            ..Self::variable(column, Values::Vectors { matrix, missing }, n_missing)
-        })
-    }
-
-    /// The matrix, the rows without a list, and those with a wrong one.
-    fn parse_vectors(
-        &self,
-        column: &Column,
-        width: usize,
-    ) -> Result<(Arc<Matrix>, Vec<usize>, BadRows)> {
-        let texts: Vec<_> = (0..column.len()).map(|row| column.text(row)).collect();
-        let is_absent = |text: &str| text.is_empty() || text == "[]" || self.is_missing(text);
-        let missing: Vec<usize> = (0..texts.len()).filter(|&row| is_absent(&texts[row])).collect();
-        crate::limits::check_shape(texts.len() as u64 * width as u64, 1)?;
-        let mut values = vec![0.0; texts.len() * width];
-        let fill = |(row, out): (usize, &mut [f64])| {
-            let list = parse_list(&texts[row]).filter(|list| list.len() == width);
-            let is_filled = list.map(|list| out.copy_from_slice(&list)).is_some();
-            (!is_filled && !is_absent(&texts[row])).then_some(row)
-        };
-        let wrong: Vec<usize> = values.par_chunks_mut(width).enumerate().filter_map(fill).collect();
-        let mut bad = BadRows::default();
-        for row in wrong {
-            self.reject(&mut bad, row, &column.name, || {
-                let problem = match parse_list(&texts[row]) {
-                    Some(list) => format!(
-                        "this list has {}, but most have {width}",
-                        counted(list.len(), "number")
-                    ),
-                    None => format!("{} is not a list of numbers", quoted(&texts[row])),
-                };
-                format!("{problem}; correct it, or --ignore the column")
-            })?;
-        }
-        Ok((Arc::new(Matrix { elements: Elements::F64(values), width }), missing, bad))
-    }
-}
-
-/// The commonest length of the lists in a column of text; on a tie, the earliest.
-fn usual_length(cells: &Cells) -> Option<usize> {
-    let lists = spread(cells.n_texts(), 200).filter_map(|index| parse_list(cells.nth_text(index)));
-    let lengths: Vec<usize> = lists.map(|list| list.len()).collect();
-    lengths
-        .iter()
-        .copied()
-        .rev()
-        .max_by_key(|length| lengths.iter().filter(|&other| other == length).count())
-}
-
-/// The numbers of `[1, 2.5]`, or of `[1 2.5]` as NumPy prints it. Never empty.
-pub(crate) fn parse_list(text: &str) -> Option<Vec<f64>> {
-    let items = text
-        .strip_prefix('[')?
-        .strip_suffix(']')?
-        .split([',', ' ', '\n'])
-        .filter(|item| !item.is_empty());
-    items
-        .map(|item| fast_float2::parse(item).ok())
-        .collect::<Option<Vec<f64>>>()
-        .filter(|list| !list.is_empty())
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::on_pool;
 use crate::features::Features;
-use crate::fit::Job;
+use crate::job::Job;
 use crate::scores::internal_scores;
 use crate::{AllScores, Clustering, Error, FitOptions, K, NO_CLUSTER, Result, Scores};
 

@@ -7,7 +7,7 @@ use klump_table::{Keep, Sample, Source};
 use super::label::{Found, Labelling, Picks};
 use super::{refine, report, working_bytes};
 use crate::files::Pass;
-use crate::fit::Job;
+use crate::job::Job;
 use crate::pipeline::{Nearest, count_labels};
 use crate::profile::{Profiler, typical_rows};
 use crate::{Clustering, Error, FitOptions, K, Labelled, Result};

@@ -18,7 +18,7 @@ use klump_table::{Keep, Position, ReadOptions, Source, Table, Transform};
 
 use crate::error::on_pool;
 use crate::files::{self, Pass};
-use crate::fit::Job;
+use crate::job::Job;
 use crate::{Clustering, Error, FitOptions, K, Labelled, Pipeline, PredictionSummary, Result};
 
 /// Clusters a file. `deliver` gets the pass that labels the rows, to write or collect them; the

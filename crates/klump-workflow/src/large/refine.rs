@@ -15,7 +15,7 @@ use klump_table::{Elements, Source, Spread, Table};
 use super::report;
 use crate::Result;
 use crate::features::Features;
-use crate::fit::{Job, Solution};
+use crate::job::{Job, Solution};
 use crate::labelling::{Encoded, Encoder};
 
 /// A summary of the expected size fills six of the eight buckets that a coreset takes before it reduces them.

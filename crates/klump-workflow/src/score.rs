@@ -1,0 +1,155 @@
+//! Scoring a clustering that any tool may have made.
+
+use std::borrow::Cow;
+
+use klump::{Metric, Run};
+use klump_table::spelling::{counted, quoted};
+use klump_table::{Categories, Decision, Encoding, RoleOptions, Roles, Table};
+use serde::Serialize;
+
+use crate::error::on_pool;
+use crate::features::Features;
+use crate::scores::{categories, internal_scores};
+use crate::text::{Text, TextOptions};
+use crate::{AllScores, NO_CLUSTER, Result, Scores};
+
+/// What [`score`] is asked.
+#[derive(Clone, Debug)]
+pub struct ScoreOptions<'a> {
+    /// The table that holds the clusters, if not the one with the features.
+    pub labels: Option<&'a Table>,
+    /// The column of clusters, in which -1 and empty cells mean none.
+    pub cluster: &'a str,
+    /// The user's word on the other columns.
+    pub roles: RoleOptions,
+    /// How free text becomes terms.
+    pub terms: TextOptions,
+    /// How the silhouette compares rows.
+    pub metric: Metric,
+    /// The silhouette is exact up to this many rows, and sampled beyond.
+    pub sample: usize,
+}
+
+/// What `klump score --json` prints.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ScoreSummary {
+    /// The table's name.
+    pub source: String,
+    /// Its rows.
+    pub n_rows: usize,
+    /// The distinct clusters.
+    pub n_clusters: usize,
+    /// All scores that could be computed.
+    pub scores: AllScores,
+    /// What became of each column.
+    pub columns: Vec<Decision>,
+    /// What the reader skipped or assumed.
+    pub notes: Vec<String>,
+    /// What the user should check.
+    pub warnings: Vec<String>,
+}
+
+/// Scores any clustering of `table`, whose columns are prepared as for a fit.
+pub fn score(table: &Table, options: &ScoreOptions, run: &Run) -> Result<ScoreSummary> {
+    on_pool(run, || {
+        let mut role_options = options.roles.clone();
+        role_options.ignore.extend(options.labels.is_none().then(|| options.cluster.to_owned()));
+        let table = &*if role_options.names_columns() {
+            table.split_matrix()
+        } else {
+            Cow::Borrowed(table)
+        };
+        let (labels, n_clusters) = read_labels(options.labels.unwrap_or(table), options.cluster)?;
+        if labels.len() != table.n_rows() {
+            let (rows, labels) = (counted(table.n_rows(), "row"), counted(labels.len(), "label"));
+            return Err(table
+                .error(format!(
+                    "it has {rows}, but there are {labels}; give one label for each row"
+                ))
+                .into());
+        }
+        // The columns that `klump predict` writes beside its clusters describe the clustering, not the rows.
+        if let (None, Some(_), Some(_)) =
+            (options.labels, table.position("distance"), table.position("outlier"))
+        {
+            role_options.ignore.extend(["distance", "outlier"].map(str::to_owned));
+        }
+        let mut roles = Roles::decide(table, &role_options)?;
+        if let (Some(labels), Some(id)) = (options.labels, roles.id()) {
+            check_same_order(table, labels, id)?;
+        }
+        let external =
+            Scores::against(table, role_options.truth.as_deref(), &role_options.na, &labels)?;
+        let mut internal = None;
+        let text = Text::features(table, &mut roles, &role_options, &options.terms, run)?;
+        if !roles.variables.is_empty() || text.is_some() {
+            let encoding = Encoding::fit(table, &mut roles, &role_options)?;
+            let mut features = Features::new(
+                table,
+                &encoding,
+                &roles.variables,
+                text.map(|text| text.matrix),
+                None,
+            )?
+            .retain(|row| labels[row] != NO_CLUSTER);
+            features.fill_from_neighbours();
+            let labels: Vec<u32> =
+                (0..features.n_rows()).map(|row| labels[features.table_row(row)] as u32).collect();
+            let sizes = crate::pipeline::count_labels(&labels, n_clusters);
+            internal =
+                internal_scores(&features, &labels, &sizes, options.metric, options.sample, run)?;
+        }
+        if internal.is_none() && external.is_none() {
+            let problem = "there is nothing to score: that takes --truth, or usable columns and from 2 clusters to one fewer than the rows";
+            return Err(table.error(problem).into());
+        }
+        Ok(ScoreSummary {
+            source: table.name().to_owned(),
+            n_rows: table.n_rows(),
+            n_clusters,
+            scores: AllScores { internal, external },
+            columns: roles.decisions,
+            notes: table.notes().to_vec(),
+            warnings: roles.warnings.into_iter().chain(roles.bad_rows.tally().warning()).collect(),
+        })
+    })
+}
+
+/// Labels pair with rows by position, so an id that both tables carry must agree.
+fn check_same_order(table: &Table, labels: &Table, id: &str) -> Result<()> {
+    let [Some(ours), Some(theirs)] =
+        [table, labels].map(|table| table.columns()[table.position(id)?].cells())
+    else {
+        return Ok(());
+    };
+    // A CSV of labels has an apostrophe before text that looks like a formula.
+    let differs = |&row: &usize| {
+        let (a, b) = (ours.get(row).text(), theirs.get(row).text());
+        a.trim_start_matches('\'') != b.trim_start_matches('\'')
+    };
+    let Some(row) = (0..table.n_rows()).find(differs).filter(|_| labels.columns().len() > 1) else {
+        return Ok(());
+    };
+    let problem = format!(
+        "it is {}, but the label in that place of {} is for {}; put both files in the same order",
+        quoted(&ours.get(row).text()),
+        labels.name(),
+        quoted(&theirs.get(row).text())
+    );
+    Err(table.cell_error(row, id, problem).into())
+}
+
+fn read_labels(table: &Table, column: &str) -> Result<(Vec<i32>, usize)> {
+    let table = table.split_matrix();
+    let column = match table.columns() {
+        [only] => &only.name,
+        _ => column,
+    };
+    let Categories { codes, levels, .. } =
+        categories(&table, column, "--cluster", &[NO_CLUSTER.to_string()])?;
+    Ok((
+        codes.into_iter().map(|code| code.try_into().unwrap_or(NO_CLUSTER)).collect(),
+        levels.len(),
+    ))
+}
