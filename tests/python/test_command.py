@@ -186,3 +186,36 @@ def test_score_refuses_labels_in_another_order():
 def test_a_model_needs_a_file_name():
     assert "file name" in run("fit", "shop.csv", "--model", "-", status=1).stderr
     assert not Path("-").exists()
+
+
+def test_predict_takes_text_under_another_name():
+    texts = "red apple pie\nred apple tart\nblue team goal\nblue team match\n"
+    Path("old.csv").write_text("body\n" + texts)
+    Path("new.csv").write_text("message\n" + texts)
+    fitted = run("fit", "old.csv", "--text", "body", "-k", 2, "--model", "m.klump", "--json")
+    assert "--text names another" in run("predict", "m.klump", "new.csv", status=1).stderr
+    run("predict", "m.klump", "new.csv", "--text", "message", "--labels", "l.csv")
+    assert Path("l.csv").read_text() == run("predict", "m.klump", "old.csv").stdout
+    scored = run("score", "old.csv", "--text", "body", "--labels", "l.csv", "--json")
+    silhouette = json.loads(fitted.stdout)["silhouette"]["mean"]
+    assert json.loads(scored.stdout)["scores"]["silhouette"] == pytest.approx(silhouette)
+
+
+def test_a_range_without_clear_clusters_points_outside_it():
+    np.save("x.npy", np.random.default_rng(0).uniform(size=(300, 2)))
+    assert "widen the range" in run("fit", "x.npy", "-k", "2..4").stderr
+    assert "widen the range" not in run("fit", "x.npy").stderr
+
+
+def test_first_centres_are_spelled_like_the_rows():
+    Path("rows.csv").write_bytes("größe\n1\n2\n8\n9\n".encode("cp1252"))
+    Path("start.csv").write_bytes("größe\n8\n1\n".encode("cp1252"))
+    flags = ["--start", "start.csv", "--encoding", "windows-1252", "--labels", "-"]
+    assert run("fit", "rows.csv", *flags).stdout.split() == ["cluster", "1", "1", "0", "0"]
+
+
+def test_an_infinity_beside_the_labels_is_valid_json():
+    pd.DataFrame({"x": [1.0, 2, 9], "y": [0.5, np.inf, 1]}).to_parquet("t.parquet")
+    run("fit", "t.parquet", "-k", 2, "--columns", "x", "--keep", "y", "--labels", "l.jsonl")
+    rows = map(json.loads, Path("l.jsonl").read_text().splitlines())
+    assert [row["y"] for row in rows] == [0.5, "inf", 1]

@@ -196,13 +196,22 @@ def test_titles_blank_rows_and_totals_are_judged_on_the_whole_file(has_gaps):
     if has_gaps:
         lines[5:7] = ["r5,,,,6", ",6,0,0,"]
     lines[30_000:30_000] = [",,,,", "", ",,,,"]
-    Path("rows.csv").write_text("\n".join(["Sales", "", *lines, "Total,1,2,3,4", *[",,,,"] * 3000]))
+    footer = ["Total,1,2,3,4", *[",,,,"] * 3000, "Source: the shop"]
+    Path("rows.csv").write_text("\n".join(["Sales", "", *lines, *footer]))
     whole, passes = both("rows.csv")
     assert len(whole.labels) == N_ROWS + 2 * has_gaps
     assert_same_fit(whole, passes)
     predicted, in_passes = whole.assign("rows.csv"), whole.assign("rows.csv", memory=TINY)
     assert np.array_equal(predicted.labels, in_passes.labels)
     assert predicted.to_dict()["notes"] == in_passes.to_dict()["notes"]
+
+
+def test_medoids_choose_a_sample_that_fits():
+    frame, truth = mixture(12.0)
+    path = save(frame, "npy")
+    assert np.array_equal(klump.fit(path, 4, method="medoids", memory="9M").labels, truth)
+    with pytest.raises((MemoryError, ValueError), match="lower sample_size"):
+        klump.fit(path, 4, method="medoids", memory="9M", sample_size=5000)
 
 
 def test_keys_that_appear_late_in_json_lines_are_columns():

@@ -86,7 +86,10 @@ def test_memberships_agree_between_fit_predict_and_python(frame, method):
     summary(*flags, "--memberships", "--labels", "fit.csv", "--keep", "all")
     run("predict", "m.klump", "rows.csv", "--memberships", "--labels", "again.parquet")
     fitted, again = pd.read_csv("fit.csv"), pd.read_parquet("again.parquet")
-    assert fitted.loc[[7, 9], SHARES].isna().all(axis=None)
+    assert fitted.loc[9, SHARES].isna().all()
+    assert_allclose(fitted[SHARES].drop(9).sum(axis=1), 1)
+    # Without "near", a row may be of either cluster that shares its "far".
+    assert fitted.loc[7, SHARES].max() < 0.8 and fitted.loc[7, SHARES].min() < 0.2
     assert fitted.cluster[7] >= 0 and fitted.cluster[9] == -1
     assert_array_equal(
         fitted[SHARES].drop([7, 9]).to_numpy().argmax(1), fitted.cluster.drop([7, 9])
@@ -96,9 +99,14 @@ def test_memberships_agree_between_fit_predict_and_python(frame, method):
         direct = klump.fit("rows.csv", 3, columns=["near", "far"], method=method, memberships=True)
         assert_array_equal(direct.assign("rows.csv", memberships=True).memberships, again[SHARES])
     assert_array_equal(direct.memberships, again[SHARES])
-    assert any("have no memberships" in warning for warning in direct.warnings)
     refit = json.loads(run("fit", "fit.csv", "-k", 3, "--json").stdout)["columns"]
     assert not any(column["used"] for column in refit if column["column"] in SHARES)
+
+
+def test_a_gap_in_a_column_of_noise_leaves_the_memberships_clear(frame):
+    model = klump.fit(frame, 3, columns=["kind", "near", "far", "hiss"], method="gmm")
+    found = model.assign(frame.assign(hiss=frame.hiss.mask(frame.index % 3 == 0)), memberships=True)
+    assert found.memberships[np.arange(300), TRUTH].min() > 0.99
 
 
 def test_a_file_beyond_memory_gets_views_and_memberships(frame):

@@ -81,6 +81,17 @@ SPELLINGS = {
     "groups above the header": "Who,Numbers,,\n" + text(),
     "units row": text().replace("\n", "\n,$,per month,\n", 1),
     "total row": text() + "Total,5911.25,45,\n",
+    "total with a count": text() + "Total (6 rows),5911.25,45,\n",
+    "total without a label": text() + ",5911.25,45,\n",
+    "total in another language": text() + "Yhteensä,5911.25,45,\n",
+    "average": text() + "Average,985.21,7.5,\n",
+    "total and average": text() + "Total,5911.25,45,\nMean,985,8,\n",
+    "count of rows": text() + "Total: 6 rows\n",
+    "count from a database": text() + "(6 rows)\n\n",
+    "source": text() + "\nSource: Shop, Inc.\nConfidential\n",
+    "padded remarks": text() + ",,,\nSource: the shop,,,\nAll figures are before tax,,,\n",
+    "total above a source": text() + "Total,5911.25,45,\n\nSource: the shop\n",
+    "code fence": "```csv\n" + text() + "```\n",
     "no header": text(header=None),
     "letter case": text().replace("Süd", " SU\u0308D ", 1).replace("NA", "na", 1),
     "gzip": gzip.compress(text().encode()),
@@ -174,6 +185,9 @@ BAD = {
     "empty": ("", "no rows"),
     "header only": ("a,b\n", "no rows"),
     "short row": ("a,b\n1,2\n3\n5,6\n", 'line 3: this row has 1 field.*"b"'),
+    "cut off": ("a,b\nx y,2\nz,4\nx y", "line 4: this row has 1 field"),
+    "cut off in prose": ("a,b\nit is very late,2\nz,4\nit is far too", "line 4: this row has 1"),
+    "remark inside": ("a,b\n1,2\n3,4\nSource: x\n5,6\n", "line 4: this row has 1 field"),
     "long row": ("a,b\n1,2\n3,4,5\n5,6\n", "line 3: this row has 3 fields"),
     "short header": ("a,b\n1,2,3\n4,5,6\n", "line 2: this row has 3 fields"),
     "open quote": ('a,b\n1,"x\n2,y\n', "line 2: a quote opens"),
@@ -223,6 +237,60 @@ def test_blank_rows_that_space_a_table_are_skipped(tmp_path):
     assert "1 blank row above the data, from line 2" in notes and "1 empty line" in notes
     assert "1 blank row inside the table, the first at line 5" in notes
     assert "line 7" in result.summary()
+
+
+def test_a_workbook_loses_its_footer_with_a_note(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [HEADER, *ROWS, ["Total", 5911.25, 45], [], ["Source: the shop"]]:
+        book.active.append(row)
+    book.save(tmp_path / "t.xlsx")
+    result = klump.fit(tmp_path / "t.xlsx", 2)
+    assert_clean(result)
+    assert result.to_dict()["notes"] == [
+        "row 8 is a total and is left out",
+        'skipped 1 line below the table, from row 10 ("Source: the shop")',
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "name,x\nShell,1\nEni,2\nOMV,8\nTotal Energies,9\n",
+        "rating,x\nGood,1\nPoor,2\nGood,8\nAverage,9\n",
+        "name,x,y\na,1,1\nb,1,1\nc,2,2\nd,4,4\n",
+        "title\nred pie\nblue team\nred pie\nNote: the team is blue\n",
+        "text,x\nit is very late,1\nb,2\nc,8\nNote: it is lost,\n",
+    ],
+)
+def test_a_last_row_that_only_resembles_a_footer_stays(tmp_path, content):
+    assert len(fit(tmp_path, content).labels) == 4
+
+
+def test_long_numbers_that_identify_are_not_quantities(tmp_path):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "kontakt": 4_915_000_000 + random.integers(10**7, size=200),
+            "reach": [f"+44{number}" for number in random.integers(10**9, 10**10, 200)],
+            "konto": random.integers(10**7, 10**8, 200),
+            "umsatz": random.lognormal(17.2, 0.4, 200).astype(int),
+            "funding": random.integers(100, 1000, 200) * 10**6,
+            "population": random.integers(10**8, 10**9, 200),
+            "pay": random.integers(20_000, 99_000, 200),
+        }
+    )
+    result = fit(tmp_path, frame.to_csv(index=False))
+    unused = [column["column"] for column in result.to_dict()["columns"] if not column["used"]]
+    assert unused == ["kontakt", "reach", "konto"] and len(result.warnings) == 3
+    named = fit(tmp_path, frame.to_csv(index=False), columns=["konto", "pay"])
+    assert named.to_dict()["columns"][2]["used"] and not named.warnings
+
+
+def test_blank_lines_do_not_change_the_weights_of_terms(tmp_path):
+    lines = ["red apple pie", "red apple tart", "blue team goal", "blue team match", "red team"]
+    plain, spaced = (fit(tmp_path, gap.join(lines), name="t.txt") for gap in ["\n", "\n\n"])
+    assert list(spaced.distances[::2]) == list(plain.distances)
+    assert "4 missing, from line 2" in spaced.summary()
 
 
 def test_blank_rows_among_gaps_keep_their_place(tmp_path):

@@ -86,7 +86,7 @@ def test_empty_documents_are_counted_and_kept_out():
     assert list(fit.labels[4:]) == [-1, -1, -1] and fit.to_dict()["n_unlabelled"] == 3
     assert "3 rows without a cluster" in fit.summary()
     vectorizer = klump.text.TfidfVectorizer(stop_words="auto", idf_power=1.5)
-    total = vectorizer.fit_transform([*texts, "the and of", "", None])[:2].toarray().sum(axis=0)
+    total = vectorizer.fit_transform([*texts, "the and of"])[:2].toarray().sum(axis=0)
     np.testing.assert_allclose(fit.centers[fit.labels[0]], total / np.linalg.norm(total))
 
 

@@ -92,6 +92,9 @@ pub struct Predict {
     pub model: PathBuf,
     /// The rows to label; columns are matched by name
     pub file: PathBuf,
+    /// The columns that hold the text, if they are named otherwise than in the fit
+    #[arg(long, value_name = "A,B")]
+    pub text: Vec<String>,
     #[command(flatten)]
     pub common: Common,
     #[command(flatten)]
@@ -110,9 +113,9 @@ pub struct Score {
     /// The column of clusters; -1 or an empty cell means none
     #[arg(long, value_name = "COLUMN", default_value = "cluster")]
     pub cluster: String,
-    /// How the silhouette compares rows
-    #[arg(long, default_value = "euclidean", value_parser = one_of::<Metric>(&["euclidean", "cosine"]))]
-    pub metric: Metric,
+    /// How the silhouette compares rows [default: cosine for text alone, else euclidean]
+    #[arg(long, value_parser = one_of::<Metric>(&["euclidean", "cosine"]))]
+    pub metric: Option<Metric>,
     /// The silhouette is exact up to this many rows, and sampled beyond
     #[arg(long, value_name = "ROWS", default_value_t = 20_000)]
     pub sample: usize,

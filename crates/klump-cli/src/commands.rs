@@ -31,6 +31,9 @@ pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
     let usual = (!args.views.view.is_empty()).then_some(FitOptions::METHOD_FOR_VIEWS);
     let (method, params) = method_flags::given(matches, usual)?;
     let like = args.like.as_ref().map(Pipeline::load).transpose()?;
+    // The centres are spelled like the rows, but have a layout of their own.
+    let (encoding, decimal) = (reading.encoding.clone(), reading.decimal);
+    let spelling = ReadOptions { encoding, decimal, ..ReadOptions::default() };
     let options = FitOptions {
         k: args.k,
         method,
@@ -38,10 +41,7 @@ pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
         like,
         views: args.views.view,
         memberships: args.output.memberships,
-        start: args
-            .start
-            .map(|path| files::read(&path, &ReadOptions::default(), &console.run))
-            .transpose()?,
+        start: args.start.map(|path| files::read(&path, &spelling, &console.run)).transpose()?,
         roles: args.columns.options(&args.common, &args.reading),
         terms: args.terms.options(&args.reading)?,
     };
@@ -65,7 +65,7 @@ pub fn predict(args: args::Predict) -> Result<()> {
     let labels = args.output.labels.as_deref().or((!args.common.json).then_some(Path::new("-")));
     files::check_outputs(&[&args.file, &args.model], labels.as_slice())?;
     let reading = reading_for(labels, &args.output, &args.common, &args.reading)?;
-    let pipeline = Pipeline::load(&args.model)?;
+    let pipeline = Pipeline::load(&args.model)?.with_text(args.text)?;
     let pipeline = if args.output.memberships { pipeline.with_memberships()? } else { pipeline };
 
     let file = LabelsFile { keep: &reading.keep, with_distances: true, outlasts_reader: false };

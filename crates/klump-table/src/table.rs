@@ -284,6 +284,15 @@ impl Table {
         })
     }
 
+    /// The positions of several columns. One name may list more, with commas, unless a column has that very name.
+    pub fn require_all(&self, names: &[String], purpose: &str) -> Result<Vec<usize>> {
+        let names = names.iter().flat_map(|name| match self.position(name) {
+            Some(_) => vec![name.as_str()],
+            None => name.split(',').collect(),
+        });
+        names.map(|name| self.require(name, purpose)).collect()
+    }
+
     /// The column called `name`; see [`require`](Self::require).
     pub fn column(&self, name: &str, purpose: &str) -> Result<&Column> {
         Ok(&self.columns[self.require(name, purpose)?])

@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use klump::Run;
 use klump_table::{
-    Format, Keep, Output, OutputFormat, ReadOptions, Table, TableWriter, is_document,
+    Format, Keep, Output, OutputFormat, ReadOptions, Stop, Table, TableWriter, is_document,
 };
 use same_file::Handle;
 
@@ -38,8 +39,12 @@ pub fn parse_size(text: &str) -> Result<usize, String> {
 /// Reads a table on the run's threads, unless it takes over half of the run's memory.
 pub fn read(path: &Path, options: &ReadOptions, run: &Run) -> Result<Table> {
     run.report("reading", 0, 1, None);
-    let options = ReadOptions { max_bytes: Some(run.memory() / 2), ..options.clone() };
-    on_pool(run, || Ok(Table::read(path, &options)?))
+    let watched = run.clone();
+    let stop = Some(Stop(Arc::new(move || watched.check().is_err())));
+    let options = ReadOptions { max_bytes: Some(run.memory() / 2), stop, ..options.clone() };
+    let table = on_pool(run, || Ok(Table::read(path, &options)?));
+    run.check()?;
+    table
 }
 
 /// Reads a list of words or phrases, one a line. A line of a jieba dictionary may end in a frequency and a tag.

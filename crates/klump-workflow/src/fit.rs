@@ -49,6 +49,7 @@ impl Job<'_> {
         let mut warnings = roles.warnings.clone();
         let scope = if table.is_sample() { "in the sample, " } else { "" };
         warnings.extend(fit.warnings.iter().map(|warning| format!("{scope}{warning}")));
+        warnings.extend(self.range_warning(choice.as_ref()));
         let (model, nearest) = self.number(model, sizes, features, &mut warnings)?;
         let sizes = count_labels(&nearest.labels, n_clusters);
         let inertia = if features.gaps.is_empty() {
@@ -105,7 +106,7 @@ impl Job<'_> {
             id: roles.id().map(str::to_owned),
             outlier_distances,
         };
-        let mut summary = Summary {
+        let summary = Summary {
             source: table.name().to_owned(),
             n_rows: table.n_rows(),
             n_clusters,
@@ -134,7 +135,6 @@ impl Job<'_> {
         let gives_memberships = self.options.memberships;
         let pipeline = Pipeline { gives_memberships, ..Pipeline::new(file, preparation) };
         pipeline.add_memberships(&mut rows, features, run)?;
-        summary.warnings.extend(pipeline.memberships_warning(&roles.variables));
         Ok(Clustering { pipeline, rows, summary, sample })
     }
 

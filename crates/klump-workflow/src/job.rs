@@ -171,11 +171,37 @@ impl<'a> Job<'a> {
         Ok((fit, Some(ChosenK { best_k, runner_up, stability, curve })))
     }
 
+    /// Points outside the range of K that the user gave, if nothing in it was clear.
+    pub fn range_warning(&self, choice: Option<&ChosenK>) -> Option<String> {
+        let is_unclear = choice?.best_k.is_none();
+        (is_unclear && matches!(self.options.k, Some(K::Among(_)))).then(|| {
+            "no K in the given range has clear clusters, but one outside it may; widen the range, \
+             or leave out -k"
+                .to_owned()
+        })
+    }
+
     pub fn solve(&self, features: &mut Features) -> Result<Solution> {
         let (fit, choice) = self.first_fit(features.data()?)?;
+        self.settle(fit, choice, features)
+    }
+
+    /// Takes a first fit to the final model, around the gaps of `features`.
+    pub fn settle(
+        &self,
+        fit: Fit,
+        choice: Option<ChosenK>,
+        features: &mut Features,
+    ) -> Result<Solution> {
         let mut algorithm = self.algorithm(Some(fit.sizes.len()))?;
         let (params, unflattered) = (algorithm.params(), features.clone());
         let model = features.refit_around_gaps(fit.model.clone(), &mut *algorithm, self.run)?;
         Ok(Solution { fit, choice, params, model, sizes: None, unflattered })
     }
+}
+
+/// The names of the methods with some capability, for a message.
+pub(crate) fn methods_that(test: impl Fn(catalog::Capabilities) -> bool) -> String {
+    let able = catalog::methods().iter().filter(|method| test(method.capabilities));
+    able.map(|method| method.name).collect::<Vec<_>>().join(", ")
 }

@@ -45,7 +45,7 @@ pub struct Labelled {
     pub distances: Vec<f64>,
     /// Whether the row is far from its cluster. `None` for a model of a bare estimator, which has no limits.
     pub outliers: Option<Vec<bool>>,
-    /// If they were asked for, how far each row belongs to each cluster, cluster by cluster; NaN for a row with gaps.
+    /// If they were asked for, how far each row belongs to each cluster, cluster by cluster; NaN without a cluster.
     pub memberships: Vec<Vec<f64>>,
 }
 

@@ -85,7 +85,6 @@ impl Pipeline {
             census.findings(&self.preparation.encoding, table, variables)?;
         warnings
             .extend(census.scarce(table, variables).into_iter().chain(unlabelled.warnings(table)));
-        warnings.extend(self.memberships_warning(variables));
         Ok(PredictionSummary {
             source: table.name().to_owned(),
             n_rows,

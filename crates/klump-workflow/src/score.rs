@@ -24,8 +24,8 @@ pub struct ScoreOptions<'a> {
     pub roles: RoleOptions,
     /// How free text becomes terms.
     pub terms: TextOptions,
-    /// How the silhouette compares rows.
-    pub metric: Metric,
+    /// How the silhouette compares rows; by default as a fit does, by cosine for text alone.
+    pub metric: Option<Metric>,
     /// The silhouette is exact up to this many rows, and sampled beyond.
     pub sample: usize,
 }
@@ -69,13 +69,10 @@ pub fn score(table: &Table, options: &ScoreOptions, run: &Run) -> Result<ScoreSu
                 ))
                 .into());
         }
-        // The columns that `klump predict` writes beside its clusters describe the clustering, not the rows.
-        if let (None, Some(_), Some(_)) =
-            (options.labels, table.position("distance"), table.position("outlier"))
-        {
-            role_options.ignore.extend(["distance", "outlier"].map(str::to_owned));
-        }
         let mut roles = Roles::decide(table, &role_options)?;
+        if let (None, Some(at)) = (options.labels, table.position(options.cluster)) {
+            roles.decisions[at].reason = "the clusters to score".to_owned();
+        }
         if let (Some(labels), Some(id)) = (options.labels, roles.id()) {
             check_same_order(table, labels, id)?;
         }
@@ -92,13 +89,15 @@ pub fn score(table: &Table, options: &ScoreOptions, run: &Run) -> Result<ScoreSu
                 text.map(|text| text.matrix),
                 None,
             )?
+            .without(&roles.bad_rows)
             .retain(|row| labels[row] != NO_CLUSTER);
             features.fill_from_neighbours();
             let labels: Vec<u32> =
                 (0..features.n_rows()).map(|row| labels[features.table_row(row)] as u32).collect();
             let sizes = crate::pipeline::count_labels(&labels, n_clusters);
-            internal =
-                internal_scores(&features, &labels, &sizes, options.metric, options.sample, run)?;
+            let usual = if features.is_only_text() { Metric::Cosine } else { Metric::Euclidean };
+            let metric = options.metric.unwrap_or(usual);
+            internal = internal_scores(&features, &labels, &sizes, metric, options.sample, run)?;
         }
         if internal.is_none() && external.is_none() {
             let problem = "there is nothing to score: that takes --truth, or usable columns and from 2 clusters to one fewer than the rows";

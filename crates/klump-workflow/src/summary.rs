@@ -139,6 +139,16 @@ pub struct TypicalRow {
 }
 
 impl Cluster {
+    /// The values of its typical row that are worth showing: all of a few, or those that set it apart.
+    pub(crate) fn telling_values(&self) -> impl Iterator<Item = &(String, String)> {
+        const FEW: usize = 5;
+        let values = self.typical.as_ref().map_or(&[][..], |typical| &typical.values);
+        values.iter().filter(|(column, value)| {
+            let sets_apart = self.distinguishing.iter().any(|measure| measure.column == *column);
+            !value.is_empty() && (values.len() <= FEW || sets_apart)
+        })
+    }
+
     /// The names of the first few exemplars after the one at the centre, and how many are left out.
     pub(crate) fn other_exemplars(&self) -> (Vec<&str>, usize) {
         const MAX_NAMED: usize = 5;

@@ -2,7 +2,7 @@
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, presets};
 use klump_table::Decision;
-use klump_table::spelling::{counted, grouped, printable, rounded, shortened};
+use klump_table::spelling::{counted, figure, printable, rounded, shown};
 
 use crate::profile::percent;
 use crate::{ChosenK, Cluster, Measure, PredictionSummary, ScoreSummary, Scores, Summary};
@@ -10,13 +10,12 @@ use crate::{ChosenK, Cluster, Measure, PredictionSummary, ScoreSummary, Scores, 
 /// With more columns than this, those with the same decision share a line.
 const MAX_COLUMN_LINES: usize = 40;
 const MAX_CLUSTER_LINES: usize = 50;
-const MAX_TYPICAL_VALUES: usize = 5;
 const MAX_EXCERPT_CHARS: usize = 70;
 const MAX_VALUE_CHARS: usize = 40;
 
 /// A piece of the user's text, short and safe.
 pub(crate) fn safe(text: &str) -> String {
-    printable(&shortened(text, MAX_VALUE_CHARS)).into_owned()
+    shown(text, MAX_VALUE_CHARS)
 }
 
 /// Aligned columns, of which the first `n_numeric` are set to the right. Only the last is wrapped.
@@ -73,14 +72,14 @@ pub(crate) fn decisions(decisions: &[Decision], width: u16) -> String {
             [_, .., last] => format!("{} … {} ({})", safe(column), safe(&last.column), group.len()),
             _ => safe(column),
         };
-        let missing = match group.iter().map(|decision| decision.missing).sum() {
+        let missing = match group.iter().map(|decision| decision.missing).sum::<usize>() {
             0 => String::new(),
             missing => {
                 let first = group
                     .iter()
                     .find_map(|decision| decision.first_missing.as_deref())
                     .unwrap_or_default();
-                format!("; {} missing, from {first}", grouped(&usize::to_string(&missing)))
+                format!("; {} missing, from {first}", figure(missing))
             }
         };
         vec![
@@ -94,7 +93,7 @@ pub(crate) fn decisions(decisions: &[Decision], width: u16) -> String {
 }
 
 fn size_cells(number: usize, size: usize, total: usize) -> Vec<String> {
-    vec![number.to_string(), grouped(&size.to_string()), percent(size as f64 / total.max(1) as f64)]
+    vec![number.to_string(), figure(size), percent(size as f64 / total.max(1) as f64)]
 }
 
 fn difference(measure: &Measure) -> String {
@@ -126,14 +125,10 @@ fn description(cluster: &Cluster) -> String {
             .id
             .as_ref()
             .map_or(typical.place.clone(), |id| format!("{}, {}", safe(id), typical.place));
-        let is_shown = |column: &str| {
-            typical.values.len() <= MAX_TYPICAL_VALUES
-                || cluster.distinguishing.iter().any(|measure| measure.column == column)
-        };
-        let values =
-            typical.values.iter().filter(|(column, value)| is_shown(column) && !value.is_empty());
-        let values: Vec<_> =
-            values.map(|(column, value)| format!("{} {}", safe(column), safe(value))).collect();
+        let values: Vec<_> = cluster
+            .telling_values()
+            .map(|(column, value)| format!("{} {}", safe(column), safe(value)))
+            .collect();
         let values =
             if values.is_empty() { String::new() } else { format!(" ({})", values.join(", ")) };
         let role = if cluster.exemplars.is_empty() { "typical" } else { "exemplar" };
@@ -145,7 +140,7 @@ fn description(cluster: &Cluster) -> String {
         let more = if left_out > 0 { format!(" and {left_out} more") } else { String::new() };
         lines.push(format!("other exemplars: {}{more}", names.join(", ")));
     }
-    let quote = |text: &String| format!("\"{}\"", printable(&shortened(text, MAX_EXCERPT_CHARS)));
+    let quote = |text: &String| format!("\"{}\"", shown(text, MAX_EXCERPT_CHARS));
     lines.extend(cluster.typical_text.as_ref().map(quote));
     lines.join("\n")
 }

@@ -9,7 +9,7 @@ use klump_table::{Column, RoleOptions, Roles, Table};
 use klump_text::{Frequency, Matrix, Settings, Stemmer, Vectorizer};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cluster, Error, Result};
+use crate::{Cluster, Error, Pipeline, Result};
 
 const TOPIC_TERMS: usize = 8;
 const EXCERPT_CHARS: usize = 200;
@@ -37,9 +37,8 @@ pub struct TextOptions {
 }
 
 impl TextOptions {
-    fn settings(&self, documents: &[Cow<str>]) -> Result<Settings> {
-        let mut settings =
-            Settings::for_topics(documents.iter().filter(|text| !text.is_empty()).count());
+    fn settings(&self, n_documents: usize) -> Result<Settings> {
+        let mut settings = Settings::for_topics(n_documents);
         let tokenizing = &mut settings.tokenizing;
         if self.keep_stop_words {
             tokenizing.stop_words.clear();
@@ -99,10 +98,27 @@ impl TextEncoding {
 
     /// Plain documents stand for the model's columns, whatever those were called.
     fn find<'t>(&self, table: &'t Table) -> Result<Vec<&'t Column>> {
-        let column = |name: &String| Ok(table.column(name, "the model needs")?);
-        table
-            .documents()
-            .map_or_else(|| self.columns.iter().map(column).collect(), |only| Ok(vec![only]))
+        if let Some(only) = table.documents() {
+            return Ok(vec![only]);
+        }
+        let purpose = "the model needs as its text, unless --text names another";
+        Ok(table
+            .require_all(&self.columns, purpose)?
+            .into_iter()
+            .map(|at| &table.columns()[at])
+            .collect())
+    }
+}
+
+impl Pipeline {
+    /// The same pipeline, which takes its text from these columns, if any are named.
+    pub fn with_text(mut self, columns: Vec<String>) -> Result<Self> {
+        if !columns.is_empty() {
+            let problem = "the model was not fitted on text; drop --text";
+            let text = self.preparation.text.as_mut();
+            text.ok_or_else(|| klump_table::Error::new(problem))?.columns = columns;
+        }
+        Ok(self)
     }
 }
 
@@ -147,12 +163,14 @@ impl Text {
             factor if factor == 1.0 || is_alone => String::new(),
             factor => format!(", weight {}", rounded(factor)),
         };
-        let n_empty = (0..matrix.n_rows()).filter(|&row| matrix.row(row).len() == 0).count();
+        let mut empty = (0..matrix.n_rows()).filter(|&row| matrix.row(row).len() == 0);
+        let (n_empty, first_empty) = (empty.clone().count(), empty.next());
         for &at in &roles.texts {
             let decision = &mut roles.decisions[at];
             decision.reason +=
                 &format!("; TF-IDF of {}{weighed}{weight}", counted(matrix.n_cols, "term"));
             (decision.used, decision.missing) = (true, n_empty);
+            decision.first_missing = first_empty.map(|row| table.place(row).to_string());
         }
         let encoding = TextEncoding { columns, scale, vectorizer: Arc::new(vectorizer) };
         Ok(Some(Self { encoding, matrix: scaled(matrix, scale) }))
@@ -202,7 +220,19 @@ fn vectorize(
     run.report("reading the text", 0, 1, None);
     let columns: Vec<&Column> = positions.iter().map(|&at| &table.columns()[at]).collect();
     let documents = documents(&columns, table.n_rows(), na);
-    let fitted = Vectorizer::fit(options.settings(&documents)?, &documents, run);
+    // Blank rows are no documents: they would change every term's weight and share.
+    let mut filled: Vec<&str> = documents.iter().map(|text| &**text).collect();
+    let has_text = filled.iter().any(|text| !text.is_empty());
+    filled.retain(|text| !text.is_empty() || !has_text);
+    let mut fitted = Vectorizer::fit(options.settings(filled.len())?, &filled, run);
+    if let Ok((_, matrix)) = &mut fitted {
+        let mut n_filled = 0;
+        let ends = documents.iter().map(|text| {
+            n_filled += usize::from(!text.is_empty() || !has_text);
+            matrix.indptr[n_filled]
+        });
+        matrix.indptr = [0].into_iter().chain(ends).collect();
+    }
     Ok((fitted, columns.iter().map(|column| column.name.clone()).collect()))
 }
 

@@ -10,7 +10,7 @@ use klump_table::{Roles, Scale, Table, Transform};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::job::Job;
+use crate::job::{Job, methods_that};
 use crate::profile::percent;
 use crate::terminal::{grid, safe};
 use crate::{FitOptions, Result};
@@ -125,12 +125,8 @@ pub(crate) fn owners(table: &Table, options: &FitOptions) -> Result<Vec<Option<u
     if let Some(name) = &options.method
         && !catalog::find(name)?.capabilities.views
     {
-        let able = catalog::methods().iter().filter(|method| method.capabilities.views);
-        let able: Vec<_> = able.map(|method| method.name).collect();
-        return refuse(format!(
-            "the method {name} takes no --view; choose from {}",
-            able.join(", ")
-        ));
+        let able = methods_that(|can| can.views);
+        return refuse(format!("the method {name} takes no --view; choose from {able}"));
     }
     let mut owners = vec![None; table.columns().len()];
     for (number, view) in views.iter().enumerate() {

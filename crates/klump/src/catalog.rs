@@ -22,11 +22,11 @@ use crate::select::{Choice, ChooseK};
 use crate::{Algorithm, Data, Error, KMeans, Metric, Result, Run};
 
 static METHODS: &[Method] = &[
-    Method::of::<KMeans>("kmeans", "KMeans").sparse(),
-    Method::of::<crate::SphericalKMeans>("spherical", "SphericalKMeans").sparse().cosine(),
-    Method::of::<crate::MiniBatchKMeans>("minibatch", "MiniBatchKMeans").sparse(),
-    Method::of::<crate::GlobalKMeans>("global", "GlobalKMeans"),
-    Method::of::<crate::GlobalMiniBatchKMeans>("global-minibatch", "GlobalMiniBatchKMeans"),
+    Method::of::<KMeans>("kmeans", "KMeans").sparse().lloyd(),
+    Method::of::<crate::SphericalKMeans>("spherical", "SphericalKMeans").sparse().cosine().lloyd(),
+    Method::of::<crate::MiniBatchKMeans>("minibatch", "MiniBatchKMeans").sparse().means(),
+    Method::of::<crate::GlobalKMeans>("global", "GlobalKMeans").means(),
+    Method::of::<crate::GlobalMiniBatchKMeans>("global-minibatch", "GlobalMiniBatchKMeans").means(),
     Method::of::<crate::KMedoids>("medoids", "KMedoids").sparse(),
     Method::of::<crate::KMedians>("medians", "KMedians"),
     Method::of::<crate::KCenter>("kcenter", "KCenter"),
@@ -83,6 +83,10 @@ pub struct Capabilities {
     pub pairwise: bool,
     /// It takes groups of columns as views.
     pub views: bool,
+    /// Its model is only the means of its clusters, which a [`Step`](crate::step::Step) over more rows improves.
+    pub means: bool,
+    /// It ends in Lloyd's iteration, whose steps its `tol` and `max_iter` govern.
+    pub lloyd: bool,
 }
 
 /// One entry of the catalogue.
@@ -118,6 +122,8 @@ impl Method {
                 soft: false,
                 pairwise: false,
                 views: false,
+                means: false,
+                lloyd: false,
             },
             schema: schema_of::<A>,
             configure: configure::<A>,
@@ -146,6 +152,16 @@ impl Method {
     const fn views(mut self) -> Self {
         self.capabilities.views = true;
         self
+    }
+
+    const fn means(mut self) -> Self {
+        self.capabilities.means = true;
+        self
+    }
+
+    const fn lloyd(mut self) -> Self {
+        self.capabilities.lloyd = true;
+        self.means()
     }
 
     const fn transductive(mut self) -> Self {

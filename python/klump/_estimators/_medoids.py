@@ -30,7 +30,8 @@ class KMedoids(MedoidsEstimator):
         The most passes over all candidates in one start.
     sample_size : default=None
         With more rows than this, the medoids are those of a sample of this size. By default
-        10,000, or four for each cluster. A precomputed matrix is never sampled.
+        10,000, or four for each cluster, and down to 1,000 if memory is short. A precomputed
+        matrix is never sampled.
     verbose : default=0
         Print the progress of the fit.
     random_state : default=None

@@ -8,8 +8,8 @@ use crate::{Error, Place, Result};
 
 /// Small enough that the text is parsed while it is still in the cache.
 pub(super) const BLOCK_BYTES: usize = 256 << 10;
-/// The last block has at least this much of the data, so that a total or blank rows at the end are
-/// judged with the rows above them.
+/// The last block has at least this much of the data, so that a footer is judged with the rows
+/// above it.
 const END_BYTES: usize = 4 << 10;
 /// Stands for a byte that is not UTF-8, and marks its row as bad.
 pub(super) const SUBSTITUTE: u8 = 0x1a;

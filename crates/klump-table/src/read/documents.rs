@@ -129,6 +129,7 @@ pub(super) fn read_folder(root: &Path, options: &ReadOptions) -> Result<Table> {
 }
 
 fn read_document(path: &Path, options: &ReadOptions) -> Result<String> {
+    options.check_stop()?;
     let file = File::open(path).map_err(|error| Error::new(format!("cannot open it: {error}")))?;
     let mut bytes = Vec::new();
     decode(Box::new(file), options.encoding.as_deref())?

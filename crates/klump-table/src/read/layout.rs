@@ -1,10 +1,9 @@
-//! Finds the table in a grid that people have decorated: a title above it, units below the header, a total at the end.
+//! Finds the table in a grid that people have decorated: a title above it, units below the header, blank rows.
 
 use super::ReadOptions;
 use crate::spelling::number::{Written, is_infinite, plain};
-use crate::spelling::{category_key, date, means_no_number, quoted};
-use crate::table::Original;
-use crate::{Cell, Content, Table, Tally};
+use crate::spelling::{date, means_no_number, quoted};
+use crate::{Table, Tally};
 
 /// How many rows are looked at to find the header.
 pub(super) const PREVIEW_ROWS: usize = 200;
@@ -201,12 +200,6 @@ fn looks_like_unit(text: &str) -> bool {
         && (has_sign || text.split(' ').any(is_known))
 }
 
-/// Removes the blank rows below the last row of data.
-pub(super) fn drop_blank_end(table: &mut Table) {
-    let last = (0..table.n_rows()).rfind(|&row| !table.is_blank(row));
-    truncate(table, last.map_or(0, |last| last + 1));
-}
-
 /// The rows of empty cells.
 pub(crate) fn blank_rows(table: &Table) -> Vec<usize> {
     let Some(first) = table.columns.first().and_then(|column| column.cells()) else {
@@ -245,33 +238,3 @@ pub(super) fn drop_blank(table: &mut Table, rows: &[usize]) {
 /// What a row of totals calls itself.
 pub(super) const TOTALS: [&str; 10] =
     ["total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "итого", "合计", "总计"];
-
-/// Removes a last row that calls itself a total.
-pub(super) fn drop_total(table: &mut Table) {
-    let Some(last) = table.n_rows().checked_sub(1).filter(|&last| last >= 2) else { return };
-    let is_label = |cell: Cell| matches!(cell, Cell::Text(text) if TOTALS.contains(&category_key(text).trim_end_matches(':')));
-    let first_filled = table
-        .columns
-        .iter()
-        .filter_map(|column| column.cells())
-        .find(|c| c.get(last) != Cell::Empty);
-    // A label that other rows share is a category.
-    if !first_filled.is_some_and(|cells| {
-        is_label(cells.get(last)) && cells.iter().filter(|&c| c == cells.get(last)).count() == 1
-    }) {
-        return;
-    }
-    table.notes.push(format!("{} is a total and is left out", table.place(last)));
-    truncate(table, last);
-}
-
-fn truncate(table: &mut Table, n_rows: usize) {
-    for column in &mut table.columns {
-        if let Content::Cells(cells) = &mut column.content {
-            cells.resize(n_rows);
-        }
-        if let Some(Original::Spelled(strings)) = &mut column.original {
-            strings.truncate(n_rows);
-        }
-    }
-}

@@ -6,6 +6,7 @@ mod csv;
 mod documents;
 mod feed;
 mod fields;
+mod footer;
 mod json_lines;
 mod layout;
 mod npy;
@@ -18,6 +19,7 @@ mod xlsx;
 use std::fs::File;
 use std::io::{Cursor, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 pub use documents::is_document;
 pub use feed::{Feed, Record};
@@ -80,10 +82,32 @@ pub struct ReadOptions {
     /// The most memory that a table may take; see [`Error::is_too_large`].
     #[serde(skip)]
     pub max_bytes: Option<usize>,
+    /// Ends the read of a whole table early.
+    #[serde(skip)]
+    pub stop: Option<Stop>,
+}
+
+/// Asked between blocks and documents; once it says yes, the read fails.
+#[derive(Clone)]
+pub struct Stop(pub Arc<dyn Fn() -> bool + Send + Sync>);
+
+impl std::fmt::Debug for Stop {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Stop")
+    }
 }
 
 impl ReadOptions {
+    fn check_stop(&self) -> Result<()> {
+        match &self.stop {
+            Some(Stop(is_due)) if is_due() => Err(Error::new("reading was stopped")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether to go on with a table that has grown to `bytes`.
     fn check_size(&self, bytes: u64) -> Result<()> {
+        self.check_stop()?;
         if self.max_bytes.is_some_and(|max| bytes > max as u64) {
             Err(Error::too_large())
         } else {

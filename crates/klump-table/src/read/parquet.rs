@@ -86,7 +86,9 @@ impl<R: ChunkReader + 'static, F: Fn() -> Result<R>> Reader<F> {
         limits::check_shape(self.total(ColumnChunkMetaData::num_values), 1)?;
         let schema = self.metadata.schema();
         let fields: Vec<usize> = (0..schema.fields().len()).collect();
-        let batches: Vec<_> = self.batches(&fields, BATCH_ROWS)?.collect::<Result<_>>()?;
+        let batches =
+            self.batches(&fields, BATCH_ROWS)?.map(|batch| options.check_stop().and(batch));
+        let batches: Vec<_> = batches.collect::<Result<_>>()?;
         guarded(KIND, || Table::from_batches("", schema, &batches))
     }
 

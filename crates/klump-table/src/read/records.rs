@@ -2,7 +2,7 @@
 
 use super::blocks::{Block, SUBSTITUTE, not_text};
 use super::fields::Fields;
-use super::layout;
+use super::footer;
 use crate::cells::Strings;
 use crate::spelling::number::{plain, point_may_group};
 use crate::spelling::{counted, quoted};
@@ -30,6 +30,8 @@ pub(super) struct Rows {
     bad: BadRows,
     /// The line below the last.
     next_line: u64,
+    /// The note about lines at the end of the file that are no rows.
+    remarks: Option<String>,
 }
 
 impl Rows {
@@ -42,6 +44,13 @@ impl Rows {
     fn retract(&mut self) {
         self.cells.iter_mut().for_each(|cells| cells.resize(self.len));
         self.spellings.iter_mut().flatten().for_each(|spelling| spelling.truncate(self.len));
+    }
+
+    /// Whether `rest`, the end of the file from `line` on, is only remarks, which are then noted.
+    #[cold]
+    fn end_at_remarks(&mut self, rest: &str, delimiter: u8, line: u64) -> bool {
+        self.remarks = footer::loose_remarks(rest, delimiter, line, &self.cells[0], self.len);
+        self.remarks.is_some()
     }
 
     /// Ends a row that has `n_cells` cells so far.
@@ -68,6 +77,7 @@ impl Rows {
         self.bad.append(&other.bad, self.len);
         self.empty_lines.extend(other.empty_lines.iter().map(|row| row + self.len));
         self.len += other.len;
+        self.remarks.clone_from(&other.remarks);
         self.cells.iter_mut().zip(&other.cells).for_each(|(all, more)| all.append(more));
         let spellings = self.spellings.iter_mut().flatten().zip(other.spellings.iter().flatten());
         spellings.for_each(|(all, more)| all.append(more));
@@ -89,10 +99,11 @@ impl Parser {
             empty_lines: Vec::new(),
             bad: BadRows::default(),
             next_line: 0,
+            remarks: None,
         }
     }
 
-    /// `is_end` says whether the rows end the file, so that a total or blank rows may close them.
+    /// `is_end` says whether the rows end the file, so that a footer may close them.
     pub fn table(&self, rows: Rows, is_end: bool) -> Result<Table> {
         let columns = self.names.iter().zip(rows.cells).zip(rows.spellings);
         let columns = columns.map(|((name, cells), spelling)| Column {
@@ -108,9 +119,8 @@ impl Parser {
             ..Table::new("", columns.collect())?
         };
         if is_end {
-            layout::drop_blank_end(&mut table);
-            layout::drop_total(&mut table);
-            layout::drop_blank_end(&mut table);
+            footer::remove(&mut table);
+            table.notes.extend(rows.remarks);
         }
         let is_row = |row: usize| row < table.n_rows();
         let n_inside = rows.empty_lines.partition_point(|&next_row| is_row(next_row) || !is_end);
@@ -122,7 +132,8 @@ impl Parser {
     }
 
     pub fn parse(&self, mut block: Block) -> Result<Rows> {
-        let (lines_before, n_lines) = (block.lines_before, block.n_lines as usize);
+        let (lines_before, n_lines, is_last) =
+            (block.lines_before, block.n_lines as usize, block.is_last);
         let text = block.text(self.skips_bad_rows)?;
         let mut rows = self.empty_rows(n_lines.min(text.len() / self.names.len()) + 1);
         let mut fields = Fields::new(text, self.delimiter);
@@ -141,12 +152,17 @@ impl Parser {
                     rows.retract();
                     rows.empty_lines.push(rows.len);
                 }
-                Err(error) if self.skips_bad_rows => {
+                Err(error) => {
                     rows.retract();
+                    if is_last && rows.end_at_remarks(&text[start..], self.delimiter, line) {
+                        break;
+                    }
+                    if !self.skips_bad_rows {
+                        return Err(error.skippable());
+                    }
                     rows.bad.push(rows.len, || error);
                     rows.end_row(0, line);
                 }
-                Err(error) => return Err(error.skippable()),
             }
         }
         Ok(Rows { next_line: fields.lines + 1, ..rows })

@@ -149,7 +149,7 @@ impl Source {
         };
         let (mut rows, mut notes, mut spacing) = (0, Vec::new(), Spacing::default());
         let outcome = in_waves(parts, len, parse, |(more, consumed, remarks, result)| {
-            // Every block has the notes about the header, and the last may add one about a total.
+            // Every block has the notes about the header, and the last may add some about a footer.
             notes = remarks.0;
             spacing.merge(remarks.1);
             rows += more;

@@ -4,8 +4,8 @@ use std::io::{Cursor, Read};
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
-use super::layout::{self, Layout, PREVIEW_ROWS, Row};
-use super::{ReadOptions, damaged};
+use super::layout::{Layout, PREVIEW_ROWS, Row};
+use super::{ReadOptions, damaged, footer};
 use crate::spelling::quoted;
 use crate::table::Lines;
 use crate::{Cell, Cells, Column, Error, Result, Table, limits};
@@ -25,7 +25,7 @@ pub(super) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Table> {
     let names: Vec<String> = wanted.map(|sheet| sheet.name.clone()).collect();
     let mut fullest: Option<(&str, Sheet)> = None;
     for name in &names {
-        let sheet = Sheet::read(&mut workbook, name, options.skip.unwrap_or(0))?;
+        let sheet = Sheet::read(&mut workbook, name, options)?;
         if fullest.as_ref().is_none_or(|(_, best)| sheet.values.len() > best.values.len()) {
             fullest = Some((name, sheet));
         }
@@ -80,11 +80,12 @@ struct Sheet {
 }
 
 impl Sheet {
-    fn read(workbook: &mut Workbook<'_>, name: &str, skip: u64) -> Result<Self> {
-        let mut sheet = Self::default();
+    fn read(workbook: &mut Workbook<'_>, name: &str, options: &ReadOptions) -> Result<Self> {
+        let (mut sheet, skip) = (Self::default(), options.skip.unwrap_or(0));
         let mut reader =
             workbook.worksheet_cells_reader(name).map_err(|error| damaged(KIND, error))?;
         while let Some(cell) = reader.next_cell().map_err(|error| damaged(KIND, error))? {
+            options.check_stop()?;
             let text;
             let value = match cell.get_value() {
                 DataRef::Empty => continue,
@@ -165,7 +166,7 @@ impl Sheet {
         };
         let mut table =
             Table { lines, notes, ..Table::new("", columns.filter(is_real).collect())? };
-        layout::drop_total(&mut table);
+        footer::remove(&mut table);
         Ok(table)
     }
 }

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::Role;
-use super::names::{Hint, hint};
+use super::names::{Hint, hint, is_quantity};
 use crate::encoding::USUAL_LEVELS;
 use crate::spelling::number::is_infinite;
 use crate::spelling::{counted, date, quoted};
@@ -187,7 +187,8 @@ fn of_numbers(
     }
     let first_values = cells.numbers().iter().take(SAMPLE).copied().collect::<Vec<_>>();
     let is_digits = |(_, text): (usize, &str)| {
-        text.bytes().all(|byte| byte.is_ascii_digit()) || reader.is_missing(text)
+        text.trim_start_matches('+').bytes().all(|byte| byte.is_ascii_digit())
+            || reader.is_missing(text)
     };
     let numeric = Guess::new(Role::Numeric, "numbers");
     let may_be_code = are_whole(&first_values) && cells.texts().take(SAMPLE).all(is_digits);
@@ -234,8 +235,45 @@ fn of_numbers(
         _ if is_dense && !is_coordinate && repeats_at_most(numbers.len() / 50) => {
             Guess { is_last_resort: true, ..Guess::new(Role::Id, "a running number") }
         }
+        _ if high >= 1e7
+            && !is_coordinate
+            && !is_quantity(&column.name)
+            && are_serials(&numbers) =>
+        {
+            Guess {
+                is_last_resort: true,
+                is_doubtful: true,
+                remedy: "if they are quantities, name it in --columns",
+                ..Guess::new(
+                    Role::Id,
+                    "long whole numbers of one length, like phone or account numbers",
+                )
+            }
+        }
         _ => numeric,
     }
+}
+
+/// Whether numbers look issued rather than measured. Large quantities differ in length or are round.
+fn are_serials(numbers: &[f64]) -> bool {
+    const ENOUGH: usize = 20;
+    let mut sample: Vec<f64> = spread(numbers.len(), SAMPLE).map(|row| numbers[row]).collect();
+    sample.sort_unstable_by(f64::total_cmp);
+    sample.dedup();
+    if sample.len() < ENOUGH || sample[0] < 0.0 || !are_whole(&sample) {
+        return false;
+    }
+    let digits = |number: f64| (number as u64).checked_ilog10().map_or(1, |power| power + 1);
+    let at = |share: f64| sample[(share * (sample.len() - 1) as f64) as usize];
+    let share = |test: &dyn Fn(f64) -> bool| {
+        sample.iter().filter(|&&number| test(number)).count() as f64 / sample.len() as f64
+    };
+    let (length, low, span) = (digits(at(0.5)), at(0.0), at(1.0) - at(0.0));
+    // Tens of millions are a usual amount, but amounts thin out toward the ends of their range.
+    let is_even = || [0.1, 0.5, 0.9].iter().all(|&q| ((at(q) - low) / span - q).abs() < 0.08);
+    (length > 8 || (length == 8 && is_even()))
+        && share(&|number| digits(number) == length) >= 0.85
+        && share(&|number| number % 10.0 == 0.0) < 0.5
 }
 
 fn of_codes(cells: &Cells, reader: &Reader, reason: &str) -> Guess {

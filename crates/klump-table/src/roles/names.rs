@@ -58,7 +58,7 @@ pub(crate) fn hint(name: &str) -> Option<Hint> {
         [
             ..,
             "zip" | "zip5" | "zipcode" | "postcode" | "postalcode" | "postal" | "plz"
-            | "postleitzahl" | "邮编",
+            | "postleitzahl" | "pincode" | "cep" | "邮编" | "邮政编码",
         ]
         | [.., "zip" | "post" | "postal" | "pin", "code"]
         | [.., "phone" | "telephone" | "mobile" | "fax", "number" | "no"]
@@ -67,9 +67,11 @@ pub(crate) fn hint(name: &str) -> Option<Hint> {
             "zip" | "postcode" | "phone" | "tel",
             "home" | "work" | "office" | "billing" | "shipping" | "1" | "2",
         ] => Hint::Address,
-        [.., "mobile" | "cell" | "phone" | "tel" | "card" | "msisdn" | "imei"] => {
-            Hint::MaybeAddress
-        }
+        [
+            ..,
+            "mobile" | "cell" | "phone" | "tel" | "card" | "msisdn" | "imei" | "telefon"
+            | "telefono" | "电话" | "手机" | "手机号",
+        ] => Hint::MaybeAddress,
         [.., "of", "code"] => return None,
         [.., owner, "no" | "nr" | "number"] if OWNERS.contains(&owner) => Hint::Code,
         [.., "code"]
@@ -90,6 +92,14 @@ pub(crate) fn hint(name: &str) -> Option<Hint> {
         ["year"] => Hint::Year,
         _ => return None,
     })
+}
+
+/// Whether a name says that its numbers measure something, however long they are.
+pub(super) fn is_quantity(name: &str) -> bool {
+    const WORDS: &str = "amount assets balance budget bytes cap cost count eur gdp gross hz income \
+        lat latitude lng lon longitude ms ns pop population price profit revenue salary sales \
+        seconds size spend time total usd value views volume";
+    words(name).iter().any(|word| WORDS.split(' ').any(|known| known == word))
 }
 
 #[cfg(test)]

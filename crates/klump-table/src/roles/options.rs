@@ -61,14 +61,8 @@ pub(super) struct Wish {
 
 pub(super) fn wishes(table: &Table, options: &RoleOptions) -> Result<Vec<Wish>> {
     let mut wishes = vec![Wish::default(); table.columns.len()];
-    // One value may list several columns, unless a column has that very name.
-    let positions = |names: &[String], flag: &str| -> Result<Vec<usize>> {
-        let names = names.iter().flat_map(|name| match table.position(name) {
-            Some(_) => vec![name.as_str()],
-            None => name.split(',').collect(),
-        });
-        names.map(|name| table.require(name, &format!("{flag} names"))).collect()
-    };
+    let positions =
+        |names: &[String], flag: &str| table.require_all(names, &format!("{flag} names"));
     let (row_weight, factors): (Vec<_>, Vec<_>) = options
         .weight
         .iter()

@@ -65,14 +65,24 @@ pub fn shortened(text: &str, max_chars: usize) -> Cow<'_, str> {
         .map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
 }
 
+/// A user's text, of bounded length and unable to act on a terminal or reverse what follows it.
+pub fn shown(text: &str, max_chars: usize) -> String {
+    printable(&shortened(text, max_chars)).into_owned()
+}
+
 /// A user's text as it stands in a message.
 pub fn quoted(text: &str) -> String {
-    format!("\"{}\"", printable(&shortened(text, 60)))
+    format!("\"{}\"", shown(text, 60))
 }
 
 /// A count with its noun, such as `1 row` or `12,000 rows`.
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(&count.to_string()), if count == 1 { "" } else { "s" })
+    format!("{} {noun}{}", figure(count), if count == 1 { "" } else { "s" })
+}
+
+/// A count alone, such as `12,000`.
+pub fn figure(count: usize) -> String {
+    grouped(&count.to_string())
 }
 
 /// Digits with commas between the thousands.

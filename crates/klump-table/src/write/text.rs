@@ -101,6 +101,10 @@ pub(super) fn write_json_lines(
             match values {
                 Output::Input(column) => match column.cells().map(|cells| cells.get(row)) {
                     Some(Cell::Empty) => text.extend_from_slice(b"null"),
+                    // JSON has no infinity.
+                    Some(Cell::Number(number)) if number.is_infinite() => {
+                        push_json(text, &column.text(row))
+                    }
                     Some(cell) if is_numeric[at] => text.extend_from_slice(cell.text().as_bytes()),
                     Some(_) => push_json(text, &column.text(row)),
                     None => text.extend_from_slice(column.text(row).as_bytes()),

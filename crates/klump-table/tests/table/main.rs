@@ -108,6 +108,16 @@ fn the_first_bad_line_is_reported_on_any_number_of_threads() {
 }
 
 #[test]
+fn a_read_ends_when_it_is_told_to_stop() {
+    let stop = Some(klump_table::Stop(std::sync::Arc::new(|| true)));
+    let options = ReadOptions { stop, ..ReadOptions::default() };
+    for text in ["a\n1\n", "{\"a\":1}\n"] {
+        let error = read(text.as_bytes(), 1, &options).unwrap_err();
+        assert!(error.to_string().contains("stopped"), "{error}");
+    }
+}
+
+#[test]
 fn json_keys_that_appear_in_a_later_block_line_up() {
     let line = |row: usize| {
         if row == 35_000 {

@@ -3,6 +3,7 @@
 mod show;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use klump::catalog::{self, Method};
@@ -114,11 +115,14 @@ pub fn compare(table: &Table, options: &CompareOptions, run: &Run) -> Result<Com
     on_pool(run, || {
         let table = fit.view_of(table);
         let mut job = Job::new(&table, &fit, None, run)?;
-        let features = job.features()?;
-        let mut race = || Race::new(&mut job, &features, time_limit)?.run(&named);
-        let summary = race().map_err(|error| features.explain(error, &table, &job.encoding))?;
-        job.options.to_mut().method = Some(summary.ranking[0].method.to_owned());
-        Ok(Comparison { summary, best: job.cluster()? })
+        let mut features = job.features()?;
+        let mut race = || {
+            let (summary, fit) = Race::new(&mut job, &features, time_limit)?.run(&named)?;
+            job.options.to_mut().method = Some(summary.ranking[0].method.to_owned());
+            let solution = job.settle(fit, None, &mut features)?;
+            Ok(Comparison { summary, best: job.explain(solution, &mut features)? })
+        };
+        race().map_err(|error| features.explain(error, &table, &job.encoding))
     })
 }
 
@@ -138,6 +142,7 @@ impl<'a, 'j> Race<'a, 'j> {
         let (fit, choice) = job.first_fit(features.data()?)?;
         let (n_clusters, mut warnings) = (fit.sizes.len(), job.roles.warnings.clone());
         warnings.extend(job.roles.bad_rows.tally().warning());
+        warnings.extend(job.range_warning(choice.as_ref()));
         if choice.is_some_and(|choice| choice.best_k.is_none()) {
             warnings.push(format!(
                 "k-means finds no clear clusters, so {n_clusters} is only a guess; set it with -k"
@@ -149,17 +154,19 @@ impl<'a, 'j> Race<'a, 'j> {
         Ok(Self { job, features, metric, n_clusters, time_limit, warnings })
     }
 
-    fn run(mut self, named: &[&Method]) -> Result<ComparisonSummary> {
+    /// Returns the ranking, and the fit of its first method.
+    fn run(mut self, named: &[&Method]) -> Result<(ComparisonSummary, Fit)> {
         let is_named = |method: &Method| named.iter().any(|named| named.name == method.name);
         let methods = catalog::methods().iter().filter(|m| named.is_empty() || is_named(m));
         let methods: Vec<&Method> = methods.collect();
-        let (mut ranking, mut skipped) = (Vec::new(), Vec::new());
+        let (mut ranking, mut skipped, mut fits) = (Vec::new(), Vec::new(), BTreeMap::new());
         for (done, method) in methods.iter().enumerate() {
             self.job.run.report("comparing", done, methods.len(), None);
             let objection = self.objection(method).filter(|_| !is_named(method));
             let reason = match objection.map_or_else(|| self.time(method), |why| Err(why.into())) {
                 Ok((fit, seconds)) => {
                     ranking.push(self.score(method, &fit, seconds)?);
+                    fits.insert(method.name, fit);
                     continue;
                 }
                 Err(Unfinished::Cancelled) => return Err(klump::Error::Cancelled.into()),
@@ -173,7 +180,8 @@ impl<'a, 'j> Race<'a, 'j> {
             return Err(table.error(format!("no method gave a result; {method}: {reason}")).into());
         }
         rank(&mut ranking);
-        Ok(ComparisonSummary {
+        let best = fits.remove(ranking[0].method).expect("each contender has a fit");
+        let summary = ComparisonSummary {
             source: table.name().to_owned(),
             n_rows: table.n_rows(),
             n_clusters: self.n_clusters,
@@ -182,7 +190,8 @@ impl<'a, 'j> Race<'a, 'j> {
             columns: self.job.roles.decisions.clone(),
             notes: table.notes().to_vec(),
             warnings: self.warnings,
-        })
+        };
+        Ok((summary, best))
     }
 
     /// Why a method does not suit these rows.

@@ -25,8 +25,7 @@ const SURPRISE: f64 = 0.02;
 
 /// Whether the method's centres are means, which passes over the file can improve.
 pub(super) fn applies_to(job: &Job) -> Result<bool> {
-    const MEANS: [&str; 5] = ["kmeans", "spherical", "minibatch", "global", "global-minibatch"];
-    Ok(job.text.is_none() && MEANS.contains(&job.method()?.name))
+    Ok(job.text.is_none() && job.method()?.capabilities.means)
 }
 
 /// When the passes end.
@@ -40,8 +39,7 @@ struct Goal {
 
 impl Goal {
     fn of(job: &Job, solution: &Solution) -> Result<Self> {
-        let (params, is_lloyd) =
-            (&solution.params, matches!(job.method()?.name, "kmeans" | "spherical"));
+        let (params, is_lloyd) = (&solution.params, job.method()?.capabilities.lloyd);
         let tol = params["tol"]
             .as_f64()
             .or(job.options.start.as_ref().map(|_| 1e-4))

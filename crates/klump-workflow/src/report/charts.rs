@@ -1,10 +1,10 @@
 //! The report's drawings, as inline SVG.
 
-use klump_table::spelling::rounded;
+use klump_table::spelling::{figure, rounded, shown};
 use maud::{Markup, html};
 
+use super::MAX_CLUSTERS;
 use super::projection::{Point, Projection};
-use super::{MAX_CLUSTERS, count, text};
 
 /// The classes `c0` to `c7` of the style sheet.
 const N_COLORS: usize = 8;
@@ -79,8 +79,8 @@ pub(super) fn map(projection: &Projection) -> Markup {
                 }
             }
             p.hint {
-                @if points.len() < *n_rows { (count(points.len())) " of " (count(*n_rows)) " rows. " }
-                "Across: " (text(&axes[0], 160)) ". Up: " (text(&axes[1], 160)) "."
+                @if points.len() < *n_rows { (figure(points.len())) " of " (figure(*n_rows)) " rows. " }
+                "Across: " (shown(&axes[0], 160)) ". Up: " (shown(&axes[1], 160)) "."
             }
         }
     }

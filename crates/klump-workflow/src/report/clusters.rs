@@ -1,10 +1,10 @@
 //! The parts of the report that describe the clusters.
 
-use klump_table::spelling::counted;
+use klump_table::spelling::{counted, figure, shown};
 use maud::{Markup, html};
 
 use super::charts::{self, color};
-use super::{MAX_CLUSTERS, count, omitted, text};
+use super::{MAX_CLUSTERS, omitted};
 use crate::profile::percent;
 use crate::{Cluster, Measure, Summary, TypicalRow};
 
@@ -16,7 +16,6 @@ const MAX_PROFILED: usize = 60;
 /// The most cells in all tables of profiles.
 const MAX_CELLS: usize = 1000;
 const MAX_TERMS: usize = 12;
-const MAX_TYPICAL_VALUES: usize = 6;
 /// The effects, in standard deviations, at which a cell's shade deepens.
 const SHADES: [f64; 3] = [0.3, 0.7, 1.2];
 
@@ -40,7 +39,7 @@ pub(super) fn sizes(summary: &Summary) -> Markup {
                     @for cluster in summary.clusters.iter().take(MAX_BARS) {
                         tr class=(color(cluster.number)) {
                             th scope="row" { (badge(cluster)) }
-                            td.number { (count(cluster.size)) }
+                            td.number { (figure(cluster.size)) }
                             td.drawn { div.bar style={ "width:" (100 * cluster.size / largest) "%" } {} }
                             @if let Some(silhouette) = silhouette(cluster) {
                                 td.number { (format!("{:.2}", silhouette.mean)) }
@@ -77,7 +76,7 @@ fn card(cluster: &Cluster) -> Markup {
         article class=(color(cluster.number)) {
             h3 { (badge(cluster)) " " (counted(cluster.size, "row")) " " small { (percent(cluster.share)) } }
             @if !cluster.terms.is_empty() {
-                ul.terms { @for term in cluster.terms.iter().take(MAX_TERMS) { li { (text(term, 40)) } } }
+                ul.terms { @for term in cluster.terms.iter().take(MAX_TERMS) { li { (shown(term, 40)) } } }
             }
             @if !cluster.distinguishing.is_empty() {
                 table {
@@ -87,7 +86,7 @@ fn card(cluster: &Cluster) -> Markup {
                             tr {
                                 th scope="row" { (name(measure)) }
                                 td.number { b { (value(measure)) } }
-                                td.number { (text(&measure.overall_shown, 40)) }
+                                td.number { (shown(&measure.overall_shown, 40)) }
                             }
                         }
                     }
@@ -95,13 +94,13 @@ fn card(cluster: &Cluster) -> Markup {
             } @else if !cluster.profile.is_empty() && cluster.size > 0 {
                 p { "Near the average in every column." }
             }
-            @if let Some(document) = &cluster.typical_text { blockquote { (text(document, 240)) } }
+            @if let Some(document) = &cluster.typical_text { blockquote { (shown(document, 240)) } }
             @if let Some(typical) = &cluster.typical { (typical_row(cluster, typical)) }
             @let (others, left_out) = cluster.other_exemplars();
             @if !others.is_empty() {
                 p.hint {
                     "Other exemplars: "
-                    @for (at, name) in others.iter().enumerate() { @if at > 0 { ", " } (text(name, 60)) }
+                    @for (at, name) in others.iter().enumerate() { @if at > 0 { ", " } (shown(name, 60)) }
                     @if left_out > 0 { " and " (left_out) " more" }
                 }
             }
@@ -110,17 +109,13 @@ fn card(cluster: &Cluster) -> Markup {
 }
 
 fn typical_row(cluster: &Cluster, typical: &TypicalRow) -> Markup {
-    let is_shown = |(column, value): &&(String, String)| {
-        let sets_apart = cluster.distinguishing.iter().any(|measure| measure.column == *column);
-        !value.is_empty() && (typical.values.len() <= MAX_TYPICAL_VALUES || sets_apart)
-    };
     html! {
         p.hint {
             @if cluster.exemplars.is_empty() { "Typical: " } @else { "Exemplar: " }
-            @if let Some(id) = &typical.id { b { (text(id, 60)) } ", " }
-            (text(&typical.place, 120))
-            @for (column, value) in typical.values.iter().filter(is_shown) {
-                " · " (text(column, 60)) "\u{a0}" b { (text(value, 40)) }
+            @if let Some(id) = &typical.id { b { (shown(id, 60)) } ", " }
+            (shown(&typical.place, 120))
+            @for (column, value) in cluster.telling_values() {
+                " · " (shown(column, 60)) "\u{a0}" b { (shown(value, 40)) }
             }
         }
     }
@@ -128,14 +123,14 @@ fn typical_row(cluster: &Cluster, typical: &TypicalRow) -> Markup {
 
 fn name(measure: &Measure) -> Markup {
     html! {
-        @for part in text(&measure.column, 60).split_inclusive('_') { (part) wbr; }
+        @for part in shown(&measure.column, 60).split_inclusive('_') { (part) wbr; }
         @if measure.statistic == "median" { " " small { "median" } }
     }
 }
 
 fn value(measure: &Measure) -> Markup {
     html! {
-        (text(&measure.shown, 40))
+        (shown(&measure.shown, 40))
         @if measure.effect >= SHADES[0] { "\u{a0}▲" }
         @if measure.effect <= -SHADES[0] { "\u{a0}▼" }
     }
@@ -174,7 +169,7 @@ pub(super) fn profiles(summary: &Summary) -> Markup {
                                 tr {
                                     th scope="row" { (name(&summary.overall[column])) }
                                     @for cluster in clusters { (cell(cluster.profile.get(column))) }
-                                    td { (text(&summary.overall[column].shown, 40)) }
+                                    td { (shown(&summary.overall[column].shown, 40)) }
                                 }
                             }
                         }

@@ -13,7 +13,7 @@ use std::path::Path;
 
 use klump::select::Score;
 use klump_table::Decision;
-use klump_table::spelling::{counted, grouped, printable, rounded, shortened};
+use klump_table::spelling::{counted, figure, rounded, shown};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 pub(crate) use projection::RowSample;
 
@@ -52,12 +52,12 @@ fn render(summary: &Summary, sample: &RowSample, section: Markup) -> String {
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 link rel="icon" href="data:,";
-                title { (text(name, 120)) ": " (headline(summary)) }
+                title { (shown(name, 120)) ": " (headline(summary)) }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
             body {
                 header {
-                    p.source { (text(name, 120)) }
+                    p.source { (shown(name, 120)) }
                     h1 { (headline(summary)) }
                     (key_figures(summary))
                 }
@@ -82,15 +82,6 @@ fn render(summary: &Summary, sample: &RowSample, section: Markup) -> String {
     page.into_string()
 }
 
-/// The user's text, of bounded length and unable to reverse what follows it.
-fn text(text: &str, max_chars: usize) -> String {
-    printable(&shortened(text, max_chars)).into_owned()
-}
-
-fn count(number: usize) -> String {
-    grouped(&number.to_string())
-}
-
 fn headline(summary: &Summary) -> String {
     let rows = counted(summary.n_rows, "row");
     match &summary.choice {
@@ -103,12 +94,12 @@ fn key_figures(summary: &Summary) -> Markup {
     let choice = summary.choice.as_ref();
     let used = summary.columns.iter().filter(|decision| decision.used).count();
     let figures = [
-        ("Columns used", Some(format!("{} of {}", count(used), count(summary.columns.len())))),
+        ("Columns used", Some(format!("{} of {}", figure(used), figure(summary.columns.len())))),
         ("Silhouette", summary.silhouette.as_ref().map(|s| format!("{:.2}", s.mean))),
         ("Stability", choice.and_then(|c| c.stability).map(|value| format!("{value:.2}"))),
         ("Runner-up", choice.and_then(|c| c.runner_up).map(|k| format!("K = {k}"))),
-        ("Outliers", Some(count(summary.n_outliers))),
-        ("Without a cluster", Some(summary.n_unlabelled).filter(|&n| n > 0).map(count)),
+        ("Outliers", Some(figure(summary.n_outliers))),
+        ("Without a cluster", Some(summary.n_unlabelled).filter(|&n| n > 0).map(figure)),
         ("Adjusted Rand", summary.scores.as_ref().map(|scores| format!("{:.2}", scores.ari))),
         ("NMI", summary.scores.as_ref().map(|scores| format!("{:.2}", scores.nmi))),
     ];
@@ -134,7 +125,7 @@ fn messages(class: &str, messages: &[String]) -> Markup {
     html! {
         @if !messages.is_empty() {
             ul class=(class) {
-                @for message in messages.iter().take(MAX_MESSAGES) { li { (text(message, 600)) } }
+                @for message in messages.iter().take(MAX_MESSAGES) { li { (shown(message, 600)) } }
             }
         }
         (omitted(messages.len(), MAX_MESSAGES, class))
@@ -184,23 +175,23 @@ fn columns(summary: &Summary) -> Markup {
     let alike = |a: &Decision, b: &Decision| {
         (a.role, a.used, &a.reason, a.missing) == (b.role, b.used, &b.reason, b.missing)
     };
-    let shown = &summary.columns[..summary.columns.len().min(MAX_COLUMNS)];
+    let listed = &summary.columns[..summary.columns.len().min(MAX_COLUMNS)];
     html! {
         section {
             h2 { "What became of each column" }
             table.columns {
                 thead { tr { th { "Column" } th { "Role" } th { "Used" } th { "Why" } } }
                 tbody {
-                    @for group in shown.chunk_by(alike) {
+                    @for group in listed.chunk_by(alike) {
                         @let Decision { role, used, reason, missing, .. } = &group[0];
-                        @let names: Vec<_> = group.iter().map(|d| text(&d.column, 60)).collect();
+                        @let names: Vec<_> = group.iter().map(|d| shown(&d.column, 60)).collect();
                         tr.unused[!used] {
                             th scope="row" { (names.join(", ")) }
                             td { (role.to_string()) }
                             td { @if *used { "yes" } @else { "no" } }
                             td {
-                                (text(reason, 400))
-                                @if *missing > 0 { "; " (count(*missing)) " missing" }
+                                (shown(reason, 400))
+                                @if *missing > 0 { "; " (figure(*missing)) " missing" }
                             }
                         }
                     }

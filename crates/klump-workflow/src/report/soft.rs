@@ -1,8 +1,9 @@
 //! The report's sections on views, and on the choice of K for a mixture.
 
+use klump_table::spelling::shown;
 use maud::{Markup, html};
 
-use super::{charts, omitted, text};
+use super::{charts, omitted};
 use crate::profile::percent;
 use crate::{ChosenK, Summary};
 
@@ -20,7 +21,7 @@ pub(super) fn views(Summary { views, .. }: &Summary) -> Markup {
                     tbody {
                         @for view in views.iter().take(MAX_VIEWS) {
                             tr.c0 {
-                                th scope="row" { (text(&view.name, 60)) }
+                                th scope="row" { (shown(&view.name, 60)) }
                                 td.number { (percent(view.weight)) }
                                 td.drawn { div.bar style={ "width:" ((100.0 * view.weight / highest).round()) "%" } {} }
                                 td.number { (percent(view.prior)) }

@@ -19,6 +19,8 @@ use crate::{
 };
 
 const USUAL_SAMPLE: usize = 10_000;
+/// A tight memory budget shrinks the usual sample, but not below this.
+const LEAST_SAMPLE: usize = 1000;
 
 /// k-medoids: the rows that minimise the sum of distances from all rows to the nearest of them.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Validate)]
@@ -41,7 +43,8 @@ pub struct KMedoids {
     #[garde(range(min = 1))]
     pub max_iter: usize,
     /// With more rows than this, the medoids are those of a sample of this size. By default 10,000,
-    /// or four for each cluster. A precomputed matrix is never sampled.
+    /// or four for each cluster, and down to 1,000 if memory is short. A precomputed matrix is never
+    /// sampled.
     #[garde(range(min = 1))]
     pub sample_size: Option<usize>,
 }
@@ -173,11 +176,14 @@ impl KMedoids {
         if self.metric == Dissimilarity::Precomputed {
             return self.search_among(data, &Sites::unmerged(weighted_rows(data)), run);
         }
-        let size = self.sample_size.unwrap_or(USUAL_SAMPLE.max(4 * self.n_clusters));
+        let mut size = self.sample_size.unwrap_or(USUAL_SAMPLE.max(4 * self.n_clusters));
         let (appetite, limit) = (self.appetite(), self.appetite().limit(run));
         if size > limit && Sites::merged(data, self.candidates(data), limit + 1, run)?.len() > limit
         {
-            return Err(appetite.refusal(size.min(data.n_rows()), run));
+            if self.sample_size.is_some() || limit < LEAST_SAMPLE.max(4 * self.n_clusters) {
+                return Err(appetite.refusal(size.min(data.n_rows()), run));
+            }
+            size = limit;
         }
         self.search_among(data, &self.sites(data, self.draw(data, size, run)?, run)?, run)
     }
