@@ -12,7 +12,9 @@ use super::feature::{Feature, Features, summarise};
 use super::solve::model_of;
 use super::ward::ward;
 use crate::fit::check_params;
+use crate::kmeans::sparse::check_size;
 use crate::model::Shape;
+use crate::soft::check_memory;
 use crate::{Cells, Data, Detail, Details, Error, Model, Result, Run};
 
 /// Ward's method takes time with the square of the subclusters: minutes for this many.
@@ -81,6 +83,7 @@ impl BirchTree {
     /// Adds dense or sparse rows. Faulty ones are found before any is added.
     pub fn insert(&mut self, data: &Data, run: &Run) -> Result<()> {
         let (isa, mut path) = (run.isa()?, Vec::new());
+        self.check_room(data, run)?;
         // Each mean is held twice, and nodes are at least half full on average.
         let max_nodes = run.memory() / (12 * self.params.branching_factor * (self.n_cols + 4));
         for_each_row(data, self.n_cols, run, |_, row, weight| {
@@ -95,18 +98,29 @@ impl BirchTree {
         })
     }
 
+    /// Subclusters are dense, so a few sparse rows of very many columns can fill the memory.
+    fn check_room(&self, data: &Data, run: &Run) -> Result<()> {
+        check_size(self.params.n_clusters.unwrap_or(1).min(data.n_rows()), data.n_cols())?;
+        // One full node, whose means are held twice in it and once in the model.
+        let cells = self.params.branching_factor.min(data.n_rows()).saturating_mul(data.n_cols());
+        let remedy = "drop the columns that no row uses, or lower branching_factor";
+        check_memory(cells.saturating_mul(3 * size_of::<f64>()), remedy, run)
+    }
+
     /// The subclusters, joined by Ward's method and numbered by falling weight. There are fewer
     /// clusters than were asked for if there are fewer subclusters.
     pub fn model(&self, run: &Run) -> Result<Model> {
+        let (n_rows, n_clusters) = (self.n_rows as usize, self.params.n_clusters.unwrap_or(1));
+        if n_rows < n_clusters {
+            return Err(Error::TooFewRows { n_rows, n_clusters });
+        }
         let leaves = std::iter::successors(Some(0), |&leaf| self.nodes[leaf].next_leaf);
         let subclusters: Vec<&Feature> =
             leaves.flat_map(|leaf| &*self.nodes[leaf].entries).collect();
         let (count, points) =
             (subclusters.len(), summarise(subclusters.iter().copied(), self.n_cols).points);
         let groups = match self.params.n_clusters {
-            n_clusters if count == 0 => {
-                return Err(Error::TooFewRows { n_rows: 0, n_clusters: n_clusters.unwrap_or(1) });
-            }
+            _ if count == 0 => return Err(Error::TooFewRows { n_rows: 0, n_clusters }),
             Some(n_clusters) if n_clusters < count && count > MAX_SUBCLUSTERS => {
                 return Err(Error::Parameter(format!(
                     "{count} subclusters are more than the {MAX_SUBCLUSTERS} that Ward's method \
