@@ -129,7 +129,8 @@ fn usual_bandwidth(
 impl Algorithm for FRSDE {
     fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
         check_params(self)?;
-        check_rows(data, None)?;
+        // The count is only a cap, which any row can meet.
+        check_rows(data, self.n_clusters.filter(|_| data.n_rows() == 0))?;
         data.check_cells()?;
         let Reduced { sites, bandwidth, objective, n_rounds } =
             run.install_for(data.n_rows().saturating_pow(2), || self.reduce(data, false, run))?;

@@ -207,6 +207,12 @@ impl MEAP {
     pub(super) fn solve(&self, levels: &Levels) -> Result<Found> {
         let Self { damping, max_iter, convergence_iter: window, n_clusters, .. } = *self;
         let schedule = Schedule { damping, max_iter, window };
+        let n_sites = levels.lower.links.len();
+        if n_clusters.is_some_and(|count| count >= n_sites) {
+            let lower = levels.lower.assign((0..n_sites).collect())?;
+            let upper = levels.among(&lower).cut(n_sites, levels.lower.run)?;
+            return Ok(Found { hierarchy: Hierarchy { lower, upper }, n_iter: 1, converged: true });
+        }
         let joint = levels.by_messages(schedule, n_clusters)?;
         if !self.safeguard {
             return Ok(joint);

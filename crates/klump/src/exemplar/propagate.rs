@@ -209,6 +209,9 @@ impl Problem<'_> {
         (free, mut step): (f64, f64),
         schedule: Schedule,
     ) -> Result<(Outcome, f64)> {
+        if count >= self.links.len() {
+            return Ok((self.dearer(free).all_exemplars(1, schedule)?, free));
+        }
         let (mut low, mut high) = (0.0, f64::INFINITY);
         let mut best = (self.dearer(free + step).propagate(schedule)?, free + step);
         let (mut found, mut n_iter) = (best.0.choice.len(), best.0.n_iter);
@@ -246,7 +249,12 @@ impl Problem<'_> {
             }
             self.prices.iter_mut().for_each(|price| *price /= 4.0);
         }
-        let choice = self.assign((0..n).collect())?;
-        Ok(Outcome { choice, n_iter: n_iter.max(1), converged: true, damping: schedule.damping })
+        self.all_exemplars(n_iter.max(1), schedule)
+    }
+
+    /// Each site stands for itself, which takes no messages.
+    fn all_exemplars(&self, n_iter: usize, schedule: Schedule) -> Result<Outcome> {
+        let choice = self.assign((0..self.links.len()).collect())?;
+        Ok(Outcome { choice, n_iter, converged: true, damping: schedule.damping })
     }
 }

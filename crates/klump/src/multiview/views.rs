@@ -190,7 +190,13 @@ impl Views {
         let tally = Tally { n_clusters, width: layout.width(), cross: Cross::None };
         let tiles = Tiles::new(job.points, &layout, job.run)?;
         let origins = vec![0.0; n_clusters * layout.width()];
-        Ok(layout.leave(&[tally.of_labels(&tiles, labels, &origins)?.means]))
+        let (mut found, width) = (tally.of_labels(&tiles, labels, &origins)?, layout.width());
+        // An empty cluster repeats another's centre, since the mean of all may lie where no row does.
+        let filled = found.masses.iter().position(|&mass| mass > 0.0).unwrap_or(0);
+        for empty in (0..n_clusters).filter(|&cluster| found.masses[cluster] == 0.0) {
+            found.means.copy_within(filled * width..(filled + 1) * width, empty * width);
+        }
+        Ok(layout.leave(&[found.means]))
     }
 
     /// Gives the centres the means of their rows in the columns that are in no view.
