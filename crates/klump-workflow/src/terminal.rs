@@ -168,7 +168,9 @@ fn verdict(choice: &ChosenK) -> String {
     match choice.best_k {
         Some(k) if by_bic => format!("K = {k} has the lowest BIC{searched}{runner_up}"),
         None if by_bic => {
-            format!("There are no clear clusters: one Gaussian has the lowest BIC{searched}")
+            format!(
+                "There are no clear clusters for any K{searched}: by BIC, one Gaussian or an even spread fits best"
+            )
         }
         Some(k) => format!("K = {k} is the best{searched}{runner_up}{stability}"),
         None => format!(

@@ -1,5 +1,7 @@
 //! The number of components, by the Bayesian information criterion.
 
+use std::f64::consts::TAU;
+
 use super::GaussianMixture;
 use super::fitted::counted_rows;
 use crate::select::{Choice, Score, sorted};
@@ -48,12 +50,33 @@ impl GaussianMixture {
         if has_flat_columns(&fit)? {
             fit.warnings.push(Warning::FlatComponents);
         }
+        // Several Gaussians fit an even spread better than one does, though it has no clusters.
+        let is_clear = best > 1 && chosen < Some(uniform_bic(data, &fit)?);
         let others =
             curve.iter().filter(|score| score.k != best).filter_map(|s| Some((s.k, s.bic?)));
         let runner_up =
-            others.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(k, _)| k).filter(|_| best > 1);
-        Ok(Choice { best_k: Some(best).filter(|&k| k > 1), runner_up, stability: None, curve, fit })
+            others.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(k, _)| k).filter(|_| is_clear);
+        Ok(Choice { best_k: is_clear.then_some(best), runner_up, stability: None, curve, fit })
     }
+}
+
+/// The BIC of the uniform density on the rows' bounding box. No side is so short that the density
+/// exceeds what the variance floors of `fit` allow a component.
+fn uniform_bic(data: &Data, fit: &Fit) -> Result<f64> {
+    let (rows, mut values) = (data.dense("GaussianMixture")?, Vec::new());
+    let mut ranges = vec![(f64::INFINITY, f64::NEG_INFINITY); data.n_cols()];
+    for row in (0..data.n_rows()).filter(|&row| data.weights.is_none_or(|all| all[row] > 0.0)) {
+        values.clear();
+        rows.append_row(row, &mut values);
+        for ((low, high), &value) in ranges.iter_mut().zip(&values) {
+            (*low, *high) = (low.min(value), high.max(value));
+        }
+    }
+    let sides = ranges.iter().zip(fit.model.details().reals("variance_floors")?);
+    let log_volume: f64 =
+        sides.map(|((low, high), floor)| (high - low).max((TAU * floor).sqrt()).ln()).sum();
+    let n_rows = counted_rows(data);
+    Ok(2.0 * (n_rows * log_volume + data.n_cols() as f64 * n_rows.ln()))
 }
 
 /// Whether only the floor gives a component any width in a column that is not constant.
