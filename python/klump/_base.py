@@ -142,11 +142,11 @@ class Estimator(ClusterMixin, BaseEstimator):
             check_is_fitted(self)
         return self._model
 
-    def _new_rows(self, X: Any) -> Any:
+    def _new_rows(self, X: Any, min_rows: int = 1) -> Any:
         unnamed = not hasattr(self, "feature_names_in_")
         if unnamed and is_borrowable(X) and X.shape[1] == self.n_features_in_:
             return X
-        rows = checked(X, self)
+        rows = checked(X, self, min_rows)
         validate_data(self, X, reset=False, skip_check_array=True)
         return rows
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from numbers import Integral
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from klump import _core
 from klump._centers import KMeansEstimator
-from klump._input import weights_of
+from klump._input import checked, weights_of
 
 Self = TypeVar("Self", bound="MiniBatchEstimator")
 
@@ -25,25 +28,59 @@ class MiniBatchEstimator(KMeansEstimator):
     """
 
     n_steps_: int
+    # The first rows and their weights, while they are too few to start from.
+    _held: tuple[Any, Any] | None = None
 
     def partial_fit(
         self: Self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Move the centres by one batch, which `labels_` and `inertia_` then describe.
 
-        The first batch needs at least `n_clusters` rows. A refused batch changes nothing.
+        Until there are `n_clusters` rows to start from, batches are held back; the first step takes
+        them all, and its `inertia_` includes them. An empty or refused batch changes nothing.
         """
-        if self.__sklearn_is_fitted__():
-            before, rows = self._current_model(), self._new_rows(X)
-            centers, dtype = None, self._dtype
-        else:
-            before, rows = None, self._first_rows(X)
-            centers, dtype = self._starts(rows)[0], None
-        weights = weights_of(sample_weight, rows.shape[0])
-        task = self._task(rows, weights, n_clusters=self._batch_clusters(before))
-        self._finish(_core.partial_fit(task, before, centers), rows)
-        self._dtype = dtype or self._dtype
+        if isinstance(X, list | tuple) and not X:
+            return self
+        before = self._current_model() if self.__sklearn_is_fitted__() else None
+        is_first = before is None and self._held is None
+        rows = self._first_rows(X) if is_first else self._new_rows(X, min_rows=0)
+        n_rows, n_clusters = rows.shape[0], self._batch_clusters(before)
+        weights = weights_of(sample_weight, n_rows)
+        if n_rows == 0:
+            return self
+        if before is not None:
+            dtype, task = self._dtype, self._task(rows, weights, n_clusters=n_clusters)
+            self._finish(_core.partial_fit(task, before, None), rows)
+            self._dtype = dtype
+            return self
+        if self._held is not None or self._must_wait(rows):
+            rows, weights = self._joined(rows, weights)
+        if self._must_wait(rows):
+            self._held, self.n_features_in_ = (rows, weights), rows.shape[1]
+            return self
+        self._finish(
+            _core.partial_fit(self._task(rows, weights), None, self._starts(rows)[0]), rows
+        )
+        self._held, self.labels_ = None, self.labels_[-n_rows:]
         return self
+
+    def _must_wait(self, rows: Any) -> bool:
+        is_drawn = isinstance(self.init, str) and isinstance(self.n_clusters, Integral)
+        return is_drawn and bool(rows.shape[0] < self.n_clusters)
+
+    def _joined(self, rows: Any, weights: Any) -> tuple[Any, Any]:
+        """A copy of the held rows and these, and their weights."""
+        # A fit with one cluster refuses a faulty batch now, and by its own row numbers.
+        _core.partial_fit(self._task(rows, weights, n_clusters=1), None, None)
+        batch = rows, np.ones(rows.shape[0]) if weights is None else weights
+        parts, weights = zip(*filter(None, [self._held, batch]), strict=True)
+        if any(map(sparse.issparse, parts)):
+            return checked(sparse.vstack(list(map(sparse.csr_array, parts)))), np.hstack(weights)
+        return np.vstack(parts), np.hstack(weights)
+
+    def _first_rows(self, X: Any) -> Any:
+        rows, self._held = super()._first_rows(X), None
+        return rows
 
     def _batch_clusters(self, before: _core.Model | None) -> Any:
         if not isinstance(self.n_clusters, str):

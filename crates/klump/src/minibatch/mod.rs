@@ -193,7 +193,12 @@ impl MiniBatchKMeans {
     }
 
     fn fit_whole(&self, data: &Data, run: &Run) -> Result<Fit> {
-        with_counts(self.starter(data.n_cols()).fit_with(data, run)?, data, 1)
+        let mut kmeans = self.starter(data.n_cols());
+        // No batches follow to mend a quick start, and a few short documents need the longer one.
+        if matches!(data.matrix, Matrix::Sparse(_)) {
+            kmeans.effort = Effort::Balanced;
+        }
+        with_counts(kmeans.fit_with(data, run)?, data, 1)
     }
 
     /// Given centres, or a fit of a `sample` of `data` that counts for one batch.
