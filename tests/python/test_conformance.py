@@ -1,28 +1,21 @@
 """What every method of the catalogue must do."""
 
-import json
 import pickle
 import runpy
-import signal
-import subprocess
-import sys
-import threading
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from catalogue import METHODS, can, command, each, estimator, names
 from numpy.testing import assert_array_equal
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import klump
-from klump import _core
 
-METHODS = {method["name"]: method for method in json.loads(_core.catalog())}
 X, TRUTH = make_blobs([120, 100, 80], 4, centers=10 * np.eye(3, 4) + 2, random_state=0)
 TABLE = pd.DataFrame(X, columns=["a", "b", "größe", "d"])
 # scikit-learn expects the same of its own KMeans: a random start depends on the order of the rows.
@@ -30,38 +23,13 @@ EXPECTED_FAILURES = dict.fromkeys(
     [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")],
     "weights and repeated rows lead to different random starts",
 )
-# The methods whose mathematics depends on where the origin is, or on the units.
-SEE_THE_ORIGIN = {
-    "spherical",
-}
-SEE_THE_UNITS = {
-    "birch",
-}
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
-def estimator(name, k=3):
-    cls = getattr(klump, METHODS[name]["class"])
-    return cls(**{"n_components" if "n_components" in cls().get_params() else "n_clusters": k})
-
-
-@pytest.fixture(params=METHODS)
-def name(request):
-    return request.param
-
-
-@pytest.fixture
-def model(name):
-    return estimator(name).set_params(random_state=0)
-
-
-def can(name, ability):
-    return METHODS[name]["capabilities"][ability]
-
-
 @parametrize_with_checks(
-    [estimator(name) for name in METHODS], expected_failed_checks=lambda _: EXPECTED_FAILURES
+    [estimator(name, random_state=None) for name in METHODS],
+    expected_failed_checks=lambda _: EXPECTED_FAILURES,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -74,97 +42,118 @@ def test_generated_files_are_current(monkeypatch):
         assert path.read_text(encoding="utf-8") == text, f"run tools/generate.py for {path.name}"
 
 
-def test_clear_groups_are_found_and_predicted(model, name):
-    labels = model.fit(X).labels_
-    assert adjusted_rand_score(TRUTH, labels) == 1
-    if can(name, "predict"):
-        assert_array_equal(model.predict(X), labels)
+@each()
+def test_clear_groups_are_found(name):
+    model = estimator(name).fit(X)
+    assert adjusted_rand_score(TRUTH, model.labels_) == 1
+    assert hasattr(model, "predict") == can(name, "predict")
 
 
-def test_threads_change_no_bit(model, name):
-    rows = np.random.default_rng(0).random((400 if can(name, "pairwise") else 1200, 6))
-    one, three = (clone(model).set_params(n_threads=n).fit(rows) for n in (1, 3))
-    assert_array_equal(one.labels_, three.labels_)
-    assert_array_equal(one.cluster_centers_, three.cluster_centers_)
+@each("predict")
+def test_predict_repeats_the_labels_where_groups_overlap(name):
+    rows = 5 * np.random.default_rng(0).random((150, 3))
+    model = estimator(name, 5).fit(rows)
+    assert_array_equal(model.predict(rows), model.labels_)
 
 
-def test_pickling_and_saving_change_nothing(model, name, tmp_path):
-    model.fit(TABLE).save(tmp_path / "model.klump")
+@each()
+def test_threads_change_no_bit(name):
+    # Fewer rows would not be shared among threads at all.
+    shape = (300 if can(name, "pairwise") else 20_000, 8)
+    rows = np.random.default_rng(0).random(shape, np.float32)
+    brief = {"max_iter": 5, "sample_size": 600, "max_reduced": 300}
+    one, two = (estimator(name, 30, n_threads=n, **brief).fit(rows) for n in (1, 2))
+    assert_array_equal(one.labels_, two.labels_)
+    assert_array_equal(one.cluster_centers_, two.cluster_centers_)
+    assert one.inertia_ == two.inertia_
+
+
+@each()
+def test_pickling_and_saving_change_nothing(name, tmp_path):
+    model = estimator(name).fit(TABLE)
+    model.save(tmp_path / "model.klump")
     for copy in pickle.loads(pickle.dumps(model)), klump.load(tmp_path / "model.klump"):
         assert type(copy) is type(model)
         assert_array_equal(copy.cluster_centers_, model.cluster_centers_)
         assert_array_equal(copy.feature_names_in_, TABLE.columns)
-        if can(name, "predict"):
-            assert_array_equal(copy.predict(TABLE), model.labels_)
+        labels = copy.predict(TABLE) if can(name, "predict") else copy.labels_
+        assert_array_equal(labels, model.labels_)
 
 
-@pytest.mark.parametrize(("factor", "shift"), [(1, 1e7), (1e-9, 0), (1e12, 0)])
-def test_units_and_origin_change_no_partition(model, name, factor, shift):
-    if name not in (SEE_THE_ORIGIN if shift else SEE_THE_UNITS):
-        assert adjusted_rand_score(TRUTH, model.fit(X * factor + shift).labels_) == 1
+@each()
+@pytest.mark.parametrize("factor", [1e-9, 1e12])
+def test_units_change_no_partition(name, factor):
+    # Birch's threshold is a length in the units of the data.
+    model = estimator(name, threshold=0.5 * factor)
+    assert adjusted_rand_score(TRUTH, model.fit(X * factor).labels_) == 1
 
 
-def test_sparse_rows_are_clustered_or_refused(model, name):
-    if can(name, "sparse"):
-        assert adjusted_rand_score(TRUTH, model.fit(sparse.csr_array(X)).labels_) == 1
-    else:
-        with pytest.raises((ValueError, TypeError), match="(?i)sparse"):
-            model.fit(sparse.csr_array(X))
+@each(but=["spherical"])
+def test_the_origin_changes_no_partition_but_by_direction(name):
+    assert adjusted_rand_score(TRUTH, estimator(name).fit(X + 1e7).labels_) == 1
 
 
-def test_a_missing_value_is_named(model, name):
+@each("sparse")
+def test_sparse_rows_are_clustered(name):
+    assert adjusted_rand_score(TRUTH, estimator(name).fit(sparse.csr_array(X)).labels_) == 1
+
+
+@each(but=names("sparse"))
+def test_sparse_rows_are_refused(name):
+    with pytest.raises((ValueError, TypeError), match="(?i)sparse"):
+        estimator(name).fit(sparse.csr_array(X))
+
+
+@each()
+@pytest.mark.parametrize("marker", [np.nan, -999])
+def test_a_missing_or_masked_value_is_named(name, marker):
     rows = X.copy()
-    rows[2, 1] = np.nan
-    with pytest.raises(ValueError, match="row 2, column 1"):
-        model.fit(rows)
-    if can(name, "predict"):
+    rows[2, 1] = marker
+    rows = rows if np.isnan(marker) else np.ma.masked_equal(rows, marker)
+    calls = [estimator(name).fit_predict]
+    calls += [estimator(name).fit(X).predict] if can(name, "predict") else []
+    for call in calls:
         with pytest.raises(ValueError, match="row 2, column 1"):
-            model.fit(X).predict(rows)
+            call(rows)
 
 
-def test_no_rows_are_refused(model):
-    with pytest.raises(ValueError, match="n_samples=0|no rows|0 sample"):
-        model.fit(X[:0])
+@each()
+def test_no_rows_are_refused(name):
+    with pytest.raises(ValueError, match="n_samples=0.*n_clusters=2"):
+        estimator(name, 2).fit(X[:0])
 
 
-@pytest.mark.parametrize(
-    ("rows", "k"), [(X[:1], 1), (X[:1], 3), (X[[0] * 40], 3), (X[[0, 1] * 20], 3), (X, 1)]
-)
-def test_degenerate_input_gives_a_result_or_a_clear_error(name, rows, k):
-    try:
-        model = estimator(name, k).fit(rows)
-    except ValueError as error:
-        assert len(rows) == 1, error
-        return
+@each(but=["frsde"])
+@pytest.mark.parametrize("n_rows", [1, 2])
+def test_too_few_rows_are_refused_unless_the_count_is_a_cap(name, n_rows):
+    with pytest.raises(ValueError, match=f"n_samples={n_rows}.*n_clusters=3"):
+        estimator(name, 3).fit(X[:n_rows])
+
+
+@each()
+@pytest.mark.parametrize(("rows", "k"), [(X[:1], 1), (X[[0] * 40], 3), (X[[0, 1] * 20], 3), (X, 1)])
+def test_one_row_one_cluster_and_duplicates_give_a_result(name, rows, k):
+    model = estimator(name, k).fit(rows)
     assert np.isfinite(model.cluster_centers_).all()
     assert len(set(model.labels_)) == min(k, len(np.unique(rows, axis=0)))
 
 
-def test_ctrl_c_stops_a_fit_and_leaves_the_process_usable(model):
-    rows = np.random.default_rng(0).random((3000 if can(model._method, "pairwise") else 40_000, 64))
-    slow = estimator(model._method, 200)
-    timer = threading.Timer(0.1, signal.raise_signal, [signal.SIGINT])
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
-        while True:
-            slow.fit(rows)
-    assert adjusted_rand_score(TRUTH, model.fit(X).labels_) == 1
-
-
+@each()
 def test_the_command_fits_saves_and_predicts(name, tmp_path):
-    def command(*arguments):
-        run = [sys.executable, "-m", "klump", *arguments]
-        done = subprocess.run(run, cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+    def klump_(*arguments):
+        return command(*arguments, folder=tmp_path)
 
     TABLE.to_csv(tmp_path / "rows.csv", index=False)
-    assert name in command("methods").split()
-    assert METHODS[name]["class"] in command("methods", name)
+    assert name in klump_("methods").split()
+    assert METHODS[name]["class"] in klump_("methods", name)
     outputs = ["--labels", "fit.csv", "--model", "m.klump", "--report", "report.html"]
-    command("fit", "rows.csv", "--method", name, "-k", "3", "--scale", "none", *outputs)
+    klump_("fit", "rows.csv", "--method", name, "-k", "3", "--scale", "none", *outputs)
     labels = pd.read_csv(tmp_path / "fit.csv")["cluster"]
     assert adjusted_rand_score(TRUTH, labels) == 1
+    predict = ["predict", "m.klump", "rows.csv", "--labels", "again.csv"]
     if can(name, "predict"):
-        command("predict", "m.klump", "rows.csv", "--labels", "again.csv")
+        klump_(*predict)
         assert_array_equal(pd.read_csv(tmp_path / "again.csv")["cluster"], labels)
+    else:
+        with pytest.raises(AssertionError, match="only the rows"):
+            klump_(*predict)

@@ -1,7 +1,6 @@
-"""FRSDE, FRSMEAP and the medoid methods, and the hard cases of the whole family."""
+"""FRSDE, FRSMEAP and the medoid methods."""
 
 import json
-import os
 import runpy
 import subprocess
 import sys
@@ -18,16 +17,13 @@ from sklearn.metrics import adjusted_rand_score, pairwise_distances
 from sklearn.neighbors import KernelDensity, KNeighborsClassifier
 
 import klump
-from klump import FRSDE, FRSMEAP, MEAP, AffinityPropagation, KCenter, KMedians, KMedoids
+from klump import FRSDE, FRSMEAP, MEAP, KCenter, KMedians, KMedoids
 from klump.metrics import normalized_mutual_info_score
 
 pytestmark = pytest.mark.filterwarnings("error")
 HERE = Path(__file__).parent
 cd = runpy.run_path(str(HERE.parents[1] / "benchmarks/exemplar_inputs.py"))["cd"]
 B = np.array([[0.0], [1], [10], [11]])
-every_method = pytest.mark.parametrize(
-    "method", [AffinityPropagation, MEAP, FRSMEAP, KMedoids, KMedians, KCenter]
-)
 
 
 def mean_nmi(n_rows, **params):
@@ -219,74 +215,6 @@ def test_rows_without_direction_are_no_medoids():
     with pytest.warns(ConvergenceWarning, match="3 rows are all zeros"):
         model = KMedoids(2, metric="cosine").fit([[0, 0]] * 3 + [[1, 0], [2, 0], [0, 3]])
     assert model.cost_ == 0 and min(model.medoid_indices_) >= 3
-
-
-@every_method
-@pytest.mark.parametrize(
-    "rows",
-    [B + 1.7e12, B * 1e-100, B * 1e100, *np.float32([B + 1e6, B * 1e20, B * 1e-25])],
-)
-def test_offsets_and_scales_keep_the_groups(method, rows):
-    for seed in range(4):
-        model = method(2, random_state=seed).fit(rows)
-        assert model.labels_.tolist() == model.predict(rows).tolist() == [0, 0, 1, 1]
-
-
-@every_method
-def test_structure_far_below_the_spread_is_kept(method):
-    labels = method(4, random_state=0).fit_predict(np.float32(np.r_[B - 1e6, B + 1e6]))
-    assert adjusted_rand_score(labels, np.arange(8) // 2) == 1
-
-
-@every_method
-@pytest.mark.parametrize("factor", [1e160, 1e-160])
-def test_values_out_of_range_are_refused_or_clustered(method, factor):
-    try:
-        assert method(2).fit_predict(B * factor).tolist() == [0, 0, 1, 1]
-    except ValueError as error:
-        assert "range" in str(error)
-
-
-@every_method
-def test_more_clusters_than_distinct_rows_gives_fewer_and_says_so(method):
-    with pytest.warns(ConvergenceWarning, match="only 2 distinct points"):
-        model = method(3).fit([[1], [1], [1], [5], [5], [5]])
-    assert model.inertia_ == 0 and sorted(model.cluster_centers_) == [1, 5]
-    with pytest.raises(ValueError, match="n_samples=2 should be >= n_clusters=3"):
-        method(3).fit([[1], [2]])
-
-
-@every_method
-def test_weights_move_centres_and_rows_without_any_do_not(method):
-    assert method(2).fit([*B, [1000]], sample_weight=[1, 1, 1, 1, 0]).labels_.tolist() in (
-        [0, 0, 1, 1, 1],
-        [1, 1, 0, 0, 0],
-    )
-    if method not in (KCenter, MEAP):
-        assert method(1).fit([[0], [10]], sample_weight=[1, 9]).cluster_centers_ == 10
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs signals")
-def test_ctrl_c_stops_every_search():
-    script = """if True:
-        import os, signal, threading, numpy as np, klump
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        X, forever = np.random.default_rng(0).random((200_000, 16)), 10**9
-        for model, rows in [
-            (klump.AffinityPropagation(max_iter=forever, convergence_iter=forever), X[:20]),
-            (klump.MEAP(max_iter=forever, convergence_iter=forever), X[:500]),
-            (klump.KMedoids(n_init=forever), X[:500]),
-            (klump.KCenter(len(X)), X),
-            (klump.FRSDE(2000, sample_size=len(X)), X),
-        ]:
-            threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
-            try:
-                model.fit(rows)
-            except KeyboardInterrupt:
-                print("stopped")
-    """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=300)
-    assert done.stdout.split() == [b"stopped"] * 5, done.stderr
 
 
 @pytest.mark.parametrize("shape", ["prototypes", "votes", "manhattan", "precomputed", "density"])

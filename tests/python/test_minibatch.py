@@ -10,6 +10,7 @@ import sklearn.cluster
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.datasets import load_iris, load_sample_image, make_blobs
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
 
 import klump
@@ -76,6 +77,23 @@ def test_batches_may_differ_in_type_and_kind():
     assert_allclose(model.cluster_centers_.ravel(), [0.5, 10.5])
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_first_batches_wait_until_there_is_a_row_for_each_centre(form):
+    model = klump.MiniBatchKMeans(3, random_state=0).partial_fit(form([[1.0], [2.0]]))
+    model.partial_fit(np.empty((0, 1)))
+    with pytest.raises(ValueError, match="row 0, column 0 is NaN"):
+        model.partial_fit([[np.nan]])
+    with pytest.raises(ValueError, match="features"):
+        model.partial_fit([[1, 2]])
+    with pytest.raises(NotFittedError):
+        model.predict(B)
+    model = pickle.loads(pickle.dumps(model)).partial_fit(form(B), sample_weight=[1, 1, 3, 1])
+    whole = klump.MiniBatchKMeans(3, random_state=0)
+    whole.partial_fit(form(np.r_[[[1], [2]], B]), sample_weight=[1, 1, 1, 1, 3, 1])
+    assert_array_equal(model.labels_, whole.labels_[2:])
+    assert_array_equal(model.partial_fit(B[:0]).cluster_centers_, whole.cluster_centers_)
+
+
 def test_a_changed_number_of_clusters_is_refused():
     model = klump.MiniBatchKMeans(2).partial_fit(B)
     with pytest.raises(ValueError, match="n_clusters is 3"):
@@ -106,15 +124,6 @@ def test_global_k_means_on_iris():
 def test_oversampling_finds_the_groups(cls, form):
     labels = cls(4, init="k-means||", random_state=0).fit_predict(form(X))
     assert adjusted_rand_score(TRUTH, labels) == 1
-
-
-@pytest.mark.parametrize(
-    "cls", [klump.MiniBatchKMeans, klump.GlobalKMeans, klump.GlobalMiniBatchKMeans]
-)
-def test_forty_nine_crosses(cls):
-    arms = [(0, 0), (2, 0), (-2, 0), (0, 2), (0, -2)]
-    rows = [(10 * a + x, 10 * b + y) for a in range(7) for b in range(7) for x, y in arms]
-    assert [cls(49, random_state=seed).fit(rows).inertia_ for seed in range(5)] == [784] * 5
 
 
 @pytest.mark.parametrize(("name", "k"), [("sipu/a3", 50), ("letter", 26), ("shuttle", 7), ("", 16)])

@@ -113,6 +113,24 @@ def test_other_ways_of_saving_give_the_same_centres(form):
     assert (other["centers"], other["skipped"]) == (clean["centers"], 0)
 
 
+@pytest.mark.parametrize(
+    ("values", "flags", "expected"),
+    [
+        ([1000, 1001, 1010, 1011] * 250, "-k 2", [1000.5, 1010.5]),
+        (
+            np.repeat([0, 100, 200], 1000) + np.arange(3000) % 100 / 100,
+            "-k 3",
+            [0.495, 100.495, 200.495],
+        ),
+        ([1] * 5, "-k 1 --half-life 1000", [1]),
+    ],
+    ids=["far from zero", "sorted", "constant"],
+)
+def test_centres_end_on_the_groups(values, flags, expected):
+    reports, _ = stream(flags, pd.DataFrame({"x": values}, dtype=float).to_csv(index=False))
+    assert_allclose(np.sort(np.ravel(reports[-1]["centers"])), expected)
+
+
 def test_broken_records_are_reported_and_leave_no_trace():
     faults = ["nan,1", "1,inf", "1,", "abc,2", "1", "1,2,3", '"1,2', "1e200,1", "\0\0"]
     lines, places = list(LINES), [*range(3, 120, 13), *range(500, 590, 10)]
@@ -277,18 +295,26 @@ def test_a_checkpoint_of_format_1_still_resumes():
 
 
 @posix
-def test_fifty_kills_change_no_byte(start):
+@pytest.mark.parametrize(
+    ("method", "n_rows", "n_kills"),
+    [
+        ("online-cc", 400_000, 50),
+        *((other, 60_000, 4) for other in ("cc", "rcc", "ct", "sequential")),
+    ],
+)
+def test_kills_change_no_byte(start, method, n_rows, n_kills):
     random = np.random.default_rng(0)
-    table = pd.DataFrame(make_blobs(400_000, 3, centers=9, random_state=0)[0], columns=list("xyz"))
+    table = pd.DataFrame(make_blobs(n_rows, 3, centers=9, random_state=0)[0], columns=list("xyz"))
     table.mask(random.random(table.shape) < 2e-5).to_csv("rows.csv", index=False)
-    arguments = RESUMABLE.replace("-k 3", "-k 9") + " --half-life 30000 --checkpoint-every 1ms"
+    arguments = RESUMABLE.replace("-k 3", f"-k 9 --method {method}")
+    arguments += " --half-life 30000 --checkpoint-every 1ms"
     stream(arguments)
     unbroken = written()
     for name in "centers.jsonl", "labels.csv", "state":
         Path(name).unlink()
 
     labels, n_killed = Path("labels.csv"), 0
-    for size in np.sort(random.integers(0.9 * len(unbroken[1]), size=50)):
+    for size in np.sort(random.integers(0.9 * len(unbroken[1]), size=n_kills)):
         process = start(arguments)
         process.stderr.readline()
         wait_for(lambda size=size: labels.exists() and labels.stat().st_size >= size)
@@ -297,5 +323,5 @@ def test_fifty_kills_change_no_byte(start):
         n_killed += process.wait() == -signal.SIGKILL
     stream(arguments)
     print(n_killed, "runs were killed before they had ended")
-    assert n_killed > 25
+    assert n_killed >= n_kills / 2
     assert written() == unbroken

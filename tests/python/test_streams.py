@@ -3,11 +3,13 @@
 import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from catalogue import estimator
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import cluster
@@ -19,6 +21,8 @@ import klump
 
 B = np.array([[0.0], [1.0], [10.0], [11.0]])
 SUMMARISING = ["online-cc", "cc", "rcc", "ct"]
+# These keep centres and no summary.
+STEPPING = ["sequential", "minibatch"]
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
@@ -42,22 +46,32 @@ def inertia(X, model):
     return (pairwise_distances_argmin_min(X, model.cluster_centers_)[1] ** 2).sum()
 
 
+MAKERS = {method: partial(streaming, method=method) for method in [*SUMMARISING, "sequential"]} | {
+    name: partial(estimator, name) for name in ["birch", "clustream", "minibatch"]
+}
+
+
 @pytest.fixture(params=[*SUMMARISING, "birch", "clustream"])
 def new(request):
     """Makes a model of each kind that can cope with sorted rows."""
-    if request.param in SUMMARISING:
-        return lambda k: streaming(k, method=request.param)
-    cls = klump.Birch if request.param == "birch" else klump.CluStream
-    return lambda k: cls(k, random_state=0)
+    return MAKERS[request.param]
 
 
 def test_centres_start_on_the_data(new):
     assert_allclose(centers(feed(new(2), np.tile(B + 1000, (250, 1)), 1)), [1000.5, 1010.5])
 
 
-def test_the_first_batches_do_not_use_up_the_centres(new):
+@pytest.mark.parametrize("name", STEPPING)
+def test_centres_that_move_by_steps_start_on_the_data(name):
+    model = feed(MAKERS[name](2), np.tile(B + 1000, (250, 1)), 1)
+    assert_allclose(centers(model), [1000.5, 1010.5], atol=0.05)
+
+
+# MacQueen's rule is by definition the one that uses them up.
+@pytest.mark.parametrize("name", [name for name in MAKERS if name != "sequential"])
+def test_the_first_batches_do_not_use_up_the_centres(name):
     X = np.concatenate([c + np.arange(100) / 100 for c in np.repeat([0, 100, 200], 10)])[:, None]
-    assert_allclose(centers(feed(new(3), X, 100, ask=False)), [0.495, 100.495, 200.495])
+    assert_allclose(centers(feed(MAKERS[name](3), X, 100)), [0.495, 100.495, 200.495])
 
 
 @pytest.mark.parametrize("method", SUMMARISING)
@@ -77,36 +91,44 @@ def test_queries_do_not_tie_the_centres_down(method):
         {"X": B, "sample_weight": [1, 1, -1, 1]},
     ],
 )
-def test_a_faulty_batch_is_refused_whole(new, faulty):
-    clean, hit = (feed(new(2), np.tile(B, (50, 1)), 4) for _ in range(2))
+@pytest.mark.parametrize("name", MAKERS)
+def test_a_faulty_batch_is_refused_whole(name, faulty):
+    def state(model):
+        return pickle.dumps(model._model if name == "minibatch" else model._stream)
+
+    clean, hit = (feed(MAKERS[name](2), np.tile(B, (50, 1)), 4) for _ in range(2))
     with pytest.raises(ValueError, match="row|features"):
         hit.partial_fit(**faulty)
-    assert pickle.dumps(feed(hit, B, 1)._stream) == pickle.dumps(feed(clean, B, 1)._stream)
+    assert state(feed(hit, B, 1)) == state(feed(clean, B, 1))
 
 
-@pytest.mark.parametrize("method", [*SUMMARISING, "sequential"])
-def test_batches_may_be_small_empty_or_weightless(method):
-    model = streaming(3, method=method).partial_fit([]).partial_fit([[1], [2]])
+@pytest.mark.parametrize("name", [name for name in MAKERS if name != "minibatch"])
+def test_batches_may_be_small_empty_or_weightless(name):
+    model = MAKERS[name](3).partial_fit([]).partial_fit([[1], [2]])
     model.partial_fit(np.empty((0, 1))).partial_fit(B, sample_weight=0)
     with pytest.raises(ValueError, match="n_samples=2 should be >= n_clusters=3"):
         model.predict(B)
-    whole = streaming(3, method=method).partial_fit(np.r_[[[1], [2]], B])
+    whole = MAKERS[name](3).partial_fit(np.r_[[[1], [2]], B])
     assert_array_equal(model.partial_fit(B).cluster_centers_, whole.cluster_centers_)
     assert model.n_samples_seen_ == 6
 
 
-def test_the_cuts_and_types_of_batches_change_nothing(new):
+@pytest.mark.parametrize("name", [name for name in MAKERS if name != "minibatch"])
+def test_the_cuts_and_types_of_batches_change_nothing(name):
+    new = MAKERS[name]
     X = np.random.default_rng(0).integers(9, size=(4000, 2))
     whole = new(4).partial_fit(X.astype(np.uint8)).cluster_centers_
     for size, dtype in (1, np.float64), (37, np.float32), (1700, int):
         assert_array_equal(feed(new(4), X.astype(dtype), size).cluster_centers_, whole)
 
 
-def test_a_half_life_is_a_span_and_is_checked():
-    assert_array_equal(centers(feed(streaming(1, half_life=1000), np.ones((5, 1)), 1)), [1])
+@pytest.mark.parametrize("method", [*SUMMARISING, "sequential"])
+def test_a_half_life_is_a_span_and_is_checked(method):
+    model = streaming(1, method=method, half_life=1000)
+    assert_array_equal(centers(feed(model, np.ones((5, 1)), 1)), [1])
     for half_life in 0, -5, np.nan, np.inf:
         with pytest.raises(ValueError, match="half_life"):
-            streaming(1, half_life=half_life).partial_fit(B)
+            streaming(1, method=method, half_life=half_life).partial_fit(B)
 
 
 @pytest.mark.parametrize("method", SUMMARISING)

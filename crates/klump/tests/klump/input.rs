@@ -3,49 +3,12 @@
 use klump::select::ChooseK;
 use klump::step::{Oversampling, Step};
 use klump::{
-    Algorithm, Data, Effort, Error, GlobalKMeans, GlobalMiniBatchKMeans, KMeans, Metric,
-    MiniBatchKMeans, Model, Run, Warning, catalog,
+    Algorithm, Data, Error, GlobalKMeans, GlobalMiniBatchKMeans, KMeans, Metric, MiniBatchKMeans,
+    Model, Run, Warning, catalog,
 };
 use serde_json::json;
 
 use crate::support::{data, uniform};
-
-#[test]
-fn a_bad_cell_is_named_wherever_it_lies() {
-    for (n_rows, n_cols, row) in [(5, 1, 2), (9000, 1, 8999), (40, 3, 0), (20_000, 2, 12_345)] {
-        let clean = uniform(n_rows * n_cols, 0);
-        let ignored = Some((0..n_rows).map(|other| f64::from(other != row)).collect());
-        for bad in [f64::NAN, f64::NEG_INFINITY, 1e200] {
-            let mut values = clean.clone();
-            values[row * n_cols + n_cols - 1] = bad;
-            let place = format!("row {row}, column {}", n_cols - 1);
-            let named = |error: Error| assert!(error.to_string().contains(&place), "{error}");
-            for method in catalog::methods() {
-                let has_efforts = method.schema()["properties"].get("effort").is_some();
-                let fast = has_efforts.then(|| json!({"n_clusters": 2, "effort": Effort::Fast}));
-                // The large inputs reach the sampling of the k-means family, and would be slow for others.
-                let samples = has_efforts || method.name.ends_with("minibatch");
-                let usual = (samples || n_rows < 100).then(|| json!({"n_clusters": 2}));
-                for params in usual.into_iter().chain(fast) {
-                    let mut algorithm = method.configure(params).unwrap();
-                    let model = algorithm.fit(&data(&clean, n_cols, &None)).unwrap().model;
-                    let dirty = data(&values, n_cols, &None);
-                    if method.capabilities.predict {
-                        named(model.predict(&dirty).unwrap_err());
-                        named(model.transform(&dirty, &Run::new()).unwrap_err());
-                    }
-                    named(algorithm.fit(&dirty).unwrap_err());
-                    if method.capabilities.weights {
-                        named(algorithm.fit(&data(&values, n_cols, &ignored)).unwrap_err());
-                    }
-                    if algorithm.start_from(model.centers().to_vec()).is_ok() {
-                        named(algorithm.fit(&dirty).unwrap_err());
-                    }
-                }
-            }
-        }
-    }
-}
 
 #[test]
 fn shapes_and_weights_are_checked() {
@@ -58,43 +21,6 @@ fn shapes_and_weights_are_checked() {
     let empty = Data::new::<f64>(&[], 1).unwrap();
     assert!(matches!(KMeans::new(5).fit(&four), Err(Error::TooFewRows { n_rows: 4, .. })));
     assert!(matches!(KMeans::new(2).fit(&empty), Err(Error::TooFewRows { n_rows: 0, .. })));
-    for method in catalog::methods().iter().filter(|method| method.capabilities.predict) {
-        let model = method.configure(json!({"n_clusters": 1})).unwrap().fit(&four).unwrap().model;
-        assert!(model.predict(&empty).unwrap().is_empty());
-        assert!(model.transform(&empty, &Run::new()).unwrap().is_empty());
-        let wide = model.predict(&Data::new(&[0.0; 2], 2).unwrap());
-        assert!(matches!(wide, Err(Error::Width { expected: 1, found: 2 })));
-    }
-}
-
-#[test]
-fn a_bad_parameter_is_named() {
-    let values = uniform(20, 0);
-    let data = Data::new(&values, 1).unwrap();
-    for (name, value) in [
-        ("n_clusters", json!(0)),
-        ("n_clusters", json!(-1)),
-        ("n_init", json!(0)),
-        ("max_iter", json!(0)),
-        ("tol", json!(-1.0)),
-        ("effort", json!("huge")),
-        ("colour", json!(1)),
-    ] {
-        for method in catalog::methods() {
-            // A mixture has scikit-learn's name for the count, and is built with max_iter=0.
-            let name = match (method.name, name) {
-                ("gmm", "n_clusters") => "n_components",
-                ("gmm", "max_iter") => continue,
-                _ => name,
-            };
-            let fit = method.configure(json!({name: value})).and_then(|method| method.fit(&data));
-            assert!(
-                matches!(fit, Err(Error::Parameter(text)) if text.contains(name)),
-                "{name} of {}",
-                method.name
-            );
-        }
-    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Tests of the public interface.
 
+mod conformance;
 mod dense;
 mod distributed;
 mod exemplars;

@@ -15,21 +15,6 @@ fn fitted(method: &str) -> ModelFile {
 }
 
 #[test]
-fn every_method_comes_back_as_it_was_saved() {
-    let folder = tempfile::tempdir().unwrap();
-    for method in catalog::methods() {
-        let (saved, path) = (fitted(method.name), folder.path().join("model.klump"));
-        saved.save(&path).unwrap();
-        let loaded = ModelFile::load(&path).unwrap();
-        assert_eq!(loaded.model.centers(), saved.model.centers());
-        assert_eq!(loaded.model.metric(), method.metric);
-        assert_eq!((&loaded.columns, &loaded.training), (&saved.columns, &saved.training));
-        assert_eq!(method.configure(loaded.params.clone()).unwrap().params(), saved.params);
-        assert_eq!(loaded.to_bytes().unwrap(), std::fs::read(&path).unwrap());
-    }
-}
-
-#[test]
 fn a_cut_off_or_foreign_file_is_refused() {
     let bytes = fitted("kmeans").to_bytes().unwrap();
     let foreign: [&[u8]; 3] = [b"x,y\n1,2\n3,4\n", &[0xff; 64], b"\x02\0\0\0\0\0\0\0{}"];

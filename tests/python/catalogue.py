@@ -1,0 +1,48 @@
+"""The methods of the catalogue, for tests that run over all that they fit."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+import klump
+from klump import _core
+
+METHODS = {method["name"]: method for method in json.loads(_core.catalog())}
+
+
+def estimator(name, k=3, **params):
+    """The method with `k` clusters and a fixed seed, and those of `params` that it has."""
+    model = getattr(klump, METHODS[name]["class"])()
+    known = model.get_params()
+    params = {"n_clusters": k, "n_components": k, "random_state": 0} | params
+    return model.set_params(**{key: value for key, value in params.items() if key in known})
+
+
+def can(name, ability):
+    return METHODS[name]["capabilities"][ability]
+
+
+def names(*abilities, having=None, but=()):
+    """The methods with all these abilities, and with the parameter `having`."""
+    return [
+        name
+        for name in METHODS
+        if all(can(name, ability) for ability in abilities)
+        and (having is None or having in estimator(name).get_params())
+        and name not in but
+    ]
+
+
+def each(*abilities, **conditions):
+    """Runs a test for each of those methods, as `name`."""
+    return pytest.mark.parametrize("name", names(*abilities, **conditions))
+
+
+def command(*arguments, folder):
+    """The output of a run of the command that succeeds."""
+    line = [sys.executable, "-m", "klump", *arguments]
+    done = subprocess.run(line, cwd=folder, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    return done.stdout
