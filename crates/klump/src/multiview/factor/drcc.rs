@@ -127,17 +127,17 @@ fn iterate(data: &Matrix, rows: &mut Side, columns: &mut Side, run: &Run) -> Res
     let core = row_overlaps.pseudo_inverse(run)?.times(&blocks, run)?;
     let core = core.times(&column_overlaps.pseudo_inverse(run)?, run)?;
 
-    let a = by_group.times_transposed(&core, run)?;
     let b = core.times(&column_overlaps, run)?.times_transposed(&core, run)?;
     // The data is scaled to a squared length of one for each row.
     let whole = data.n_rows() as f64;
-    let before = whole + rows.misfit(&a, &b, &row_overlaps) + columns.roughness(run)?;
-    let before = before + rows.step(&a, &b, run)?;
+    let misfit = row_overlaps.inner(&b) - 2.0 * blocks.inner(&core);
+    let before = whole + misfit + columns.roughness(run)? + rows.step((&by_group, &core), &b, run)?;
 
-    let a = rows.factor.cross(data, None, run)?.cross(&core, None, run)?;
     let b = core.cross(&rows.overlaps(run)?.times(&core, run)?, None, run)?;
-    columns.step(&a, &b, run)?;
-    let misfit = columns.misfit(&a, &b, &columns.overlaps(run)?);
+    let (by_group, core) = (rows.factor.cross(data, None, run)?.transposed(), core.transposed());
+    columns.step((&by_group, &core), &b, run)?;
+    let blocks = columns.factor.cross(&by_group, None, run)?;
+    let misfit = columns.overlaps(run)?.inner(&b) - 2.0 * blocks.inner(&core);
     Ok([before, whole + misfit + rows.roughness(run)? + columns.roughness(run)?])
 }
 
@@ -156,10 +156,6 @@ impl Side {
 
     fn overlaps(&self, run: &Run) -> Result<Matrix> {
         self.factor.cross(&self.factor, None, run)
-    }
-
-    fn misfit(&self, a: &Matrix, b: &Matrix, overlaps: &Matrix) -> f64 {
-        overlaps.inner(b) - 2.0 * self.factor.inner(a)
     }
 
     /// At the price: the sum of each node's neighbours, and its own row times their number.
@@ -190,10 +186,10 @@ impl Side {
     }
 
     /// Returns the roughness before it.
-    fn step(&mut self, a: &Matrix, b: &Matrix, run: &Run) -> Result<f64> {
+    fn step(&mut self, fitted: (&Matrix, &Matrix), b: &Matrix, run: &Run) -> Result<f64> {
         let pulls = self.pulls(run)?;
         let roughness = self.roughness_from(&pulls);
-        step(&mut self.factor, (a, b), pulls, run).map(|()| roughness)
+        step(&mut self.factor, fitted, b, Some(&pulls), run).map(|()| roughness)
     }
 }
 

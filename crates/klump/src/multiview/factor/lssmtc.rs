@@ -36,6 +36,15 @@ struct Task {
     factor: Matrix,
     /// `PᵀP`
     overlaps: Matrix,
+    /// `PᵀX`
+    pulled: Matrix,
+}
+
+impl Task {
+    fn new(rows: Matrix, factor: Matrix, weights: Option<&[f64]>, run: &Run) -> Result<Self> {
+        let overlaps = factor.cross(&factor, weights, run)?;
+        Ok(Self { pulled: factor.cross(&rows, weights, run)?, overlaps, rows, factor })
+    }
 }
 
 impl LSSMTC {
@@ -48,7 +57,7 @@ impl LSSMTC {
         let width = self.common_width(given)?;
         let cells = data
             .n_rows()
-            .saturating_mul(given.len() * (2 * width + self.n_clusters) + 6 * self.n_clusters);
+            .saturating_mul(given.len() * (2 * width + self.n_clusters) + 2 * self.n_clusters);
         check_memory(cells.saturating_mul(size_of::<f64>()), "fit a sample", run)?;
         let start = Start::new(views, &job)?;
         if start.is_final() {
@@ -59,18 +68,16 @@ impl LSSMTC {
         let mean_weight = start.views.mass / data.n_rows() as f64;
         let weights: Option<Vec<f64>> =
             data.weights().map(|all| all.iter().map(|w| w / mean_weight).collect());
-        let factor = first_factor(&start.fit.labels, self.n_clusters);
-        let overlaps = factor.cross(&factor, weights.as_deref(), run)?;
         // A constant column stays as zeros, so that the others still correspond.
         let places = start.views.concatenation().places;
         let task = |columns: &Vec<usize>| {
             let cell = |row, at: usize| start.rows.row(row).get(places[columns[at]].strip).copied();
             let rows =
                 Matrix::from_fn(data.n_rows(), width, |row, at| cell(row, at).unwrap_or(0.0));
-            Task { rows, factor: factor.clone(), overlaps: overlaps.clone() }
+            Task::new(rows, first_factor(&start.fit.labels, self.n_clusters), weights.as_deref(), run)
         };
         let varying = given.iter().zip(&start.views.columns).filter(|(_, left)| !left.is_empty());
-        let mut tasks: Vec<Task> = varying.map(|(columns, _)| task(columns)).collect();
+        let mut tasks = varying.map(|(columns, _)| task(columns)).collect::<Result<Vec<_>>>()?;
         let scatter =
             sum(tasks.iter().map(|task| task.rows.cross(&task.rows, weights.as_deref(), run)))?;
         let mut objective = 0.0;
@@ -107,15 +114,13 @@ impl LSSMTC {
     /// Updates the subspace `W`, its centres `M` and each task, and returns the objective.
     fn iterate(
         &self,
-        tasks: &mut [Task],
+        tasks: &mut Vec<Task>,
         scatter: &Matrix,
         weights: Option<&[f64]>,
         run: &Run,
     ) -> Result<f64> {
         let (own, shared, width) = (self.own_weight, 1.0 - self.own_weight, scatter.n_cols);
-        let pulled = tasks.iter().map(|task| task.factor.cross(&task.rows, weights, run));
-        let pulled = pulled.collect::<Result<Vec<_>>>()?;
-        let all_pulled = sum(pulled.iter().cloned().map(Ok))?;
+        let all_pulled = sum(tasks.iter().map(|task| Ok(task.pulled.clone())))?;
         let overlaps = sum(tasks.iter().map(|task| Ok(task.overlaps.clone())))?;
         let centers = overlaps.pseudo_inverse(run)?.times(&all_pulled, run)?;
         let residual =
@@ -129,15 +134,14 @@ impl LSSMTC {
         let whole: f64 = scatter.cells.iter().step_by(width + 1).sum();
         let mut objective = own * whole + shared * subspace.times(scatter, run)?.inner(&subspace);
         let blend = |of_view, of_all| own * of_view + shared * of_all;
-        for (task, pulled) in tasks.iter_mut().zip(pulled) {
-            let centers = task.overlaps.pseudo_inverse(run)?.times(&pulled, run)?;
-            let a = task.rows.times_transposed(&centers.zip(&common, blend), run)?;
+        for Task { rows, mut factor, overlaps, pulled } in std::mem::take(tasks) {
+            let centers = overlaps.pseudo_inverse(run)?.times(&pulled, run)?;
             let b = centers.times_transposed(&centers, run)?.zip(&common_overlaps, blend);
-            step(&mut task.factor, (&a, &b), (a.map(|_| 0.0), a.map(|_| 0.0)), run)?;
-            task.overlaps = task.factor.cross(&task.factor, weights, run)?;
-            let gains = task.factor.cross(&a, weights, run)?.cells;
-            objective +=
-                task.overlaps.inner(&b) - 2.0 * gains.iter().step_by(b.n_cols + 1).sum::<f64>();
+            let centers = centers.zip(&common, blend);
+            step(&mut factor, (&rows, &centers), &b, None, run)?;
+            let task = Task::new(rows, factor, weights, run)?;
+            objective += task.overlaps.inner(&b) - 2.0 * task.pulled.inner(&centers);
+            tasks.push(task);
         }
         Ok(objective)
     }

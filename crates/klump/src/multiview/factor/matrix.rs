@@ -100,11 +100,11 @@ impl Matrix {
         scaled.cross(&vectors, None, run)
     }
 
-    fn points<'a>(&'a self, weights: Option<&'a [f64]>) -> Points<'a> {
+    pub fn points<'a>(&'a self, weights: Option<&'a [f64]>) -> Points<'a> {
         Points { rows: Rows::new(&self.cells, self.n_cols), weights }
     }
 
-    fn layout(&self) -> Layout {
+    pub fn layout(&self) -> Layout {
         Layout::whole(&vec![0.0; self.n_cols])
     }
 }

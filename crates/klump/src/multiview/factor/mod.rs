@@ -6,13 +6,15 @@ mod lssmtc;
 mod matrix;
 
 pub use drcc::DRCC;
+use eigen::add;
+use klump_kernels::Rows;
 pub use lssmtc::LSSMTC;
 use matrix::Matrix;
 
 use super::Views;
 use crate::fit::{count_labels, order_by_size};
 use crate::model::Shape;
-use crate::soft::Job;
+use crate::soft::{Job, Needs, Tiles};
 use crate::{Cells, Detail, Details, Fit, Metric, Model, Result, Run, Stop};
 
 /// A factor starts at its labels plus this, since a zero would never recover.
@@ -76,21 +78,42 @@ fn highest(scores: &Matrix) -> Vec<u32> {
     scores.rows().map(|row| best(row).unwrap_or(0) as u32).collect()
 }
 
-/// The multiplicative step of Ding, Li and Jordan (2010) for a non-negative factor `P`. It does not
-/// raise `−2 tr(PᵀA) + tr(P B Pᵀ)` plus any term whose half gradient is `against − towards`.
+/// The multiplicative step of Ding, Li and Jordan (2010) for a non-negative factor `P` of `rows`.
+/// It does not raise `−2 tr(Pᵀ rows centersᵀ) + tr(P B Pᵀ)`, plus any term whose half gradient is
+/// the second of `pulls` less the first. Nothing as long as `P` is allocated.
 fn step(
     factor: &mut Matrix,
-    (a, b): (&Matrix, &Matrix),
-    (mut towards, mut against): (Matrix, Matrix),
+    (rows, centers): (&Matrix, &Matrix),
+    b: &Matrix,
+    pulls: Option<&(Matrix, Matrix)>,
     run: &Run,
 ) -> Result<()> {
-    eigen::add(&mut towards.cells, 1.0, &factor.times(&b.map(|cell| (-cell).max(0.0)), run)?.cells);
-    eigen::add(&mut against.cells, 1.0, &factor.times(&b.map(|cell| cell.max(0.0)), run)?.cells);
-    let terms = a.cells.iter().zip(towards.cells).zip(against.cells);
-    for (cell, ((a, towards), against)) in factor.cells.iter_mut().zip(terms) {
-        let ratio = (a.max(0.0) + towards + TINY) / ((-a).max(0.0) + against + TINY);
-        // Subnormal numbers would slow every later product.
-        *cell = (*cell * ratio.sqrt()).max(1e-150);
-    }
-    Ok(())
+    let (k, own, layout) = (factor.n_cols, factor.layout(), rows.layout());
+    let parts = [-1.0, 1.0].map(|sign| b.transposed().map(|cell| (sign * cell).max(0.0)).cells);
+    let needs = Needs { strips: 4 * k, sums: 0, products: k * (rows.n_cols + 2 * k + 64) };
+    let tiles = Tiles::new(rows.points(None), &layout, run)?;
+    tiles.fill(needs, (&mut factor.cells, k), |batch, cells| {
+        let (tile, (a, rest)) = (batch.tile, batch.scratch.split_at_mut(k));
+        let (strips, rest) = rest.split_at_mut(k);
+        let (towards, against) = rest.split_at_mut(k);
+        tile.load(&Rows::new(cells, k), 0, &own.places, strips);
+        tile.transform(strips, &parts[0], towards);
+        tile.transform(strips, &parts[1], against);
+        if let Some(pulls) = pulls {
+            for (pull, sums) in [(&pulls.0, &mut *towards), (&pulls.1, &mut *against)] {
+                tile.load(&pull.points(None).rows, batch.first, &own.places, a);
+                sums.iter_mut().zip(&*a).for_each(|(sum, pull)| add(&mut sum.0, 1.0, &pull.0));
+            }
+        }
+        tile.transform(batch.columns, &centers.cells, a);
+        for (col, strip) in strips.iter_mut().enumerate() {
+            let terms = a[col].0.iter().zip(&towards[col].0).zip(&against[col].0);
+            for (cell, ((a, towards), against)) in strip.0.iter_mut().zip(terms) {
+                let ratio = (a.max(0.0) + towards + TINY) / ((-a).max(0.0) + against + TINY);
+                // Subnormal numbers would slow every later product.
+                *cell = (*cell * ratio.sqrt()).max(1e-150);
+            }
+        }
+        tile.store(strips, cells);
+    })
 }
