@@ -42,7 +42,7 @@ impl<'a> Fields<'a> {
     }
 
     /// Takes the next field if it is a plain number that `accept`s its spelling.
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, accept: impl FnOnce(&[u8]) -> bool) -> Option<f64> {
         let rest = self.rest();
         let (value, len) = plain_prefix(rest)?;
@@ -95,7 +95,7 @@ impl<'a> Fields<'a> {
     }
 
     /// Steps over what follows a field, and returns whether the record has another.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self) -> bool {
         if self.rest().first() == Some(&self.delimiter) {
             self.at += 1;

@@ -24,7 +24,7 @@ const EXACT_DIGITS: usize = 15;
 ///
 /// A number is plain if nothing is lost by keeping only its value. What might be a code is not: `007`, `12E3`,
 /// `+4412`, and integers too long for an `f64`.
-#[inline]
+#[inline(always)]
 pub(crate) fn plain_prefix(bytes: &[u8]) -> Option<(f64, usize)> {
     bytes.first_chunk().and_then(short_prefix).or_else(|| any_prefix(bytes))
 }

@@ -1,16 +1,17 @@
 //! Lines from a pipe, a file or a growing file, as soon as they are there.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use klump_table::limits::MAX_LINE_BYTES;
 use klump_table::{Feed, Place};
 use same_file::Handle;
 
+use super::ahead::{Rows, line_ends, text_of};
 use super::checkpoint::{Mark, Position};
 use super::{StreamOptions, refusal};
 use crate::Result;
@@ -24,6 +25,8 @@ pub(super) struct Line<'a> {
     pub number: u64,
     /// With its line end. `None` if it is longer than any record.
     pub text: Option<&'a str>,
+    /// Its row, if that has been read ahead.
+    pub row: Option<&'a [f64]>,
     /// Whether a live input ended in it, as when its writer was killed.
     pub may_be_cut: bool,
 }
@@ -37,9 +40,15 @@ pub(super) enum Event {
 }
 
 enum Message {
-    Bytes(Vec<u8>),
+    Bytes(Vec<u8>, Rows),
     Replaced,
     Failed(io::Error),
+}
+
+/// The reading thread's end.
+struct Sender {
+    messages: SyncSender<Message>,
+    feed: Arc<OnceLock<Feed>>,
 }
 
 type Take<'a> = &'a mut dyn FnMut(Line) -> Result<()>;
@@ -50,6 +59,7 @@ pub(super) struct Input {
     resumes: bool,
     /// From a thread that reads, so that waiting for a pipe never keeps a signal waiting.
     messages: Receiver<Message>,
+    feed: Arc<OnceLock<Feed>>,
     /// The end of the last whole line, and the bytes after it.
     position: Position,
     rest: Vec<u8>,
@@ -78,6 +88,8 @@ impl Input {
             ));
         }
         let (sender, messages) = mpsc::sync_channel(2);
+        let feed = Arc::new(OnceLock::new());
+        let sender = Sender { messages: sender, feed: feed.clone() };
         let followed = (options.follow && is_file).then(|| path.clone());
         let is_live = followed.is_some() || !is_file;
         let mark = saved.map(|saved| saved.mark.clone()).unwrap_or_default();
@@ -87,7 +99,7 @@ impl Input {
                 (Some(file), None) => send_all(file, &sender),
                 (None, _) => send_all(io::stdin(), &sender),
             };
-            outcome.or_else(|error| sender.send(Message::Failed(error)))
+            outcome.or_else(|error| sender.messages.send(Message::Failed(error)).map_err(drop))
         });
         let position = saved.cloned().unwrap_or(Position { is_file, ..Position::default() });
         Ok(Self {
@@ -95,6 +107,7 @@ impl Input {
             is_live,
             resumes: saved.is_some(),
             messages,
+            feed,
             position,
             rest: vec![],
             dropped: 0,
@@ -119,11 +132,18 @@ impl Input {
         self.position.clone()
     }
 
+    /// Has the reading thread turn lines into rows from now on.
+    pub fn read_ahead_with(&self, feed: &Feed) {
+        self.feed.get_or_init(|| feed.clone());
+    }
+
     /// Waits up to `patience` for more bytes, and hands their whole lines to `take`. A line that
     /// it refuses stays unread.
     pub fn next(&mut self, patience: Duration, take: Take) -> Result<Event> {
         match self.messages.recv_timeout(patience) {
-            Ok(Message::Bytes(bytes)) => self.split(&bytes, take).map(|()| Event::Lines),
+            Ok(Message::Bytes(bytes, rows)) => {
+                self.split(&bytes, &rows, take).map(|()| Event::Lines)
+            }
             Ok(Message::Replaced) => {
                 self.finish(take)?;
                 self.position = Position { is_file: true, ..Position::default() };
@@ -140,17 +160,17 @@ impl Input {
     /// Hands over a last line that has no line end.
     pub fn finish(&mut self, take: Take) -> Result<()> {
         let rest = std::mem::take(&mut self.rest);
-        if rest.is_empty() { Ok(()) } else { self.pass(&rest, take) }
+        if rest.is_empty() { Ok(()) } else { self.pass(&rest, None, take) }
     }
 
-    fn split(&mut self, bytes: &[u8], take: Take) -> Result<()> {
+    fn split(&mut self, bytes: &[u8], rows: &Rows, take: Take) -> Result<()> {
         if self.position.mark.offset == 0 && self.rest.is_empty() {
             Feed::check_start(bytes).map_err(|error| error.in_file(&self.name))?;
         }
         let mut start = 0;
-        for end in memchr::memchr2_iter(b'\n', b'\r', bytes) {
+        for (line, end) in line_ends(bytes).enumerate() {
             if self.rest.is_empty() {
-                self.pass(&bytes[start..=end], take)?;
+                self.pass(&bytes[start..=end], rows.get(line), take)?;
             } else {
                 self.rest.extend_from_slice(&bytes[start..=end]);
                 self.finish(take)?;
@@ -164,18 +184,17 @@ impl Input {
         Ok(())
     }
 
-    fn pass(&mut self, line: &[u8], take: Take) -> Result<()> {
+    fn pass(&mut self, line: &[u8], row: Option<&[f64]>, take: Take) -> Result<()> {
         let Position { lines, mark, .. } = &mut self.position;
         match (mark.last_byte(), line) {
             (Some(b'\r'), b"\n") => {}
             (None | Some(b'\n' | b'\r'), _) => {
-                let bytes = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-                let text = str::from_utf8(bytes)
-                    .map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+                let text = text_of(line);
                 let may_be_cut = self.is_live && !matches!(line.last(), Some(b'\n' | b'\r'));
                 take(Line {
                     number: *lines + 1,
                     may_be_cut,
+                    row,
                     text: (self.dropped == 0).then_some(&text),
                 })?;
                 *lines += 1;
@@ -199,7 +218,7 @@ impl Input {
 fn send_some<'a>(
     mut source: impl Read,
     buffer: &'a mut [u8],
-    sender: &SyncSender<Message>,
+    sender: &Sender,
 ) -> io::Result<&'a [u8]> {
     let len = loop {
         match source.read(buffer) {
@@ -208,24 +227,21 @@ fn send_some<'a>(
         }
     };
     if len > 0 {
-        sender.send(Message::Bytes(buffer[..len].to_vec())).map_err(io::Error::other)?;
+        let bytes = buffer[..len].to_vec();
+        let rows = sender.feed.get().map(|feed| Rows::of(&bytes, feed)).unwrap_or_default();
+        sender.messages.send(Message::Bytes(bytes, rows)).map_err(io::Error::other)?;
     }
     Ok(&buffer[..len])
 }
 
-fn send_all(mut source: impl Read, sender: &SyncSender<Message>) -> io::Result<()> {
+fn send_all(mut source: impl Read, sender: &Sender) -> io::Result<()> {
     let mut buffer = vec![0; READ_BYTES];
     while !send_some(&mut source, &mut buffer, sender)?.is_empty() {}
     Ok(())
 }
 
 /// Reads on from `mark` for ever, and starts again when the file is rotated or rewritten.
-fn follow(
-    mut file: File,
-    path: PathBuf,
-    mut mark: Mark,
-    sender: &SyncSender<Message>,
-) -> io::Result<()> {
+fn follow(mut file: File, path: PathBuf, mut mark: Mark, sender: &Sender) -> io::Result<()> {
     let mut buffer = vec![0; READ_BYTES];
     loop {
         // Looked up before the old file is read to its end, so that none of its lines is lost.
@@ -241,7 +257,7 @@ fn follow(
             mark.advance(bytes);
         } else if is_rotated || !is_intact {
             (file, mark) = (File::open(&path)?, Mark::default());
-            sender.send(Message::Replaced).map_err(io::Error::other)?;
+            sender.messages.send(Message::Replaced).map_err(io::Error::other)?;
         } else {
             std::thread::sleep(POLL);
         }

@@ -3,6 +3,7 @@
 //! What is written depends on the records alone, and never on how they were cut into reads or on
 //! when checkpoints fell. Only a schedule in seconds brings in the clock.
 
+mod ahead;
 mod checkpoint;
 mod input;
 mod learner;
@@ -53,6 +54,9 @@ pub fn run(options: &StreamOptions, stop: &AtomicUsize, tell: Tell, run: &Run) -
     let (mut reported, mut saved, mut is_saved) = (Instant::now(), Instant::now(), true);
     let mut first_lines = None;
     let ending = loop {
+        if let Some(feed) = session.feed() {
+            input.read_ahead_with(feed);
+        }
         let event = input.next(PATIENCE, &mut |line| session.take(line));
         session.flush()?;
         match event {

@@ -4,9 +4,10 @@ use klump::Run;
 use klump_table::spelling::{counted, grouped};
 use klump_table::{Error, Feed, Place, Record, Scale};
 
+use super::ahead::{OVERLONG, blank_row, read, too_large};
 use super::checkpoint::{Checkpoint, Counts, Position};
 use super::input::Line;
-use super::learner::{Learner, is_too_large};
+use super::learner::Learner;
 use super::output::{Labels, Output};
 use super::scaling::Scaling;
 use super::{Interval, StreamOptions, Tell};
@@ -16,10 +17,6 @@ use crate::Result;
 const SURVEYED_LINES: usize = 200;
 /// The centres that label rows are never older than this many rows.
 const LABELLING_ROWS: u64 = 256;
-/// Stands for a line that was too long to keep. No line goes on after a line end.
-const OVERLONG: &str = "\n…";
-/// The quick way of reading a number looks this far ahead.
-const PADDING: &str = "\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n";
 
 pub(super) struct Session<'a> {
     options: &'a StreamOptions,
@@ -40,7 +37,6 @@ pub(super) struct Session<'a> {
     /// Until rows that come too late have been reported.
     watches_times: bool,
     row: Vec<f64>,
-    padded: String,
     /// Whether a further source has begun, and has had no usable row yet.
     is_at_top: bool,
 }
@@ -81,14 +77,11 @@ impl<'a> Session<'a> {
                 .as_deref()
                 .map(|path| Labels::open(path, outputs))
                 .transpose()?,
-            row: learner
-                .as_ref()
-                .map_or(vec![], |learner: &Learner| vec![1.0; learner.n_cols() + 2]),
+            row: learner.as_ref().map_or(vec![], |learner: &Learner| blank_row(&learner.feed)),
             lines_wanted: SURVEYED_LINES,
             lines_when_hurried: 0,
             warm_rows: 0,
             watches_times: true,
-            padded: String::new(),
             is_at_top: false,
             options,
             source,
@@ -109,7 +102,7 @@ impl<'a> Session<'a> {
         }
         if self.learner.is_some() {
             self.is_at_top |= line.number == 1;
-            return self.take_record(line.number, text);
+            return self.take_record(line.number, text, line.row);
         }
         // Blank lines that keep a connection alive must not fill the warm-up.
         let is_blank = |text: &str| text.trim().is_empty();
@@ -123,6 +116,11 @@ impl<'a> Session<'a> {
             self.end_warm_up(self.full_warm_up()).inspect_err(|_| drop(self.held.pop()))?;
         }
         Ok(())
+    }
+
+    /// How lines become rows, once the warm-up has ended.
+    pub fn feed(&self) -> Option<&Feed> {
+        self.learner.as_ref().map(|learner| &learner.feed)
     }
 
     /// For a trickle, the warm-up waits only for the rows that the scaling needs. Returns whether it has just ended.
@@ -233,7 +231,7 @@ impl<'a> Session<'a> {
     fn end_warm_up(&mut self, needed: usize) -> Result<usize> {
         let (feed, n_above, notes) = self.survey()?;
         let (features, full) = (feed.features(), self.full_warm_up());
-        let (mut row, mut rows, mut fault) = (vec![1.0; features.len() + 2], Vec::new(), None);
+        let (mut row, mut rows, mut fault) = (blank_row(&feed), Vec::new(), None);
         for (number, text) in &self.held[n_above..] {
             match read(&feed, text, &mut row).map_err(|error| self.located(error, *number))? {
                 Record::Row => rows.extend_from_slice(&row),
@@ -260,7 +258,7 @@ impl<'a> Session<'a> {
         (self.learner, self.row) = (Some(Learner::new(feed, scaling, self.options)?), row);
         self.warm_rows = rows.len() as u64;
         for (number, text) in std::mem::take(&mut self.held).split_off(n_above) {
-            self.take_record(number, &text)?;
+            self.take_record(number, &text, None)?;
         }
         Ok(rows.len())
     }
@@ -281,14 +279,16 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn take_record(&mut self, number: u64, text: &str) -> Result<()> {
+    fn take_record(&mut self, number: u64, text: &str, ahead: Option<&[f64]>) -> Result<()> {
         let Self { learner: Some(learner), row, counts, source, tell, options, .. } = self else {
             return Ok(());
         };
         let located = |error: Error| error.in_file(source).at(Place::Line(number));
-        self.padded.clear();
-        self.padded.extend([text, PADDING]);
-        let fault = match read(&learner.feed, &self.padded, row).map_err(located)? {
+        let (record, row) = match ahead {
+            Some(row) => (Record::Row, row),
+            None => (read(&learner.feed, text, row).map_err(located)?, &row[..]),
+        };
+        let fault = match record {
             Record::Nothing => return Ok(()),
             Record::Broken(fault) => Some(fault),
             Record::Row if learner.push(row, counts.records() + 1, options) => None,
@@ -349,21 +349,6 @@ impl<'a> Session<'a> {
     fn located(&self, error: Error, line: u64) -> Error {
         error.in_file(&self.source).at(Place::Line(line))
     }
-}
-
-/// Reads a line into `row`, with values that the core can take.
-fn read(feed: &Feed, text: &str, row: &mut [f64]) -> klump_table::Result<Record> {
-    if text.starts_with(OVERLONG) {
-        return Ok(Record::Broken(Error::new("this line is longer than any record")));
-    }
-    Ok(match feed.read(text, row)? {
-        Record::Row if is_too_large(row) => Record::Broken(too_large()),
-        record => record,
-    })
-}
-
-fn too_large() -> Error {
-    Error::new("a value is outside the supported range of ±1e130")
 }
 
 /// The last record that was taken; during the warm-up, the last line.

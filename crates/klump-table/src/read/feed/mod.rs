@@ -79,6 +79,11 @@ impl Feed {
         self.columns.iter().flat_map(names).collect()
     }
 
+    /// The number of features in a row.
+    pub fn n_features(&self) -> usize {
+        self.columns.iter().map(|column| column.kind.n_features()).sum()
+    }
+
     /// Whether every column has its proper place in a row of this many features.
     pub fn fits(&self, n_features: usize) -> bool {
         let widths = self.columns.iter().map(|column| column.kind.n_features());
