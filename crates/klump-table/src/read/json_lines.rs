@@ -12,7 +12,7 @@ use super::blocks::{BLOCK_BYTES, Block, Blocks, SUBSTITUTE, after_last_line, not
 use super::source::{Part, Parts};
 use super::waves::{in_waves, usual_len};
 use super::{ReadOptions, Stream};
-use crate::spelling::number::plain;
+use crate::spelling::number::{plain, plain_prefix};
 use crate::table::Lines;
 use crate::{BadRows, Cell, Cells, Column, Error, Place, Result, Table, limits};
 
@@ -83,6 +83,8 @@ fn invalid(error: serde_json::Error) -> Error {
 struct Records {
     columns: Vec<(String, Cells)>,
     positions: HashMap<String, usize>,
+    /// The position after that of the last key.
+    next: usize,
     len: usize,
     n_values: usize,
     lines: Lines,
@@ -109,7 +111,12 @@ impl Records {
     }
 
     fn column(&mut self, name: &str, n_rows: usize) -> Result<&mut Cells> {
-        let position = self.positions.get(name).copied().unwrap_or(self.columns.len());
+        // Keys nearly always come in the same order.
+        let position = match self.columns.get(self.next) {
+            Some((next, _)) if next == name => self.next,
+            _ => self.positions.get(name).copied().unwrap_or(self.columns.len()),
+        };
+        self.next = position + 1;
         if position == self.columns.len() {
             limits::check_shape(0, position + 1)?;
             self.positions.insert(name.to_owned(), position);
@@ -121,7 +128,9 @@ impl Records {
                 Error::new("this key stands twice in one object; remove one").in_column(name)
             );
         }
-        cells.resize(n_rows);
+        if cells.len() < n_rows {
+            cells.resize(n_rows);
+        }
         Ok(cells)
     }
 
@@ -165,11 +174,20 @@ fn visit_object(prefix: &str, json: &str, depth: usize, visit: Visit) -> Result<
     if depth > limits::MAX_NESTING {
         return Err(limits::nested_too_deep());
     }
-    for (Text(key), value) in serde_json::from_str::<Entries>(json).map_err(invalid)?.0 {
-        let name = if prefix.is_empty() { key } else { format!("{prefix}.{key}").into() };
-        visit_value(&name, value.get(), depth, visit)?;
-    }
-    Ok(())
+    let (mut parser, mut outcome) = (serde_json::Deserializer::from_str(json), Ok(()));
+    let entries = Entries(|key: &str, value: &str| {
+        if outcome.is_ok() {
+            let name = if prefix.is_empty() { key } else { &format!("{prefix}.{key}") };
+            // With the text after it, a number can be read the quick way.
+            let from_value = &json.as_bytes()[value.as_ptr().addr() - json.as_ptr().addr()..];
+            outcome = match plain_prefix(from_value) {
+                Some((number, len)) if len == value.len() => visit(name, Cell::Number(number)),
+                _ => visit_value(name, value, depth, visit),
+            };
+        }
+    });
+    parser.deserialize_map(entries).and_then(|()| parser.end()).map_err(invalid)?;
+    outcome
 }
 
 fn visit_value(name: &str, json: &str, depth: usize, visit: Visit) -> Result<()> {
@@ -188,26 +206,20 @@ fn visit_value(name: &str, json: &str, depth: usize, visit: Visit) -> Result<()>
 #[derive(Deserialize)]
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
-/// An object's entries in order, with their values not yet parsed.
-struct Entries<'a>(Vec<(Text<'a>, &'a RawValue)>);
+/// Calls a function with each key of an object, and its value not yet parsed.
+struct Entries<F>(F);
 
-impl<'de> Deserialize<'de> for Entries<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Entries(Vec::new()))
-    }
-}
-
-impl<'de> Visitor<'de> for Entries<'de> {
-    type Value = Self;
+impl<'de, F: FnMut(&str, &'de str)> Visitor<'de> for Entries<F> {
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")
     }
 
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some(entry) = map.next_entry()? {
-            self.0.push(entry);
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<(), A::Error> {
+        while let Some((Text(key), value)) = map.next_entry::<_, &RawValue>()? {
+            self.0(&key, value.get());
         }
-        Ok(self)
+        Ok(())
     }
 }
