@@ -1,5 +1,7 @@
 //! The `klump` command, as a library so that the Python package can offer it too.
 
+#[cfg(target_os = "linux")]
+mod allocator;
 mod args;
 mod commands;
 mod compare;
