@@ -1,7 +1,8 @@
 //! The search for good centres, on samples.
 //!
 //! Several contenders are seeded and relocated on the smallest sample. A small sample cannot tell
-//! close optima apart, so the better half goes on to a larger one, and so on.
+//! close optima apart, so the better half goes on to a larger one, and so on. Where the first two
+//! find the same plain groups, no others are tried.
 
 use klump_kernels::Precision;
 use rand::{RngExt, SeedableRng};
@@ -12,6 +13,9 @@ use crate::engine::plan::Use;
 use crate::engine::{Clusters, Goal, Lloyd, Points, Prepared, Rule, Sampler, Space, parallel};
 use crate::run::Random;
 use crate::{KMeans, Result, seeding};
+
+/// Errors that differ by less than this share are those of one optimum, found twice.
+const SAME_OPTIMUM: f64 = 1e-4;
 
 /// The best centres found, and the precision that suits them.
 pub(super) fn explore(
@@ -32,12 +36,14 @@ pub(super) fn explore(
     let first = first.as_ref().map_or(points, |sample| sample.view(&points));
 
     run.report("seeding", 0, 1, None);
-    let streams: Vec<Random> =
+    let mut streams: Vec<Random> =
         (0..schedule.contenders).map(|_| Random::seed_from_u64(random.random())).collect();
     let cycles = first.pass_cycles(params.n_clusters) * 20;
-    let seeded = parallel::map(run, cycles, streams, |_, mut random| {
+    let seed = |mut random: Random| {
         Ok((seeding::seed(first, space, params.init, params.n_clusters, &mut random)?, random))
-    })?;
+    };
+    let others = streams.split_off(schedule.contenders.min(2));
+    let seeded = parallel::map(run, cycles, streams, |_, random| seed(random))?;
     let space = &space.suited_to(&points.rows, &seeded[0].0, Use::LoosePasses);
     let precision = space.packer.precision();
     if schedule.breaths.most == 0 && schedule.samples.is_empty() && schedule.contenders == 1 {
@@ -46,9 +52,14 @@ pub(super) fn explore(
 
     let mut contenders = {
         let data = Prepared::new(first, space)?;
-        parallel::map(run, cycles, seeded, |_, (centers, mut random)| {
-            relocate(&data, centers, schedule.breaths, &mut random)
-        })?
+        let improve =
+            |(centers, mut random)| relocate(&data, centers, schedule.breaths, &mut random);
+        let mut contenders = parallel::map(run, cycles, seeded, |_, seeded| improve(seeded))?;
+        if !is_settled(&contenders) {
+            contenders
+                .extend(parallel::map(run, cycles, others, |_, random| improve(seed(random)?))?);
+        }
+        contenders
     };
     let rule = Rule {
         goal: Goal::Gain(schedule.sample_gain),
@@ -66,10 +77,19 @@ pub(super) fn explore(
     Ok((best(contenders, 1).concat(), precision))
 }
 
+/// Whether two contenders agree, on clusters of like variance. One far above the rest may hold
+/// several groups, and among the many ways to pair those, two can meet in a poor one by chance.
+fn is_settled(contenders: &[Clusters]) -> bool {
+    let [first, second] = contenders else { return false };
+    let variance = first.error() / first.weights.iter().sum::<f64>();
+    let is_usual = |(error, weight): (&f64, &f64)| *error <= 1.5 * variance * weight;
+    (first.error() - second.error()).abs() <= SAME_OPTIMUM * first.error()
+        && first.errors.iter().zip(&first.weights).all(is_usual)
+}
+
 /// The means of the `count` contenders with the lowest errors.
 fn best(mut contenders: Vec<Clusters>, count: usize) -> Vec<Vec<f64>> {
     contenders.sort_by(|a, b| a.error().total_cmp(&b.error()));
-    // Equal errors mean one optimum, found twice.
-    contenders.dedup_by(|later, kept| later.error() <= (1.0 + 1e-4) * kept.error());
+    contenders.dedup_by(|later, kept| later.error() <= (1.0 + SAME_OPTIMUM) * kept.error());
     contenders.into_iter().take(count).map(|clusters| clusters.means).collect()
 }

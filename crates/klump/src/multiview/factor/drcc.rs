@@ -131,7 +131,8 @@ fn iterate(data: &Matrix, rows: &mut Side, columns: &mut Side, run: &Run) -> Res
     // The data is scaled to a squared length of one for each row.
     let whole = data.n_rows() as f64;
     let misfit = row_overlaps.inner(&b) - 2.0 * blocks.inner(&core);
-    let before = whole + misfit + columns.roughness(run)? + rows.step((&by_group, &core), &b, run)?;
+    let before =
+        whole + misfit + columns.roughness(run)? + rows.step((&by_group, &core), &b, run)?;
 
     let b = core.cross(&rows.overlaps(run)?.times(&core, run)?, None, run)?;
     let (by_group, core) = (rows.factor.cross(data, None, run)?.transposed(), core.transposed());

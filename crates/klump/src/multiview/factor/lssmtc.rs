@@ -74,7 +74,12 @@ impl LSSMTC {
             let cell = |row, at: usize| start.rows.row(row).get(places[columns[at]].strip).copied();
             let rows =
                 Matrix::from_fn(data.n_rows(), width, |row, at| cell(row, at).unwrap_or(0.0));
-            Task::new(rows, first_factor(&start.fit.labels, self.n_clusters), weights.as_deref(), run)
+            Task::new(
+                rows,
+                first_factor(&start.fit.labels, self.n_clusters),
+                weights.as_deref(),
+                run,
+            )
         };
         let varying = given.iter().zip(&start.views.columns).filter(|(_, left)| !left.is_empty());
         let mut tasks = varying.map(|(columns, _)| task(columns)).collect::<Result<Vec<_>>>()?;
