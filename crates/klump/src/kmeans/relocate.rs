@@ -4,11 +4,11 @@
 //! Unlike the paper, a split follows a row drawn by squared distance, the runs between are short,
 //! and breaths that split every cluster alternate with shallow ones.
 
-use klump_kernels::{Rows, distances_to_own};
+use klump_kernels::Rows;
 use rand::RngExt;
 
 use crate::Result;
-use crate::engine::{Clusters, Goal, Lloyd, Prepared, Rule, sphere};
+use crate::engine::{Clusters, Goal, Lloyd, Prepared, Rule, nearest_neighbors, sphere};
 use crate::run::Random;
 
 const SETTLE: Rule = Rule { goal: Goal::Gain(1e-3), max_iter: 12, momentum: true, stage: None };
@@ -123,28 +123,16 @@ pub(crate) fn drop_least_useful(mut lloyd: Lloyd, count: usize) -> Result<Vec<f6
     ranked.sort_by(|&a, &b| utility[a].total_cmp(&utility[b]));
 
     // Two centres that share one cluster each look useless, but only one of them may go.
+    let neighbors = nearest_neighbors(lloyd.centers(), points.n_cols(), 1, lloyd.data.space.run)?;
     let (mut dropped, mut spared, mut n_dropped) =
         (vec![false; n_clusters], vec![false; n_clusters], 0);
     for cluster in ranked {
         if n_dropped < count && !spared[cluster] {
-            lloyd.data.space.run.check()?;
             dropped[cluster] = true;
             n_dropped += 1;
-            spared[nearest_other(lloyd.data, lloyd.centers(), cluster).0] = true;
+            neighbors[cluster].iter().for_each(|&other| spared[other as usize] = true);
         }
     }
     let kept = (0..n_clusters).filter(|&cluster| !dropped[cluster]).take(n_clusters - count);
     Ok(Rows::new(lloyd.centers(), points.n_cols()).gather(kept))
-}
-
-/// The centre nearest to centre `cluster`, and the squared distance to it.
-pub(super) fn nearest_other(data: &Prepared, centers: &[f64], cluster: usize) -> (usize, f64) {
-    let rows = Rows::new(centers, data.points.n_cols());
-    let (labels, mut distances) = (vec![cluster as u32; rows.n_rows()], vec![0.0; rows.n_rows()]);
-    distances_to_own(data.space.packer.isa(), &rows, 0, centers, &labels, &mut distances);
-    distances[cluster] = f64::INFINITY;
-    distances
-        .into_iter()
-        .enumerate()
-        .fold((cluster, f64::INFINITY), |a, b| if b.1 < a.1 { b } else { a })
 }

@@ -4,10 +4,9 @@
 //! well represented. Where a centre on one of them would gain clearly more than merging the two
 //! closest clusters would lose, the two are merged and the freed centre goes there.
 
-use klump_kernels::{Precision, Rows};
+use klump_kernels::{Precision, Rows, distances_to_own};
 
 use super::merger::Merger;
-use super::relocate::nearest_other;
 use crate::Result;
 use crate::engine::parallel::{self, block_rows};
 use crate::engine::{Lloyd, Points, Prepared, Sample, sphere, stratified};
@@ -197,4 +196,16 @@ fn cheapest_first(lloyd: &Lloyd, weights: &[f64]) -> Result<Vec<usize>> {
     let mut order: Vec<usize> = (0..costs.len()).collect();
     order.sort_by(|&a, &b| costs[a].total_cmp(&costs[b]));
     Ok(order)
+}
+
+/// The centre nearest to centre `cluster`, and the squared distance to it.
+fn nearest_other(data: &Prepared, centers: &[f64], cluster: usize) -> (usize, f64) {
+    let rows = Rows::new(centers, data.points.n_cols());
+    let (labels, mut distances) = (vec![cluster as u32; rows.n_rows()], vec![0.0; rows.n_rows()]);
+    distances_to_own(data.space.packer.isa(), &rows, 0, centers, &labels, &mut distances);
+    distances[cluster] = f64::INFINITY;
+    distances
+        .into_iter()
+        .enumerate()
+        .fold((cluster, f64::INFINITY), |a, b| if b.1 < a.1 { b } else { a })
 }

@@ -1,19 +1,14 @@
 //! Dual regularised co-clustering (Gu and Zhou, 2009).
 
-use klump_kernels::{Rows, Targets};
-
 use super::eigen::add;
 use super::{Matrix, Start, first_factor, highest, step};
-use crate::engine::parallel;
-use crate::model::keep_nearest;
+use crate::engine::{nearest_neighbors, parallel};
 use crate::multiview::{Given, Views, multiview};
 use crate::soft::{Job, algorithm, check_memory, check_not_negative};
 use crate::{Cells, Data, Detail, Details, Error, Fit, Result, Run};
 
 /// The neighbours are found by comparing all pairs, which takes minutes beyond this many.
 const MOST_NODES: usize = 200_000;
-/// The rows whose distances to all others are held at once.
-const BLOCK: usize = 48;
 
 multiview! {
     /// DRCC: co-clusters the rows and the columns of all views, keeping neighbours together in
@@ -196,23 +191,10 @@ impl Side {
 
 /// For each row, its `count` nearest and those that have it among theirs.
 fn neighbors(points: &Matrix, count: usize, run: &Run) -> Result<Vec<Vec<u32>>> {
-    let (rows, len, isa) = (Rows::new(&points.cells, points.n_cols), points.n_rows(), run.isa()?);
-    let (targets, cycles) =
-        (Targets::new(points.cells.clone(), points.n_cols), len * len * (2 + points.n_cols / 16));
-    let blocks = run.install_for(cycles, || {
-        parallel::map(run, cycles, (0..len).step_by(BLOCK), |_, first| {
-            let (mut distances, mut nearest) =
-                (vec![0.0; BLOCK.min(len - first) * len], Vec::new());
-            targets.distances(isa, &rows, first, &mut distances);
-            let own = |(node, distances): (usize, &mut [f64])| -> Vec<u32> {
-                distances[node] = f64::INFINITY;
-                keep_nearest(distances, count, &mut nearest);
-                nearest.iter().map(|&(other, _)| other).collect()
-            };
-            Ok((first..).zip(distances.chunks_mut(len)).map(own).collect::<Vec<_>>())
-        })
+    let Matrix { cells, n_cols } = points;
+    let nearest = run.install_for(cells.len().saturating_mul(points.n_rows()) / 4, || {
+        nearest_neighbors(cells, *n_cols, count, run)
     })?;
-    let nearest = blocks.concat();
     let mut linked = nearest.clone();
     for (node, others) in (0..).zip(&nearest) {
         let one_way = others.iter().filter(|&&other| !nearest[other as usize].contains(&node));
