@@ -1,0 +1,70 @@
+//! Times one method or metric through the Rust interface, for `benchmarks/width.py`.
+//!
+//! ```text
+//! stopwatch ROWS N_COLS METHOD PARAMETERS    prints the milliseconds of fit, and of predict
+//! stopwatch ROWS N_COLS METRIC LABELS        prints the milliseconds of the metric
+//! ```
+//!
+//! `ROWS` holds native `f64` values, `PARAMETERS` is JSON, and `LABELS` holds two labellings of
+//! the rows, one after the other, as native `u32` values.
+
+use std::error::Error;
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use klump::metrics::{self, Agreement};
+use klump::{Data, Metric, Run, catalog};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [rows, n_cols, name, rest] = &arguments[..] else {
+        return Err("usage: stopwatch ROWS N_COLS METHOD PARAMETERS | METRIC LABELS".into());
+    };
+    let rows: Vec<f64> = bytemuck::pod_collect_to_vec(&std::fs::read(rows)?);
+    let (data, run) = (Data::new(&rows, n_cols.parse()?)?, Run::new());
+
+    if let Ok(method) = catalog::find(name) {
+        let algorithm = method.configure(serde_json::from_str(rest)?)?;
+        let fit = timed(|| algorithm.fit(&data))?;
+        if method.capabilities.predict {
+            timed(|| fit.model.predict(&data))?;
+        }
+        return Ok(());
+    }
+    let labels: Vec<u32> = bytemuck::pod_collect_to_vec(&std::fs::read(rest)?);
+    let (truth, labels) = labels.split_at(data.n_rows());
+    let agreement = |score: fn(&Agreement) -> f64| Ok(score(&Agreement::new(truth, labels)?));
+    timed(|| match name.as_str() {
+        "silhouette" => metrics::silhouette(&data, labels, Metric::Euclidean, &run),
+        "calinski_harabasz" => metrics::calinski_harabasz(&data, labels, &run),
+        "davies_bouldin" => metrics::davies_bouldin(&data, labels, &run),
+        "rand" => agreement(Agreement::rand),
+        "adjusted_rand" => agreement(Agreement::ari),
+        "fowlkes_mallows" => agreement(Agreement::fowlkes_mallows),
+        "mutual_info" => agreement(Agreement::mutual_information),
+        "normalized_mutual_info" | "v_measure" => agreement(Agreement::nmi),
+        "adjusted_mutual_info" => agreement(Agreement::ami),
+        "homogeneity" => agreement(Agreement::homogeneity),
+        "completeness" => agreement(Agreement::completeness),
+        "pair_precision" => agreement(Agreement::pair_precision),
+        "pair_recall" => agreement(Agreement::pair_recall),
+        "purity" => agreement(Agreement::purity),
+        "matching_accuracy" => Agreement::new(truth, labels)?.accuracy(),
+        _ => Err(klump::Error::Parameter(format!("there is no method or metric {name:?}"))),
+    })?;
+    Ok(())
+}
+
+/// Prints the least milliseconds of up to five calls, or of one that is slow.
+fn timed<T>(call: impl Fn() -> klump::Result<T>) -> klump::Result<T> {
+    let mut times = Vec::new();
+    loop {
+        let start = Instant::now();
+        let result = black_box(call()?);
+        times.push(start.elapsed());
+        if times.len() == 5 || times.iter().sum::<Duration>() > Duration::from_millis(150) {
+            println!("{}", 1e3 * times.into_iter().min().unwrap_or_default().as_secs_f64());
+            return Ok(result);
+        }
+    }
+}
