@@ -85,11 +85,7 @@ impl Fit {
     /// Refuses an inertia that overflowed, and warns of empty clusters and of a `max_iter` that ran
     /// out. A cluster stays empty only if no row is left that its own centre tells apart.
     pub(crate) fn checked(mut self, max_iter: usize) -> Result<Self> {
-        if !self.inertia.is_finite() {
-            return Err(Error::Data(
-                "the inertia exceeds the range of f64; rescale the data or weights".into(),
-            ));
-        }
+        check_inertia(self.inertia)?;
         let (n_clusters, distinct) =
             (self.sizes.len(), self.sizes.iter().filter(|&&n| n > 0).count());
         if distinct < n_clusters {
@@ -113,6 +109,12 @@ impl Fit {
         let labels = model.predict_with(data, run)?;
         Ok(Self { sizes: count_labels(&labels, order.len()), model, labels, ..self })
     }
+}
+
+/// Refuses an inertia that overflowed, which a model file could not hold either.
+pub(crate) fn check_inertia(inertia: f64) -> Result<()> {
+    let problem = "the inertia exceeds the range of f64; rescale the data or weights";
+    if inertia.is_finite() { Ok(()) } else { Err(Error::Data(problem.into())) }
 }
 
 /// Checks the ranges that a parameter struct declares.

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::engine::{Goal, Lloyd, Points, Prepared, Rule, Space, parallel};
-use crate::fit::{check_params, is_number};
+use crate::fit::{check_inertia, check_params, is_number};
 use crate::kmeans::finish::{Numbering, finish};
 use crate::model::Shape;
 use crate::run::Random;
@@ -216,6 +216,7 @@ impl Algorithm for GlobalKMeans {
         inertias[k - 1] = fit.inertia;
         centers.truncate(centers.len() - fit.model.centers().len());
         centers.extend(fit.model.centers());
+        check_inertia(inertias[0])?;
         fit = fit.checked(self.max_iter)?;
         let details = Details::default()
             .with("path_inertia", Detail::list(Cells::Reals(inertias)))

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::data::Matrix;
 use crate::engine::{Sample, Sampler};
-use crate::fit::{check_params, is_number};
+use crate::fit::{check_inertia, check_params, is_number};
 use crate::kmeans::sparse::check_size;
 use crate::model::Shape;
 use crate::run::Random;
@@ -169,6 +169,7 @@ impl MiniBatchKMeans {
                 Fit::of(state.model, batch, 1, Stop::Early, run)?
             }
         };
+        check_inertia(fit.inertia)?;
         fit.model = with_progress(fit.model, state.counts, n_steps)?;
         Ok(fit)
     }

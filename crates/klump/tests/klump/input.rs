@@ -130,3 +130,13 @@ fn the_search_for_k_uses_the_metric_in_the_parameters() {
     let choice = medoids.choose_k(params.as_object().unwrap(), None, &data, &Run::new()).unwrap();
     assert_eq!(choice.fit.sizes, [100; 3]);
 }
+
+#[test]
+fn an_inertia_that_overflows_is_refused_in_a_step_and_on_a_path() {
+    let data = Data::new(&[-1e125, 1e125], 1).unwrap().with_weights(&[1e100; 2]).unwrap();
+    let before = Model::new(vec![0.0], 1, Metric::Euclidean).unwrap();
+    let step = MiniBatchKMeans::new(1).partial_fit(Some(&before), &data, &Run::new());
+    for fit in [step, GlobalKMeans::new(2).fit(&data)] {
+        assert!(fit.unwrap_err().to_string().contains("rescale the data or weights"));
+    }
+}
