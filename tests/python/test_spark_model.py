@@ -164,6 +164,18 @@ def test_the_command_lines_model_prepares_a_dataframes_columns(spark, tmp_path):
         model.transform(dataset.drop("island"))
 
 
+def test_executors_log_a_category_that_training_did_not_see(spark, table, tmp_path):
+    klump.fit(table.assign(plan=["a", "b", "c"] * 20), 3).save(tmp_path / "m.klump")
+    dataset = spark.createDataFrame(table.assign(plan=["a", "b", "gold"] * 20)).coalesce(1)
+    spark.conf.set("spark.sql.pyspark.worker.logging.enabled", "true")
+    try:
+        KMeansModel.loadKlump(tmp_path / "m.klump").transform(dataset).collect()
+        logged = spark.tvf.python_worker_logs().where("logger = 'klump.spark'").collect()
+    finally:
+        spark.conf.unset("spark.sql.pyspark.worker.logging.enabled")
+    assert [row.msg for row in logged if "gold" in row.msg and "partition 0" in row.msg]
+
+
 def test_a_scaled_arrays_model_prepares_the_features(spark, table, tmp_path):
     X = table[["x", "y"]].to_numpy()
     local = klump.fit(X, 5, scale="standard")
@@ -173,7 +185,7 @@ def test_a_scaled_arrays_model_prepares_the_features(spark, table, tmp_path):
 
 
 def test_the_manuals_examples_run(spark, tmp_path, monkeypatch):
-    test_docs.test_examples_run(test_docs.SPARK_PAGE, tmp_path, monkeypatch)
+    test_docs.run_python(test_docs.SPARK_PAGE, tmp_path, monkeypatch)
 
 
 def test_spark_connect_fits_saves_and_labels(spark, tmp_path):
