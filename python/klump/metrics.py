@@ -17,9 +17,13 @@ __all__ = [
     "adjusted_mutual_info_score",
     "adjusted_rand_score",
     "calinski_harabasz_score",
+    "completeness_score",
     "davies_bouldin_score",
     "fowlkes_mallows_score",
+    "homogeneity_completeness_v_measure",
+    "homogeneity_score",
     "matching_accuracy_score",
+    "mutual_info_score",
     "normalized_mutual_info_score",
     "pair_precision_score",
     "pair_recall_score",
@@ -28,6 +32,7 @@ __all__ = [
     "silhouette_interval",
     "silhouette_samples",
     "silhouette_score",
+    "v_measure_score",
 ]
 
 Average = Literal["min", "geometric", "arithmetic", "max"]
@@ -122,6 +127,37 @@ def adjusted_mutual_info_score(
     return _agreement("ami", labels_true, labels_pred, average_method)
 
 
+def mutual_info_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
+    """The information that the two labellings share, in nats."""
+    return _agreement("mutual_information", labels_true, labels_pred)
+
+
+def homogeneity_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
+    """How far each cluster holds a single class, from 0 to 1."""
+    return _agreement("homogeneity", labels_true, labels_pred)
+
+
+def completeness_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
+    """How far each class lies in a single cluster, from 0 to 1."""
+    return _agreement("completeness", labels_true, labels_pred)
+
+
+def v_measure_score(labels_true: ArrayLike, labels_pred: ArrayLike, *, beta: float = 1.0) -> float:
+    """The harmonic mean of homogeneity and completeness, which counts `beta` times."""
+    return homogeneity_completeness_v_measure(labels_true, labels_pred, beta=beta)[2]
+
+
+def homogeneity_completeness_v_measure(
+    labels_true: ArrayLike, labels_pred: ArrayLike, *, beta: float = 1.0
+) -> tuple[float, float, float]:
+    """Those three scores at once."""
+    if not 0 <= beta < np.inf:
+        raise ValueError(f"beta must be finite, and 0 or more, not {beta!r}")
+    pure, whole = _agreements(["homogeneity", "completeness"], labels_true, labels_pred)
+    mean = (1 + beta) * pure * whole / (beta * pure + whole) if pure and whole else 0.0
+    return pure, whole, mean
+
+
 def rand_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
     """The share of pairs of rows that both labellings join, or both part."""
     return _agreement("rand", labels_true, labels_pred)
@@ -160,8 +196,14 @@ def matching_accuracy_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> f
 def _agreement(
     score: str, truth: ArrayLike, predicted: ArrayLike, average: Average = "arithmetic"
 ) -> float:
+    return _agreements([score], truth, predicted, average)[0]
+
+
+def _agreements(
+    scores: list[str], truth: ArrayLike, predicted: ArrayLike, average: Average = "arithmetic"
+) -> list[float]:
     codes = _codes(truth, "labels_true"), _codes(predicted, "labels_pred")
-    return _core.agreement(score, *codes, average)
+    return _core.agreement(scores, *codes, average)
 
 
 def _codes(labels: ArrayLike, name: str = "labels") -> NDArray[np.uint32]:

@@ -17,6 +17,10 @@ AGREEMENTS = [
     "rand_score",
     "adjusted_rand_score",
     "fowlkes_mallows_score",
+    "mutual_info_score",
+    "homogeneity_score",
+    "completeness_score",
+    "v_measure_score",
 ]
 
 
@@ -136,6 +140,14 @@ def test_agreement_matches_scikit_learn(shape):
 )
 def test_degenerate_labels_match_scikit_learn(name, pair):
     assert getattr(metrics, name)(*pair) == close(getattr(reference, name)(*pair))
+
+
+def test_v_measure_weighs_its_parts_as_scikit_learns_does():
+    labels = [0, 0, 0, 1, 1, 2], [0, 0, 1, 2, 3, 3]
+    expected = reference.homogeneity_completeness_v_measure(*labels, beta=3)
+    assert metrics.homogeneity_completeness_v_measure(*labels, beta=3) == close(expected)
+    with pytest.raises(ValueError, match="beta"):
+        metrics.v_measure_score(*labels, beta=-1)
 
 
 def test_pair_counts_do_not_overflow():

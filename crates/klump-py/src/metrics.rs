@@ -67,22 +67,25 @@ pub(crate) fn davies_bouldin(
     detached(py, on_threads(threads), |run| metrics::davies_bouldin(&data, labels, run))
 }
 
-/// One score of the agreement of two labellings, by the name of its method.
+/// Scores of the agreement of two labellings, by the names of their methods.
 #[pyfunction]
 pub(crate) fn agreement(
     py: Python,
-    score: &str,
+    scores: Vec<String>,
     truth: Labels,
     predicted: Labels,
     average: &str,
-) -> Result<f64, Failure> {
+) -> Result<Vec<f64>, Failure> {
     let (truth, predicted) = (cells(&truth)?, cells(&predicted)?);
     let average = from_value(json!(average))?;
     py.detach(|| {
         let table = metrics::Agreement::new(truth, predicted)?.with_average(average);
-        Ok(match score {
+        let value = |score: &String| Ok(match score.as_str() {
             "nmi" => table.nmi(),
             "ami" => table.ami(),
+            "mutual_information" => table.mutual_information(),
+            "homogeneity" => table.homogeneity(),
+            "completeness" => table.completeness(),
             "rand" => table.rand(),
             "ari" => table.ari(),
             "pair_precision" => table.pair_precision(),
@@ -91,6 +94,7 @@ pub(crate) fn agreement(
             "purity" => table.purity(),
             "accuracy" => table.accuracy()?,
             _ => return Err(PyValueError::new_err(format!("there is no score {score:?}")).into()),
-        })
+        });
+        scores.iter().map(value).collect()
     })
 }
