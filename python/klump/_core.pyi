@@ -12,6 +12,8 @@ Rows: TypeAlias = tuple[
 ]
 # A table, or a path with the options for reading it.
 Input: TypeAlias = Table | tuple[str | PathLike[str], str]
+# The file of labels if any, the columns to keep in it, and whether it has distances.
+Output: TypeAlias = tuple[str | PathLike[str] | None, str, bool]
 
 VERSION: str
 
@@ -164,12 +166,19 @@ class Pipeline:
     @staticmethod
     def load(path: str | PathLike[str]) -> Pipeline: ...
     def model(self) -> Model: ...
+    def transform(
+        self, input: Input, na: list[str], threads: int | None
+    ) -> tuple[NDArray[np.float64], list[str]]: ...
+    @property
+    def n_clusters(self) -> int: ...
+    def with_text(self, columns: list[str]) -> Pipeline: ...
     def with_memberships(self) -> Pipeline: ...
     def predict(
         self,
         input: Input,
         na: list[str],
         truth: str | None,
+        output: Output,
         threads: int | None,
         memory: str | None,
     ) -> tuple[Rows, str, str]: ...
@@ -179,6 +188,7 @@ def fit_table(
     options: str,
     like: Pipeline | None,
     start: Table | None,
+    output: Output,
     seed: int,
     threads: int | None,
     memory: str | None,

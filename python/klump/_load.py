@@ -17,7 +17,7 @@ def load(path: str | PathLike[str]) -> Any:
     """
     model: Any = _core.Stream.load(path) or _core.Model.load(path)
     if isinstance(model, _core.Model) and model.is_prepared:
-        return Pipeline(_core.Pipeline.load(path))
+        return Pipeline._load(path)
     header = json.loads(model.header())
     # Only the estimators need scikit-learn, which takes a second to import.
     from klump._estimators import ESTIMATORS

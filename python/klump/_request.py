@@ -74,14 +74,14 @@ def request_of(
         "k": _k(k),
         "params": options,
         "views": _views(views, data),
-        "columns": _columns(columns, data, "columns"),
-        "ignore": _columns(ignore, data, "ignore"),
-        "category": _columns(category, data, "category"),
+        "columns": columns_of(columns, data, "columns"),
+        "ignore": columns_of(ignore, data, "ignore"),
+        "category": columns_of(category, data, "category"),
         "na": names_of(na),
-        "weight": _columns(weight, data, "weight"),
+        "weight": columns_of(weight, data, "weight"),
         "scale": scale or "none",
         "truth": column_of(truth, data, "truth"),
-        "text": _columns(text, data, "text"),
+        "text": columns_of(text, data, "text"),
         "describe": column_of(describe, data, "describe"),
         "stop_words": _words(stop_words, reading.get("encoding")),
         "user_words": _words(user_words, reading.get("encoding")),
@@ -96,6 +96,21 @@ def reading_of(options: dict[str, Any]) -> dict[str, Any]:
         raise TypeError(f"give {misnamed[0]} as {_OTHER_NAMES[misnamed[0]]}")
     reading = {name: options.pop(name) for name in _READING if name in options}
     return reading | ({"delimiter": "\t"} if reading.get("delimiter") == "tab" else {})
+
+
+def output_of(
+    labels: Any, keep: Any, distances: bool, data: Any, inputs: list[str]
+) -> _core.Output:
+    """Where the labels are written, if anywhere. It is checked before any work is done."""
+    if labels is None:
+        if keep is not None or distances:
+            raise TypeError("keep and distances go into a file of labels; name it with labels=")
+        return None, "", False
+    if not is_path(labels):
+        raise TypeError("labels names the file to write; a column of known classes is truth")
+    _core.check_output(inputs, labels)
+    kept = ["id"] if keep is None else columns_of(keep, data, "keep")
+    return labels, ",".join(map(str, kept)) or "none", distances
 
 
 def refuse_unknown(options: Mapping[str, Any]) -> None:
@@ -139,7 +154,7 @@ def column_of(name: Any, data: Any, keyword: str) -> str | None:
     return f"column_{name + 1}" if is_position else str(name)
 
 
-def _columns(names: Any, data: Any, keyword: str) -> list[str | None]:
+def columns_of(names: Any, data: Any, keyword: str) -> list[str | None]:
     return [column_of(name, data, keyword) for name in _listed(names)]
 
 
@@ -184,5 +199,10 @@ def keyword_errors() -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        error.args = (with_keywords(str(error)),)
+        message = re.sub(
+            r"unknown field `\w+`, expected (one of )?(`n_clusters`, |`n_components`, )?",
+            "no such keyword; the method's own are ",
+            str(error),
+        )
+        error.args = (with_keywords(message),)
         raise

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import json
 import os
+import sys
 import warnings
 from collections.abc import Iterable
 from typing import Any, TypeAlias
@@ -15,15 +16,17 @@ from numpy.typing import NDArray
 from klump import _core
 from klump._request import (
     column_of,
+    columns_of,
     keyword_errors,
     names_of,
+    output_of,
     reading_of,
     refuse_unknown,
     size_of,
     with_keywords,
 )
 from klump._settings import threads_of
-from klump._sources import input_of
+from klump._sources import files_of, input_of
 
 Path: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Iterable[Any] | None
@@ -31,6 +34,15 @@ Names: TypeAlias = str | Iterable[Any] | None
 
 class TableWarning(UserWarning):
     """Something about a table, such as an unreadable cell or drift, that should be checked."""
+
+
+def _issue(messages: Iterable[str]) -> None:
+    """Warns in the name of the first caller outside this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    for message in messages:
+        warnings.warn(message, TableWarning, stacklevel=level)
 
 
 class Text(str):
@@ -59,8 +71,7 @@ class Summarised:
         return str(self.summary())
 
     def _warn(self) -> None:
-        for message in self.warnings:
-            warnings.warn(message, TableWarning, stacklevel=3)
+        _issue(self.warnings)
 
 
 class Reported:
@@ -108,11 +119,19 @@ class Pipeline:
 
     def __init__(self, native: _core.Pipeline, inputs: list[str] | None = None) -> None:
         self._native, self._inputs = native, inputs or []
+        # The file that it was loaded from, which only a model may replace.
+        self._files: list[str] = []
+
+    @classmethod
+    def _load(cls, path: Path) -> Pipeline:
+        pipeline = cls(_core.Pipeline.load(path))
+        pipeline._files = files_of(path)
+        return pipeline
 
     @property
     def n_clusters(self) -> int:
         """The number of clusters."""
-        return self._native.model().shape[0]
+        return self._native.n_clusters
 
     @property
     def centers(self) -> NDArray[np.float64]:
@@ -121,29 +140,58 @@ class Pipeline:
 
     def predict(self, data: Any, **options: Any) -> NDArray[np.int32]:
         """The cluster of each row of `data`. Takes the options of `assign`."""
-        prediction = self._assign(data, **options)
-        prediction._warn()
-        return prediction.labels
+        return self.assign(data, **options).labels
 
     def assign(
         self,
         data: Any,
         *,
+        text: Names = None,
         na: Names = None,
         truth: str | None = None,
+        memberships: bool = False,
+        labels: Path | None = None,
+        keep: Names = None,
         threads: int | None = None,
         memory: int | str | None = None,
-        memberships: bool = False,
-        **reading: Any,
+        **options: Any,
     ) -> Prediction:
         """Label new rows, with distances, outlier flags, unseen categories and drift.
 
-        Columns are matched by name, or by position where there are no names. The options are those
-        of `klump.fit`.
+        Columns are matched by name, or by position where there are no names. `text` names the
+        columns of text, if the fit called them otherwise. The other options are those of
+        `klump.fit`, and the file `labels` always has the distances.
         """
-        prediction = self._assign(data, na, truth, threads, memory, memberships, **reading)
+        threads, truth = threads_of(threads, "threads"), column_of(truth, data, "truth")
+        inputs = self._inputs + self._files + files_of(data)
+        output = output_of(labels, keep, labels is not None, data, inputs)
+        with keyword_errors():
+            native, source = self._with(data, text, threads, options)
+            native = native.with_memberships() if memberships else native
+            found = native.predict(source, names_of(na), truth, output, threads, size_of(memory))
+        prediction = Prediction(*found)
         prediction._warn()
         return prediction
+
+    def transform(
+        self,
+        data: Any,
+        *,
+        text: Names = None,
+        na: Names = None,
+        threads: int | None = None,
+        **options: Any,
+    ) -> NDArray[np.float64]:
+        """The distance from each row to each centre in prepared units; NaN without a cluster.
+
+        A missing cell takes its value from the row's own centre. A file is read whole.
+        """
+        threads = threads_of(threads, "threads")
+        with keyword_errors():
+            native, source = self._with(data, text, threads, options)
+            distances, doubts = native.transform(source, names_of(na), threads)
+        _issue(map(with_keywords, doubts))
+        return distances.reshape(-1, self.n_clusters)
 
     def save(self, path: Path) -> None:
         """Write the model file, for `klump.load` or `klump predict`."""
@@ -153,25 +201,15 @@ class Pipeline:
     def __repr__(self) -> str:
         return f"<klump.Pipeline of {self.n_clusters} clusters>"
 
-    def _assign(
-        self,
-        data: Any,
-        na: Names = None,
-        truth: str | None = None,
-        threads: int | None = None,
-        memory: int | str | None = None,
-        memberships: bool = False,
-        **options: Any,
-    ) -> Prediction:
+    def _with(
+        self, data: Any, text: Names, threads: int | None, options: dict[str, Any]
+    ) -> tuple[_core.Pipeline, _core.Input]:
+        """The native pipeline for these columns of text, and its input."""
         reading = reading_of(options)
         refuse_unknown(options)
-        threads = threads_of(threads, "threads")
-        with keyword_errors():
-            source, truth = input_of(data, reading, threads), column_of(truth, data, "truth")
-            pipeline = self._native.with_memberships() if memberships else self._native
-            return Prediction(
-                *pipeline.predict(source, names_of(na), truth, threads, size_of(memory))
-            )
+        columns = [str(name) for name in columns_of(text, data, "text")]
+        native = self._native.with_text(columns) if columns else self._native
+        return native, input_of(data, reading, threads)
 
 
 class Clustering(_Rows, Pipeline, Reported):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,12 @@ def input_of(data: Any, reading: Mapping[str, Any], threads: int | None) -> _cor
 
 def existing(path: Any) -> Any:
     """Raises FileNotFoundError, as Python's own readers do."""
-    os.stat(path)
+    try:
+        os.stat(path)
+    except OSError as error:
+        if isinstance(path, str) and not os.path.splitext(path)[1][1:].isalnum():
+            error.strerror = f"{error.strerror} (one string is a path; text goes in a list)"
+        raise
     return path
 
 
@@ -59,6 +64,9 @@ def table_of(data: Any, threads: int | None, reading: str = "{}") -> _core.Table
         return _core.Table.read(existing(data), reading, threads)
     if isinstance(data, Iterator):
         data = list(data)
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        names = dict.fromkeys(name for row in data for name in row)
+        data = {name: [row.get(name) for row in data] for name in names}
     if are_documents(data):
         return _core.Table.from_documents(documents_of(data), reading)
     # Arrow would need pyarrow here, and would refuse a column that mixes numbers with "?".
@@ -86,10 +94,14 @@ def table_of(data: Any, threads: int | None, reading: str = "{}") -> _core.Table
 
 def _bare_matrix(data: Any) -> NDArray[Any]:
     array = np.asanyarray(data)
+    if array.ndim == 1 and array.dtype.kind in "biuf":
+        raise TypeError(
+            "the array has one dimension; pass [x] for one row, or x[:, None] for one column"
+        )
     if array.ndim != 2 or array.dtype.kind not in "biuf":
         raise TypeError(
             "expected a path, a pandas, polars or Arrow table, a dict of columns, a list of "
-            f"strings or a 2-D array of numbers, not this {type(data).__name__}"
+            f"strings or of dicts, or a 2-D array of numbers, not this {type(data).__name__}"
         )
     return _matrix(array)
 
@@ -119,8 +131,10 @@ def _column(values: Any) -> Any:
             return _matrix(values)
         if values.ndim == 1 and (values.dtype.kind == "f" or _fits(values)):
             return _matrix(values.astype(np.float64, copy=False))
-    if isinstance(values, str | bytes):
-        raise TypeError(f"a column must hold one value for each row, not the text {values!r}")
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise TypeError(
+            f"a column must hold one value for each row, not {values!r}; for one row, pass [row]"
+        )
     return _objects(list(values))
 
 

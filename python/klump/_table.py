@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from klump import _core
-from klump._request import keyword_errors, request_of, size_of
+from klump._request import keyword_errors, output_of, request_of, size_of
 from klump._results import Clustering, Names, Path, Pipeline
 from klump._settings import encoded, seed_of, threads_of
 from klump._sources import files_of, input_of, table_of
@@ -33,6 +33,9 @@ def fit(
     method: str | None = None,
     views: Mapping[str, Names] | Iterable[Names] | None = None,
     memberships: bool = False,
+    labels: Path | None = None,
+    keep: Names = None,
+    distances: bool = False,
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -81,6 +84,12 @@ def fit(
         Groups of columns for a multi-view method: lists of names or indices, or a dict of those.
     memberships
         With a soft method, also find how far each row belongs to each cluster.
+    labels
+        Also write each row's cluster to this .csv, .tsv, .jsonl or .parquet file.
+    keep
+        The input's columns in that file: `"id"` (the default), `"all"`, `"none"`, or their names.
+    distances
+        Add each row's distance and outlier flag to that file.
     seed
         The seed of every random choice.
     threads
@@ -111,16 +120,20 @@ def fit(
         **options,
     )
     asked = encoded(request | {"method": method, "memberships": memberships})
+    inputs = files_of(data, start, stop_words, user_words)
+    output = output_of(labels, keep, distances, data, inputs + files_of(like))
     if isinstance(like, str | os.PathLike):
-        like = Pipeline(_core.Pipeline.load(like))
+        like = Pipeline._load(like)
     if not isinstance(like, Pipeline | None):
         raise TypeError(f"like takes a result of klump.fit or its file, not {type(like).__name__}")
     seed, threads = seed_of(seed, "seed"), threads_of(threads, "threads")
+    # The centres are spelled like the rows, but have a layout of their own.
+    spelling = encoded({name: reading.get(name) for name in ("encoding", "decimal")})
     with keyword_errors():
         source = input_of(data, reading, threads)
-        centers = None if start is None else table_of(start, threads)
-        earlier = None if like is None else like._native
-        fitted = _core.fit_table(source, asked, earlier, centers, seed, threads, size_of(memory))
-    clustering = Clustering(*fitted, inputs=files_of(data, start, stop_words, user_words))
+        centers = None if start is None else table_of(start, threads, spelling)
+        earlier, size = None if like is None else like._native, size_of(memory)
+        fitted = _core.fit_table(source, asked, earlier, centers, output, seed, threads, size)
+    clustering = Clustering(*fitted, inputs=inputs)
     clustering._warn()
     return clustering

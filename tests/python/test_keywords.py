@@ -4,6 +4,7 @@ import copy
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -102,3 +103,62 @@ def test_the_vectorizer_tells_its_settings_as_scikit_learns_does(settings):
     )
     assert ours.get_stop_words() == theirs.get_stop_words()
     assert ours.fixed_vocabulary_ == theirs.fixed_vocabulary_
+
+
+SHOP = pd.DataFrame({"customer_id": range(101, 107), **TABLE})
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_labels_are_written_with_their_ids(from_file, tmp_path):
+    (tmp_path / "in.csv").write_text("Sales\n\n" + SHOP.to_csv(index=False))
+    data, out = tmp_path / "in.csv" if from_file else SHOP, tmp_path / "out.csv"
+    result = klump.fit(data, 2, labels=out)
+    assert result.labels.tolist() == [0, 0, 0, 1, 1, 1]
+    assert out.read_text().split()[:2] == ["customer_id,cluster", "101,0"]
+    found = result.assign(data, labels=tmp_path / "out.parquet", keep=["x"])
+    expected = {**TABLE, "cluster": found.labels, "distance": found.distances, "outlier": False}
+    written = pd.read_parquet(tmp_path / "out.parquet")
+    pd.testing.assert_frame_equal(written, pd.DataFrame(expected), check_dtype=False)
+
+
+def test_labels_replace_no_input_or_model(tmp_path):
+    SHOP.to_csv(data := tmp_path / "in.csv", index=False)
+    with pytest.raises(ValueError, match="this is an input"):
+        klump.fit(data, 2, labels=data)
+    klump.fit(data, 2).save(model := tmp_path / "m.klump")
+    for output in data, model:
+        with pytest.raises(ValueError, match="this is an input"):
+            klump.load(model).predict(data, labels=output)
+    with pytest.raises(TypeError, match="name it with labels="):
+        klump.fit(data, 2, keep="all")
+
+
+def test_transform_keeps_each_row_in_its_place():
+    model = klump.fit(TABLE | {"y": [0.0, 0, 0, 4, 4, 4]}, 2, scale="none")
+    rows = {"x": [None, 4.0, None, None, 1.0, None], "y": [None, 4.0, None, 4.0, 0.0, None]}
+    with pytest.warns(klump.TableWarning) as caught:
+        distances = model.transform(rows)
+    assert caught[0].filename == __file__
+    points = np.array([[np.nan] * 2, [4, 4], [np.nan] * 2, model.centers[1], [1, 0], [np.nan] * 2])
+    np.testing.assert_allclose(distances, np.linalg.norm(points[:, None] - model.centers, axis=2))
+
+
+def test_text_under_another_name_is_labelled_and_transformed():
+    model = klump.fit({"title": TEXTS}, 2, text="title")
+    rows = {"id": ["a", "b"], "body": TEXTS[1:3], "other": TEXTS[:2]}
+    assert model.predict(rows, text="body").tolist() == model.labels[1:3].tolist()
+    assert model.transform(rows, text="body").argmin(axis=1).tolist() == model.labels[1:3].tolist()
+
+
+def test_one_row_is_a_list_of_one():
+    model = klump.fit(TABLE, 2)
+    assert model.predict([{"x": 12}, {"note": "?"}, {"x": 0}]).tolist() == [1, -1, 0]
+    for row, kind, remedy in [
+        ({"x": 12.0}, TypeError, r"pass \[row\]"),
+        (np.array([12.0]), TypeError, "one dimension"),
+        ("Shares fell.", FileNotFoundError, "text goes in a list"),
+    ]:
+        with pytest.raises(kind, match=remedy):
+            model.predict(row)
+    with pytest.raises(ValueError, match="colour: no such keyword; the method's own are `init`"):
+        klump.fit(TABLE, 2, colour="red")

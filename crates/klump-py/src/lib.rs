@@ -4,10 +4,12 @@
 mod call;
 mod catalog;
 mod fit;
+mod labels;
 mod matrix;
 mod metrics;
 mod mixture;
 mod model;
+mod pipeline;
 mod spark;
 mod stream;
 mod table;
@@ -31,6 +33,8 @@ mod _core {
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
+    use crate::pipeline::Pipeline;
+    #[pymodule_export]
     use crate::spark::{Job, fit_partitions, label_batch, merge_partials};
     #[pymodule_export]
     use crate::stream::Stream;
@@ -39,7 +43,7 @@ mod _core {
     #[pymodule_export]
     use crate::text::{Tokenizer, Vectorizer, read_words, stop_words};
     #[pymodule_export]
-    use crate::workflow::{Pipeline, check_output, compare_table, fit_table, main, write_report};
+    use crate::workflow::{check_output, compare_table, fit_table, main, write_report};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use arrow_array::ffi_stream::RecordBatchStreamReader;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
+use klump::Run;
 use klump_table::{Cell, Cells, Column, Elements, ReadOptions};
+use klump_workflow::files;
 use numpy::{PyReadonlyArray1, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -19,6 +21,34 @@ const IN_MEMORY: &str = "the data";
 
 #[pyclass(frozen, module = "klump._core")]
 pub(crate) struct Table(pub klump_table::Table);
+
+/// A table, or a path with the options for reading it as JSON.
+#[derive(FromPyObject)]
+pub(crate) enum Input<'py> {
+    Table(Bound<'py, Table>),
+    File(PathBuf, String),
+}
+
+impl Input<'_> {
+    /// Runs `job` without the GIL on all rows, which must fit in memory.
+    pub fn whole<T: Send>(
+        self,
+        py: Python,
+        run: Run,
+        job: impl FnOnce(&klump_table::Table, &Run) -> klump_workflow::Result<T> + Send,
+    ) -> Result<T, Failure> {
+        Ok(match self {
+            Self::Table(table) => {
+                let table = table.get();
+                detached(py, run, |run| job(&table.0, run))?
+            }
+            Self::File(path, reading) => {
+                let reading = parse(&reading)?;
+                detached(py, run, |run| job(&files::read(&path, &reading, run)?, run))?
+            }
+        })
+    }
+}
 
 #[derive(FromPyObject)]
 enum Values<'py> {
@@ -46,9 +76,7 @@ impl Table {
         threads: Option<usize>,
     ) -> Result<Self, Failure> {
         let options = parse(options)?;
-        Ok(Self(detached(py, on_threads(threads), |run| {
-            klump_workflow::files::read(&path, &options, run)
-        })?))
+        Ok(Self(detached(py, on_threads(threads), |run| files::read(&path, &options, run))?))
     }
 
     /// Takes what an object's `__arrow_c_stream__` returns.

@@ -3,61 +3,22 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use klump::{ModelFile, Run};
-use klump_workflow::files::{self, Pass, parse_size};
-use klump_workflow::{Clustering, FitOptions, Labelled, Prediction};
-use numpy::{IntoPyArray, PyArray1};
+use klump_workflow::{Clustering, FitOptions, Labelled, files};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
 
-use crate::call::{Failure, detached, on_threads, parse};
-use crate::model::Model;
-use crate::table::Table;
+use crate::call::{Failure, detached, on_threads, parse, with_memory};
+use crate::labels::{Output, Rows, rows};
+use crate::pipeline::Pipeline;
+use crate::table::{Input, Table};
 
 /// The width of a summary's text, which fits a notebook's cell.
-const TEXT_WIDTH: u16 = 110;
-
-type Column<'py, T> = Bound<'py, PyArray1<T>>;
-/// Labels, distances, outlier flags, and the memberships in each cluster.
-type Rows<'py> =
-    (Column<'py, i32>, Column<'py, f64>, Option<Column<'py, bool>>, Vec<Column<'py, f64>>);
-
-fn rows(
-    py: Python<'_>,
-    Labelled { labels, distances, outliers, memberships }: Labelled,
-) -> Rows<'_> {
-    (
-        labels.into_pyarray(py),
-        distances.into_pyarray(py),
-        outliers.map(|outliers| outliers.into_pyarray(py)),
-        memberships.into_iter().map(|column| column.into_pyarray(py)).collect(),
-    )
-}
+pub(crate) const TEXT_WIDTH: u16 = 110;
 
 /// Runs the `klump` command and returns its exit status.
 #[pyfunction]
 pub(crate) fn main(py: Python, args: Vec<OsString>) -> u8 {
     py.detach(|| klump_cli::main(args))
-}
-
-/// A table, or a path with the options for reading it as JSON.
-#[derive(FromPyObject)]
-pub(crate) enum Input<'py> {
-    Table(Bound<'py, Table>),
-    File(PathBuf, String),
-}
-
-fn with_memory(run: Run, memory: Option<&str>) -> Result<Run, Failure> {
-    let Some(size) = memory else { return Ok(run) };
-    let invalid = |remedy| klump::Error::Parameter(format!("memory: {remedy}"));
-    Ok(run.with_memory(parse_size(size).map_err(invalid)?))
-}
-
-fn collect(pass: Pass, all: &mut Labelled) -> klump_workflow::Result<()> {
-    pass(&mut |_, _, rows| {
-        all.append(rows);
-        Ok(())
-    })
 }
 
 /// The pipeline, the rows, and the summary as JSON, as text and as a report.
@@ -71,6 +32,7 @@ pub(crate) fn fit_table<'py>(
     options: &str,
     like: Option<&Pipeline>,
     start: Option<&Table>,
+    output: Output,
     seed: u64,
     threads: Option<usize>,
     memory: Option<&str>,
@@ -81,18 +43,17 @@ pub(crate) fn fit_table<'py>(
     let clustering = match input {
         Input::Table(table) => {
             let table = table.get();
-            detached(py, run, |run| klump_workflow::fit(&table.0, &options, run))?
+            detached(py, run, |run| {
+                let clustering = klump_workflow::fit(&table.0, &options, run)?;
+                let Clustering { pipeline, rows, .. } = &clustering;
+                output.deliver_whole(&table.0, pipeline, rows, run).map(|()| clustering)
+            })?
         }
         Input::File(path, reading) => {
-            let (reading, mut rows) = (parse(&reading)?, Labelled::default());
+            let (reading, mut rows) = (output.reading(&reading)?, Labelled::default());
             let mut clustering = detached(py, run, |run| {
-                klump_workflow::fit_file(
-                    &path,
-                    &reading,
-                    &options,
-                    |pass| collect(pass, &mut rows),
-                    run,
-                )
+                let deliver = |pass: files::Pass| output.deliver(pass, &mut rows, run);
+                klump_workflow::fit_file(&path, &reading, &options, deliver, run)
             })?;
             clustering.rows = rows;
             clustering
@@ -113,18 +74,8 @@ pub(crate) fn compare_table<'py>(
 ) -> Result<(String, String, String, Explained<'py>), Failure> {
     let (options, run) =
         (parse(options)?, with_memory(on_threads(threads).with_seed(seed), memory)?);
-    let comparison = match input {
-        Input::Table(table) => {
-            let table = table.get();
-            detached(py, run, |run| klump_workflow::compare(&table.0, &options, run))?
-        }
-        Input::File(path, reading) => {
-            let reading = parse(&reading)?;
-            detached(py, run, |run| {
-                klump_workflow::compare(&files::read(&path, &reading, run)?, &options, run)
-            })?
-        }
-    };
+    let comparison =
+        input.whole(py, run, |table, run| klump_workflow::compare(table, &options, run))?;
     let (json, text) =
         (serde_json::to_string(&comparison.summary)?, comparison.summary.to_text(TEXT_WIDTH));
     Ok((json, text, comparison.report(), explained(py, comparison.best)?))
@@ -162,67 +113,4 @@ pub(crate) fn write_report(path: PathBuf, html: &str) -> Result<(), Failure> {
 #[pyfunction]
 pub(crate) fn check_output(inputs: Vec<PathBuf>, output: PathBuf) -> Result<(), Failure> {
     Ok(files::check_outputs(&inputs.iter().map(PathBuf::as_path).collect::<Vec<_>>(), &[&output])?)
-}
-
-/// A model with its preparation. Pickling wraps the bytes of its file.
-#[pyclass(frozen, module = "klump._core")]
-pub(crate) struct Pipeline(klump_workflow::Pipeline);
-
-#[pymethods]
-impl Pipeline {
-    #[new]
-    fn from_bytes(bytes: &[u8]) -> Result<Self, Failure> {
-        Ok(Self(klump_workflow::Pipeline::from_file(ModelFile::from_bytes(bytes)?)?))
-    }
-
-    fn __getnewargs__(&self) -> Result<(Vec<u8>,), Failure> {
-        Ok((self.0.file().to_bytes()?,))
-    }
-
-    #[staticmethod]
-    fn load(path: PathBuf) -> Result<Self, Failure> {
-        Ok(Self(klump_workflow::Pipeline::load(path)?))
-    }
-
-    fn with_memberships(&self) -> Result<Self, Failure> {
-        Ok(Self(self.0.clone().with_memberships()?))
-    }
-
-    fn model(&self) -> Model {
-        Model { file: self.0.file().clone() }
-    }
-
-    /// Returns the rows, and the summary as JSON and as text.
-    fn predict<'py>(
-        &self,
-        py: Python<'py>,
-        input: Input,
-        na: Vec<String>,
-        truth: Option<&str>,
-        threads: Option<usize>,
-        memory: Option<&str>,
-    ) -> Result<(Rows<'py>, String, String), Failure> {
-        let run = with_memory(on_threads(threads), memory)?;
-        let Prediction { rows: labelled, summary } = match input {
-            Input::Table(table) => {
-                let table = table.get();
-                detached(py, run, |run| self.0.predict(&table.0, &na, truth, run))?
-            }
-            Input::File(path, reading) => {
-                let (reading, mut rows) = (parse(&reading)?, Labelled::default());
-                let summary = detached(py, run, |run| {
-                    self.0.predict_file(
-                        &path,
-                        &reading,
-                        &na,
-                        truth,
-                        |pass| collect(pass, &mut rows),
-                        run,
-                    )
-                })?;
-                Prediction { rows, summary }
-            }
-        };
-        Ok((rows(py, labelled), serde_json::to_string(&summary)?, summary.to_text(TEXT_WIDTH)))
-    }
 }

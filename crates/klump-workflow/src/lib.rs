@@ -37,6 +37,7 @@ pub mod stream;
 mod summary;
 mod terminal;
 mod text;
+mod transform;
 mod views;
 
 pub use compare::{CompareOptions, Comparison, ComparisonSummary, Contender, Skipped, compare};

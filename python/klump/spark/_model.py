@@ -189,7 +189,9 @@ def _labeller(model: _core.Model, names: list[str]) -> Callable[..., Column]:
                 yield pa.array(_core.label_batch(labeller, batch, first_row, threads))
             else:
                 table = _core.Table.from_arrow(batch.__arrow_c_stream__(), "{}", threads)
-                rows, summary, _ = labeller.predict(table, [], None, threads, None)
+                rows, summary, _ = labeller.predict(
+                    table, [], None, (None, "", False), threads, None
+                )
                 place = f"partition {task.partitionId()}, {len(batch)} rows from row {first_row}"
                 for doubt in json.loads(summary)["warnings"][: _MOST_WARNINGS - n_logged]:
                     logging.getLogger("klump.spark").warning("%s: %s", place, doubt)
