@@ -13,8 +13,12 @@ from klump._results import Pipeline
 def load(path: str | PathLike[str]) -> Any:
     """Open a model saved from Python, Rust or the command line. The file holds no code.
 
-    `klump.fit` and `klump fit` save a `Pipeline`; an estimator comes back as itself.
+    `klump.fit` and `klump fit` save a `Pipeline`, and the state of `klump stream` opens as one.
+    An estimator comes back as itself.
     """
+    with open(path, "rb") as file:
+        if file.readline(32) == b"klump checkpoint\n":
+            return Pipeline(_core.Pipeline.load(path))
     model: Any = _core.Stream.load(path) or _core.Model.load(path)
     if isinstance(model, _core.Model) and model.is_prepared:
         return Pipeline._load(path)

@@ -84,6 +84,63 @@ def test_centres_are_written_in_the_inputs_units_and_rows_are_labelled():
     assert_allclose(labels["distance"], np.linalg.norm(gaps, axis=1), atol=0.05)
 
 
+@pytest.mark.parametrize("source", ["csv", "jsonl"])
+def test_labels_carry_the_id_or_the_kept_columns(source):
+    ids = [f"{row:05}" for row in range(1000)]
+    table = TABLE.assign(order_id=ids, cluster='a, "b"', formula="=1+x")
+    table.loc[500, "x"] = None
+    lines = table.to_json(orient="records", lines=True)
+    text = lines if source == "jsonl" else table.to_csv(index=False)
+    stream("-k 3 --labels ids.csv", text)
+    labels = pd.read_csv("ids.csv", dtype={"order_id": str})
+    assert list(labels) == ["row", "order_id", "cluster", "distance"]
+    assert list(labels["order_id"]) == ids
+    assert list(labels.index[labels["cluster"].isna()]) == [500]
+
+    stream("-k 3 --labels kept.tsv --keep formula,cluster", text)
+    kept = pd.read_csv("kept.tsv", sep="\t")
+    assert list(kept) == ["row", "formula", "input_cluster", "cluster", "distance"]
+    assert set(kept["formula"] + kept["input_cluster"]) == {'\'=1+xa, "b"'}
+    stream("-k 3 --labels all.jsonl --keep all", text)
+    kept = pd.read_json("all.jsonl", lines=True, dtype={"order_id": str})
+    assert_allclose(kept[["x", "y"]], table[["x", "y"]])
+    assert list(kept["order_id"]) == ids
+    assert 'no column "z"' in stream("-k 3 --labels z.csv --keep z", text, status=1)[1]
+
+
+def test_the_kept_columns_cannot_change_within_a_file():
+    stream(RESUMABLE)
+    assert "--keep id, which is now x" in stream(RESUMABLE + " --keep x", status=1)[1]
+    stream(RESUMABLE.replace("labels.csv", "other.csv") + " --keep x")
+
+
+def test_predict_labels_with_a_state():
+    table = TABLE.assign(id=range(1000), y=TABLE["y"] * 1000 + 5)
+    (report,), _ = stream("-k 3 --state state", table.to_csv(index=False))
+    table[["y", "id", "x"]].to_csv("new.csv", index=False)
+    predict = [*COMMAND[:-1], "predict", "state", "new.csv", "--labels", "labels.csv"]
+    subprocess.run(predict, check=True, capture_output=True)
+    labels, rows = pd.read_csv("labels.csv"), table[["x", "y"]]
+    gaps = (rows.to_numpy()[:, None] - report["centers"]) / rows[:200].std(ddof=0).to_numpy()
+    assert_array_equal(labels["id"], table["id"])
+    assert_array_equal(labels["cluster"], np.linalg.norm(gaps, axis=2).argmin(axis=1))
+    assert_allclose(labels["distance"], np.linalg.norm(gaps, axis=2).min(axis=1))
+    assert_array_equal(klump.load("state").predict("new.csv"), labels["cluster"])
+
+    Path("state").unlink()
+    stream("-k 3 --state state", "x\n1.5\n", status=1)
+    assert "still in its warm-up" in subprocess.run(predict, capture_output=True, text=True).stderr
+
+
+def test_a_time_in_the_far_future_is_reported_and_not_believed():
+    table, arguments = TABLE.assign(at=np.arange(1000.0)), "-k 3 --time at --half-life 300"
+    (clean,), _ = stream(arguments, table.to_csv(index=False))
+    table.loc[400, "at"] = 1e12
+    (report,), messages = stream(arguments, table.to_csv(index=False))
+    assert "lies far ahead" in messages
+    assert_allclose(report["weights"], clean["weights"], rtol=1e-3)
+
+
 def test_the_command_and_python_agree():
     (report,), _ = stream("-k 7 --scale none --half-life 300 --seed 4", CSV)
     model = klump.StreamingKMeans(7, half_life=300, random_state=4).partial_fit(TABLE)

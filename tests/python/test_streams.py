@@ -138,6 +138,71 @@ def test_a_half_life_forgets_an_old_regime(method):
     assert_allclose(centers(model), [5000.5, 5010.5], atol=0.01)
 
 
+@pytest.mark.filterwarnings("ignore:only 1 distinct", "error:rows are coming")
+@pytest.mark.parametrize("method", ["online-cc", "rcc", "sequential"])
+@pytest.mark.parametrize("wrong", [[0], [1], [700], [700, 701, 702], [999]])
+def test_times_in_the_far_future_do_not_fade_the_rest(method, wrong):
+    X, times = np.tile([[0.0], [10.0]], (505, 1)), np.arange(1010.0)
+    options = {"method": method, "half_life": 200, "clock": "time", "bucket_size": 20}
+    clean = streaming(2, **options).fit(X, times=times)
+    times[wrong] = 1e12
+    with pytest.warns(UserWarning, match="lies far ahead"):
+        whole = streaming(2, **options).fit(X, times=times)
+    model = streaming(2, **options)
+    with pytest.warns(UserWarning, match="lies far ahead"):
+        for row in range(len(X)):
+            model.partial_fit(X[row : row + 1], times=times[row])
+            if row in (1, 700, 701, 720, 999):
+                model.predict(X[:1])
+                model = pickle.loads(pickle.dumps(model))
+    for found in whole, model:
+        assert found.n_samples_seen_ == len(X)
+        assert_allclose(centers(found), [0, 10], atol=1e-9)
+        assert_allclose(sorted(found.cluster_weights_), sorted(clean.cluster_weights_), rtol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:a row's time")
+@pytest.mark.parametrize("wrong", [0, 500, 990])
+def test_a_time_in_the_far_future_leaves_clustream_its_history(wrong):
+    X, times = np.arange(1000.0)[:, None], np.arange(1000.0)
+    times[wrong] = 1e12
+    with pytest.warns(UserWarning, match="lies far ahead"):
+        model = klump.CluStream(1, max_idle=2000).fit(X, times=times)
+    model = pickle.loads(pickle.dumps(model))
+    assert_allclose(model.cluster_weights_, [1000])
+    assert_allclose(model.within(300).cluster_weights_, [300], atol=20)
+    assert_allclose(model.partial_fit([[5.0]] * 3, times=1e6).within(300).cluster_weights_[0], 3)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_real_pause_and_unsorted_times_are_believed():
+    model = streaming(1, half_life=1, clock="time").partial_fit(np.zeros((100, 1)), times=0)
+    for count in range(1, 40):
+        model.partial_fit([[9.0]], times=1e6)
+        assert_allclose([*centers(model), *model.cluster_weights_], [9, count])
+    merged = streaming(1, half_life=1, clock="time").merge(model.partial_fit([[4.0]], times=2e6))
+    assert_allclose(centers(merged), [4])
+
+    times = np.random.default_rng(0).uniform(0, 1000, 2000)
+    model = streaming(1, half_life=1, clock="time").fit(times[:, None], times=times)
+    assert_allclose(model.cluster_weights_, np.exp2(times - times.max()).sum())
+
+
+def test_birch_raises_a_threshold_that_gives_too_many_subclusters():
+    random = np.random.default_rng(0)
+    truth = random.integers(3, size=24_000)
+    X = random.normal(size=(24_000, 2)) + 20 * truth[:, None]
+    first = klump.Birch(n_clusters=3, threshold=1e-9, compute_labels=False).partial_fit(X[:23_000])
+    second = pickle.loads(pickle.dumps(first))
+    for model in first, second:
+        with pytest.warns(ConvergenceWarning, match="threshold was raised"):
+            assert adjusted_rand_score(truth, model.partial_fit(X[23_000:]).predict(X)) == 1
+    assert 5000 < len(first.subcluster_centers_) <= 20_000
+    assert_array_equal(first.subcluster_centers_, second.subcluster_centers_)
+    unjoined = klump.Birch(n_clusters=None, threshold=1e-9, compute_labels=False).fit(X)
+    assert len(unjoined.subcluster_centers_) == len(X)
+
+
 def test_a_half_life_in_time_weighs_late_rows_by_their_age():
     start, hour = np.datetime64("2030-01-01T00:00"), np.timedelta64(1, "h")
     model = streaming(1, half_life=3600, clock="time")

@@ -57,7 +57,16 @@ pub struct Stream {
     /// Write each row's cluster and distance as .csv, .tsv or .jsonl; - for standard output
     #[arg(long, value_name = "OUT.csv", help_heading = "Output")]
     labels: Option<PathBuf>,
-    /// Keep a checkpoint in this file, and resume from it if it exists
+    /// The input's columns to write beside the labels: id, all, none, or their names
+    #[arg(
+        long,
+        value_name = "COLUMNS",
+        default_value = "id",
+        requires = "labels",
+        help_heading = "Output"
+    )]
+    keep: Keep,
+    /// Keep a checkpoint in this file, and resume from it if it exists; `klump predict` can label with it
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     state: Option<PathBuf>,
     /// How often the checkpoint is written
@@ -127,7 +136,7 @@ impl From<Stream> for StreamOptions {
         Self {
             input: args.file,
             follow: args.follow,
-            reading: args.reading.options(Keep::default()),
+            reading: args.reading.options(args.keep),
             roles: RoleOptions { columns, ignore, weight, scale, na, ..RoleOptions::default() },
             time: args.time,
             warm_up: args.warm_up as usize,

@@ -81,10 +81,7 @@ impl Stream {
             *answer = None;
             let mut insert = || state.insert(&data, times, run);
             if data.n_rows() * data.n_cols() <= FEW_CELLS { insert() } else { py.detach(insert) }?;
-            match (state, times.and_then(<[f64]>::last)) {
-                (State::KMeans(stream), Some(&time)) => stream.coreset().doubt_time(time),
-                _ => None,
-            }
+            times.and_then(<[f64]>::last).and_then(|&time| state.doubt_time(time))
         };
         if let Some(doubt) = doubt {
             py.import("warnings")?.call_method1("warn", (doubt.to_string(), py.None(), 2))?;

@@ -44,7 +44,7 @@ pub use encoding::{
 };
 pub use error::{Error, Place, Result};
 pub use matrix::{Elements, Matrix};
-pub use read::{Feed, Format, Position, ReadOptions, Record, Source, Stop, is_document};
+pub use read::{Feed, Format, Kept, Position, ReadOptions, Record, Source, Stop, is_document};
 pub use roles::{Decision, Role, RoleOptions, Roles, Scale};
 pub use spelling::number::Decimal;
 pub use survey::Sample;

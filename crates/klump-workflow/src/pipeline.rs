@@ -59,8 +59,11 @@ impl Pipeline {
         Self { file, preparation, gives_memberships: false }
     }
 
-    /// Opens a model file.
+    /// Opens a model file, or the state of a stream.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        if let Some(pipeline) = crate::stream::load_pipeline(path.as_ref())? {
+            return Ok(pipeline);
+        }
         let named =
             |error| klump::Error::ModelFile(format!("{}: {error}", path.as_ref().display()));
         Ok(Self::from_file(ModelFile::load(&path)?).map_err(named)?)

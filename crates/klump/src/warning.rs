@@ -8,31 +8,63 @@ use std::fmt;
 #[allow(missing_docs, reason = "the fields explain themselves")]
 pub enum Warning {
     /// `max_iter` ran out.
-    NotConverged { max_iter: usize },
+    NotConverged {
+        max_iter: usize,
+    },
     /// Some clusters are empty, since no distinct row was left for them.
-    FewDistinctRows { distinct: usize, n_clusters: usize },
+    FewDistinctRows {
+        distinct: usize,
+        n_clusters: usize,
+    },
     /// Under the cosine metric, rows of zeros were kept out of the centres.
-    ZeroRows { count: usize },
+    ZeroRows {
+        count: usize,
+    },
     /// The threshold left fewer subclusters than clusters were asked for.
-    FewSubclusters { found: usize, n_clusters: usize },
+    FewSubclusters {
+        found: usize,
+        n_clusters: usize,
+    },
     /// Rows of a stream came so late that they count for nothing.
     LateRows,
+    TimesAhead,
+    RaisedThreshold {
+        limit: usize,
+        threshold: String,
+    },
     /// There are fewer clusters than were asked for, since too few rows differ.
-    FewerClusters { found: usize, n_clusters: usize },
+    FewerClusters {
+        found: usize,
+        n_clusters: usize,
+    },
     /// Missing similarities forced another number of clusters.
-    Unlinked { found: usize, n_clusters: usize },
+    Unlinked {
+        found: usize,
+        n_clusters: usize,
+    },
     /// The messages between rows were still changing.
-    Unsettled { n_iter: usize },
+    Unsettled {
+        n_iter: usize,
+    },
     /// The number of clusters that was found is near the most that are tried.
-    NearLimit { found: usize, limit: usize },
+    NearLimit {
+        found: usize,
+        limit: usize,
+    },
     /// Soft centres coincide, because `parameter` is too high.
-    MergedCenters { parameter: &'static str },
+    MergedCenters {
+        parameter: &'static str,
+    },
     /// Components of a mixture have too few different rows for a covariance.
-    CollapsedComponents { count: usize },
+    CollapsedComponents {
+        count: usize,
+    },
     /// A component has no spread in some column, which misleads the choice of K.
     FlatComponents,
     /// Clusters ended without rows.
-    EmptyClusters { count: usize },
+    EmptyClusters {
+        count: usize,
+    },
 }
 
 impl fmt::Display for Warning {
@@ -91,6 +123,16 @@ impl fmt::Display for Warning {
                 f,
                 "rows are coming over 50 half-lives behind the newest time seen, and count for \
                  nothing; if that time was wrong, the stream must be started again"
+            ),
+            Self::TimesAhead => write!(
+                f,
+                "a row's time lies far ahead of the rows around it, so it counts as if it had \
+                 their time; if it was right, sort the rows by time"
+            ),
+            Self::RaisedThreshold { limit, threshold } => write!(
+                f,
+                "threshold was raised to {threshold} to keep to {limit} subclusters, since joining \
+                 more is slow; give one that suits the units of the data, or scale the data"
             ),
             Self::FewSubclusters { found, n_clusters } => write!(
                 f,

@@ -22,7 +22,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use documents::is_document;
-pub use feed::{Feed, Record};
+pub use feed::{Feed, Kept, Record};
 pub(crate) use layout::{blank_rows, is_spacing};
 use serde::Deserialize;
 pub(crate) use source::Known;

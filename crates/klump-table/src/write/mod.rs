@@ -2,7 +2,7 @@
 
 mod keep;
 mod parquet;
-mod text;
+pub(crate) mod text;
 
 use std::io::{self, Write};
 use std::path::Path;

@@ -32,7 +32,7 @@ fn write_rows(
     Ok(())
 }
 
-fn push_json(text: &mut Vec<u8>, value: &(impl serde::Serialize + ?Sized)) {
+pub(crate) fn push_json(text: &mut Vec<u8>, value: &(impl serde::Serialize + ?Sized)) {
     serde_json::to_writer(text, value).expect("a scalar can always be written to memory");
 }
 
@@ -65,7 +65,7 @@ pub(super) fn write_delimited(
 }
 
 /// A spreadsheet would run a field such as `=HYPERLINK(...)`; an apostrophe before it makes it text.
-fn push_field(text: &mut Vec<u8>, field: &str, delimiter: u8) {
+pub(crate) fn push_field(text: &mut Vec<u8>, field: &str, delimiter: u8) {
     let is_number = || {
         crate::spelling::number::plain(field).is_some()
             || Written::parse(field).is_some_and(|n| !n.unit.contains(char::is_alphabetic))

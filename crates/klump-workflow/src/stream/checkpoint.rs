@@ -45,6 +45,24 @@ pub(super) struct Checkpoint {
     pub model: Vec<u8>,
 }
 
+impl Checkpoint {
+    /// Whether this file starts as a checkpoint does. A pipe is not read.
+    pub fn is_at(path: &Path) -> bool {
+        let heading = format!("klump {KIND}\n");
+        let mut head = vec![0; heading.len()];
+        path.is_file()
+            && File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok()
+            && head == heading.as_bytes()
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> klump::Result<Self> {
+        let (json, model): (String, Vec<u8>) = unseal(KIND, bytes)?;
+        let damaged =
+            |error| klump::Error::ModelFile(format!("the saved state is damaged: {error}"));
+        Ok(Self { model, ..serde_json::from_str(&json).map_err(damaged)? })
+    }
+}
+
 /// What exists once the warm-up has ended.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Learnt {
@@ -151,9 +169,7 @@ impl StateFile {
                 format!("{problem}. It is left as it is; to start again, name another file"),
             )
         };
-        let (json, model): (String, Vec<u8>) =
-            unseal(KIND, &bytes).map_err(|error| refuse(&error))?;
-        let mut saved: Checkpoint = serde_json::from_str(&json).map_err(|error| refuse(&error))?;
+        let mut saved = Checkpoint::from_bytes(&bytes).map_err(|error| refuse(&error))?;
         let shown = |value: &Value| match value {
             Value::Null => "unset".to_owned(),
             Value::String(text) if text.is_empty() => "unset".to_owned(),
@@ -169,7 +185,14 @@ impl StateFile {
                 Some(false) => &[],
             };
         let wanted = options.settings();
-        let mut flags = saved.settings.as_object().into_iter().flatten();
+        // The kept columns matter only while one file of labels is continued.
+        let labels = options.labels.as_ref().map(|path| path.display().to_string());
+        let continues_labels = saved
+            .outputs
+            .iter()
+            .any(|(name, mark)| Some(name) == labels.as_ref() && mark.offset > 0);
+        let flags = saved.settings.as_object().into_iter().flatten();
+        let mut flags = flags.filter(|(flag, _)| *flag != "--keep" || continues_labels);
         if let Some((flag, old)) =
             flags.find(|(flag, old)| wanted[flag] != **old && !open.contains(&flag.as_str()))
         {
@@ -178,7 +201,7 @@ impl StateFile {
                 "this state was made with {flag} {old}, which is now {new}"
             )));
         }
-        Ok(Some(Checkpoint { model, ..saved }))
+        Ok(Some(saved))
     }
 
     /// The draft has a fixed name, which the lock makes safe, so that crashes leave no litter.

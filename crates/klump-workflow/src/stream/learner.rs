@@ -11,7 +11,8 @@ use super::StreamOptions;
 use super::checkpoint::{Counts, Learnt};
 use super::output::{Labels, Output};
 use super::scaling::Scaling;
-use crate::Result;
+use crate::pipeline::Preparation;
+use crate::{Pipeline, Result};
 
 /// Whether any value is beyond what the core takes.
 pub(super) fn is_too_large(values: &[f64]) -> bool {
@@ -85,6 +86,14 @@ impl Learner {
         (learnt, State::KMeans(self.stream.clone()).to_bytes(None))
     }
 
+    /// The present centres, with the columns and scaling by which a table is labelled.
+    pub fn into_pipeline(self, run: &Run) -> Result<Pipeline> {
+        let encoding = self.feed.encoding(&self.scaling.shifts_and_scales());
+        let (id, outlier_distances) = (self.feed.id().map(str::to_owned), Vec::new());
+        let file = State::KMeans(self.stream).model_file(None, run)?;
+        Ok(Pipeline::new(file, Preparation { encoding, text: None, id, outlier_distances }))
+    }
+
     /// Makes sure of centres to label with, in case the last run wrote no labels.
     pub fn prepare_labels(&mut self, run: &Run) -> Result<()> {
         if self.labelling.is_none() { self.query(false, run).map(drop) } else { Ok(()) }
@@ -121,7 +130,7 @@ impl Learner {
         }
         let data = Data::new(values, n_cols)?.with_batch_weights(weights)?;
         self.stream.insert(&data, is_timed.then_some(times), run)?;
-        let doubt = times.last().and_then(|&time| self.stream.coreset().doubt_time(time));
+        let doubt = times.last().and_then(|&time| self.stream.doubt_time(time));
         [values, weights, times].into_iter().for_each(Vec::clear);
         Ok(doubt)
     }

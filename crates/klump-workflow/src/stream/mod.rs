@@ -12,14 +12,16 @@ mod output;
 mod scaling;
 mod session;
 
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use klump::Run;
 
-use crate::Result;
-use checkpoint::StateFile;
+use crate::{Pipeline, Result};
+use checkpoint::{Checkpoint, StateFile};
 use input::{Event, Input};
+use learner::Learner;
 pub use options::{Interval, StreamOptions};
 use session::Session;
 
@@ -107,6 +109,22 @@ pub fn run(options: &StreamOptions, stop: &AtomicUsize, tell: Tell, run: &Run) -
         tell("klump", &session.account(matches!(ending, Ok(true))));
     }
     ending.map(drop)
+}
+
+/// The model in a state file as of its last checkpoint, if `path` is one. A running stream only
+/// ever replaces that file whole, so no lock is needed.
+pub(crate) fn load_pipeline(path: &Path) -> Result<Option<Pipeline>> {
+    if !Checkpoint::is_at(path) {
+        return Ok(None);
+    }
+    let bytes = std::fs::read(path).map_err(io_error(path))?;
+    let load = || {
+        let Checkpoint { learnt, model, counts, .. } = Checkpoint::from_bytes(&bytes)?;
+        let problem = "the stream is still in its warm-up, so it has no centres; give it more rows";
+        let learnt = learnt.ok_or_else(|| klump::Error::ModelFile(problem.into()))?;
+        Learner::restore(learnt, &model, counts)?.into_pipeline(&Run::new())
+    };
+    load().map(Some).map_err(|error| refusal(path.display(), error))
 }
 
 fn io_error(path: impl Into<std::path::PathBuf>) -> impl FnOnce(std::io::Error) -> crate::Error {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use klump::StreamingKMeans;
-use klump_table::{Error, ReadOptions, RoleOptions};
+use klump_table::{Error, Keep, ReadOptions, RoleOptions};
 use serde_json::{Value, json};
 
 use crate::Result;
@@ -43,7 +43,7 @@ pub struct StreamOptions {
     pub input: PathBuf,
     /// Whether to wait at the end of the file for more.
     pub follow: bool,
-    /// How the lines are written.
+    /// How the lines are written, and which of their columns go beside the labels.
     pub reading: ReadOptions,
     /// Which columns to use, and how to scale them.
     pub roles: RoleOptions,
@@ -105,7 +105,14 @@ impl StreamOptions {
     /// The flags that must not change while a state is in use.
     pub(super) fn settings(&self) -> Value {
         let Self { kmeans, roles, reading, .. } = self;
+        let keep = match &reading.keep {
+            Keep::Id => "id".into(),
+            Keep::All => "all".into(),
+            Keep::Named(names) if names.is_empty() => "none".into(),
+            Keep::Named(names) => names.join(","),
+        };
         json!({
+            "--keep": self.labels.as_ref().map(|_| keep),
             "-k": kmeans.n_clusters,
             "--method": kmeans.method,
             "--half-life": kmeans.half_life.map(|length| format!("{length} ({})", json!(kmeans.clock).as_str().unwrap_or_default())),

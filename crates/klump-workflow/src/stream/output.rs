@@ -1,8 +1,11 @@
 //! Files that only grow, and that a restart cuts back to where the checkpoint has them.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+
+use klump_table::{Feed, Keep, Kept};
 
 use super::checkpoint::Mark;
 use super::{io_error, refusal};
@@ -104,19 +107,37 @@ fn cut(path: &Path, len: u64) -> Result<()> {
 pub(super) struct Labels {
     pub output: Output,
     /// `None` for JSON Lines.
-    separator: Option<char>,
+    separator: Option<u8>,
+    kept: Kept,
+    /// The kept cells of each record that has yet to be labelled, if any are kept.
+    waiting: VecDeque<Vec<u8>>,
 }
 
 impl Labels {
     pub fn open(path: &Path, saved: Option<&[(String, Mark)]>) -> Result<Self> {
         let kind = path.extension().map(|kind| kind.to_ascii_lowercase());
-        let separator = [("csv", ','), ("tsv", '\t')]
+        let separator = [("csv", b','), ("tsv", b'\t')]
             .into_iter()
             .find(|(name, _)| kind.as_deref() == Some(name.as_ref()));
         Ok(Self {
             output: Output::open(path, saved)?,
             separator: separator.map(|(_, separator)| separator),
+            kept: Kept::default(),
+            waiting: VecDeque::new(),
         })
+    }
+
+    /// Finds the columns to copy, once the feed is known.
+    pub fn keep(&mut self, keep: &Keep, feed: &Feed) -> klump_table::Result<()> {
+        self.kept = feed.kept(keep, self.separator, &["row", "cluster", "distance"])?;
+        Ok(())
+    }
+
+    /// Copies those columns from the next record, whose label comes later.
+    pub fn expect(&mut self, feed: &Feed, line: &str) {
+        if !self.kept.is_empty() {
+            self.waiting.push_back(feed.copy(&self.kept, line));
+        }
     }
 
     /// `found` is the cluster and the distance, if the record has them.
@@ -128,16 +149,27 @@ impl Labels {
         let none = if self.separator.is_some() { "" } else { "null" };
         let (cluster, distance) =
             found.map_or((none, none), |(c, d)| (whole.format(c), real.format_finite(d)));
-        let (row, sep) = (number.format(row), &mut [0]);
-        let parts = match self.separator.map(|separator| &*separator.encode_utf8(sep)) {
-            Some(sep) => {
+        let [row, cluster, distance] = [number.format(row), cluster, distance].map(str::as_bytes);
+        let kept = self.waiting.pop_front().unwrap_or_default();
+        let parts: [&[u8]; 8] = match self.separator.as_slice() {
+            [] => [
+                b"{\"row\":",
+                row,
+                &kept,
+                b",\"cluster\":",
+                cluster,
+                b",\"distance\":",
+                distance,
+                b"}\n",
+            ],
+            sep => {
                 if needs_header {
-                    out.extend(["row", sep, "cluster", sep, "distance\n"].concat().bytes());
+                    let names = self.kept.header();
+                    out.extend([b"row", &names[..], sep, b"cluster", sep, b"distance\n"].concat());
                 }
-                ["", row, sep, cluster, sep, distance, "\n"]
+                [b"", row, &kept, sep, cluster, sep, distance, b"\n"]
             }
-            None => ["{\"row\":", row, ",\"cluster\":", cluster, ",\"distance\":", distance, "}\n"],
         };
-        parts.iter().for_each(|part| out.extend_from_slice(part.as_bytes()));
+        parts.iter().for_each(|part| out.extend_from_slice(part));
     }
 }

@@ -66,6 +66,11 @@ impl Scaling {
         out.extend(self.0.iter().zip(row).map(|(axis, value)| (value - axis.center) / axis.spread));
     }
 
+    /// What is subtracted from each feature, and what it is then multiplied by.
+    pub fn shifts_and_scales(&self) -> Vec<(f64, f64)> {
+        self.0.iter().map(|axis| (axis.center, axis.spread.recip())).collect()
+    }
+
     /// A scaled centre in the units of the input.
     pub fn undo(&self, center: &[f64]) -> Vec<f64> {
         self.0.iter().zip(center).map(|(axis, value)| value * axis.spread + axis.center).collect()

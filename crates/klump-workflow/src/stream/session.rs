@@ -1,6 +1,6 @@
 //! One run of a stream: the warm-up, and then the order in which rows are learnt, labelled and reported.
 
-use klump::Run;
+use klump::{Run, Warning};
 use klump_table::spelling::{counted, grouped};
 use klump_table::{Error, Feed, Place, Record, Scale};
 
@@ -34,8 +34,8 @@ pub(super) struct Session<'a> {
     lines_when_hurried: usize,
     /// Labels wait until there are this many rows, so that the warm-up's own centres give them.
     warm_rows: u64,
-    /// Until rows that come too late have been reported.
-    watches_times: bool,
+    /// The doubts about times that have been reported.
+    doubts: Vec<Warning>,
     row: Vec<f64>,
     /// Whether a further source has begun, and has had no usable row yet.
     is_at_top: bool,
@@ -50,7 +50,8 @@ impl<'a> Session<'a> {
         tell: Tell<'a>,
         run: &'a Run,
     ) -> Result<Self> {
-        let (mut counts, mut held, mut learner, mut outputs) = Default::default();
+        let (mut counts, mut held, mut outputs) = (Counts::default(), Vec::new(), Vec::new());
+        let mut learner: Option<Learner> = None;
         if let Some(saved) = saved {
             let restore = |learnt| Learner::restore(learnt, &saved.model, saved.counts);
             learner = saved.learnt.map(restore).transpose()?;
@@ -65,23 +66,24 @@ impl<'a> Session<'a> {
             };
             tell("klump", &format!("resuming after {reached}, {next}"));
         }
-        if let (Some(learner), Some(_)) = (&mut learner, &options.labels) {
-            Learner::prepare_labels(learner, run)?;
-        }
-        let outputs: Vec<_> = outputs;
         let outputs = options.state.is_some().then_some(&outputs[..]);
+        let centers = Output::open(&options.output, outputs)?;
+        let mut labels =
+            options.labels.as_deref().map(|path| Labels::open(path, outputs)).transpose()?;
+        if let (Some(learner), Some(labels)) = (&mut learner, &mut labels) {
+            labels
+                .keep(&options.reading.keep, &learner.feed)
+                .map_err(|error| error.in_file(&source))?;
+            learner.prepare_labels(run)?;
+        }
         Ok(Self {
-            centers: Output::open(&options.output, outputs)?,
-            labels: options
-                .labels
-                .as_deref()
-                .map(|path| Labels::open(path, outputs))
-                .transpose()?,
-            row: learner.as_ref().map_or(vec![], |learner: &Learner| blank_row(&learner.feed)),
+            centers,
+            labels,
+            row: learner.as_ref().map_or(vec![], |learner| blank_row(&learner.feed)),
             lines_wanted: SURVEYED_LINES,
             lines_when_hurried: 0,
             warm_rows: 0,
-            watches_times: true,
+            doubts: Vec::new(),
             is_at_top: false,
             options,
             source,
@@ -230,6 +232,11 @@ impl<'a> Session<'a> {
     /// Ends the warm-up if it has `needed` usable rows, and returns how many it has.
     fn end_warm_up(&mut self, needed: usize) -> Result<usize> {
         let (feed, n_above, notes) = self.survey()?;
+        if let Some(labels) = &mut self.labels {
+            labels
+                .keep(&self.options.reading.keep, &feed)
+                .map_err(|error| error.in_file(&self.source))?;
+        }
         let (features, full) = (feed.features(), self.full_warm_up());
         let (mut row, mut rows, mut fault) = (blank_row(&feed), Vec::new(), None);
         for (number, text) in &self.held[n_above..] {
@@ -294,10 +301,13 @@ impl<'a> Session<'a> {
             Record::Row if learner.push(row, counts.records() + 1, options) => None,
             Record::Row => Some(too_large()),
         };
+        if fault.is_some() && self.is_at_top {
+            learner.feed.check_top(text).map_err(located)?;
+        }
+        if let Some(labels) = &mut self.labels {
+            labels.expect(&learner.feed, text);
+        }
         if let Some(fault) = fault {
-            if self.is_at_top {
-                learner.feed.check_top(text).map_err(located)?;
-            }
             counts.skipped += 1;
             tell("skipped", &located(fault).to_string());
             return Ok(());
@@ -334,9 +344,11 @@ impl<'a> Session<'a> {
 
     fn catch_up(&mut self) -> Result<()> {
         let Some(learner) = &mut self.learner else { return Ok(()) };
-        if let Some(doubt) = learner.learn(self.options, self.run)?.filter(|_| self.watches_times) {
+        if let Some(doubt) = learner.learn(self.options, self.run)?
+            && !self.doubts.contains(&doubt)
+        {
             (self.tell)("warning", &doubt.to_string());
-            self.watches_times = false;
+            self.doubts.push(doubt);
         }
         match &mut self.labels {
             Some(labels) if self.warm_rows == 0 => {

@@ -169,7 +169,8 @@ impl ModelFile {
     /// Reads and checks the bytes of a file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         if bytes.starts_with(b"klump checkpoint\n") {
-            let problem = "this is a checkpoint, which only `klump stream --state` can open";
+            let problem =
+                "this is a checkpoint, which opens only as a pipeline, as in `klump predict`";
             return Err(Error::ModelFile(problem.into()));
         }
         if State::recognises(bytes) {

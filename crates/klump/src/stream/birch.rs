@@ -10,15 +10,15 @@ use serde::{Deserialize, Serialize};
 use super::batch::for_each_row;
 use super::feature::{Feature, Features, summarise};
 use super::solve::model_of;
-use super::ward::ward;
+use super::ward::{most_points, ward};
 use crate::fit::check_params;
 use crate::kmeans::sparse::check_size;
 use crate::model::Shape;
 use crate::soft::check_memory;
-use crate::{Cells, Data, Detail, Details, Error, Model, Result, Run};
+use crate::{Cells, Data, Detail, Details, Error, Model, Result, Run, Warning};
 
-/// Ward's method takes time with the square of the subclusters: minutes for this many.
-const MAX_SUBCLUSTERS: usize = 300_000;
+/// A threshold that gives too many subclusters grows by at least this factor.
+const LEAST_RAISE: f64 = 1.05;
 
 /// BIRCH: gathers rows into small subclusters in one pass, and joins those by Ward's method. A row
 /// belongs to the cluster of its nearest subcluster.
@@ -55,8 +55,7 @@ impl Birch {
         if !(self.threshold > 0.0 && self.threshold.is_finite()) {
             return Err(Error::Parameter("threshold: must be above zero".into()));
         }
-        let leaf = Node { entries: Features::new(n_cols, []), children: vec![], next_leaf: None };
-        Ok(BirchTree { params: self.clone(), n_cols, n_rows: 0, nodes: vec![leaf], root: 0 })
+        Ok(BirchTree::empty(self.clone(), n_cols))
     }
 }
 
@@ -69,6 +68,9 @@ pub struct BirchTree {
     /// In one list, so that no depth of tree can overflow the stack. The first is the first leaf.
     pub(super) nodes: Vec<Node>,
     pub(super) root: usize,
+    pub(super) n_subclusters: usize,
+    /// The threshold that kept the subclusters within their limit; zero if none was needed.
+    pub(super) raised: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -80,9 +82,22 @@ pub(super) struct Node {
 }
 
 impl BirchTree {
+    fn empty(params: Birch, n_cols: usize) -> Self {
+        let leaf = Node { entries: Features::new(n_cols, []), children: vec![], next_leaf: None };
+        Self {
+            params,
+            n_cols,
+            n_rows: 0,
+            nodes: vec![leaf],
+            root: 0,
+            n_subclusters: 0,
+            raised: 0.0,
+        }
+    }
+
     /// Adds dense or sparse rows. Faulty ones are found before any is added.
     pub fn insert(&mut self, data: &Data, run: &Run) -> Result<()> {
-        let (isa, mut path) = (run.isa()?, Vec::new());
+        let (isa, mut path, limit) = (run.isa()?, Vec::new(), self.limit());
         self.check_room(data, run)?;
         // Each mean is held twice, and nodes are at least half full on average.
         let max_nodes = run.memory() / (12 * self.params.branching_factor * (self.n_cols + 4));
@@ -93,8 +108,9 @@ impl BirchTree {
                     self.n_rows
                 )));
             }
-            self.insert_row(row, weight, isa, &mut path);
-            Ok(())
+            self.place(row, (weight, 0.0), isa, &mut path);
+            self.n_rows += 1;
+            if self.n_subclusters > limit { self.condense(run) } else { Ok(()) }
         })
     }
 
@@ -109,24 +125,20 @@ impl BirchTree {
 
     /// The subclusters, joined by Ward's method and numbered by falling weight. There are fewer
     /// clusters than were asked for if there are fewer subclusters.
-    pub fn model(&self, run: &Run) -> Result<Model> {
+    pub fn model(&mut self, run: &Run) -> Result<Model> {
         let (n_rows, n_clusters) = (self.n_rows as usize, self.params.n_clusters.unwrap_or(1));
         if n_rows < n_clusters {
             return Err(Error::TooFewRows { n_rows, n_clusters });
         }
-        let leaves = std::iter::successors(Some(0), |&leaf| self.nodes[leaf].next_leaf);
-        let subclusters: Vec<&Feature> =
-            leaves.flat_map(|leaf| &*self.nodes[leaf].entries).collect();
+        // The number of clusters may have been given only after the rows.
+        if self.n_subclusters > self.limit() {
+            self.condense(run)?;
+        }
+        let subclusters: Vec<&Feature> = self.leaves().flat_map(|leaf| leaf.iter()).collect();
         let (count, points) =
             (subclusters.len(), summarise(subclusters.iter().copied(), self.n_cols).points);
         let groups = match self.params.n_clusters {
             _ if count == 0 => return Err(Error::TooFewRows { n_rows: 0, n_clusters }),
-            Some(n_clusters) if n_clusters < count && count > MAX_SUBCLUSTERS => {
-                return Err(Error::Parameter(format!(
-                    "{count} subclusters are more than the {MAX_SUBCLUSTERS} that Ward's method \
-                     takes; raise threshold, or scale the data"
-                )));
-            }
             Some(n_clusters) if n_clusters < count => {
                 let mut groups = BTreeMap::<usize, Vec<usize>>::new();
                 for (at, label) in
@@ -154,10 +166,68 @@ impl BirchTree {
         model_of(&clusters, self.n_cols).shaped(Shape::Prototypes, details)
     }
 
-    fn insert_row(
+    /// Says so if the threshold had to be raised.
+    pub(super) fn doubt(&self) -> Option<Warning> {
+        (self.raised > self.params.threshold).then(|| Warning::RaisedThreshold {
+            limit: self.limit(),
+            threshold: format!("{:.2e}", self.raised),
+        })
+    }
+
+    pub(super) fn leaves(&self) -> impl Iterator<Item = &Features> {
+        let leaves = std::iter::successors(Some(0), |&leaf| self.nodes[leaf].next_leaf);
+        leaves.map(|leaf| &self.nodes[leaf].entries)
+    }
+
+    fn threshold(&self) -> f64 {
+        self.params.threshold.max(self.raised)
+    }
+
+    /// The most subclusters. Where they are not joined they are the answer, and have no limit.
+    fn limit(&self) -> usize {
+        let limit = |n_clusters: usize| most_points(self.n_cols).max(n_clusters.saturating_mul(10));
+        self.params.n_clusters.map_or(usize::MAX, limit)
+    }
+
+    /// Rebuilds the tree from its subclusters with a larger threshold, as the paper does when
+    /// memory runs out, until a quarter of the limit is free.
+    fn condense(&mut self, run: &Run) -> Result<()> {
+        let (isa, mut path) = (run.isa()?, Vec::new());
+        while self.n_subclusters > self.limit() / 4 * 3 {
+            let raised = self.usual_union(isa).max(LEAST_RAISE * self.threshold());
+            let empty = Self::empty(self.params.clone(), self.n_cols);
+            let mut tree = Self { n_rows: self.n_rows, raised, ..empty };
+            for leaf in self.leaves() {
+                run.check()?;
+                for Feature { weight, mean, scatter } in leaf.iter() {
+                    tree.place(mean, (*weight, *scatter), isa, &mut path);
+                }
+            }
+            *self = tree;
+        }
+        Ok(())
+    }
+
+    /// The median radius of a subcluster's union with its cheapest partner in the same leaf.
+    fn usual_union(&self, isa: Isa) -> f64 {
+        let mut squares = Vec::new();
+        for leaf in self.leaves().filter(|leaf| leaf.len() > 1) {
+            for (at, own) in leaf.iter().enumerate() {
+                let (partner, added) = leaf.cheapest_partner(isa, at);
+                let Some(other) = leaf.get(partner) else { continue };
+                squares.push((own.scatter + other.scatter + added) / (own.weight + other.weight));
+            }
+        }
+        squares.retain(|square| square.is_normal());
+        squares.sort_unstable_by(f64::total_cmp);
+        squares.get(squares.len() / 2).map_or(0.0, |square| square.sqrt())
+    }
+
+    /// Adds a row, or a subcluster with that mean.
+    fn place(
         &mut self,
         row: &[f64],
-        weight: f64,
+        (weight, scatter): (f64, f64),
         isa: Isa,
         path: &mut Vec<(usize, usize, f64)>,
     ) {
@@ -168,12 +238,22 @@ impl BirchTree {
             path.push((node, entry, squared));
             node = child;
         };
-        let (leaf, limit) = (&mut self.nodes[node].entries, self.params.threshold.powi(2));
+        let (limit, leaf) = (self.threshold().powi(2), &mut self.nodes[node].entries);
+        let add = |feature: &mut Feature, squared| {
+            feature.add_row(row, weight, squared);
+            feature.scatter += scatter;
+        };
         match leaf.get(entry) {
-            Some(near) if near.scatter_with(weight, squared) <= limit * (near.weight + weight) => {
-                leaf.change(entry, |near| near.add_row(row, weight, squared));
+            Some(near)
+                if near.scatter_with(weight, squared) + scatter
+                    <= limit * (near.weight + weight) =>
+            {
+                leaf.change(entry, |near| add(near, squared));
             }
-            _ => leaf.push(Feature::of_row(row, weight)),
+            _ => {
+                leaf.push(Feature { scatter, ..Feature::of_row(row, weight) });
+                self.n_subclusters += 1;
+            }
         }
         while let Some((parent, entry, squared)) = path.pop() {
             match self.split_if_full(node) {
@@ -184,9 +264,7 @@ impl BirchTree {
                     entries.push(moved);
                     children.push(sibling);
                 }
-                None => {
-                    self.nodes[parent].entries.change(entry, |e| e.add_row(row, weight, squared))
-                }
+                None => self.nodes[parent].entries.change(entry, |above| add(above, squared)),
             }
             node = parent;
         }
@@ -196,7 +274,6 @@ impl BirchTree {
             self.root = self.nodes.len();
             self.nodes.push(Node { entries, children, next_leaf: None });
         }
-        self.n_rows += 1;
     }
 
     /// Parts the entries between the farthest two. The second half becomes the last node. Returns

@@ -4,17 +4,20 @@
 //! ever longer lists of merged ids. Here each micro-cluster keeps its own rows in slices of time,
 //! coarser as they age, and a query adds up the recent ones.
 
+use std::borrow::Cow;
+use std::collections::VecDeque;
+
 use garde::Validate;
 use klump_kernels::Isa;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::batch::{check_times, for_each_row};
+use super::clock::{JURY, NEVER, overrule};
 use super::feature::{Feature, Features, summarise};
-use super::solve::{Care, Question, model_of};
+use super::solve::{Care, Question, weighted_model};
 use crate::fit::check_params;
-use crate::model::Shape;
-use crate::{Cells, Data, Detail, Details, Error, Model, Result, Run};
+use crate::{Data, Error, Model, Result, Run, Warning};
 
 /// A slice of time is never longer than this share of its age.
 const GRAIN: f64 = 0.125;
@@ -67,11 +70,13 @@ impl CluStream {
             n_cols,
             seed,
             n_rows: 0,
-            now: f64::MIN,
+            now: NEVER,
             is_timed: false,
             features: Features::new(n_cols, []),
             pasts: vec![],
             answer: (0, vec![]),
+            held: VecDeque::new(),
+            has_moved_times: false,
         })
     }
 
@@ -94,6 +99,10 @@ pub struct MicroClusters {
     pub(super) pasts: Vec<Past>,
     /// The last clusters of all rows, and how many rows there were.
     pub(super) answer: (u64, Vec<Feature>),
+    /// The newest rows with their times, from one whose time has yet to be judged.
+    pub(super) held: VecDeque<(f64, Feature)>,
+    /// Whether a time in the last batch was not believed. It is not saved.
+    has_moved_times: bool,
 }
 
 /// What is known of a micro-cluster beside its feature.
@@ -150,22 +159,65 @@ impl MicroClusters {
             ));
         }
         let isa = run.isa()?;
+        self.has_moved_times = false;
         for_each_row(data, self.n_cols, run, |at, row, weight| {
             (self.n_rows, self.is_timed) = (self.n_rows + 1, times.is_some());
             let time = times.map_or(self.n_rows as f64, |times| times[at]);
-            self.insert_row(
-                Slice { first: time, last: time, rows: Feature::of_row(row, weight) },
-                isa,
-            );
+            let row = Feature::of_row(row, weight);
+            if self.is_timed {
+                self.held.push_back((time, row));
+                self.release(true, isa);
+            } else {
+                self.insert_row(time, row, isa);
+            }
             Ok(())
         })
+    }
+
+    /// Says so if a time in the last batch was too far ahead to be believed.
+    pub(super) fn doubt_time(&self) -> Option<Warning> {
+        let times = self.held.iter().map(|&(time, _)| time);
+        let is_doubted = !self.held.is_empty() && overrule(self.now, times, self.leap()).is_some();
+        (self.has_moved_times || is_doubted).then_some(Warning::TimesAhead)
+    }
+
+    /// A longer step of time is judged by the rows after it. It is about the age of the stream.
+    fn leap(&self) -> f64 {
+        let first = self.pasts.first().and_then(|past| past.slices.first());
+        first.map_or(0.0, |slice| self.now - slice.first)
+    }
+
+    /// Takes in the held rows or, if it `waits`, those before a leap whose jury is not complete.
+    fn release(&mut self, waits: bool, isa: Isa) {
+        while let Some(&(time, _)) = self.held.front() {
+            let (leap, times) = (self.leap(), self.held.iter().map(|&(time, _)| time));
+            let instead = match time - self.now > leap {
+                true if waits && times.len() < JURY => return,
+                true => overrule(self.now, times, leap),
+                false => None,
+            };
+            self.has_moved_times |= instead.is_some();
+            if let Some((_, row)) = self.held.pop_front() {
+                self.insert_row(instead.unwrap_or(time), row, isa);
+            }
+        }
+    }
+
+    /// The stream with the times of all rows judged by those that have come so far.
+    fn settled(&self, run: &Run) -> Result<Cow<'_, Self>> {
+        let mut stream = Cow::Borrowed(self);
+        if !self.held.is_empty() {
+            stream.to_mut().release(false, run.isa()?);
+        }
+        Ok(stream)
     }
 
     /// The centres of all micro-clusters, with their `cluster_weights` as a detail. Each cluster
     /// keeps its number from one call to the next.
     pub fn model(&mut self, run: &Run) -> Result<Model> {
         if self.answer.0 < self.n_rows || self.n_rows == 0 {
-            self.answer = (self.n_rows, self.solve(&self.features, self.n_rows, run)?);
+            let clusters = self.solve(&self.settled(run)?.features, run)?;
+            self.answer = (self.n_rows, clusters);
         }
         self.weighted(&self.answer.1)
     }
@@ -178,15 +230,16 @@ impl MicroClusters {
                 "the horizon is {horizon}, but must be above zero"
             )));
         }
-        let is_recent = |slice: &&Slice| self.now - slice.first.midpoint(slice.last) < horizon;
+        let stream = self.settled(run)?;
+        let is_recent = |slice: &&Slice| stream.now - slice.first.midpoint(slice.last) < horizon;
         let recent =
             |past: &Past| Feature::union(past.slices.iter().filter(is_recent).map(|s| &s.rows));
-        let features: Vec<Feature> = self.pasts.iter().filter_map(recent).collect();
-        self.weighted(&self.solve(&features, self.n_rows, run)?)
+        let features: Vec<Feature> = stream.pasts.iter().filter_map(recent).collect();
+        self.weighted(&self.solve(&features, run)?)
     }
 
-    fn solve(&self, features: &[Feature], n_rows: u64, run: &Run) -> Result<Vec<Feature>> {
-        let n_clusters = self.params.n_clusters;
+    fn solve(&self, features: &[Feature], run: &Run) -> Result<Vec<Feature>> {
+        let (n_rows, n_clusters) = (self.n_rows, self.params.n_clusters);
         if n_rows < n_clusters as u64 {
             return Err(Error::TooFewRows { n_rows: n_rows as usize, n_clusters });
         }
@@ -196,13 +249,11 @@ impl MicroClusters {
     }
 
     fn weighted(&self, clusters: &[Feature]) -> Result<Model> {
-        let weights = Cells::Reals(clusters.iter().map(|cluster| cluster.weight).collect());
-        let details =
-            Details::default().with("cluster_weights", Detail::list(weights).by_cluster());
-        model_of(clusters, self.n_cols).shaped(Shape::Centers, details)
+        weighted_model(clusters, self.params.n_clusters, self.n_cols)
     }
 
-    fn insert_row(&mut self, slice: Slice, isa: Isa) {
+    fn insert_row(&mut self, time: f64, rows: Feature, isa: Isa) {
+        let slice = Slice { first: time, last: time, rows };
         self.now = self.now.max(slice.last);
         let Feature { weight, mean: row, .. } = &slice.rows;
         let (at, squared) = self.features.nearest(isa, row);

@@ -1,5 +1,6 @@
 //! The driver: gathers rows into buckets and feeds them to the tree.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -7,6 +8,7 @@ use klump_kernels::Isa;
 
 use super::batch::{Batch, Recent, check_times, check_width, reduce_parts};
 use super::bucket::{Bucket, Decay, MIN_WEIGHT, Reducer, Span, Summary};
+use super::clock::{self, NEVER};
 use super::tree::Tree;
 use crate::engine::parallel;
 use crate::{Data, Error, Result, Run, Warning};
@@ -57,6 +59,11 @@ pub struct Coreset {
     pub(super) tree: Tree,
     /// The residual of the summaries merged in, and the time at which it held.
     pub(super) merged_residual: (f64, f64),
+    /// The newest rows, from one whose time has yet to be [judged](clock::judge). They are in
+    /// neither the count nor the summary.
+    pub(super) held: Recent,
+    /// Whether a time in the last batch was not believed. It is not saved.
+    pub(super) has_moved_times: bool,
 }
 
 impl Coreset {
@@ -97,10 +104,12 @@ impl Coreset {
             seed,
             half_life,
             n_rows: 0,
-            now: if matches!(half_life, Some(HalfLife::Time(_))) { f64::MIN } else { 0.0 },
+            now: if matches!(half_life, Some(HalfLife::Time(_))) { NEVER } else { 0.0 },
             recent: Recent::default(),
             tree: Tree::new(arity),
-            merged_residual: (0.0, f64::MIN),
+            merged_residual: (0.0, NEVER),
+            held: Recent::default(),
+            has_moved_times: false,
         })
     }
 
@@ -114,48 +123,76 @@ impl Coreset {
         self.n_rows
     }
 
-    /// The doubt about a row of this time, if it is so much older than the newest that it counts
-    /// for nothing. One wrong time in the future would do that to all later rows.
-    pub fn doubt_time(&self, time: f64) -> Option<Warning> {
+    /// The doubt about the times of the last batch, which ended with this one.
+    pub(super) fn doubt_time(&self, time: f64) -> Option<Warning> {
         let Some(HalfLife::Time(half_life)) = self.half_life else { return None };
-        (self.now - time > TOO_LATE * half_life).then_some(Warning::LateRows)
+        let held = clock::judge(self.now, &self.held.times, half_life, false);
+        if self.has_moved_times || matches!(held, Cow::Owned(_)) {
+            return Some(Warning::TimesAhead);
+        }
+        let is_far_on = |now: f64| now - time > TOO_LATE * half_life;
+        // Until a first time has been believed, most of the held rows stand for the clock.
+        let n_far_on = held.iter().filter(|&&other| is_far_on(other)).count();
+        let is_late = is_far_on(self.now) || self.now == NEVER && 2 * n_far_on > held.len();
+        is_late.then_some(Warning::LateRows)
     }
 
     /// Adds dense rows. After an error, none of them has been added.
     pub fn insert(&mut self, data: &Data, run: &Run) -> Result<()> {
-        self.admit(data, None, |coreset, batch| coreset.take(batch, run.isa()?, run))
+        let isa = run.isa()?;
+        self.admit((data, None), true, isa, |coreset, batch| coreset.take(batch, isa, run))
     }
 
     /// Lets `take` have the rows that have weight, with their times, and counts them if it succeeds.
+    /// If it `waits`, rows whose times cannot be judged yet are held for a later call.
     pub(super) fn admit(
         &mut self,
-        data: &Data,
-        times: Option<&[f64]>,
+        (data, times): (&Data, Option<&[f64]>),
+        waits: bool,
+        isa: Isa,
         take: impl FnOnce(&mut Self, &Batch) -> Result<()>,
     ) -> Result<()> {
         let rows = data.dense("A stream")?;
         check_width(self.n_cols, rows.n_cols())?;
         self.check_times(times, rows.n_rows())?;
-        let (mut batch, mut weighty) =
-            (Batch { rows, weights: data.weights, times }, Recent::default());
+        let located = |error| match error {
+            Error::Data(_) => data.check_cells().err().unwrap_or(error),
+            error => error,
+        };
+        let (mut batch, mut copy) =
+            (Batch { rows, weights: data.weights, times }, self.held.clone());
         if let Some(weights) = data.weights.filter(|all| all.iter().any(|&w| w < MIN_WEIGHT)) {
             data.check_cells()?;
             let kept = (0..weights.len()).filter(|&row| weights[row] >= MIN_WEIGHT);
-            kept.for_each(|row| weighty.push(&batch.slice(row..row + 1)));
-            batch = weighty.batch(self.n_cols);
+            kept.for_each(|row| copy.push(&batch.slice(row..row + 1)));
+            batch = copy.batch(self.n_cols);
+        } else if !copy.weights.is_empty() {
+            copy.push(&batch);
+            batch = copy.batch(self.n_cols);
         }
-        let len = batch.rows.n_rows();
-        let ticks: Vec<f64>;
-        if let Some(HalfLife::Rows(_)) = self.half_life {
-            ticks = (1..=len).map(|row| self.now + row as f64).collect();
-            batch.times = Some(&ticks);
+        let (len, mut held, mut has_moved_times) = (batch.rows.n_rows(), Recent::default(), false);
+        let times: Cow<[f64]>;
+        match self.half_life {
+            Some(HalfLife::Rows(_)) => {
+                times = (1..=len).map(|row| self.now + row as f64).collect();
+                batch.times = Some(&times);
+            }
+            Some(HalfLife::Time(half_life)) => {
+                times = clock::judge(self.now, batch.times.unwrap_or_default(), half_life, waits);
+                has_moved_times = matches!(times, Cow::Owned(_));
+                if times.len() < len {
+                    let rest = batch.slice(times.len()..len);
+                    rest.check(isa).map_err(located)?;
+                    held.push(&rest);
+                }
+                batch = Batch { times: Some(&times), ..batch.slice(0..times.len()) };
+            }
+            None => {}
         }
-        take(self, &batch).map_err(|error| match error {
-            Error::Data(_) => data.check_cells().err().unwrap_or(error),
-            error => error,
-        })?;
-        self.n_rows += len as u64;
-        if len > 0 {
+        take(self, &batch).map_err(located)?;
+        (self.held, self.has_moved_times) = (held, has_moved_times);
+        if batch.rows.n_rows() > 0 {
+            self.n_rows += batch.rows.n_rows() as u64;
             self.now = self.now.max(batch.newest());
         }
         Ok(())
@@ -179,7 +216,7 @@ impl Coreset {
         Ok(())
     }
 
-    /// Every point that is held: up to seven buckets for each level.
+    /// Every point that is kept: a few buckets for each level.
     pub fn snapshot(&self) -> Summary {
         self.summary_of(self.tree.buckets().map(|bucket| &**bucket), 0)
     }

@@ -1,5 +1,7 @@
 //! Streaming k-means with fast queries (Zhang, Tangwongsan and Tirthapura, 2017).
 
+use std::borrow::Cow;
+
 use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,10 +12,9 @@ use super::cache::{Caches, Query};
 use super::coreset::{Coreset, HalfLife};
 use super::feature::{Features, summarise};
 use super::online::Online;
-use super::solve::{Care, Question, model_of};
+use super::solve::{Care, Question, weighted_model};
 use crate::fit::check_params;
-use crate::model::Shape;
-use crate::{Cells, Data, Detail, Details, Error, Model, Result, Run};
+use crate::{Data, Detail, Error, Model, Result, Run, Warning};
 
 /// After this many buckets without a query, following each row costs more than solving again.
 const PATIENCE: u64 = 16;
@@ -166,15 +167,53 @@ impl KMeansStream {
     }
 
     /// The summary, which also counts the rows. Under the sequential method it holds no points.
+    /// Under a half-life in time it can lack the last few rows, until their times have been judged.
     pub fn coreset(&self) -> &Coreset {
         &self.coreset
+    }
+
+    /// The rows taken so far, but for those of no weight.
+    pub fn n_rows(&self) -> u64 {
+        self.coreset.n_rows + self.coreset.held.weights.len() as u64
+    }
+
+    /// Any doubt about the times of the last batch, which ended with this one: that a time was too
+    /// far ahead to be believed, or that this one is so old that its row counts for nothing.
+    pub fn doubt_time(&self, time: f64) -> Option<Warning> {
+        self.coreset.doubt_time(time)
     }
 
     /// Adds dense rows, with their `times` if the half-life is a time. After an error, none of them
     /// has been added.
     pub fn insert(&mut self, data: &Data, times: Option<&[f64]>, run: &Run) -> Result<()> {
+        self.admit((data, times), true, run)
+    }
+
+    /// The stream with the times of all rows judged by those that have come so far.
+    fn settled(&self, run: &Run) -> Result<Cow<'_, Self>> {
+        let mut stream = Cow::Borrowed(self);
+        if !self.coreset.held.weights.is_empty() {
+            let nothing = Data::new::<f64>(&[], self.coreset.n_cols)?;
+            stream.to_mut().admit((&nothing, Some(&[])), false, run)?;
+        }
+        Ok(stream)
+    }
+
+    /// Asks a settled copy if rows are held, so that asking changes no verdict on their times.
+    fn ask(&mut self, query: fn(&mut Self, &Run) -> Result<Model>, run: &Run) -> Result<Model> {
+        let Cow::Owned(mut copy) = self.settled(run)? else { return query(self, run) };
+        let model = query(&mut copy, run)?;
+        if self.params.method != Structure::Sequential {
+            // Only the numbers of its clusters are kept, and the next query solves again.
+            self.online = Online::new(copy.online.clusters, 0.0, self.coreset.now);
+            self.marks = Marks::default();
+        }
+        Ok(model)
+    }
+
+    fn admit(&mut self, rows: (&Data, Option<&[f64]>), waits: bool, run: &Run) -> Result<()> {
         let (isa, Self { params, coreset, online, marks, .. }) = (run.isa()?, self);
-        coreset.admit(data, times, |coreset, batch| {
+        coreset.admit(rows, waits, isa, |coreset, batch| {
             let after = coreset.n_rows + batch.rows.n_rows() as u64;
             let follows = if params.method == Structure::Sequential {
                 batch.check(isa).map(|()| true)?
@@ -199,7 +238,7 @@ impl KMeansStream {
         if is_sequential(self) != is_sequential(other) {
             return Err(Error::Parameter("a sequential stream merges only with another".into()));
         }
-        let isa = run.isa()?;
+        let (isa, other) = (run.isa()?, other.settled(run)?);
         self.coreset.merge(&other.coreset, run)?;
         if is_sequential(self) {
             let (decay, time) = (self.coreset.decay(), self.coreset.time_of(&other.coreset));
@@ -218,6 +257,10 @@ impl KMeansStream {
     /// The model's details are `cluster_weights`, and `inertia_bound`, which the inertia of all
     /// those rows does not exceed.
     pub fn model(&mut self, run: &Run) -> Result<Model> {
+        self.ask(Self::update, run)
+    }
+
+    fn update(&mut self, run: &Run) -> Result<Model> {
         let Marks { followed, solved, .. } = self.marks;
         let n_rows = self.coreset.n_rows;
         let is_due =
@@ -233,7 +276,7 @@ impl KMeansStream {
 
     /// Like [`model`](Self::model), but solves afresh and at length on the whole summary.
     pub fn refresh(&mut self, run: &Run) -> Result<Model> {
-        self.answer(Some(Care::Thorough), run)
+        self.ask(|stream, run| stream.answer(Some(Care::Thorough), run), run)
     }
 
     /// The shape of the summary.
@@ -283,12 +326,8 @@ impl KMeansStream {
             (self.marks.followed, self.marks.solved) = (n_rows, n_rows);
         }
         self.marks.asked = n_rows;
-        let clusters = &self.online.clusters;
-        let mut weights: Vec<f64> = clusters.iter().map(|cluster| cluster.weight).collect();
-        weights.resize(n_clusters, 0.0);
-        let details = Details::default()
-            .with("cluster_weights", Detail::list(Cells::Reals(weights)).by_cluster())
-            .with("inertia_bound", Detail::number(self.online.cost().min(f64::MAX)));
-        model_of(clusters.iter().cycle().take(n_clusters), n_cols).shaped(Shape::Centers, details)
+        let bound = Detail::number(self.online.cost().min(f64::MAX));
+        Ok(weighted_model(&self.online.clusters, n_clusters, n_cols)?
+            .noting("inertia_bound", bound))
     }
 }

@@ -33,6 +33,7 @@ mod batch;
 mod birch;
 mod bucket;
 mod cache;
+mod clock;
 mod clustream;
 mod coreset;
 mod feature;

@@ -5,9 +5,11 @@ use super::feature::Feature;
 use crate::engine::plan::Use;
 use crate::engine::{Clusters, Goal, Lloyd, Points, Prepared, Rule, Space};
 use crate::kmeans::rescue::{Scrutiny, rescue_by_weight};
+use crate::model::Shape;
 use crate::run::Random;
 use crate::{
-    Algorithm, Error, Init, KMeans, Metric, Model, Result, Run, Strategy, order_like, seeding,
+    Algorithm, Cells, Detail, Details, Error, Init, KMeans, Metric, Model, Result, Run, Strategy,
+    order_like, seeding,
 };
 
 const RULE: Rule = Rule { goal: Goal::Gain(5e-4), max_iter: 20, momentum: true, stage: None };
@@ -135,6 +137,19 @@ fn numbered(
         scatter: errors[cluster].max(0.0),
     };
     Ok(order.into_iter().map(feature).collect())
+}
+
+/// A model of `n_clusters` with their `cluster_weights`. Any beyond `clusters` are weightless copies.
+pub(super) fn weighted_model(
+    clusters: &[Feature],
+    n_clusters: usize,
+    n_cols: usize,
+) -> Result<Model> {
+    let mut weights: Vec<f64> = clusters.iter().map(|cluster| cluster.weight).collect();
+    weights.resize(n_clusters, 0.0);
+    let weights = Detail::list(Cells::Reals(weights)).by_cluster();
+    model_of(clusters.iter().cycle().take(n_clusters), n_cols)
+        .shaped(Shape::Centers, Details::default().with("cluster_weights", weights))
 }
 
 /// A model with the means of `clusters` as its centres.

@@ -42,7 +42,7 @@ impl State {
     /// The rows taken so far, but for those of no weight, and their columns.
     pub fn shape(&self) -> (u64, usize) {
         match self {
-            Self::KMeans(stream) => (stream.coreset.n_rows, stream.coreset.n_cols),
+            Self::KMeans(stream) => (stream.n_rows(), stream.coreset.n_cols),
             Self::Birch(tree) => (tree.n_rows, tree.n_cols),
             Self::CluStream(micro) => (micro.n_rows, micro.n_cols),
         }
@@ -87,14 +87,27 @@ impl State {
         self.insert(data, times, run)?;
         let mut fit = Fit::of(self.model(run)?, data, 1, Stop::Converged, run)?;
         fit.warnings.extend(self.doubt(&fit.model));
+        // Late rows are no surprise within one batch.
+        let newest = times.and_then(|times| times.iter().copied().reduce(f64::max));
+        fit.warnings.extend(newest.and_then(|time| self.doubt_time(time)));
         Ok(fit)
     }
 
-    /// Why `model` has fewer clusters than were asked for, if it has.
+    /// Any doubt about the times of the last batch, which ended with this one.
+    pub fn doubt_time(&self, time: f64) -> Option<Warning> {
+        match self {
+            Self::KMeans(stream) => stream.doubt_time(time),
+            Self::Birch(_) => None,
+            Self::CluStream(micro) => micro.doubt_time(),
+        }
+    }
+
+    /// How `model` differs from what was asked for, if it does.
     pub fn doubt(&self, model: &Model) -> Option<Warning> {
         if let Self::Birch(tree) = self {
             let (found, n_clusters) = (model.n_clusters(), tree.params.n_clusters?);
-            return (found < n_clusters).then_some(Warning::FewSubclusters { found, n_clusters });
+            let too_few = Warning::FewSubclusters { found, n_clusters };
+            return tree.doubt().or((found < n_clusters).then_some(too_few));
         }
         let weights = model.details().reals("cluster_weights").ok()?;
         let (distinct, n_clusters) = (weights.iter().filter(|&&w| w > 0.0).count(), weights.len());

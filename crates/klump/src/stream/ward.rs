@@ -10,6 +10,14 @@ const WIDE: usize = 64;
 /// as long as it takes no more than 512 MiB.
 const MAX_TABLED: usize = 8192;
 
+/// Without the table, this many points take a few seconds, and time grows with their square.
+const MAX_MEASURED: usize = 20_000;
+
+/// The most points that are joined in a few seconds.
+pub(super) fn most_points(n_cols: usize) -> usize {
+    if n_cols >= WIDE { MAX_TABLED } else { MAX_MEASURED }
+}
+
 /// The clusters so far, by place.
 trait Clusters {
     fn len(&self) -> usize;

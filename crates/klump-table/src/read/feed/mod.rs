@@ -1,6 +1,9 @@
 //! Records that arrive one line at a time, read as rows of numbers. A broken line costs only itself.
 
 mod detect;
+mod export;
+
+pub use export::Kept;
 
 use serde::{Deserialize, Serialize};
 

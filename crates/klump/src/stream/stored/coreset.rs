@@ -9,6 +9,7 @@ use super::{are_numbers, ensure, seal, unseal};
 use crate::Result;
 use crate::stream::batch::Recent;
 use crate::stream::bucket::{Bucket, Span, Summary};
+use crate::stream::clock::JURY;
 use crate::stream::coreset::{Coreset, HalfLife};
 use crate::stream::tree::Tree;
 
@@ -47,6 +48,29 @@ impl<'a> StoredBucket<'a> {
         let (points, weights) = (points.into_owned(), weights.into_owned());
         let summary = Summary { points, weights, residual, n_cols: coreset.n_cols };
         Ok(Arc::new(Bucket { summary, span: Span { start, end }, time, depth }))
+    }
+}
+
+/// The weights, times and values of the rows whose times have yet to be judged.
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredHeld(Vec<f64>, Vec<f64>, Vec<f64>);
+
+impl StoredHeld {
+    pub fn of(coreset: &Coreset) -> Option<Self> {
+        let Recent { points, weights, times } = coreset.held.clone();
+        (!weights.is_empty()).then_some(Self(weights, times, points))
+    }
+
+    pub fn restore(self, coreset: &mut Coreset) -> Result<()> {
+        let Self(weights, times, points) = self;
+        check_points(&points, &weights, coreset.n_cols)?;
+        let is_timed = matches!(coreset.half_life, Some(HalfLife::Time(_)));
+        ensure(
+            is_timed && times.len() < JURY && are_numbers(&times, Some(weights.len())),
+            "times",
+        )?;
+        coreset.held = Recent { points, weights, times };
+        Ok(())
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::coreset::{StoredBucket, StoredCoreset};
+use super::coreset::{StoredBucket, StoredCoreset, StoredHeld};
 use super::{are_numbers, ensure, seal, unseal};
 use crate::stream::birch::Node;
 use crate::stream::cache::Cache;
@@ -33,6 +33,11 @@ enum Body<'a> {
     KMeans(StoredKMeans<'a>),
     Birch(StoredBirch<'a>),
     CluStream(StoredCluStream<'a>),
+    HoldingKMeans(StoredKMeans<'a>, StoredHeld),
+    /// With the threshold that it has been raised to.
+    RaisedBirch(StoredBirch<'a>, f64),
+    /// With the time of each row that is held.
+    HoldingCluStream(StoredCluStream<'a>, Vec<(f64, StoredFeature<'a>)>),
 }
 
 /// The weight, the scatter and the mean.
@@ -114,7 +119,7 @@ impl<'a> StoredKMeans<'a> {
         ensure(residual >= 0.0 && solved_cost >= 0.0 && time <= coreset.now, "cost")?;
         let (n_clusters, found) = (stream.params.n_clusters, self.clusters.len());
         let expected = match (followed, stream.params.method) {
-            (0, _) => 0..=0,
+            (0, _) if found == 0 => 0..=0,
             (_, Structure::Sequential) => 1..=n_clusters,
             _ => n_clusters..=n_clusters,
         };
@@ -183,6 +188,7 @@ impl<'a> StoredBirch<'a> {
         };
         tree.nodes = nodes.into_iter().map(restore).collect::<Result<_>>()?;
         (tree.n_rows, tree.root) = (n_rows, root);
+        tree.n_subclusters = tree.leaves().map(|leaf| leaf.len()).sum();
         Ok(())
     }
 }
@@ -249,8 +255,18 @@ impl State {
     /// this one would.
     pub fn to_bytes(&self, columns: Option<Vec<String>>) -> Vec<u8> {
         let body = match self {
-            Self::KMeans(stream) => Body::KMeans(StoredKMeans::of(stream)),
+            Self::KMeans(stream) => match StoredHeld::of(&stream.coreset) {
+                Some(held) => Body::HoldingKMeans(StoredKMeans::of(stream), held),
+                None => Body::KMeans(StoredKMeans::of(stream)),
+            },
+            Self::Birch(tree) if tree.raised > 0.0 => {
+                Body::RaisedBirch(StoredBirch::of(tree), tree.raised)
+            }
             Self::Birch(tree) => Body::Birch(StoredBirch::of(tree)),
+            Self::CluStream(micro) if !micro.held.is_empty() => {
+                let held = micro.held.iter().map(|(time, row)| (*time, StoredFeature::of(row)));
+                Body::HoldingCluStream(StoredCluStream::of(micro), held.collect())
+            }
             Self::CluStream(micro) => Body::CluStream(StoredCluStream::of(micro)),
         };
         let ((method, params), n_cols) = (self.method(), self.shape().1);
@@ -282,6 +298,22 @@ impl State {
             (Body::KMeans(stored), Self::KMeans(stream)) => stored.restore(stream)?,
             (Body::Birch(stored), Self::Birch(tree)) => stored.restore(tree)?,
             (Body::CluStream(stored), Self::CluStream(micro)) => stored.restore(micro)?,
+            (Body::HoldingKMeans(stored, held), Self::KMeans(stream)) => {
+                stored.restore(stream)?;
+                held.restore(&mut stream.coreset)?;
+            }
+            (Body::RaisedBirch(stored, raised), Self::Birch(tree)) => {
+                ensure(raised > 0.0 && raised.is_finite(), "threshold")?;
+                tree.raised = raised;
+                stored.restore(tree)?;
+            }
+            (Body::HoldingCluStream(stored, held), Self::CluStream(micro)) => {
+                stored.restore(micro)?;
+                for (time, row) in held {
+                    ensure(are_numbers(&[time], Some(1)), "times")?;
+                    micro.held.push_back((time, row.restore(n_cols, f64::MIN_POSITIVE)?));
+                }
+            }
             _ => ensure(false, "method")?,
         }
         Ok((state, columns))
