@@ -37,7 +37,7 @@ pub use job::{Job, Task};
 pub use partial::Partial;
 use serde::Deserialize;
 
-use crate::fit::check_params;
+use crate::fit::{check_params, is_number};
 use crate::{Error, Metric, Model, Result, Run, Training, Warning};
 
 /// k-means in a few passes over partitions.
@@ -56,11 +56,11 @@ pub struct DistributedKMeans {
     pub max_iter: usize,
     /// After a summary, stop when moving the centres would gain no more than this share of the
     /// inertia. After the other starts, stop by the rule of [`KMeans::tol`](crate::KMeans::tol).
-    #[garde(range(min = 0.0))]
+    #[garde(custom(is_number), range(min = 0.0))]
     pub tol: f64,
     /// The largest partition's share of the rows, if known, or else 1. The lower it is, the less
     /// each partition sends of the summary.
-    #[garde(range(min = 0.0, max = 1.0))]
+    #[garde(custom(is_number), range(min = 0.0, max = 1.0))]
     pub largest_share: f64,
 }
 

@@ -10,7 +10,7 @@ use super::median::{Pairs, median};
 use super::problem::Problem;
 use super::propagate::{Outcome, Schedule};
 use super::sites::{Sites, mean_weight, weighted_rows};
-use super::{center_rows, centered_on, check_rows, check_square, concluded, is_damping};
+use super::{center_rows, centered_on, check_square, concluded, is_damping};
 use crate::data::Matrix;
 use crate::fit::check_params;
 use crate::model::{Precomputed, Shape};
@@ -174,7 +174,7 @@ fn usual_cost(links: &Links, sites: &Sites, run: &Run) -> Result<f64> {
 impl Algorithm for AffinityPropagation {
     fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
         check_params(self)?;
-        check_rows(data, self.n_clusters)?;
+        data.check_rows(self.n_clusters.unwrap_or(1))?;
         match self.affinity {
             Affinity::Euclidean => data.check_cells()?,
             Affinity::Precomputed => check_square(data, "similarities")?,

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::coreset::{self, Settings};
 use super::costs::{self, Appetite};
 use super::sites::{Sites, sample, weighted_rows};
-use super::{centered_on, check_rows, concluded, is_positive};
-use crate::fit::check_params;
+use super::{centered_on, concluded, is_positive};
+use crate::fit::{check_params, is_number};
 use crate::model::Shape;
 use crate::run::Random;
 use crate::{Algorithm, Cells, Data, Detail, Fit, Result, Run, Stop};
@@ -36,7 +36,7 @@ pub struct FRSDE {
     /// The density to approximate.
     pub target: DensityTarget,
     /// Stop when no row is found outside the enclosing ball widened by this share.
-    #[garde(range(min = 1e-15, max = 1.0))]
+    #[garde(custom(is_number), range(min = 1e-15, max = 1.0))]
     pub tol: f64,
     /// The rows drawn in each round, of which the worst covered is added. The best of 59 is among
     /// the worst covered 5% with a probability of 95%.
@@ -130,7 +130,7 @@ impl Algorithm for FRSDE {
     fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
         check_params(self)?;
         // The count is only a cap, which any row can meet.
-        check_rows(data, self.n_clusters.filter(|_| data.n_rows() == 0))?;
+        data.check_rows(self.n_clusters.filter(|_| data.n_rows() == 0).unwrap_or(1))?;
         data.check_cells()?;
         let Reduced { sites, bandwidth, objective, n_rounds } =
             run.install_for(data.n_rows().saturating_pow(2), || self.reduce(data, false, run))?;

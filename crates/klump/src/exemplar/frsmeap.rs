@@ -12,8 +12,8 @@ use super::meap::{self, Levels};
 use super::median::{Pairs, median};
 use super::problem::Problem;
 use super::sites::{Sites, mean_weight, weighted_rows};
-use super::{check_rows, concluded, is_finite, is_positive, staged};
-use crate::fit::check_params;
+use super::{concluded, is_positive, staged};
+use crate::fit::{check_params, is_number};
 use crate::model::{Shape, squares_to_own};
 use crate::{
     Algorithm, Assignment, Cells, Data, DensityTarget, Detail, FRSDE, Fit, MEAP, Result, Run,
@@ -46,11 +46,11 @@ pub struct FRSMEAP {
     #[garde(range(min = 1))]
     pub max_reduced: Option<usize>,
     /// The preference of exemplars, as a multiple of the median similarity. Lower gives more.
-    #[garde(range(min = 1e-9, max = 1e9))]
+    #[garde(custom(is_number), range(min = 1e-9, max = 1e9))]
     pub preference_scale: f64,
     /// The preference of super-exemplars, as a multiple of the median linkage. Lower gives more
     /// clusters. By default 0.5, or 1 for the paper's pipeline.
-    #[garde(custom(is_finite), range(min = 1e-9, max = 1e9))]
+    #[garde(custom(is_number), range(min = 1e-9, max = 1e9))]
     pub super_preference_scale: Option<f64>,
     /// The nearest reduced rows that vote on a row's cluster. More than one smooths the borders.
     /// Those over three times as far as the nearest have no vote.
@@ -167,7 +167,7 @@ impl FRSMEAP {
 impl Algorithm for FRSMEAP {
     fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
         check_params(self)?;
-        check_rows(data, self.n_clusters)?;
+        data.check_rows(self.n_clusters.unwrap_or(1))?;
         data.dense("FRSMEAP")?;
         data.check_cells()?;
         run.install_for(data.n_rows().saturating_pow(2), || self.fit_rows(data, run))

@@ -16,7 +16,7 @@ use super::messages::{Layer, Options};
 use super::problem::{Choice, Problem};
 use super::propagate::{Schedule, Watch};
 use super::sites::{Sites, mean_weight, weighted_rows};
-use super::{check_rows, concluded, is_damping, is_finite, is_positive};
+use super::{concluded, is_damping, is_finite, is_positive};
 use crate::fit::check_params;
 use crate::{Algorithm, Data, Detail, Fit, Result, Run};
 
@@ -248,7 +248,7 @@ impl MEAP {
 impl Algorithm for MEAP {
     fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
         check_params(self)?;
-        check_rows(data, self.n_clusters)?;
+        data.check_rows(self.n_clusters.unwrap_or(1))?;
         data.check_cells()?;
         let limit = APPETITE.limit(run);
         let sites = Sites::merged(data, weighted_rows(data), limit + 1, run)?;

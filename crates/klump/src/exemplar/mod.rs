@@ -28,12 +28,6 @@ use crate::data::Matrix;
 use crate::kmeans::sparse::check_size;
 use crate::{Cells, Data, Detail, Details, Error, Fit, Metric, Model, Result, Warning};
 
-/// Refuses fewer rows than clusters, or none.
-pub(crate) fn check_rows(data: &Data, n_clusters: Option<usize>) -> Result<()> {
-    let (n_rows, n_clusters) = (data.n_rows(), n_clusters.unwrap_or(1));
-    if n_rows < n_clusters { Err(Error::TooFewRows { n_rows, n_clusters }) } else { Ok(()) }
-}
-
 /// Refuses a precomputed matrix that does not relate each row to each other.
 pub(crate) fn check_square(data: &Data, what: &str) -> Result<()> {
     let (n_rows, n_cols) = (data.n_rows(), data.n_cols());

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::{Points, Space};
 use crate::exemplar::sites::{sample, weighted_rows};
-use crate::exemplar::{centered_on, check_rows, concluded, gather};
+use crate::exemplar::{centered_on, concluded, gather};
 use crate::fit::check_params;
 use crate::model::Shape;
 use crate::{Algorithm, Data, Detail, Fit, Metric, Model, Result, Run, Stop, Strategy};
@@ -95,7 +95,7 @@ fn bar(squares: &[f64]) -> f64 {
 impl Algorithm for KCenter {
     fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
         check_params(self)?;
-        check_rows(data, Some(self.n_clusters))?;
+        data.check_rows(self.n_clusters)?;
         let points = Points { rows: data.dense("k-center")?, weights: data.weights };
         data.check_cells()?;
         // Refuses rows so close that their squared distances vanish.

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::{Points, Sample, parallel};
 use crate::exemplar::median::select;
-use crate::exemplar::{check_rows, concluded, gather, overflow};
-use crate::fit::check_params;
+use crate::exemplar::{concluded, gather, overflow};
+use crate::fit::{check_params, is_number};
 use crate::model::{Manhattan, Shape};
 use crate::{
     Algorithm, Data, Detail, Details, Dissimilarity, Fit, KMedoids, Metric, Model, Result, Run,
@@ -27,7 +27,7 @@ pub struct KMedians {
     #[garde(range(min = 1))]
     pub max_iter: usize,
     /// Stop when a pass lowers the cost by no more than this share.
-    #[garde(range(min = 0.0, max = 1.0))]
+    #[garde(custom(is_number), range(min = 0.0, max = 1.0))]
     pub tol: f64,
 }
 
@@ -141,7 +141,7 @@ fn medians(points: &Points, members: &[usize], first: usize, out: &mut [f64]) {
 impl Algorithm for KMedians {
     fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
         check_params(self)?;
-        check_rows(data, Some(self.n_clusters))?;
+        data.check_rows(self.n_clusters)?;
         let points = Points { rows: data.dense("k-medians")?, weights: data.weights };
         data.check_cells()?;
         let cycles = 4 * points.pass_cycles(self.n_clusters);

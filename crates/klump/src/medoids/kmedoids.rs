@@ -10,7 +10,7 @@ use crate::exemplar::costs::{self, Appetite};
 use crate::exemplar::links::Links;
 use crate::exemplar::problem::Problem;
 use crate::exemplar::sites::{Sites, sample, weighted_rows};
-use crate::exemplar::{center_rows, check_rows, check_square, concluded, gather, overflow};
+use crate::exemplar::{center_rows, check_square, concluded, gather, overflow};
 use crate::fit::{check_params, count_labels, order_by_size};
 use crate::model::{Precomputed, Shape};
 use crate::{
@@ -167,7 +167,7 @@ impl KMedoids {
     fn sites(&self, data: &Data, drawn: Vec<(usize, f64)>, run: &Run) -> Result<Sites> {
         let sites = Sites::merged(data, drawn, usize::MAX, run)?;
         if sites.rows.is_empty() {
-            return Err(Error::Data("every row is zero, so none has a direction".into()));
+            return Err(Error::no_direction());
         }
         sites.at_least(self.n_clusters, (data, self.candidates(data)), run)
     }
@@ -286,7 +286,7 @@ fn check_diagonal(cells: &Rows) -> Result<()> {
 impl Algorithm for KMedoids {
     fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
         check_params(self)?;
-        check_rows(data, Some(self.n_clusters))?;
+        data.check_rows(self.n_clusters)?;
         if self.metric == Dissimilarity::Precomputed {
             check_square(data, "distances")?;
             check_diagonal(&data.dense("k-medoids on precomputed distances")?)?;

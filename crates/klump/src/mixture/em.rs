@@ -6,6 +6,7 @@ use rand::RngExt;
 use super::components::{Components, POSTERIOR, Parameters, inverse_from};
 use super::{Covariance, GaussianMixture, InitParams};
 use crate::engine::{Space, parallel};
+use crate::exemplar::median::select;
 use crate::soft::{Batch, Cross, Job, Moments, Needs, Tally, Tiles};
 use crate::{Error, Init, Metric, Model, Result, Run, Stop, Strategy, Warning, seeding};
 
@@ -231,11 +232,6 @@ impl Em<'_> {
 /// The weighted median of the values above zero, which a cluster of outliers cannot move.
 fn median_above_zero(mut weighted: Vec<(f64, f64)>) -> Option<f64> {
     weighted.retain(|&(value, _)| value > 0.0);
-    weighted.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut left = weighted.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
-    let is_past_half = |&(_, weight): &(f64, f64)| {
-        left -= weight;
-        left <= 0.0
-    };
-    weighted.into_iter().find(is_past_half).map(|(value, _)| value)
+    let half = weighted.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
+    (!weighted.is_empty()).then(|| select(&mut weighted, half, true))
 }

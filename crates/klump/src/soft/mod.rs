@@ -214,9 +214,7 @@ pub(crate) struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn new(method: &str, n_clusters: usize, data: &'a Data, run: &'a Run) -> Result<Self> {
         let points = Points { rows: data.dense(method)?, weights: data.weights() };
-        if points.len() < n_clusters {
-            return Err(Error::TooFewRows { n_rows: points.len(), n_clusters });
-        }
+        data.check_rows(n_clusters)?;
         Ok(Self { data, points, n_clusters, run })
     }
 

@@ -243,3 +243,22 @@ fn a_matrix_beyond_the_budget_is_refused_unless_rows_repeat() {
         algorithm.fit_with(&Data::new(&repeats, 1).unwrap(), &run).expect(name);
     }
 }
+
+#[test]
+fn parameters_that_are_not_numbers_and_rows_without_weight_are_refused() {
+    let rows = klump::Data::new(&[0.0, 1.0, 10.0, 11.0], 1).unwrap();
+    let methods: [&dyn klump::Algorithm; 3] = [
+        &klump::FRSDE { tol: f64::NAN, ..Default::default() },
+        &klump::FRSMEAP { preference_scale: f64::NAN, ..Default::default() },
+        &klump::KMedians { tol: f64::NAN, ..klump::KMedians::new(2) },
+    ];
+    for method in methods {
+        assert!(matches!(method.fit(&rows), Err(klump::Error::Parameter(_))));
+    }
+    let weightless = rows.with_batch_weights(&[0.0; 4]).unwrap();
+    for name in ["affinity", "meap", "frsde", "frsmeap", "medoids", "medians", "kcenter", "gmm"] {
+        let params = serde_json::json!({"n_clusters": 2});
+        let method = klump::catalog::find(name).unwrap().configure(params).unwrap();
+        assert!(matches!(method.fit(&weightless), Err(klump::Error::Weights(_))), "{name}");
+    }
+}
