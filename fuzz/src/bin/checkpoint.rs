@@ -32,8 +32,11 @@ static OPTIONS: LazyLock<StreamOptions> = LazyLock::new(|| {
     }
 });
 
-/// The JSON and the model of a true checkpoint, and the outputs as they were then.
-static TRUE: LazyLock<((String, Vec<u8>), [Vec<u8>; 2])> = LazyLock::new(|| {
+/// The JSON and the model.
+type Checkpoint = (String, Vec<u8>);
+
+/// A true checkpoint, and the outputs as they were then.
+static TRUE: LazyLock<(Checkpoint, [Vec<u8>; 2])> = LazyLock::new(|| {
     fs::write(&OPTIONS.input, ROWS).unwrap();
     run().unwrap();
     fs::write(&OPTIONS.input, format!("{ROWS}y,2,2\nz,7,1\n")).unwrap();
