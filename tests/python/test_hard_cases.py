@@ -316,16 +316,33 @@ def test_empty_documents_join_no_topic(name):
     assert list(labels[4:]) == [-1, -1, -1]
 
 
-# No one document shares a word with all of its topic, so exemplars cannot hold a topic together.
-@each("sparse", but=EXEMPLARS)
-def test_short_documents_do_not_stick_to_their_first_centre(name):
+def short_documents():
     def document(i):
         return " ".join(f"t{i % 4}w{(i // 4 + j * j) % 25}" for j in range(3)) + f" u{i}a u{i}b"
 
-    X = klump.text.TfidfVectorizer().fit_transform([document(i) for i in range(200)])
+    return klump.text.TfidfVectorizer().fit_transform([document(i) for i in range(200)])
+
+
+# No one document shares a word with all of its topic, so exemplars cannot hold a topic together.
+@each("sparse", but=EXEMPLARS)
+def test_short_documents_do_not_stick_to_their_first_centre(name):
+    X = short_documents()
     for seed in range(8):
         labels = estimator(name, 4, random_state=seed).fit_predict(X)
         assert adjusted_rand_score(np.arange(200) % 4, labels) == 1
+
+
+@pytest.mark.parametrize("name", ["kmeans", "spherical"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_short_documents_do_not_stick_as_a_dense_array_either(name, dtype):
+    X = short_documents().toarray().astype(dtype)
+    for seed in range(8):
+        model = estimator(name, 4, random_state=seed).fit(X)
+        assert adjusted_rand_score(np.arange(200) % 4, model.labels_) == 1
+        assert_array_equal(model.predict(X), model.labels_)
+    X[70, 3] = np.nan
+    with pytest.raises(ValueError, match="row 70, column 3"):
+        model.fit(X)
 
 
 @each("weights", but=COSINE)

@@ -5,6 +5,7 @@ mod explore;
 pub(crate) mod finish;
 mod line;
 pub(crate) mod merger;
+mod mostly_zero;
 pub(crate) mod relocate;
 pub(crate) mod rescue;
 mod schedule;
@@ -131,13 +132,20 @@ impl KMeans {
             Matrix::Dense(rows) => dense::fit(params, metric, rows, data.weights, run),
             Matrix::Sparse(matrix) => sparse::fit(params, metric, matrix, data.weights, run),
         };
-        let fit = match (self.init, &self.initial_centers) {
-            (Init::Parallel, None) => self.best_start(|start| {
+        let from = |centers| {
+            fit_rows(&Self { initial_centers: Some(centers), ..self.clone() })?
+                .numbered_by_size(data, run)
+        };
+        let fit = match (self.init, &self.initial_centers, data.matrix) {
+            (Init::Parallel, None, _) => self.best_start(|start| {
                 sparse::check_size(11 * self.n_clusters, data.n_cols())?;
                 let seeding = Oversampling::new(self.n_clusters, data.n_cols(), metric);
-                let initial_centers = Some(seeding.seed(data, start, run)?.centers().to_vec());
-                fit_rows(&Self { initial_centers, ..self.clone() })?.numbered_by_size(data, run)
+                from(seeding.seed(data, start, run)?.centers().to_vec())
             })?,
+            (_, None, Matrix::Dense(rows)) => {
+                let centers = mostly_zero::centers(self, metric, rows, data.weights, run)?;
+                centers.map_or_else(|| fit_rows(self), from)?
+            }
             _ => fit_rows(self)?,
         };
         fit.checked(self.max_iter)
