@@ -16,6 +16,7 @@ import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ SHARED = Path(os.environ.get("KLUMP_SHARED") or Path(__file__).parents[2] / "sha
 TRUE_K = {"thucnews_articles": 10, "bbc_news": 5, "thucnews_titles": 10}
 LIMITS = {"min_df": 2, "max_df": 0.5, "sublinear_tf": True}
 SEEDS = range(5)
+OURS = {"klump": klump.KMeans, "klump, fast": partial(klump.KMeans, effort="fast")}
 
 
 def load(name: str) -> tuple[list[str], list[str]]:
@@ -93,7 +95,7 @@ def time_kmeans(library: str, X: Any, k: int) -> tuple[float, float]:
     if library == "oneDAL":
         from sklearnex.cluster import KMeans
     else:
-        KMeans = klump.KMeans if library == "klump" else cluster.KMeans
+        KMeans = {**OURS, "scikit-learn": cluster.KMeans}.get(library)
 
     def labels(seed: int) -> Any:
         if library != "sparsekmeans":
@@ -108,14 +110,14 @@ def time_kmeans(library: str, X: Any, k: int) -> tuple[float, float]:
 
 
 def race_kmeans(peers: list[str]) -> None:
-    print(f"| TF-IDF of | k | klump | {' | '.join(peers)} | Ratio to the fastest |")
+    print(f"| TF-IDF of | k | {' | '.join([*OURS, *peers])} | Ratio to the fastest |")
     for name, true_k in TRUE_K.items():
         # As users have it: from scikit-learn's vectoriser, with its columns unsorted.
         X = vectorizer("rjieba", name).fit_transform(load(name)[0])
         for k in (true_k, 50):
-            results = [apart(time_kmeans, library, X, k) for library in ("klump", *peers)]
+            results = [apart(time_kmeans, library, X, k) for library in (*OURS, *peers)]
             cells = " | ".join(f"{time:.0f} ms, SSE {error:.1f}" for time, error in results)
-            ratio = min(time for time, _ in results[1:]) / results[0][0]
+            ratio = min(time for time, _ in results[len(OURS) :]) / results[0][0]
             print(f"| {name} | {k} | {cells} | {ratio:.1f} |", flush=True)
 
 
