@@ -20,7 +20,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [rows, n_cols, name, rest] = &arguments[..] else {
         return Err("usage: stopwatch ROWS N_COLS METHOD PARAMETERS | METRIC LABELS".into());
     };
-    let rows: Vec<f64> = bytemuck::pod_collect_to_vec(&std::fs::read(rows)?);
+    let rows = read(rows, f64::from_ne_bytes)?;
     let (data, run) = (Data::new(&rows, n_cols.parse()?)?, Run::new());
 
     if let Ok(method) = catalog::find(name) {
@@ -31,7 +31,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
         return Ok(());
     }
-    let labels: Vec<u32> = bytemuck::pod_collect_to_vec(&std::fs::read(rest)?);
+    let labels = read(rest, u32::from_ne_bytes)?;
     let (truth, labels) = labels.split_at(data.n_rows());
     let agreement = |score: fn(&Agreement) -> f64| Ok(score(&Agreement::new(truth, labels)?));
     timed(|| match name.as_str() {
@@ -53,6 +53,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         _ => Err(klump::Error::Parameter(format!("there is no method or metric {name:?}"))),
     })?;
     Ok(())
+}
+
+fn read<T, const N: usize>(path: &str, value: fn([u8; N]) -> T) -> std::io::Result<Vec<T>> {
+    Ok(std::fs::read(path)?.as_chunks().0.iter().copied().map(value).collect())
 }
 
 /// Prints the least milliseconds of up to five calls, or of one that is slow.
