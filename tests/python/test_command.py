@@ -196,6 +196,8 @@ def test_predict_takes_text_under_another_name():
     assert "--text names another" in run("predict", "m.klump", "new.csv", status=1).stderr
     run("predict", "m.klump", "new.csv", "--text", "message", "--labels", "l.csv")
     assert Path("l.csv").read_text() == run("predict", "m.klump", "old.csv").stdout
+    named = run("predict", "m.klump", "old.csv", "--distances", "--labels", "again.csv").stdout
+    assert "Topic" in named and "apple, red" in named
     scored = run("score", "old.csv", "--text", "body", "--labels", "l.csv", "--json")
     silhouette = json.loads(fitted.stdout)["silhouette"]["mean"]
     assert json.loads(scored.stdout)["scores"]["silhouette"] == pytest.approx(silhouette)

@@ -44,6 +44,21 @@ def test_without_known_classes_the_internal_scores_rank():
     assert first["mean_rank"] < second["mean_rank"] == pytest.approx(3 - first["mean_rank"])
 
 
+def test_with_gaps_each_method_is_scored_on_the_labels_of_its_fit():
+    table = stripes(300)
+    table.loc[::4, "a"] = np.nan
+    comparison = klump.compare(table, 3, truth="side", methods="kmeans,gmm,medoids")
+    assert comparison.best.scores["ari"] == comparison.ranking[0]["ari"]
+    for each in comparison.ranking:
+        fitted = klump.fit(table, 3, truth="side", method=each["method"])
+        assert each["ari"] == pytest.approx(fitted.scores["ari"])
+
+
+def test_a_tie_is_named():
+    comparison = klump.compare({"x": [1.5, 2, 3, 11, 12, 13]}, 2, methods="kmeans,medoids")
+    assert "The first 2 tie" in str(comparison)
+
+
 def test_size_and_text_rule_methods_out_but_naming_one_runs_it():
     comparison = klump.compare(stripes(3001), 2, ignore="side", time_limit=1)
     assert "3,000 rows" in comparison.skipped["affinity"]
@@ -73,11 +88,17 @@ def test_bad_requests_are_refused(options, message):
 def test_the_command_prints_the_table_and_writes_the_report(tmp_path):
     stripes(200).rename(columns={"a": "<script>"}).to_csv(tmp_path / "rows.csv", index=False)
     flags = "-k 2 --truth side --methods kmeans,gmm --report report.html".split()
+    flags += "--labels labels.csv --distances --model m.klump".split()
     run = [sys.executable, "-m", "klump", "compare", "rows.csv", *flags]
     printed = subprocess.run(run, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
     assert "ranked by adjusted Rand" in printed and " gmm\n" in printed
+    labels, model = pd.read_csv(tmp_path / "labels.csv"), klump.load(tmp_path / "m.klump")
+    assert list(labels) == ["cluster", "distance", "outlier"]
+    assert list(labels.cluster) == list(model.predict(tmp_path / "rows.csv"))
     report = (tmp_path / "report.html").read_text("utf-8")
     assert "<td>kmeans</td>" in report and "<script>" not in report
+    printed = subprocess.check_output([*run, "--memberships"], cwd=tmp_path, text=True)
+    assert "Skipped kmeans" in printed and "membership_1" in pd.read_csv(tmp_path / "labels.csv")
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish", "powershell"])

@@ -88,7 +88,7 @@ SPELLINGS = {
     "total and average": text() + "Total,5911.25,45,\nMean,985,8,\n",
     "count of rows": text() + "Total: 6 rows\n",
     "count from a database": text() + "(6 rows)\n\n",
-    "source": text() + "\nSource: Shop, Inc.\nConfidential\n",
+    "source": text() + "\nSource: Shop, Inc., Sales, 2024, page 3\nConfidential\n",
     "padded remarks": text() + ",,,\nSource: the shop,,,\nAll figures are before tax,,,\n",
     "total above a source": text() + "Total,5911.25,45,\n\nSource: the shop\n",
     "code fence": "```csv\n" + text() + "```\n",
@@ -237,6 +237,48 @@ def test_blank_rows_that_space_a_table_are_skipped(tmp_path):
     assert "1 blank row above the data, from line 2" in notes and "1 empty line" in notes
     assert "1 blank row inside the table, the first at line 5" in notes
     assert "line 7" in result.summary()
+
+
+def test_a_percentage_is_the_same_number_in_a_workbook_and_its_export(tmp_path):
+    book, shares = openpyxl.Workbook(), [0.07125, 0.07, 0.35, 1]
+    book.active.append(["off", "literal"])
+    for row, share in enumerate(shares, 2):
+        book.active.cell(row, 1, share).number_format = ["0%", '0.0%;"none"'][row % 2]
+        book.active.cell(row, 2, row * 1.5).number_format = ['0"%"', "0\\%"][row % 2]
+    book.save(tmp_path / "t.xlsx")
+    export = fit(tmp_path, "off,literal\n7.125%,3\n7%,4.5\n35%,6\n100%,7.5\n", scale="none")
+    result = klump.fit(tmp_path / "t.xlsx", 2, scale="none", decimal="comma")
+    assert np.array_equal(result.centers, export.centers) and result.warnings == []
+
+
+@pytest.mark.parametrize("spelling", ["%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%m-%d-%Y %H:%M"])
+def test_a_column_of_dates_shows_its_own_order(spelling):
+    days = pd.to_datetime(["2024-01-02", "2024-02-01", "2024-11-19", "2024-12-03"])
+    iso, other = ({"day": list(days.strftime(form))} for form in ["%Y-%m-%d", spelling])
+    model = klump.fit(iso, 2, columns="day")
+    assert list(model.assign(other).distances) == list(model.distances)
+    with pytest.raises(ValueError, match="are certain"):
+        model.predict({"day": ["01/02/2024"]})
+
+
+def test_names_and_rare_remarks_are_no_features_and_shares_count_blanks():
+    n = np.arange(200)
+    notes = [{0: "moved", 1: "late", 2: "moved"}.get(row) for row in n]
+    table = {"Name": [f"Ann {row % 40}" for row in n], "x": n // 100 + n / 1e3, "notes": notes}
+    used = [column["used"] for column in klump.fit(table, 2).to_dict()["columns"]]
+    assert used == [False, True, False]
+    overall = klump.fit(table, 2, category="notes").to_dict()["overall"]
+    assert (overall[1]["level"], overall[1]["value"]) == ("moved", 0.01)
+
+
+def test_unrelated_directions_are_outliers():
+    random = np.random.default_rng(0)
+    centers = random.normal(size=(2, 300))[np.arange(600) % 2]
+    X = centers + random.uniform(0.7, 2, (600, 1)) * random.normal(size=(600, 300))
+    model = klump.fit(X, 2, method="spherical")
+    assert model.outliers.mean() < 0.02
+    assert model.assign(random.normal(size=(50, 300))).outliers.mean() > 0.9
+    assert model.assign(np.zeros((1, 300))).outliers[0]
 
 
 def test_a_workbook_loses_its_footer_with_a_note(tmp_path):

@@ -70,9 +70,6 @@ pub struct Fit {
     /// Write the explanation as one HTML page
     #[arg(long, value_name = "OUT.html", help_heading = "Output")]
     pub report: Option<PathBuf>,
-    /// Add each row's distance and outlier flag to the labels
-    #[arg(long, help_heading = "Output", requires = "labels")]
-    pub distances: bool,
     #[command(flatten)]
     pub output: Output,
     #[command(flatten)]
@@ -158,6 +155,9 @@ pub struct Output {
     /// The input's columns to write beside the labels: id, all, none, or their names
     #[arg(long, value_name = "COLUMNS", default_value = "id")]
     pub keep: Keep,
+    /// Add each row's distance and outlier flag to the labels, as predict always does
+    #[arg(long)]
+    pub distances: bool,
     /// With a soft method, add how far each row belongs to each cluster to the labels
     #[arg(long)]
     pub memberships: bool,

@@ -14,19 +14,11 @@ pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
     let console = Console::new(&args.common, args.seed);
     let (labels, model) = (args.output.labels.as_deref(), args.model.as_deref());
     let report = args.report.as_deref();
-    check_is_file(report, "--report", "report.html")?;
-    check_is_file(model, "--model", "model.klump")?;
     let mut inputs = args.terms.inputs_with(&args.file);
     inputs.extend(args.start.as_deref());
-    files::check_outputs(
-        &inputs,
-        &[labels, model, report].into_iter().flatten().collect::<Vec<_>>(),
-    )?;
+    check_outputs(&inputs, labels, model, report)?;
     // A refit may replace the model that it follows, but nothing else may.
-    files::check_outputs(
-        args.like.as_deref().as_slice(),
-        &[labels, report].into_iter().flatten().collect::<Vec<_>>(),
-    )?;
+    check_outputs(args.like.as_deref().as_slice(), labels, None, report)?;
     let reading = reading_for(labels, &args.output, &args.common, &args.reading)?;
     let usual = (!args.views.view.is_empty()).then_some(FitOptions::METHOD_FOR_VIEWS);
     let (method, params) = method_flags::given(matches, usual)?;
@@ -46,8 +38,11 @@ pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
         terms: args.terms.options(&args.reading)?,
     };
 
-    let file =
-        LabelsFile { keep: &reading.keep, with_distances: args.distances, outlasts_reader: true };
+    let file = LabelsFile {
+        keep: &reading.keep,
+        with_distances: args.output.distances,
+        outlasts_reader: true,
+    };
     let deliver = |pass: Pass| write_labels(labels, &file, pass, &console);
     let clustering =
         klump_workflow::fit_file(&args.file, &reading, &options, deliver, &console.run)?;
@@ -77,7 +72,7 @@ pub fn predict(args: args::Predict) -> Result<()> {
 }
 
 /// Prints the summary, or only its notes if the labels have taken standard output, and then the warnings.
-fn conclude(
+pub fn conclude(
     labels: Option<&Path>,
     print: impl FnOnce() -> Result<()>,
     notes: &[String],
@@ -91,7 +86,7 @@ fn conclude(
     printed
 }
 
-fn write_labels(
+pub fn write_labels(
     path: Option<&Path>,
     file: &LabelsFile,
     pass: Pass,
@@ -132,8 +127,20 @@ pub fn score(args: args::Score) -> Result<()> {
     printed
 }
 
+/// Refuses outputs that cannot be written, or would replace an input or each other.
+pub fn check_outputs(
+    inputs: &[&Path],
+    labels: Option<&Path>,
+    model: Option<&Path>,
+    report: Option<&Path>,
+) -> Result<()> {
+    check_is_file(report, "--report", "report.html")?;
+    check_is_file(model, "--model", "model.klump")?;
+    files::check_outputs(inputs, &[labels, model, report].into_iter().flatten().collect::<Vec<_>>())
+}
+
 /// Refuses standard output for what must be a file.
-pub fn check_is_file(path: Option<&Path>, flag: &str, example: &str) -> Result<()> {
+fn check_is_file(path: Option<&Path>, flag: &str, example: &str) -> Result<()> {
     if path.is_some_and(is_standard_stream) {
         let problem = format!("{flag} needs a file name, such as {example}");
         return Err(klump_table::Error::new(problem).into());
@@ -142,18 +149,20 @@ pub fn check_is_file(path: Option<&Path>, flag: &str, example: &str) -> Result<(
 }
 
 /// Checks that the labels can be written, and returns how to read the input for them.
-fn reading_for(
+pub fn reading_for(
     labels: Option<&Path>,
     output: &args::Output,
     common: &args::Common,
     reading: &args::Reading,
 ) -> Result<ReadOptions> {
-    if output.memberships && labels.is_none() {
-        return Err(
-            klump_table::Error::new("--memberships go into the labels; add --labels").into()
-        );
-    }
-    let Some(labels) = labels else { return Ok(reading.options(Keep::Id)) };
+    let Some(labels) = labels else {
+        let wishes = [(output.memberships, "--memberships"), (output.distances, "--distances")];
+        if let Some((_, flag)) = wishes.iter().find(|(is_given, _)| *is_given) {
+            let problem = format!("{flag} go into the labels; add --labels");
+            return Err(klump_table::Error::new(problem).into());
+        }
+        return Ok(reading.options(Keep::Id));
+    };
     let keeps_types = !matches!(OutputFormat::of(labels)?, OutputFormat::Delimited(_));
     if is_standard_stream(labels) && common.json {
         return Err(klump_table::Error::new(

@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use klump_table::Keep;
-use klump_workflow::{CompareOptions, FitOptions, K, Result, files};
+use klump_workflow::files::{self, LabelsFile, Sink};
+use klump_workflow::{CompareOptions, FitOptions, K, Result};
 
-use crate::args::{Columns, Common, Reading, Terms, Views};
+use crate::args::{Columns, Common, Output, Reading, Terms, Views};
+use crate::commands::{check_outputs, conclude, reading_for, write_labels};
 use crate::console::Console;
 
 #[derive(Args)]
+#[command(after_help = "The labels are those of the first method.")]
 pub struct Compare {
     /// The rows, prepared as by `klump fit`
     file: PathBuf,
@@ -25,11 +27,16 @@ pub struct Compare {
     /// The seed of every random choice
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// Write the ranking and the best method's clusters as one HTML page
-    #[arg(long, value_name = "OUT.html")]
-    report: Option<PathBuf>,
     #[command(flatten)]
     common: Common,
+    /// Save the first method's model with its preparation
+    #[arg(long, value_name = "OUT.klump", help_heading = "Output")]
+    model: Option<PathBuf>,
+    /// Write the ranking and the first method's clusters as one HTML page
+    #[arg(long, value_name = "OUT.html", help_heading = "Output")]
+    report: Option<PathBuf>,
+    #[command(flatten)]
+    output: Output,
     #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
@@ -43,24 +50,34 @@ pub struct Compare {
 impl Compare {
     pub fn run(self) -> Result<()> {
         let (console, report) = (Console::new(&self.common, self.seed), self.report.as_deref());
-        crate::commands::check_is_file(report, "--report", "report.html")?;
-        files::check_outputs(&self.terms.inputs_with(&self.file), report.as_slice())?;
+        let (labels, model) = (self.output.labels.as_deref(), self.model.as_deref());
+        check_outputs(&self.terms.inputs_with(&self.file), labels, model, report)?;
+        let reading = reading_for(labels, &self.output, &self.common, &self.reading)?;
         let fit = FitOptions {
             k: self.k,
             views: self.views.view,
+            memberships: self.output.memberships,
             roles: self.columns.options(&self.common, &self.reading),
             terms: self.terms.options(&self.reading)?,
             ..FitOptions::default()
         };
         let options = CompareOptions { fit, methods: self.methods, time_limit: self.time_limit };
-        let table = files::read(&self.file, &self.reading.options(Keep::Id), &console.run)?;
-        let comparison = klump_workflow::compare(&table, &options, &console.run)?;
-        if let Some(path) = report {
-            console.writing(|| klump_workflow::write_report(path, &comparison.report()))?;
-        }
+        let table = files::read(&self.file, &reading, &console.run)?;
+        reading.keep.columns(&table, None)?;
+        let mut comparison = klump_workflow::compare(&table, &options, &console.run)?;
+        let rows = std::mem::take(&mut comparison.best.rows);
+        let pipeline = &comparison.best.pipeline;
+        let with_distances = self.output.distances;
+        let file = LabelsFile { keep: &reading.keep, with_distances, outlasts_reader: true };
+        let pass = |sink: Sink| sink(&table, pipeline.id(), rows);
+        console.run.install(|| Ok(write_labels(labels, &file, Box::new(pass), &console)))??;
+        console.writing(|| {
+            report
+                .map_or(Ok(()), |path| klump_workflow::write_report(path, &comparison.report()))?;
+            Ok(model.map_or(Ok(()), |path| pipeline.file().save(path))?)
+        })?;
         let summary = &comparison.summary;
-        let printed = console.print(summary, |width| summary.to_text(width));
-        console.tell_all("warning", &summary.warnings);
-        printed
+        let print = || console.print(summary, |width| summary.to_text(width));
+        conclude(labels, print, &summary.notes, &summary.warnings, &console)
     }
 }

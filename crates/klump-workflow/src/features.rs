@@ -98,6 +98,11 @@ impl Features {
         self.matrix.n_rows()
     }
 
+    pub fn is_zero(&self, row: usize) -> bool {
+        self.text.as_ref().is_none_or(|text| text.row(row).len() == 0)
+            && self.matrix.row(row).iter().all(|&value| value == 0.0)
+    }
+
     pub fn table_row(&self, row: usize) -> usize {
         self.kept.as_ref().map_or(row, |kept| kept[row])
     }

@@ -83,8 +83,10 @@ impl Job<'_> {
         };
         let (overall, mut clusters) =
             profiler.describe(encoding, &roles.variables, &typical_rows, &exemplars);
+        let mut topics = Vec::new();
         if let Some(text) = self.description.as_ref().or(self.text.as_ref()) {
             text.name(&mut clusters, table, &rows.labels)?;
+            topics.extend(clusters.iter().map(|cluster| cluster.terms.clone()));
         }
 
         let RoleOptions { truth, na, .. } = &self.options.roles;
@@ -105,6 +107,7 @@ impl Job<'_> {
             text: self.text.as_ref().map(|text| text.encoding.clone()),
             id: roles.id().map(str::to_owned),
             outlier_distances,
+            topics,
         };
         let summary = Summary {
             source: table.name().to_owned(),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 pub(crate) use klump::count_labels;
-use klump::{Assignment, Model, ModelFile, Run};
+use klump::{Assignment, Metric, Model, ModelFile, Run};
 use klump_table::Encoding;
 use klump_table::stats::Quantiles;
 use serde::{Deserialize, Serialize};
@@ -25,6 +25,9 @@ pub(crate) struct Preparation {
     pub id: Option<String>,
     /// For each cluster, the distance beyond which a row is an outlier. Empty if none was learnt.
     pub outlier_distances: Vec<f64>,
+    /// For each cluster, the terms that name it. Empty without text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub topics: Vec<Vec<String>>,
 }
 
 /// A fitted model that takes tables.
@@ -84,7 +87,13 @@ impl Pipeline {
             Some(stored) => Preparation::deserialize(stored).map_err(|error| unusable(&error))?,
             None => {
                 let encoding = Encoding::identity(file.columns.as_deref(), file.model.n_cols());
-                Preparation { encoding, text: None, id: None, outlier_distances: Vec::new() }
+                Preparation {
+                    encoding,
+                    text: None,
+                    id: None,
+                    outlier_distances: Vec::new(),
+                    topics: Vec::new(),
+                }
             }
         };
         preparation.encoding.check().map_err(|error| unusable(&error))?;
@@ -92,6 +101,7 @@ impl Pipeline {
         if preparation.encoding.width() + text.map_or(0, TextEncoding::width) != file.model.n_cols()
             || text.is_some_and(|text| text.columns.is_empty() || text.scale <= 0.0)
             || ![0, file.model.n_clusters()].contains(&preparation.outlier_distances.len())
+            || ![0, file.model.n_clusters()].contains(&preparation.topics.len())
         {
             return Err(unusable(&"its preparation does not match its centres").into());
         }
@@ -101,6 +111,11 @@ impl Pipeline {
     /// Everything that is saved.
     pub fn file(&self) -> &ModelFile {
         &self.file
+    }
+
+    /// For each cluster, the terms that set its text apart. Empty if the fit had no text.
+    pub fn topics(&self) -> &[Vec<String>] {
+        &self.preparation.topics
     }
 
     /// The column that identified a row in training.
@@ -113,22 +128,27 @@ impl Pipeline {
 pub(crate) struct Nearest {
     pub labels: Vec<u32>,
     pub distances: Vec<f64>,
+    metric: Metric,
 }
 
 impl Nearest {
     pub fn find(model: &Model, features: &mut Features, run: &Run) -> Result<Self> {
         features.fill_from_centers(model);
-        Ok(Self::from(model.assign(&features.data()?, run)?))
+        Ok(Self::new(model, model.assign(&features.data()?, run)?))
     }
 
     /// The same for the rows of the fit, which even a model that takes no new rows can label.
     pub fn of_fit(model: &Model, features: &mut Features, run: &Run) -> Result<Self> {
         features.fill_from_centers(model);
-        Ok(Self::from(model.assign_fitted(&features.data()?, run)?))
+        Ok(Self::new(model, model.assign_fitted(&features.data()?, run)?))
     }
 
-    fn from(Assignment { labels, squared_distances, .. }: Assignment) -> Self {
-        Self { labels, distances: squared_distances.into_iter().map(f64::sqrt).collect() }
+    fn new(model: &Model, Assignment { labels, squared_distances, .. }: Assignment) -> Self {
+        Self {
+            labels,
+            distances: squared_distances.into_iter().map(f64::sqrt).collect(),
+            metric: model.metric(),
+        }
     }
 
     /// Tukey's far fence for each cluster, and at least its 99th percentile.
@@ -139,7 +159,7 @@ impl Nearest {
             let quantiles = Quantiles::of(distances);
             let top =
                 if distances.len() >= ENOUGH_FOR_A_PERCENTILE { quantiles.at(0.99) } else { 0.0 };
-            top.max(quantiles.at(0.75) + 3.0 * (quantiles.at(0.75) - quantiles.at(0.25)))
+            top.max(far_fence(quantiles.at(0.25), quantiles.at(0.75), self.metric))
         };
         let mut by_cluster = vec![Vec::new(); n_clusters];
         self.labels
@@ -152,10 +172,14 @@ impl Nearest {
 
     pub fn into_labelled(self, features: &Features, outlier_distances: &[f64]) -> Labelled {
         let outliers = (!outlier_distances.is_empty()).then(|| {
-            let is_far =
-                |(&label, &distance): (&u32, &f64)| distance > outlier_distances[label as usize];
-            let mut outliers = features
-                .spread_out(self.labels.iter().zip(&self.distances).map(is_far).collect(), false);
+            let is_far = |(row, (&label, &distance)): (usize, (&u32, &f64))| {
+                // A row of zeros has no direction, and lies at 1 from every centre.
+                let may_be_zero = self.metric == Metric::Cosine && (distance - 1.0).abs() < 1e-6;
+                distance > outlier_distances[label as usize]
+                    || (may_be_zero && features.is_zero(row))
+            };
+            let rows = self.labels.iter().zip(&self.distances).enumerate();
+            let mut outliers = features.spread_out(rows.map(is_far).collect(), false);
             features.capped.iter().for_each(|&row| outliers[row] = true);
             outliers
         });
@@ -164,6 +188,18 @@ impl Nearest {
         let distances = features.spread_out(self.distances, f64::NAN);
         Labelled { labels, distances, outliers, memberships: Vec::new() }
     }
+}
+
+/// Three interquartile ranges above the upper quartile. Unrelated directions are only √2 apart, which
+/// that would often pass, so they are fenced by the tangent of their angle, which has no bound.
+fn far_fence(lower: f64, upper: f64, metric: Metric) -> f64 {
+    let fence = |lower: f64, upper: f64| upper + 3.0 * (upper - lower);
+    if metric != Metric::Cosine || upper >= std::f64::consts::SQRT_2 {
+        return fence(lower, upper);
+    }
+    let tangent = |chord: f64| (2.0 * (chord / 2.0).asin()).tan();
+    // The way there and back must not round the fence below the quartile.
+    (2.0 * (fence(tangent(lower), tangent(upper)).atan() / 2.0).sin()).max(upper)
 }
 
 impl Labelled {

@@ -29,6 +29,9 @@ pub struct PredictionSummary {
     pub n_clusters: usize,
     /// The rows in each.
     pub sizes: Vec<usize>,
+    /// The terms that name each, if the fit had text.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub topics: Vec<Vec<String>>,
     /// The sum of squared distances to the centres.
     pub inertia: f64,
     /// The rows without a cluster.
@@ -90,6 +93,7 @@ impl Pipeline {
             n_rows,
             n_clusters: sizes.len(),
             sizes,
+            topics: self.topics().to_vec(),
             inertia,
             n_unlabelled: unlabelled.count(),
             n_bad_rows: unlabelled.bad.count,

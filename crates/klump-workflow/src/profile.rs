@@ -143,12 +143,10 @@ impl Profiler<'_> {
     fn shares(&self, name: &str, categories: &Categories) -> Vec<Measure> {
         const MAX_LEVELS: usize = 1000;
         let n_levels = categories.levels.len().min(MAX_LEVELS);
-        // The last place of each tally holds all levels together.
+        // The last place of each tally holds all rows, blank ones too, since shares are read as of those.
         let mut tallies = vec![vec![0.0; n_levels + 1]; self.sizes.len() + 1];
         self.for_each(&categories.codes, |cluster, code, weight| {
-            for group in
-                [cluster, self.sizes.len()].into_iter().filter(|_| code != Categories::MISSING)
-            {
+            for group in [cluster, self.sizes.len()] {
                 tallies[group][n_levels] += weight;
                 tallies[group][..n_levels]
                     .get_mut(code as usize)

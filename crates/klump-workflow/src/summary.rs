@@ -108,11 +108,11 @@ pub struct Cluster {
 pub struct Measure {
     /// The column's name.
     pub column: String,
-    /// What `value` is: `mean`, `median` (for logged amounts) or `share` (of `level`).
+    /// What `value` is: `mean`, `median` (for logged amounts) or `share` (of all rows that have `level`).
     pub statistic: &'static str,
     /// For a category, the level that is most over-represented.
     pub level: Option<String>,
-    /// The statistic in the cluster; NaN if none of its rows has the column.
+    /// The statistic in the cluster; NaN if it has no value to take it from.
     pub value: f64,
     /// The same statistic over all rows.
     pub overall: f64,

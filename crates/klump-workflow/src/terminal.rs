@@ -112,13 +112,17 @@ fn difference(measure: &Measure) -> String {
     )
 }
 
+fn listed(terms: &[String]) -> String {
+    terms.iter().map(|term| safe(term)).collect::<Vec<_>>().join(", ")
+}
+
 fn description(cluster: &Cluster) -> String {
     let mut lines: Vec<String> = cluster.distinguishing.iter().map(difference).collect();
     if lines.is_empty() && !cluster.profile.is_empty() && cluster.size > 0 {
         lines.push("near the average in every column".to_owned());
     }
     if !cluster.terms.is_empty() {
-        lines.insert(0, cluster.terms.iter().map(|term| safe(term)).collect::<Vec<_>>().join(", "));
+        lines.insert(0, listed(&cluster.terms));
     }
     if let Some(typical) = &cluster.typical {
         let name = typical
@@ -252,9 +256,14 @@ impl PredictionSummary {
         let mut heading = heading(&self.source, self.n_rows, &self.notes);
         heading[0] += &row_counts(self.n_outliers.unwrap_or(0), self.n_unlabelled);
         let sizes = self.sizes.iter().take(MAX_CLUSTER_LINES).enumerate();
-        let sizes =
-            sizes.map(|(number, &size)| size_cells(number, size, self.n_rows - self.n_unlabelled));
-        let sizes = grid(&["Cluster", "Rows", "Share"], 3, sizes, width);
+        let line = |(number, &size): (usize, &usize)| {
+            let mut cells = size_cells(number, size, self.n_rows - self.n_unlabelled);
+            cells.extend(self.topics.get(number).map(|terms| listed(terms)));
+            cells
+        };
+        let header = ["Cluster", "Rows", "Share", "Topic"];
+        let header = if self.topics.is_empty() { &header[..3] } else { &header };
+        let sizes = grid(header, 3, sizes.map(line), width);
         paragraphs([
             heading,
             [sizes].into_iter().chain(more_clusters(self.n_clusters)).collect(),

@@ -86,7 +86,12 @@ impl Layout {
         };
         let last_start = if options.skip.is_some() { 0 } else { MAX_PREAMBLE_ROWS };
         let header = (0..rows.len().min(last_start + 1)).rev().find(|&at| {
-            could_be_header(&rows[at]) && (0..at).all(|above| is_decoration(above, at))
+            // A wide remark below a short table has no values under it.
+            let heads_data =
+                || value_columns.is_empty() || rows[at + 1..].iter().any(|row| values(row) > 0);
+            could_be_header(&rows[at])
+                && (0..at).all(|above| is_decoration(above, at))
+                && heads_data()
         });
         let (start, has_header) = match options.header {
             Some(true) => (header.unwrap_or(0), !rows.is_empty()),

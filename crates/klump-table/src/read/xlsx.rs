@@ -6,6 +6,7 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
 use super::layout::{Layout, PREVIEW_ROWS, Row};
 use super::{ReadOptions, damaged, footer};
+use crate::spelling::number::point_may_group;
 use crate::spelling::quoted;
 use crate::table::Lines;
 use crate::{Cell, Cells, Column, Error, Result, Table, limits};
@@ -71,6 +72,22 @@ fn check_archive(bytes: &[u8], mut allowance: u64) -> Result<()> {
     Ok(())
 }
 
+/// Whether a number format multiplies by 100. A quoted or escaped `%` is only a sign.
+fn shows_percent(format: &str) -> bool {
+    let mut unquoted = format.split('"').step_by(2);
+    unquoted.any(|part| part.replace("\\%", "").replace("_%", "").contains('%'))
+}
+
+/// A share as its sheet shows it and exports it to CSV, but with every digit: 0.35 is `35%`.
+fn as_percent(share: f64) -> String {
+    // Moving the point in the text adds no rounding error, as multiplying would.
+    let percent = format!("{share}e2").parse().unwrap_or(share);
+    let digits = Cell::Number(percent).text();
+    // A fourth decimal tells 7.125 from thousands.
+    let padding = if point_may_group(digits.as_bytes()) { "0" } else { "" };
+    format!("{digits}{padding}%")
+}
+
 /// The filled cells of a sheet, row by row.
 #[derive(Default)]
 struct Sheet {
@@ -84,12 +101,21 @@ impl Sheet {
         let (mut sheet, skip) = (Self::default(), options.skip.unwrap_or(0));
         let mut reader =
             workbook.worksheet_cells_reader(name).map_err(|error| damaged(KIND, error))?;
-        while let Some(cell) = reader.next_cell().map_err(|error| damaged(KIND, error))? {
+        let formats = reader.styles().iter().map(|style| style.number_format.as_ref());
+        let is_percent: Vec<bool> =
+            formats.map(|format| format.is_some_and(|it| shows_percent(&it.format_code))).collect();
+        while let Some((cell, style)) =
+            reader.next_cell_with_style_id().map_err(|error| damaged(KIND, error))?
+        {
             options.check_stop()?;
             let text;
             let value = match cell.get_value() {
                 DataRef::Empty => continue,
                 &DataRef::Int(integer) => Cell::Number(integer as f64),
+                &DataRef::Float(share) if is_percent.get(style) == Some(&true) => {
+                    text = as_percent(share);
+                    Cell::Text(&text)
+                }
                 &DataRef::Float(number) => Cell::Number(number),
                 DataRef::SharedString(text) => Cell::Text(text),
                 DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::Role;
-use super::names::{Hint, hint, is_quantity};
+use super::names::{Hint, hint, is_class, is_personal, is_quantity};
 use crate::encoding::USUAL_LEVELS;
 use crate::spelling::number::is_infinite;
 use crate::spelling::{counted, date, quoted};
@@ -13,6 +13,8 @@ use crate::variable::{Reader, parse_list};
 use crate::{Categories, Cell, Cells, Column};
 
 const SAMPLE: usize = 2000;
+/// A column of names with no more values than this names kinds, not people.
+const FEW_NAMES: usize = 20;
 /// Up to this share of a column's cells may be unreadable and leave it numeric.
 const BAD_SHARE: f64 = 0.05;
 
@@ -118,7 +120,7 @@ pub(super) fn guess(column: &Column, position: usize, reader: &Reader) -> Guess 
             Guess::new(Role::Id, "named like an id")
         }
         Some(Hint::Address) => Guess::new(Role::Id, "a postcode or phone number, not a quantity"),
-        _ if column.categorical => of_words(cells, reader),
+        _ if column.categorical => of_words(&column.name, cells, reader),
         _ if is_numeric && census.padded > (BAD_SHARE * total).max(1.0) => {
             of_codes(cells, reader, "codes with leading zeros")
         }
@@ -133,7 +135,7 @@ pub(super) fn guess(column: &Column, position: usize, reader: &Reader) -> Guess 
         _ if total == 0.0 && sample_categories(cells, reader).levels.len() <= 1 => {
             Guess::new(Role::Constant, "no values")
         }
-        _ => doubt_if_amounts(of_words(cells, reader), &census.words),
+        _ => doubt_if_amounts(of_words(&column.name, cells, reader), &census.words),
     };
     Guess { is_numeric, ..guess }
 }
@@ -295,7 +297,7 @@ fn of_lists(lengths: &[usize]) -> Guess {
     }
 }
 
-fn of_words(cells: &Cells, reader: &Reader) -> Guess {
+fn of_words(name: &str, cells: &Cells, reader: &Reader) -> Guess {
     let Categories { levels, counts, .. } = sample_categories(cells, reader);
     let filled: usize = counts.iter().sum();
     // Scripts without spaces have about two characters a word.
@@ -314,6 +316,10 @@ fn of_words(cells: &Cells, reader: &Reader) -> Guess {
             Role::Id,
             format!("at least {}, none of them common", counted(levels.len(), "different value")),
         )
+    } else if levels.len() > FEW_NAMES && is_personal(name) {
+        Guess::new(Role::Id, "names")
+    } else if is_class(name) {
+        Guess::new(Role::Category, "repeated labels (if they are known classes, say --truth)")
     } else {
         Guess::new(Role::Category, "repeated labels")
     }

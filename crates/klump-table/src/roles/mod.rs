@@ -11,8 +11,8 @@ use crate::spelling::{counted, quoted};
 use crate::variable::{Reader, empty_bad_rows, unreadable_warning};
 use crate::{BadRows, Column, Result, Table, Values, Variable};
 use infer::Guess;
-use options::wishes;
 pub use options::{RoleOptions, Scale};
+use options::{Wish, wishes};
 
 /// What a column is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -118,7 +118,7 @@ impl<'a> Roles<'a> {
                             guess => guess,
                         },
                     };
-                    settle(column, guess, wish.is_listed, last_resort, &reader)
+                    settle(column, guess, wish, last_resort, &reader)
                 })
                 .collect();
             outcomes.into_iter().collect()
@@ -276,10 +276,11 @@ fn declared(column: &Column) -> Guess {
 fn settle<'a>(
     column: &'a Column,
     mut guess: Guess,
-    is_listed: bool,
+    wish: &Wish,
     last_resort: bool,
     reader: &Reader<'a, '_>,
 ) -> Result<(Guess, Option<Variable<'a>>)> {
+    let is_listed = wish.is_listed;
     let is_code = guess.role == Role::Id || (guess.is_numeric && guess.role == Role::Date);
     if is_code && (is_listed || (last_resort && guess.is_last_resort)) {
         let reason = if is_listed { "named by --columns" } else { "there is no other column" };
@@ -302,11 +303,18 @@ fn settle<'a>(
         Values::Categories(categories) => categories.levels.len() > 1,
         Values::Vectors { .. } => true,
     };
+    // Remarks on a few rows would have to be made up for all the others.
+    let n_rows = reader.table.n_rows();
+    let is_scarce = guess.role == Role::Category && 10 * variable.n_missing > 9 * n_rows;
+    let is_wanted = is_listed || wish.role.is_some() || wish.factor.is_some() || last_resort;
+    if is_useful && is_scarce && !is_wanted {
+        let reason = "blank in over 90% of the rows; --category can name it";
+        return Ok((Guess::new(Role::Ignored, reason), None));
+    }
     if is_useful {
         return Ok((guess, Some(variable)));
     }
-    let reason =
-        if variable.n_missing == reader.table.n_rows() { "no values" } else { "only one value" };
+    let reason = if variable.n_missing == n_rows { "no values" } else { "only one value" };
     Ok((Guess::new(Role::Constant, reason), None))
 }
 

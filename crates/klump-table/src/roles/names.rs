@@ -94,6 +94,19 @@ pub(crate) fn hint(name: &str) -> Option<Hint> {
     })
 }
 
+/// Whether a name says that its column holds the names of people.
+pub(super) fn is_personal(name: &str) -> bool {
+    const NAMES: &str = "name firstname lastname fullname surname forename givenname familyname \
+        customername clientname contactname username vorname nachname 姓名";
+    let joined = words(name).concat();
+    NAMES.split(' ').any(|known| known == joined)
+}
+
+/// Whether a name says that its column may hold known classes.
+pub(super) fn is_class(name: &str) -> bool {
+    matches!(&*words(name).concat(), "label" | "labels" | "class" | "target" | "truth")
+}
+
 /// Whether a name says that its numbers measure something, however long they are.
 pub(super) fn is_quantity(name: &str) -> bool {
     const WORDS: &str = "amount assets balance budget bytes cap cost count eur gdp gross hz income \

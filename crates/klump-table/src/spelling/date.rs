@@ -73,6 +73,39 @@ pub(crate) fn seconds(text: &str) -> Option<f64> {
 
 /// The days since 1970 of a date that puts the year first or names its month. A time zone is ignored.
 pub(crate) fn days(text: &str) -> Option<f64> {
+    days_in(text, None)
+}
+
+/// Which of day and month comes first in a date such as `01/02/2024`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Order {
+    DayFirst,
+    MonthFirst,
+}
+
+impl Order {
+    /// The order of a column of dates, if a day above 12 shows it. Failing that, dots mean day first.
+    pub fn of<'a>(texts: impl Iterator<Item = &'a str>) -> Option<Self> {
+        let (mut day_first, mut month_first, mut all_dotted) = (false, false, true);
+        for text in texts {
+            let mut numbers = tokens(text).map(|part| part.parse::<u32>().ok());
+            if let [Some(a @ ..=31), Some(b), Some(1000..)] = [(); 3].map(|()| numbers.next()?) {
+                day_first |= a > 12;
+                month_first |= b > 12;
+                all_dotted &=
+                    text.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with('.');
+            }
+        }
+        match (day_first, month_first) {
+            (true, true) => None,
+            (false, true) => Some(Self::MonthFirst),
+            _ => (day_first || all_dotted).then_some(Self::DayFirst),
+        }
+    }
+}
+
+/// Like [`days`], and with an `order` also for dates of three numbers that end in the year.
+pub(crate) fn days_in(text: &str, order: Option<Order>) -> Option<f64> {
     let parts: Vec<&str> = tokens(text).filter(|&part| part != "T").collect();
     let (year, month, day) = match parts[..] {
         [year, month, day, ..] if year.len() == 4 => {
@@ -81,7 +114,13 @@ pub(crate) fn days(text: &str) -> Option<f64> {
         [day, month, year, ..] if year.len() == 4 && month_named(month).is_some() => {
             (year, month_named(month)?, day)
         }
-        [month, day, year, ..] if year.len() == 4 => (year, month_named(month)?, day),
+        [month, day, year, ..] if year.len() == 4 && month_named(month).is_some() => {
+            (year, month_named(month)?, day)
+        }
+        [first, second, year, ..] if year.len() == 4 => match order? {
+            Order::DayFirst => (year, second.parse().ok()?, first),
+            Order::MonthFirst => (year, first.parse().ok()?, second),
+        },
         _ => return None,
     };
     let date = NaiveDate::from_ymd_opt(year.parse().ok()?, month, day.parse().ok()?)?;

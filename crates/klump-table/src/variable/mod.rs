@@ -198,24 +198,24 @@ impl<'a> Reader<'a, '_> {
     }
 
     pub fn dates(&self, column: &'a Column) -> Result<Variable<'a>> {
-        let mut bad = BadRows::default();
+        let (cells, mut bad) = (self.cells(column)?, BadRows::default());
+        let order = date::Order::of(cells.texts().map(|(_, text)| text));
         let read = |(row, cell): (usize, Cell)| {
             let problem = || {
                 let problem =
-                    "is not a date whose day and month are certain; write it like 2024-01-31";
+                    "is not a date whose day, month and year are certain; write it like 2024-01-31";
                 format!("{} {problem}", quoted(&cell.text()))
             };
             match cell {
                 Cell::Empty => Ok(f64::NAN),
                 Cell::Text(text) if self.is_missing(text) => Ok(f64::NAN),
-                _ => date::days(&cell.text()).map_or_else(
+                _ => date::days_in(&cell.text(), order).map_or_else(
                     || self.reject(&mut bad, row, &column.name, problem).map(|()| f64::NAN),
                     Ok,
                 ),
             }
         };
-        let days: Vec<f64> =
-            self.cells(column)?.iter().enumerate().map(read).collect::<Result<_>>()?;
+        let days: Vec<f64> = cells.iter().enumerate().map(read).collect::<Result<_>>()?;
         let n_missing = days.iter().filter(|day| day.is_nan()).count();
         Ok(Variable { bad, ..Self::variable(column, Values::Dates(days), n_missing) })
     }

@@ -7,14 +7,16 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use klump::catalog::{self, Method};
-use klump::{Fit, Metric, Run};
+use klump::{Metric, Run};
 use klump_table::{Decision, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::error::on_pool;
 use crate::features::Features;
-use crate::job::Job;
+use crate::job::{Job, Solution};
+use crate::pipeline::Nearest;
 use crate::scores::internal_scores;
+use crate::soft::check_is_soft;
 use crate::{AllScores, Clustering, Error, FitOptions, K, NO_CLUSTER, Result, Scores};
 
 /// Methods that compare all pairs of rows take seconds from here on, and run only when named.
@@ -73,7 +75,7 @@ pub struct Contender {
     pub method: &'static str,
     /// The clusters that have rows.
     pub n_clusters: usize,
-    /// The time of its fit alone.
+    /// The time of its fit, without preparing and scoring.
     pub seconds: f64,
     /// The mean of its ranks by silhouette, Calinski-Harabasz and Davies-Bouldin, from 1.
     pub mean_rank: f64,
@@ -94,6 +96,12 @@ pub struct Skipped {
     pub reason: String,
 }
 
+impl Contender {
+    fn agreement(&self) -> f64 {
+        self.scores.external.as_ref().map_or(0.0, |scores| scores.ari)
+    }
+}
+
 impl Default for CompareOptions {
     fn default() -> Self {
         Self { fit: FitOptions::default(), methods: Vec::new(), time_limit: 10.0 }
@@ -111,15 +119,17 @@ pub fn compare(table: &Table, options: &CompareOptions, run: &Run) -> Result<Com
         .ok_or_else(|| {
             klump::Error::Parameter("--time-limit must be more than 0 seconds".into())
         })?;
-    let fit = FitOptions { method: None, params: Default::default(), ..options.fit.clone() };
+    let (method, params, memberships) = Default::default();
+    let fit = FitOptions { method, params, memberships, ..options.fit.clone() };
     on_pool(run, || {
         let table = fit.view_of(table);
         let mut job = Job::new(&table, &fit, None, run)?;
+        // Only now, since the table's usual method need not be soft.
+        job.options.to_mut().memberships = options.fit.memberships;
         let mut features = job.features()?;
         let mut race = || {
-            let (summary, fit) = Race::new(&mut job, &features, time_limit)?.run(&named)?;
+            let (summary, solution) = Race::new(&mut job, &features, time_limit)?.run(&named)?;
             job.options.to_mut().method = Some(summary.ranking[0].method.to_owned());
-            let solution = job.settle(fit, None, &mut features)?;
             Ok(Comparison { summary, best: job.explain(solution, &mut features)? })
         };
         race().map_err(|error| features.explain(error, &table, &job.encoding))
@@ -154,19 +164,19 @@ impl<'a, 'j> Race<'a, 'j> {
         Ok(Self { job, features, metric, n_clusters, time_limit, warnings })
     }
 
-    /// Returns the ranking, and the fit of its first method.
-    fn run(mut self, named: &[&Method]) -> Result<(ComparisonSummary, Fit)> {
+    /// Returns the ranking, and the clusters of its first method.
+    fn run(mut self, named: &[&Method]) -> Result<(ComparisonSummary, Solution)> {
         let is_named = |method: &Method| named.iter().any(|named| named.name == method.name);
         let methods = catalog::methods().iter().filter(|m| named.is_empty() || is_named(m));
         let methods: Vec<&Method> = methods.collect();
-        let (mut ranking, mut skipped, mut fits) = (Vec::new(), Vec::new(), BTreeMap::new());
+        let (mut ranking, mut skipped, mut solutions) = (Vec::new(), Vec::new(), BTreeMap::new());
         for (done, method) in methods.iter().enumerate() {
             self.job.run.report("comparing", done, methods.len(), None);
             let objection = self.objection(method).filter(|_| !is_named(method));
             let reason = match objection.map_or_else(|| self.time(method), |why| Err(why.into())) {
-                Ok((fit, seconds)) => {
-                    ranking.push(self.score(method, &fit, seconds)?);
-                    fits.insert(method.name, fit);
+                Ok((solution, seconds)) => {
+                    ranking.push(self.score(method, &solution, seconds)?);
+                    solutions.insert(method.name, solution);
                     continue;
                 }
                 Err(Unfinished::Cancelled) => return Err(klump::Error::Cancelled.into()),
@@ -180,7 +190,7 @@ impl<'a, 'j> Race<'a, 'j> {
             return Err(table.error(format!("no method gave a result; {method}: {reason}")).into());
         }
         rank(&mut ranking);
-        let best = fits.remove(ranking[0].method).expect("each contender has a fit");
+        let best = solutions.remove(ranking[0].method).expect("each contender has a solution");
         let summary = ComparisonSummary {
             source: table.name().to_owned(),
             n_rows: table.n_rows(),
@@ -210,15 +220,19 @@ impl<'a, 'j> Race<'a, 'j> {
         })
     }
 
-    fn time(&mut self, method: &Method) -> Result<(Fit, f64), Unfinished> {
+    fn time(&mut self, method: &Method) -> Result<(Solution, f64), Unfinished> {
         self.job.options.to_mut().method = Some(method.name.to_owned());
         let (job, limit) = (&*self.job, self.time_limit);
         let attempt = || {
+            if job.options.memberships {
+                check_is_soft(method.name)?;
+            }
             let (algorithm, data) = (job.algorithm(Some(self.n_clusters))?, self.features.data()?);
             let start = Instant::now();
             let fit =
                 algorithm.fit_with(&data, &job.run.unobserved().with_deadline(start + limit))?;
-            Ok((fit, start.elapsed().as_secs_f64()))
+            let solution = job.settle(fit, None, &mut self.features.clone())?;
+            Ok((solution, start.elapsed().as_secs_f64()))
         };
         attempt().map_err(|error| match error {
             Error::Core(klump::Error::Cancelled) => Unfinished::Cancelled,
@@ -229,15 +243,27 @@ impl<'a, 'j> Race<'a, 'j> {
         })
     }
 
-    fn score(&self, method: &'static Method, fit: &Fit, seconds: f64) -> Result<Contender> {
+    fn score(
+        &self,
+        method: &'static Method,
+        solution: &Solution,
+        seconds: f64,
+    ) -> Result<Contender> {
         let Self { job, features, metric, .. } = self;
-        let labels = fit.labels.iter().map(|&label| label as i32).collect();
+        let Solution { fit, model, .. } = solution;
+        // As in a fit, rows with gaps are labelled by the columns that they have.
+        let found = match features.gaps.is_empty() {
+            true => Cow::Borrowed(&fit.labels),
+            false => Cow::Owned(Nearest::of_fit(model, &mut (*features).clone(), job.run)?.labels),
+        };
+        let sizes = klump::count_labels(&found, model.n_clusters());
+        let labels = found.iter().map(|&label| label as i32).collect();
         let (labels, roles) = (features.spread_out(labels, NO_CLUSTER), &job.options.roles);
         let scores = AllScores {
             internal: internal_scores(
                 features,
-                &fit.labels,
-                &fit.sizes,
+                &found,
+                &sizes,
                 *metric,
                 SILHOUETTE_SAMPLE,
                 job.run,
@@ -246,7 +272,7 @@ impl<'a, 'j> Race<'a, 'j> {
         };
         Ok(Contender {
             method: method.name,
-            n_clusters: fit.sizes.iter().filter(|&&size| size > 0).count(),
+            n_clusters: sizes.iter().filter(|&&size| size > 0).count(),
             seconds,
             mean_rank: 0.0,
             scores,
@@ -279,9 +305,8 @@ fn rank(contenders: &mut [Contender]) {
         };
         contender.mean_rank = 1.0 + all.iter().map(beaten).sum::<usize>() as f64 / 3.0;
     }
-    let agreement = |c: &Contender| c.scores.external.as_ref().map_or(0.0, |scores| scores.ari);
     contenders.sort_by(|a, b| {
-        (agreement(b).total_cmp(&agreement(a)))
+        (b.agreement().total_cmp(&a.agreement()))
             .then(a.mean_rank.total_cmp(&b.mean_rank))
             .then(a.seconds.total_cmp(&b.seconds))
     });

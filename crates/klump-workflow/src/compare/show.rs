@@ -21,7 +21,7 @@ impl ComparisonSummary {
             heading(&self.source, self.n_rows, &self.notes),
             vec![decisions(&self.columns, width)],
             vec![self.caption(), ranking],
-            skipped.chain([CAUTION.to_owned()]).collect(),
+            self.tie().into_iter().chain(skipped).chain([CAUTION.to_owned()]).collect(),
         ])
     }
 
@@ -33,6 +33,15 @@ impl ComparisonSummary {
         let first = if self.has_truth() { "adjusted Rand, then " } else { "" };
         let clusters = counted(self.n_clusters, "cluster");
         format!("{clusters}, ranked by {first}the mean rank of three scores, then time")
+    }
+
+    /// Says so if only the time puts the first method first.
+    fn tie(&self) -> Option<String> {
+        let merit = |contender: &Contender| (contender.agreement(), contender.mean_rank);
+        let first = merit(self.ranking.first()?);
+        let n_tied = self.ranking.iter().take_while(|other| merit(other) == first).count();
+        (n_tied > 1)
+            .then(|| format!("The first {n_tied} tie on the scores; only their time orders them."))
     }
 
     fn header(&self) -> Vec<&'static str> {
@@ -92,6 +101,7 @@ impl Comparison {
                         @for row in summary.rows() { tr { @for cell in row { td { (cell) } } } }
                     }
                 }
+                @if let Some(tie) = summary.tie() { p.hint { (tie) } }
                 @for (methods, reason) in summary.skipped_by_reason() {
                     p.hint { "Skipped " (methods) ": " (printable(reason)) }
                 }

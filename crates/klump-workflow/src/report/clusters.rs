@@ -86,7 +86,7 @@ fn card(cluster: &Cluster) -> Markup {
                             tr {
                                 th scope="row" { (name(measure)) }
                                 td.number { b { (value(measure)) } }
-                                td.number { (shown(&measure.overall_shown, 40)) }
+                                td.number { (unbroken(measure, &measure.overall_shown)) }
                             }
                         }
                     }
@@ -128,9 +128,15 @@ fn name(measure: &Measure) -> Markup {
     }
 }
 
+/// One of a measure's values, in which a number stays on one line with its unit.
+fn unbroken(measure: &Measure, value: &str) -> String {
+    let value = shown(value, 40);
+    if measure.level.is_some() { value } else { value.replace(' ', "\u{a0}") }
+}
+
 fn value(measure: &Measure) -> Markup {
     html! {
-        (shown(&measure.shown, 40))
+        (unbroken(measure, &measure.shown))
         @if measure.effect >= SHADES[0] { "\u{a0}▲" }
         @if measure.effect <= -SHADES[0] { "\u{a0}▼" }
     }
@@ -153,7 +159,7 @@ pub(super) fn profiles(summary: &Summary) -> Markup {
             section {
                 h2 { "Profiles" }
                 p.hint {
-                    "Means, or a category's most telling level, with the columns that differ most first. "
+                    "Means, or a category's most telling level (for all rows, its commonest), with the columns that differ most first. "
                     span.high2 { "▲ above" } " and " span.low2 { "▼ below" }
                     " all rows; the deeper the shade, the further."
                 }
@@ -169,7 +175,7 @@ pub(super) fn profiles(summary: &Summary) -> Markup {
                                 tr {
                                     th scope="row" { (name(&summary.overall[column])) }
                                     @for cluster in clusters { (cell(cluster.profile.get(column))) }
-                                    td { (shown(&summary.overall[column].shown, 40)) }
+                                    td { (unbroken(&summary.overall[column], &summary.overall[column].shown)) }
                                 }
                             }
                         }

@@ -112,6 +112,17 @@ fn key_figures(summary: &Summary) -> Markup {
                 div { dt { (name) } dd { (value) } }
             }
         }
+        p.hint {
+            @if summary.silhouette.is_some() {
+                "A silhouette near 1 means clusters far apart, and one near 0 that they run into each other. "
+            }
+            @if choice.is_some_and(|choice| choice.stability.is_some()) {
+                "A stability of 1 means that fresh fits find the same clusters. "
+            }
+            @if choice.is_some_and(|choice| choice.runner_up.is_some()) {
+                "The runner-up is the next best number of clusters."
+            }
+        }
         @if choice.is_some_and(|choice| choice.best_k.is_none()) && summary.n_clusters > 1 {
             p {
                 "The rows do not thin out between groups at any K that was tried. The "

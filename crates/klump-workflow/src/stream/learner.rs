@@ -91,7 +91,10 @@ impl Learner {
         let encoding = self.feed.encoding(&self.scaling.shifts_and_scales());
         let (id, outlier_distances) = (self.feed.id().map(str::to_owned), Vec::new());
         let file = State::KMeans(self.stream).model_file(None, run)?;
-        Ok(Pipeline::new(file, Preparation { encoding, text: None, id, outlier_distances }))
+        Ok(Pipeline::new(
+            file,
+            Preparation { topics: Vec::new(), encoding, text: None, id, outlier_distances },
+        ))
     }
 
     /// Makes sure of centres to label with, in case the last run wrote no labels.
