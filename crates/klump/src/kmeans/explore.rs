@@ -7,7 +7,7 @@
 use klump_kernels::Precision;
 use rand::{RngExt, SeedableRng};
 
-use super::relocate::relocate;
+use super::relocate::{Relocated, relocate};
 use super::schedule::Schedule;
 use crate::engine::plan::Use;
 use crate::engine::{Clusters, Goal, Lloyd, Points, Prepared, Rule, Sampler, Space, parallel};
@@ -16,6 +16,8 @@ use crate::{KMeans, Result, seeding};
 
 /// Errors that differ by less than this share are those of one optimum, found twice.
 const SAME_OPTIMUM: f64 = 1e-4;
+/// Cutting a round group in two gains 0.64 / d of its error, which is below this from three columns.
+const SINGLE_GROUP: f64 = 0.25;
 
 /// The best centres found, and the precision that suits them.
 pub(super) fn explore(
@@ -59,7 +61,7 @@ pub(super) fn explore(
             contenders
                 .extend(parallel::map(run, cycles, others, |_, random| improve(seed(random)?))?);
         }
-        contenders
+        contenders.into_iter().map(|contender| contender.clusters).collect::<Vec<_>>()
     };
     let rule = Rule {
         goal: Goal::Gain(schedule.sample_gain),
@@ -77,14 +79,13 @@ pub(super) fn explore(
     Ok((best(contenders, 1).concat(), precision))
 }
 
-/// Whether two contenders agree, on clusters of like variance. One far above the rest may hold
-/// several groups, and among the many ways to pair those, two can meet in a poor one by chance.
-fn is_settled(contenders: &[Clusters]) -> bool {
+/// Whether two contenders agree, on clusters that look like single groups. Where each holds several,
+/// there are many ways to combine them, and two contenders can meet in a poor one by chance.
+fn is_settled(contenders: &[Relocated]) -> bool {
     let [first, second] = contenders else { return false };
-    let variance = first.error() / first.weights.iter().sum::<f64>();
-    let is_usual = |(error, weight): (&f64, &f64)| *error <= 1.5 * variance * weight;
-    (first.error() - second.error()).abs() <= SAME_OPTIMUM * first.error()
-        && first.errors.iter().zip(&first.weights).all(is_usual)
+    let (error, other) = (first.clusters.error(), second.clusters.error());
+    (error - other).abs() <= SAME_OPTIMUM * error
+        && first.split_gain.max(second.split_gain) < SINGLE_GROUP
 }
 
 /// The means of the `count` contenders with the lowest errors.

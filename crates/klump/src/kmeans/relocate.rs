@@ -23,19 +23,25 @@ pub(crate) struct Breaths {
     pub patience: usize,
 }
 
-/// The best clusters found from `centers`, roughly converged.
+pub(crate) struct Relocated {
+    /// The best found, roughly converged.
+    pub clusters: Clusters,
+    /// The share of the error that went when every cluster was last split; one if none was.
+    pub split_gain: f64,
+}
+
 pub(crate) fn relocate(
     data: &Prepared,
     centers: Vec<f64>,
     breaths: Breaths,
     random: &mut Random,
-) -> Result<Clusters> {
+) -> Result<Relocated> {
     let n_clusters = centers.len() / data.points.n_cols();
     let deepest = (n_clusters - 1).min(data.points.len().saturating_sub(n_clusters));
     let mut depth = (n_clusters / 10).max(3).min(deepest);
     let mut lloyd = Lloyd::loose(data, centers);
     let mut best = lloyd.converge(SETTLE)?.clusters;
-    let mut failures = 0;
+    let (mut failures, mut split_gain) = (0, 1.0);
     // In many dimensions a cluster's error says more about its size than about what a split would
     // gain, so a full breath splits them all. Each kind of breath goes on until it fails.
     let mut full = breaths.most > 1 && (n_clusters <= 64 || data.points.n_cols() >= 16);
@@ -47,7 +53,10 @@ pub(crate) fn relocate(
         let count = if full { deepest } else { depth };
         lloyd.shed_bounds();
         let mut grown = Lloyd::loose(data, split_worst(&lloyd, &best, count, failures > 0, random));
-        grown.converge(Rule { max_iter: 5, ..SETTLE })?;
+        let halves = grown.converge(Rule { max_iter: 5, ..SETTLE })?.clusters;
+        if full {
+            split_gain = 1.0 - halves.error() / best.error();
+        }
         let mut trial = Lloyd::loose(data, drop_least_useful(grown, count)?);
         let clusters = trial.converge(SETTLE)?.clusters;
         let gain = 1.0 - clusters.error() / best.error();
@@ -59,7 +68,7 @@ pub(crate) fn relocate(
             (failures, full) = (failures + 1, !full);
         }
     }
-    Ok(best)
+    Ok(Relocated { clusters: best, split_gain })
 }
 
 /// The means, with the `count` clusters of highest error each replaced by two. To `vary` the

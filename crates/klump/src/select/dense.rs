@@ -88,7 +88,9 @@ impl DenseSweep<'_> {
     fn fresh_fit(&self, data: &Prepared, k: usize, random: &mut Random) -> Result<Vec<u32>> {
         let k = data.points.distinct_rows(k).len();
         let seeds = seeding::seed(data.points, self.fine, Init::PlusPlus, k, random)?;
-        self.probe_labels(relocate(data, seeds, Breaths { most: 8, patience: 1 }, random)?.means)
+        self.probe_labels(
+            relocate(data, seeds, Breaths { most: 8, patience: 1 }, random)?.clusters.means,
+        )
     }
 
     fn probe_labels(&self, centers: Vec<f64>) -> Result<Vec<u32>> {
