@@ -1,6 +1,6 @@
 """Every method, metric and reader on inputs that nothing was tuned to, beside its peer.
 
-    benchmarks/run width [methods|metrics|readers] [NAME...]
+    benchmarks/run width [methods|quality|metrics|readers] [NAME...]
 
 Each call runs with its library's defaults. Prints the tables of docs/width.md.
 """
@@ -18,8 +18,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from klump import _core
+
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
+if "avx512" in _core.instruction_sets():
+    # The OpenBLAS of faiss is too old to recognise new processors.
+    os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
 
 # ruff: noqa: E402
 import numpy as np
@@ -33,11 +38,10 @@ from clocks import (
     timed,
     versus,
 )
-from peers import PEERS, SETTINGS
+from peers import PEERS, SETTINGS, fuzzy
 from sklearn import metrics
 
 import klump
-from klump import _core
 
 # Rows, columns and clusters.
 SHAPES = {"small": (1500, 7, 6), "large": (100_000, 18, 24), "wide": (4000, 384, 12)}
@@ -126,6 +130,30 @@ def race_methods(names: list[str], folder: Path) -> None:
     print_table("Method", columns, interfaces)
 
 
+def race_at_equal_quality(names: list[str], folder: Path) -> None:
+    """The fits in which the peer is quick because it gives up quality."""
+    X, k = rows_for("spherical", "large")
+    unit = X / np.linalg.norm(X, axis=1, keepdims=True)
+
+    def inertia(fit: Any) -> float:
+        lengths = (np.linalg.norm(unit[fit.labels_ == c].sum(0)) for c in range(k))
+        return 2 * (len(X) - float(sum(lengths)))
+
+    peer, theirs = peer_timed(lambda: PEERS["spherical"](k).fit(X))
+    for effort in ("balanced", "fast"):
+        own, fit = timed(lambda: ours("spherical", k).set_params(effort=effort).fit(X))
+        lower = 1 - inertia(fit) / inertia(theirs)
+        print(f"spherical, large, {effort}: {versus(own, peer)}, inertia {lower:.1%} lower")
+
+    X, k = rows_for("fuzzy", "wide")
+    for m in (1.3, 1.1):
+        own, fit = timed(lambda: ours("fuzzy", k).set_params(m=m).fit(X))
+        peer, theirs = peer_timed(lambda: fuzzy(k, m).fit(X))
+        crisp = (fit.predict_proba(X) ** 2).sum(1).mean()
+        print(f"fuzzy, wide, m = {m}: {versus(own, peer)}")
+        print(f"  partition coefficient {crisp:.3f}, against {theirs[6]:.3f}\n")
+
+
 def labelled(name: str, shape: str, factor: int = 1) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Rows, classes and clusters, which agree on half of the rows."""
     X, k = rows_for(name, shape, factor)
@@ -187,7 +215,12 @@ def race_readers(names: list[str], folder: Path) -> None:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     build_stopwatch()
-    parts = {"methods": race_methods, "metrics": race_metrics, "readers": race_readers}
+    parts = {
+        "methods": race_methods,
+        "quality": race_at_equal_quality,
+        "metrics": race_metrics,
+        "readers": race_readers,
+    }
     with tempfile.TemporaryDirectory() as scratch:
         for part in sys.argv[1:2] or parts:
             parts[part](sys.argv[2:], Path(scratch))

@@ -15,8 +15,10 @@ class Faiss:
         import faiss
 
         self.model = faiss.Kmeans(X.shape[1], self.k, spherical=True, min_points_per_centroid=1)
-        self.model.train(X.astype(np.float32))
-        self.predict(X)
+        rows = X.astype(np.float32)
+        faiss.normalize_L2(rows)
+        self.model.train(rows)
+        self.labels_ = self.model.assign(rows)[1]
         return self
 
     def predict(self, X: np.ndarray) -> Any:
@@ -30,10 +32,10 @@ class Call:
         self.fit = fit
 
 
-def fuzzy(k: int) -> Call:
+def fuzzy(k: int, m: float = 1.3) -> Call:
     from skfuzzy import cmeans
 
-    return Call(lambda X: cmeans(X.T, k, 1.3, 1e-4 * len(X) ** 0.5, 30, seed=0))
+    return Call(lambda X: cmeans(X.T, k, m, 1e-4 * len(X) ** 0.5, 30, seed=0))
 
 
 def medoids(k: int) -> Call:
