@@ -10,12 +10,13 @@ from klump import _core
 from klump._request import (
     keyword_errors,
     names_of,
+    output_of,
     refuse_unknown,
     request_of,
     size_of,
     with_keywords,
 )
-from klump._results import Clustering, Names, Reported, Summarised
+from klump._results import Clustering, Names, Path, Reported, Summarised
 from klump._settings import encoded, seed_of, threads_of
 from klump._sources import files_of, input_of
 
@@ -50,6 +51,9 @@ def compare(
     *,
     methods: Names = None,
     time_limit: float = 10.0,
+    labels: Path | None = None,
+    keep: Names = None,
+    distances: bool = False,
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -67,6 +71,8 @@ def compare(
         Run only these, whatever the size of the table.
     time_limit
         The seconds after which a method is stopped and skipped.
+    labels, keep, distances
+        As for `klump.fit`, with the clusters of the best method.
     **options
         Those of `klump.fit` that concern columns, text and reading, such as `truth` and `views`.
     """
@@ -74,12 +80,13 @@ def compare(
     refuse_unknown(request["params"])
     asked = encoded(request | {"methods": names_of(methods), "time_limit": time_limit})
     seed, threads = seed_of(seed, "seed"), threads_of(threads, "threads")
+    inputs = files_of(data, options.get("stop_words"), options.get("user_words"))
+    output = output_of(labels, keep, distances, data, inputs)
     with keyword_errors():
         source = input_of(data, reading, threads)
         summary, text, report, best = _core.compare_table(
-            source, asked, seed, threads, size_of(memory)
+            source, asked, output, seed, threads, size_of(memory)
         )
-    inputs = files_of(data, options.get("stop_words"), options.get("user_words"))
     comparison = Comparison(summary, text, report, Clustering(*best, inputs=inputs))
     comparison._warn()
     return comparison

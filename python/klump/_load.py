@@ -18,7 +18,7 @@ def load(path: str | PathLike[str]) -> Any:
     """
     with open(path, "rb") as file:
         if file.readline(32) == b"klump checkpoint\n":
-            return Pipeline(_core.Pipeline.load(path))
+            return Pipeline._load(path)
     model: Any = _core.Stream.load(path) or _core.Model.load(path)
     if isinstance(model, _core.Model) and model.is_prepared:
         return Pipeline._load(path)

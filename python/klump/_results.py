@@ -138,6 +138,11 @@ class Pipeline:
         """The centres, in prepared units."""
         return self._native.model().centers()
 
+    @property
+    def topics(self) -> list[list[str]]:
+        """For each cluster, the terms that set its text apart; none without text."""
+        return self._native.topics() or [[] for _ in range(self.n_clusters)]
+
     def predict(self, data: Any, **options: Any) -> NDArray[np.int32]:
         """The cluster of each row of `data`. Takes the options of `assign`."""
         return self.assign(data, **options).labels
@@ -250,7 +255,5 @@ class Clustering(_Rows, Pipeline, Reported):
     ) -> None:
         _Rows.__init__(self, rows, summary, text)
         Pipeline.__init__(self, native, inputs)
-        facts = self.to_dict()
-        self.topics: list[list[str]] = [cluster["terms"] for cluster in facts["clusters"]]
-        self.best_k: int | None = (facts["choice"] or {}).get("best_k")
+        self.best_k: int | None = (self.to_dict()["choice"] or {}).get("best_k")
         self._report = report

@@ -78,6 +78,20 @@ def test_one_string_names_a_file_of_words(tmp_path):
         klump.fit(TEXTS, 2, stop_words=str(tmp_path / "absent.txt"))
 
 
+def test_a_saved_model_keeps_its_topics(tmp_path):
+    result = klump.fit(TEXTS, 2)
+    result.save(tmp_path / "m.klump")
+    assert "tea" in terms(result)
+    assert klump.load(tmp_path / "m.klump").topics == result.topics
+    assert klump.fit(TABLE, 2).topics == [[], []]
+
+
+def test_labels_are_written_everywhere(call, tmp_path):
+    labels = call(TABLE, labels=tmp_path / "out.csv", keep="all")
+    written = pd.read_csv(tmp_path / "out.csv")
+    assert (written["x"].tolist(), written["cluster"].tolist()) == (TABLE["x"], labels.tolist())
+
+
 def test_stem_alone_is_english():
     assert "grape" in terms(klump.fit(TEXTS, 2, stem=True))
 

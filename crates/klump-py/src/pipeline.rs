@@ -8,7 +8,7 @@ use klump_workflow::{Labelled, Prediction};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
-use crate::call::{Failure, detached, on_threads, with_memory};
+use crate::call::{Failure, detached, on_threads, parse, with_memory};
 use crate::labels::{Output, Rows, rows};
 use crate::model::Model;
 use crate::table::Input;
@@ -45,6 +45,10 @@ impl Pipeline {
     #[getter]
     fn n_clusters(&self) -> usize {
         self.0.file().model.n_clusters()
+    }
+
+    fn topics(&self) -> Vec<Vec<String>> {
+        self.0.topics().to_vec()
     }
 
     fn model(&self) -> Model {
@@ -92,8 +96,9 @@ impl Pipeline {
         na: Vec<String>,
         threads: Option<usize>,
     ) -> Result<(Bound<'py, PyArray1<f64>>, Vec<String>), Failure> {
-        let (distances, summary) =
-            input.whole(py, on_threads(threads), |table, run| self.0.transform(table, &na, run))?;
+        let (distances, summary) = input.whole(py, parse, on_threads(threads), |table, run| {
+            self.0.transform(table, &na, run)
+        })?;
         Ok((distances.into_pyarray(py), summary.warnings))
     }
 }

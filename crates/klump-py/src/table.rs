@@ -34,6 +34,7 @@ impl Input<'_> {
     pub fn whole<T: Send>(
         self,
         py: Python,
+        options_of: impl FnOnce(&str) -> Result<ReadOptions, Failure>,
         run: Run,
         job: impl FnOnce(&klump_table::Table, &Run) -> klump_workflow::Result<T> + Send,
     ) -> Result<T, Failure> {
@@ -43,7 +44,7 @@ impl Input<'_> {
                 detached(py, run, |run| job(&table.0, run))?
             }
             Self::File(path, reading) => {
-                let reading = parse(&reading)?;
+                let reading = options_of(&reading)?;
                 detached(py, run, |run| job(&files::read(&path, &reading, run)?, run))?
             }
         })

@@ -68,14 +68,19 @@ pub(crate) fn compare_table<'py>(
     py: Python<'py>,
     input: Input,
     options: &str,
+    output: Output,
     seed: u64,
     threads: Option<usize>,
     memory: Option<&str>,
 ) -> Result<(String, String, String, Explained<'py>), Failure> {
     let (options, run) =
         (parse(options)?, with_memory(on_threads(threads).with_seed(seed), memory)?);
-    let comparison =
-        input.whole(py, run, |table, run| klump_workflow::compare(table, &options, run))?;
+    let reading = |json: &str| output.reading(json);
+    let comparison = input.whole(py, reading, run, |table, run| {
+        let comparison = klump_workflow::compare(table, &options, run)?;
+        let Clustering { pipeline, rows, .. } = &comparison.best;
+        output.deliver_whole(table, pipeline, rows, run).map(|()| comparison)
+    })?;
     let (json, text) =
         (serde_json::to_string(&comparison.summary)?, comparison.summary.to_text(TEXT_WIDTH));
     Ok((json, text, comparison.report(), explained(py, comparison.best)?))
