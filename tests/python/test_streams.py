@@ -314,7 +314,15 @@ def test_birch_takes_scikit_learns_forms_of_n_clusters():
     assert adjusted_rand_score(ours.fit(X).labels_, theirs.fit(X).labels_) == 1
     assert not hasattr(klump.Birch(compute_labels=False).fit(X), "labels_")
     with pytest.warns(ConvergenceWarning, match="only 1 subclusters"):
-        klump.Birch(threshold=99).fit(X)
+        klump.Birch(threshold=99).partial_fit(X).predict(X)
+
+
+@pytest.mark.parametrize("factor", [1e-2, 1e-9])
+def test_birch_lowers_a_threshold_that_gives_too_few_subclusters(factor):
+    X, truth = make_blobs(2000, 6, centers=8, random_state=0)
+    with pytest.warns(ConvergenceWarning, match="threshold was lowered"):
+        model = klump.Birch(n_clusters=8).fit(X * factor)
+    assert adjusted_rand_score(truth, model.labels_) == 1
 
 
 def test_birch_keeps_its_radius_far_from_the_origin():

@@ -32,6 +32,10 @@ pub enum Warning {
         limit: usize,
         threshold: String,
     },
+    /// Birch's threshold gave fewer subclusters than clusters, and this one was used.
+    LoweredThreshold {
+        threshold: String,
+    },
     /// There are fewer clusters than were asked for, since too few rows differ.
     FewerClusters {
         found: usize,
@@ -133,6 +137,11 @@ impl fmt::Display for Warning {
                 f,
                 "threshold was raised to {threshold} to keep to {limit} subclusters, since joining \
                  more is slow; give one that suits the units of the data, or scale the data"
+            ),
+            Self::LoweredThreshold { threshold } => write!(
+                f,
+                "threshold was lowered to {threshold}, since it gave fewer subclusters than \
+                 clusters; give one that suits the units of the data"
             ),
             Self::FewSubclusters { found, n_clusters } => write!(
                 f,

@@ -19,6 +19,8 @@ use crate::{Cells, Data, Detail, Details, Error, Model, Result, Run, Warning};
 
 /// A threshold that gives too many subclusters grows by at least this factor.
 const LEAST_RAISE: f64 = 1.05;
+/// A threshold that gives too few falls until there are this many for each cluster.
+const AMPLE: usize = 4;
 
 /// BIRCH: gathers rows into small subclusters in one pass, and joins those by Ward's method. A row
 /// belongs to the cluster of its nearest subcluster.
@@ -164,6 +166,25 @@ impl BirchTree {
             .with("prototypes", Detail::matrix(points, self.n_cols))
             .with("prototype_labels", Detail::list(Cells::Clusters(labels)));
         model_of(&clusters, self.n_cols).shaped(Shape::Prototypes, details)
+    }
+
+    /// If the tree of `all` its rows has fewer subclusters than clusters, builds it again with a
+    /// lower threshold, and says so.
+    pub(super) fn refine(&mut self, all: &Data, run: &Run) -> Result<Option<Warning>> {
+        let (given, n_clusters) = (self.params.threshold, self.params.n_clusters.unwrap_or(0));
+        let mut wanted = n_clusters.min(all.n_rows());
+        while self.n_subclusters < wanted && self.raised == 0.0 {
+            let squares = self.leaves().flat_map(|leaf| leaf.iter().map(|f| f.scatter / f.weight));
+            let threshold = 0.75 * squares.fold(0.0, f64::max).sqrt().min(self.params.threshold);
+            if !(threshold * threshold).is_normal() {
+                break;
+            }
+            *self = Self::empty(Birch { threshold, ..self.params.clone() }, self.n_cols);
+            self.insert(all, run)?;
+            wanted = n_clusters.saturating_mul(AMPLE).min(all.n_rows());
+        }
+        let threshold = format!("{:.2e}", self.params.threshold);
+        Ok((self.params.threshold < given).then_some(Warning::LoweredThreshold { threshold }))
     }
 
     /// Says so if the threshold had to be raised.

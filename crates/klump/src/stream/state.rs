@@ -85,8 +85,12 @@ impl State {
     /// Adds the first rows, and then labels them.
     pub fn fit(&mut self, data: &Data, times: Option<&[f64]>, run: &Run) -> Result<Fit> {
         self.insert(data, times, run)?;
+        let lowered = match self {
+            Self::Birch(tree) => tree.refine(data, run)?,
+            _ => None,
+        };
         let mut fit = Fit::of(self.model(run)?, data, 1, Stop::Converged, run)?;
-        fit.warnings.extend(self.doubt(&fit.model));
+        fit.warnings.extend(self.doubt(&fit.model).or(lowered));
         // Late rows are no surprise within one batch.
         let newest = times.and_then(|times| times.iter().copied().reduce(f64::max));
         fit.warnings.extend(newest.and_then(|time| self.doubt_time(time)));
