@@ -133,7 +133,8 @@ def test_a_memory_map_is_neither_copied_nor_widened(dtype, many_rows, tmp_path):
             return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", status)[1])
         X, (reader, writer), peaks = np.load(sys.argv[1], mmap_mode="r"), os.pipe(), {{}}
         for name in sys.argv[2:]:
-            model = estimator(name, threshold=1000, covariance_type="diag", **{BRIEF})
+            k = 1 if name == "birch" else 3
+            model = estimator(name, k, threshold=1000, covariance_type="diag", **{BRIEF})
             if os.fork() == 0:
                 model.fit(X[:10_000])
                 X.max()
@@ -147,8 +148,9 @@ def test_a_memory_map_is_neither_copied_nor_widened(dtype, many_rows, tmp_path):
     """
     # Beside the input's size: a few numbers per row, and the rounding up to huge pages.
     usual = 1.3 * rows.nbytes + 24 * len(rows) + (4 << 20)
-    # Views start from a scaled float64 copy of a sample, which at this size is all rows.
-    allowed = {name: usual + 8 * rows.size * can(name, "views") for name in METHODS}
+    allowed = dict.fromkeys(METHODS, usual)
+    # It is k-means on a scaled float64 copy, as its page says.
+    allowed["combkm"] += 8 * rows.size
     # Global k-means scores its candidates on a copy of two bytes a cell.
     allowed["global"] += 2 * rows.size
     # All pairs, and the factors of the whole matrix, take more by their nature.

@@ -15,6 +15,8 @@ const WIDEST_PRIOR: f64 = 10.0;
 const LEAST_VARIANCE: f64 = 1e-270;
 /// A start needs no more rows than this, or than 256 to a cluster.
 const START_ROWS: usize = 1 << 16;
+/// Wide rows get a smaller sample, since it is copied as `f64`.
+const START_CELLS: usize = 1 << 19;
 
 /// The views as the user gave them.
 #[derive(Clone, Copy)]
@@ -158,7 +160,8 @@ impl Views {
     /// Centres to start from, in the units of the data. One partition serves all views, so that a
     /// cluster means the same in each.
     pub fn start(&self, job: &Job) -> Result<(Vec<f64>, Vec<Warning>)> {
-        let (size, all) = (START_ROWS.max(256 * job.n_clusters), &job.points);
+        let all = &job.points;
+        let size = START_ROWS.min(START_CELLS / all.n_cols()).max(256 * job.n_clusters).max(8192);
         let sample =
             (all.len() > 2 * size).then(|| Sample::draw(all, size, &mut job.run.random(0)));
         let sample = sample.as_ref().map(|sample| sample.view(all));
