@@ -132,7 +132,9 @@ impl MiniBatchKMeans {
         check_params(self)?;
         let model = match before {
             Some(model) => model.clone(),
-            None if self.is_fitted_whole(batch) => return self.fit_whole(batch, run),
+            None if self.is_fitted_whole(batch) => {
+                return with_counts(self.starter(batch.n_cols()).fit_with(batch, run)?, batch, 1);
+            }
             None => {
                 self.starter(batch.n_cols()).check_start(Metric::Euclidean, batch.n_cols())?;
                 let (size, random) = (self.init_size().min(batch.n_rows()), &mut run.random(0));
