@@ -14,9 +14,9 @@ STOPWATCH = PROJECT / "target/release/examples/stopwatch"
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:
-    """The least milliseconds of up to five calls, or of one that is slow, and a result."""
+    """The least milliseconds of up to five calls, and a result. The first is often cold."""
     times: list[float] = []
-    while len(times) < 5 and sum(times) < 150:
+    while len(times) < 5 and sum(times) < (150 if len(times) > 1 else 1000):
         start = time.perf_counter()
         result = call()
         times.append(1e3 * (time.perf_counter() - start))

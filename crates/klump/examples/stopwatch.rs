@@ -59,14 +59,15 @@ fn read<T, const N: usize>(path: &str, value: fn([u8; N]) -> T) -> std::io::Resu
     Ok(std::fs::read(path)?.as_chunks().0.iter().copied().map(value).collect())
 }
 
-/// Prints the least milliseconds of up to five calls, or of one that is slow.
+/// Prints the least milliseconds of up to five calls. The first is often cold.
 fn timed<T>(call: impl Fn() -> klump::Result<T>) -> klump::Result<T> {
     let mut times = Vec::new();
     loop {
         let start = Instant::now();
         let result = black_box(call()?);
         times.push(start.elapsed());
-        if times.len() == 5 || times.iter().sum::<Duration>() > Duration::from_millis(150) {
+        let patience = Duration::from_millis(if times.len() > 1 { 150 } else { 1000 });
+        if times.len() == 5 || times.iter().sum::<Duration>() > patience {
             println!("{}", 1e3 * times.into_iter().min().unwrap_or_default().as_secs_f64());
             return Ok(result);
         }
