@@ -95,7 +95,7 @@ def test_labels_carry_the_id_or_the_kept_columns(source):
     labels = pd.read_csv("ids.csv", dtype={"order_id": str})
     assert list(labels) == ["row", "order_id", "cluster", "distance"]
     assert list(labels["order_id"]) == ids
-    assert list(labels.index[labels["cluster"].isna()]) == [500]
+    assert list(labels.index[labels["cluster"] == -1]) == [500]
 
     stream("-k 3 --labels kept.tsv --keep formula,cluster", text)
     kept = pd.read_csv("kept.tsv", sep="\t")
@@ -199,7 +199,7 @@ def test_broken_records_are_reported_and_leave_no_trace():
     assert reports[-1]["skipped"] == len(places)
     assert all(f"skipped: standard input, line {place}" in messages for place in places)
     labels = pd.read_csv("labels.csv", index_col="row")
-    assert list(labels.index[labels["cluster"].isna()] + 1) == places
+    assert list(labels.index[labels["cluster"] == -1] + 1) == places
     assert_array_equal(labels.dropna(), pd.read_csv("clean.csv", index_col="row"))
 
 

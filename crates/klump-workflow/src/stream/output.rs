@@ -148,7 +148,7 @@ impl Labels {
         let mut number = itoa::Buffer::new();
         let none = if self.separator.is_some() { "" } else { "null" };
         let (cluster, distance) =
-            found.map_or((none, none), |(c, d)| (whole.format(c), real.format_finite(d)));
+            found.map_or(("-1", none), |(c, d)| (whole.format(c), real.format_finite(d)));
         let [row, cluster, distance] = [number.format(row), cluster, distance].map(str::as_bytes);
         let kept = self.waiting.pop_front().unwrap_or_default();
         let parts: [&[u8]; 8] = match self.separator.as_slice() {
