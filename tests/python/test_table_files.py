@@ -300,12 +300,43 @@ def test_a_workbook_loses_its_footer_with_a_note(tmp_path):
         "name,x\nShell,1\nEni,2\nOMV,8\nTotal Energies,9\n",
         "rating,x\nGood,1\nPoor,2\nGood,8\nAverage,9\n",
         "name,x,y\na,1,1\nb,1,1\nc,2,2\nd,4,4\n",
+        "name,x\nShell,1\nEni,2\nOMV,8\nTotal (France),9\n",
+        "text,x\nno toner,1\nno paper,2\nno login,8\nmy printer is broken again,\n",
         "title\nred pie\nblue team\nred pie\nNote: the team is blue\n",
         "text,x\nit is very late,1\nb,2\nc,8\nNote: it is lost,\n",
     ],
 )
 def test_a_last_row_that_only_resembles_a_footer_stays(tmp_path, content):
     assert len(fit(tmp_path, content).labels) == 4
+
+
+def test_a_last_row_that_adds_up_by_chance_stays(tmp_path):
+    rows = "".join(f"n{row},{int(row % 70 == 0)},{20 + row % 50}\n" for row in range(200))
+    assert len(fit(tmp_path, f"name,claims,age\n{rows}Ann,3,41\n").labels) == 201
+
+
+@pytest.mark.parametrize("end", ["Large blue garden chair,12.5\n", "Star Wars: Andor,1,2,3\n"])
+def test_a_broken_row_with_a_long_name_is_no_remark(tmp_path, end):
+    with pytest.raises(ValueError, match="line 5"):
+        fit(tmp_path, f"name,x,y\na,1,1\nb,2,2\nc,8,8\n{end}Large red garden table,3,4\n")
+
+
+@pytest.mark.parametrize("spelling", ["%m.%d.%Y", "%d/%m/%Y"])
+def test_a_model_keeps_the_order_of_day_and_month(tmp_path, spelling):
+    days = pd.to_datetime(["2024-01-02", "2024-01-12", "2024-11-19", "2024-12-01"])
+    written = list(days.strftime(spelling))
+    klump.fit({"day": written}, 2, columns="day").save(tmp_path / "m.klump")
+    model = klump.load(tmp_path / "m.klump")
+    assert [model.predict({"day": [day]})[0] for day in written] == [0, 0, 1, 1]
+
+
+def test_shares_without_the_format_of_their_column_are_percentages_too(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["rate"], [0.1], [0.9], [0.12], [0.92]]:
+        book.active.append(row)
+    book.active["A2"].number_format = book.active["A3"].number_format = "0%"
+    book.save(tmp_path / "t.xlsx")
+    assert sorted(klump.fit(tmp_path / "t.xlsx", 2, scale="none").centers.ravel()) == [11, 91]
 
 
 def test_long_numbers_that_identify_are_not_quantities(tmp_path):

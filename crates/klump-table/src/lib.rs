@@ -46,6 +46,7 @@ pub use error::{Error, Place, Result};
 pub use matrix::{Elements, Matrix};
 pub use read::{Feed, Format, Kept, Position, ReadOptions, Record, Source, Stop, is_document};
 pub use roles::{Decision, Role, RoleOptions, Roles, Scale};
+pub use spelling::date::Order as DateOrder;
 pub use spelling::number::Decimal;
 pub use survey::Sample;
 pub use table::{Column, Content, Table};

@@ -31,6 +31,7 @@ const MEMORY_SHARE: usize = 12;
 pub(crate) struct Habits {
     pub unit: String,
     pub decimal: Option<Decimal>,
+    pub order: Option<crate::DateOrder>,
     pub kind: Kind,
     /// The length of its lists.
     pub width: Option<usize>,

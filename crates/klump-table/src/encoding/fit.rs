@@ -43,7 +43,8 @@ impl Encoding {
             };
             let how =
                 if factor == 1.0 { how } else { format!("{how}, weight {}", rounded(factor)) };
-            (Feature { column: variable.name.clone(), position, transform }, how)
+            let (column, date_order) = (variable.name.clone(), variable.order);
+            (Feature { column, position, transform, date_order }, how)
         };
         let (features, hows): (Vec<_>, Vec<_>) =
             roles.variables.par_iter().zip(&roles.sources).map(fit_one).unzip();

@@ -15,7 +15,7 @@ pub use census::{Census, Findings, Unseen};
 pub use reread::Reading;
 pub use rescale::Spread;
 
-use crate::{Error, Result};
+use crate::{DateOrder, Error, Result};
 
 /// How many of a column's categories get a dimension, unless the user asked for the column.
 pub(crate) const USUAL_LEVELS: usize = 50;
@@ -44,6 +44,9 @@ pub struct Feature {
     pub position: usize,
     /// How its values become numbers.
     pub transform: Transform,
+    /// The order of day and month in the training data, if its dates needed one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub date_order: Option<DateOrder>,
 }
 
 /// How a column's values become dimensions.
@@ -149,7 +152,12 @@ impl Encoding {
         let features: Vec<_> = columns
             .into_iter()
             .enumerate()
-            .map(|(position, (column, transform))| Feature { column, position, transform })
+            .map(|(position, (column, transform))| Feature {
+                column,
+                position,
+                transform,
+                date_order: None,
+            })
             .collect();
         Self { n_columns: features.len(), features, na: Vec::new(), has_names: names.is_some() }
     }

@@ -89,7 +89,7 @@ impl Encoding {
         positions: &[usize],
     ) -> Result<Vec<Variable<'a>>> {
         let read = |(feature, &position): (&Feature, &usize)| {
-            read_column(&reader.table.columns[position], &feature.transform, reader)
+            read_column(&reader.table.columns[position], feature, reader)
         };
         self.features.par_iter().zip(positions).map(read).collect::<Vec<_>>().into_iter().collect()
     }
@@ -97,12 +97,12 @@ impl Encoding {
 
 fn read_column<'a>(
     column: &'a Column,
-    transform: &Transform,
+    feature: &Feature,
     reader: &Reader<'a, '_>,
 ) -> Result<Variable<'a>> {
     let mismatch = |problem: String| Err(reader.table.error(problem).in_column(&column.name));
-    match transform {
-        Transform::Number { date: true, .. } => reader.dates(column),
+    match &feature.transform {
+        Transform::Number { date: true, .. } => reader.dates(column, feature.date_order),
         Transform::Number { .. } => reader.numbers(column),
         Transform::Category { .. } => reader.categories(column),
         Transform::Vector { width, .. } => match reader.vectors(column)? {

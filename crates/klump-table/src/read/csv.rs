@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::blocks::{BLOCK_BYTES, Block, Blocks};
 use super::fields::{Fields, after_last_record};
 use super::layout::{self, Layout, PREVIEW_ROWS, Row};
-use super::records::Parser;
+use super::records::{Extent, Parser};
 use super::source::{Part, Parts};
 use super::waves::{in_waves, usual_len};
 use super::{ReadOptions, Stream, no_rows};
@@ -21,7 +21,7 @@ pub(super) fn read(stream: Stream<'_>, options: &ReadOptions) -> Result<Table> {
         options.check_size(all.bytes() as u64)
     };
     in_waves(blocks, usual_len(), |block| parser.parse(block), collect)?;
-    let mut table = parser.table(all, true)?;
+    let mut table = parser.table(all, Extent::Whole)?;
     layout::drop_spacers(&mut table);
     table.notes.extend(table.spacing.notes());
     Ok(table)
@@ -35,8 +35,9 @@ pub(super) fn parts<'a>(
     let (parser, blocks) = open(stream, options, block_bytes)?;
     let parser = Arc::new(parser);
     let part = move |block: Block| -> Part {
-        let (parser, is_last) = (parser.clone(), block.is_last);
-        Box::new(move || parser.table(parser.parse(block)?, is_last))
+        let parser = parser.clone();
+        let extent = if block.is_last { Extent::LastBlock } else { Extent::Block };
+        Box::new(move || parser.table(parser.parse(block)?, extent))
     };
     Ok(Box::new(blocks.map(move |block| block.map(&part))))
 }

@@ -77,7 +77,9 @@ fn is_spelled(word: &str) -> bool {
 
 /// Whether `text` is one of `labels`, perhaps with a count, as in `Total (344 rows)`.
 fn is_labelled(text: &str, labels: &[&str]) -> bool {
-    category_key(text).split([':', '(']).next().is_some_and(|label| labels.contains(&label.trim()))
+    let key = category_key(text);
+    let (label, rest) = key.split_once([':', '(']).unwrap_or((&key, ""));
+    labels.contains(&label.trim()) && rest.trim().chars().next().is_none_or(|c| c.is_ascii_digit())
 }
 
 fn remarks_note(place: Place, first: &str, n_lines: usize) -> String {
@@ -107,9 +109,11 @@ pub(super) fn loose_remarks(
             continue;
         }
         let wording = Wording::of(start);
+        // With further fields, anything less may be a broken record, or a sound one after it.
         let fits = match first {
-            None => wording > Wording::Value && wording >= Wording::needed_below(above, n_rows),
-            Some(_) => wording > Wording::Value || (is_alone && is_spelled(start)),
+            _ if wording == Wording::Remark => true,
+            None => is_alone && wording >= Wording::needed_below(above, n_rows),
+            Some(_) => is_alone && is_spelled(start),
         };
         n_lines += 1;
         if !fits || n_lines > MAX_LINES {
@@ -123,12 +127,15 @@ pub(super) fn loose_remarks(
 }
 
 /// Removes the blank rows, remarks, totals and averages that end a table, with a note for each.
-pub(super) fn remove(table: &mut Table) {
+/// Only a table that `is_whole` can show that a row holds its sums.
+pub(super) fn remove(table: &mut Table, is_whole: bool) {
     let n_notes = table.notes.len();
     loop {
         let last = (0..table.n_rows()).rfind(|&row| !table.is_blank(row));
         truncate(table, last.map_or(0, |last| last + 1));
-        let Some((first, note)) = remarks(table).or_else(|| summary(table)) else { return };
+        let Some((first, note)) = remarks(table).or_else(|| summary(table, is_whole)) else {
+            return;
+        };
         table.notes.insert(n_notes, note);
         truncate(table, first);
     }
@@ -152,7 +159,13 @@ fn remarks(table: &Table) -> Option<(usize, String)> {
         }
     };
     let rows = (MIN_ROWS..table.n_rows()).rev().filter(|&row| !table.is_blank(row));
-    let remarks: Vec<_> = rows.map_while(lone).take(MAX_LINES).collect();
+    let mut remarks: Vec<_> = rows.map_while(lone).take(MAX_LINES).collect();
+    // In a column of text, mere prose may be a record whose other cells are empty.
+    let opens = |&(row, cells, text): &(usize, &Cells, &str)| {
+        let mut above = (row.saturating_sub(WITNESS_ROWS)..row).map(|row| cells.get(row));
+        Wording::of(text) == Wording::Remark || !above.any(|cell| matches!(cell, Cell::Text(_)))
+    };
+    remarks.truncate(remarks.iter().rposition(opens)? + 1);
     let &(first, cells, text) = remarks.last()?;
     // Where the data has rows of one text too, as a list of titles does, this is one more.
     let above = (0..first).rfind(|&row| !table.is_blank(row))?;
@@ -167,7 +180,7 @@ fn remarks(table: &Table) -> Option<(usize, String)> {
 }
 
 /// The last row and the note about it, if it is a total or an average.
-fn summary(table: &Table) -> Option<(usize, String)> {
+fn summary(table: &Table, is_whole: bool) -> Option<(usize, String)> {
     let last = table.n_rows().checked_sub(1).filter(|&last| last >= MIN_ROWS)?;
     let calls_itself = |row: usize, labels: &[&str]| match filled(table, row).next() {
         // A label that other rows share is a category.
@@ -176,7 +189,7 @@ fn summary(table: &Table) -> Option<(usize, String)> {
         }
         _ => false,
     };
-    let kind = if calls_itself(last, &TOTALS) || adds_up(table, last) {
+    let kind = if calls_itself(last, &TOTALS) || is_whole && adds_up(table, last) {
         "a total"
     } else if calls_itself(last, &AVERAGES)
         && (calls_itself(last - 1, &TOTALS) || averages(table, last))
@@ -199,7 +212,7 @@ fn numbers(
     })
 }
 
-/// Whether at least half of a row's numbers are the sums of their columns, whatever it calls itself.
+/// Whether most of a row's numbers are the sums of their columns, whatever it calls itself.
 fn adds_up(table: &Table, row: usize) -> bool {
     /// Among fewer numbers, one may be the sum of the others by chance.
     const ENOUGH: usize = 8;
@@ -211,8 +224,9 @@ fn adds_up(table: &Table, row: usize) -> bool {
                 && *last != 0.0
                 && (above.clone().sum::<f64>() - last).abs() <= 1e-4 * last.abs()
         });
-    let n_sums = is_sum.count();
-    n_sums * row >= ENOUGH && 2 * n_sums >= n_numbers
+    let addends: Vec<usize> =
+        is_sum.map(|(_, above)| above.filter(|&x| x != 0.0).count()).collect();
+    addends.iter().sum::<usize>() >= ENOUGH && 2 * addends.len() > n_numbers
 }
 
 /// Whether most of a row's numbers are the means of their columns. "Average" is a rating too.

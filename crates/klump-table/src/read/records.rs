@@ -20,6 +20,14 @@ pub(super) struct Parser {
     pub notes: Vec<String>,
 }
 
+/// How much of a file some rows are, which decides whether a footer may close them.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Extent {
+    Block,
+    LastBlock,
+    Whole,
+}
+
 pub(super) struct Rows {
     len: usize,
     cells: Vec<Cells>,
@@ -103,8 +111,8 @@ impl Parser {
         }
     }
 
-    /// `is_end` says whether the rows end the file, so that a footer may close them.
-    pub fn table(&self, rows: Rows, is_end: bool) -> Result<Table> {
+    pub fn table(&self, rows: Rows, extent: Extent) -> Result<Table> {
+        let is_end = extent != Extent::Block;
         let columns = self.names.iter().zip(rows.cells).zip(rows.spellings);
         let columns = columns.map(|((name, cells), spelling)| Column {
             original: spelling.map(Original::Spelled),
@@ -119,7 +127,7 @@ impl Parser {
             ..Table::new("", columns.collect())?
         };
         if is_end {
-            footer::remove(&mut table);
+            footer::remove(&mut table, extent == Extent::Whole);
             table.notes.extend(rows.remarks);
         }
         let is_row = |row: usize| row < table.n_rows();

@@ -9,7 +9,7 @@ use super::{ReadOptions, damaged, footer};
 use crate::spelling::number::point_may_group;
 use crate::spelling::quoted;
 use crate::table::Lines;
-use crate::{Cell, Cells, Column, Error, Result, Table, limits};
+use crate::{Cell, Cells, Column, Content, Error, Result, Table, limits};
 
 const KIND: &str = "workbook";
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
@@ -86,6 +86,19 @@ fn as_percent(share: f64) -> String {
     // A fourth decimal tells 7.125 from thousands.
     let padding = if point_may_group(digits.as_bytes()) { "0" } else { "" };
     format!("{digits}{padding}%")
+}
+
+/// Rows that were added below percentages often lack their format, and hold bare shares.
+fn unify_percentages(cells: &mut Cells) {
+    let are_shares = cells.numbers().iter().all(|number| number.is_nan() || number.abs() <= 1.0);
+    if are_shares && cells.texts().any(|(_, text)| text.ends_with('%')) {
+        let mut unified = Cells::default();
+        cells.iter().for_each(|cell| match cell {
+            Cell::Number(share) => unified.push(Cell::Text(&as_percent(share))),
+            cell => unified.push(cell),
+        });
+        *cells = unified;
+    }
 }
 
 /// The filled cells of a sheet, row by row.
@@ -192,7 +205,12 @@ impl Sheet {
         };
         let mut table =
             Table { lines, notes, ..Table::new("", columns.filter(is_real).collect())? };
-        footer::remove(&mut table);
+        footer::remove(&mut table, true);
+        for column in &mut table.columns {
+            if let Content::Cells(cells) = &mut column.content {
+                unify_percentages(cells);
+            }
+        }
         Ok(table)
     }
 }

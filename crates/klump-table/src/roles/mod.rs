@@ -290,7 +290,7 @@ fn settle<'a>(
         Role::Numeric => reader.numbers(column)?,
         Role::Category => reader.categories(column)?,
         Role::Vector => reader.vectors(column)?,
-        Role::Date if is_listed => reader.dates(column)?,
+        Role::Date if is_listed => reader.dates(column, None)?,
         _ => return Ok((guess, None)),
     };
     let varies = |numbers: &[f64]| {

@@ -77,29 +77,32 @@ pub(crate) fn days(text: &str) -> Option<f64> {
 }
 
 /// Which of day and month comes first in a date such as `01/02/2024`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Order {
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    /// `31/01/2024`
     DayFirst,
+    /// `01/31/2024`
     MonthFirst,
 }
 
 impl Order {
     /// The order of a column of dates, if a day above 12 shows it. Failing that, dots mean day first.
-    pub fn of<'a>(texts: impl Iterator<Item = &'a str>) -> Option<Self> {
-        let (mut day_first, mut month_first, mut all_dotted) = (false, false, true);
+    pub(crate) fn of<'a>(texts: impl Iterator<Item = &'a str>) -> Option<Self> {
+        let (mut day_first, mut month_first, mut all_dotted) = (false, false, None);
         for text in texts {
             let mut numbers = tokens(text).map(|part| part.parse::<u32>().ok());
             if let [Some(a @ ..=31), Some(b), Some(1000..)] = [(); 3].map(|()| numbers.next()?) {
                 day_first |= a > 12;
                 month_first |= b > 12;
-                all_dotted &=
+                *all_dotted.get_or_insert(true) &=
                     text.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with('.');
             }
         }
         match (day_first, month_first) {
             (true, true) => None,
             (false, true) => Some(Self::MonthFirst),
-            _ => (day_first || all_dotted).then_some(Self::DayFirst),
+            _ => (day_first || all_dotted == Some(true)).then_some(Self::DayFirst),
         }
     }
 }

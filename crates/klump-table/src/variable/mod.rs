@@ -10,7 +10,9 @@ use std::sync::Arc;
 use crate::spelling::{date, means_no_number, quoted};
 use crate::survey::Habits;
 use crate::write::Kind;
-use crate::{BadRows, Cell, Cells, Column, Content, Decimal, Matrix, Place, Result, Table, Tally};
+use crate::{
+    BadRows, Cell, Cells, Column, Content, DateOrder, Decimal, Matrix, Place, Result, Table, Tally,
+};
 pub use categories::Categories;
 pub(crate) use numbers::unreadable_warning;
 pub(crate) use vectors::parse_list;
@@ -60,6 +62,8 @@ pub struct Variable<'a> {
     pub(crate) unreadable: Tally<(Place, String)>,
     /// The decimal mark, if any cell shows or needs one.
     pub(crate) decimal: Option<Decimal>,
+    /// The order of day and month, if its dates need one.
+    pub(crate) order: Option<DateOrder>,
     /// The warning about a decimal mark that had to be assumed.
     pub(crate) doubt: Option<String>,
     /// The rows whose value cannot be used.
@@ -85,8 +89,8 @@ impl Variable<'_> {
             Values::Categories(categories) => Values::Categories(categories),
             Values::Vectors { matrix, missing } => Values::Vectors { matrix, missing },
         };
-        let Self { name, unit, n_missing, unreadable, decimal, doubt, bad, .. } = self;
-        Variable { name, unit, values, n_missing, unreadable, decimal, doubt, bad }
+        let Self { name, unit, n_missing, unreadable, decimal, order, doubt, bad, .. } = self;
+        Variable { name, unit, values, n_missing, unreadable, decimal, order, doubt, bad }
     }
 
     fn empty_rows(&mut self, rows: &[usize]) {
@@ -161,6 +165,7 @@ impl<'a> Reader<'a, '_> {
             n_missing,
             unreadable: Tally::default(),
             decimal: None,
+            order: None,
             doubt: None,
             bad: BadRows::default(),
         }
@@ -194,17 +199,26 @@ impl<'a> Reader<'a, '_> {
             Content::Cells(cells) => usual_length(cells),
             Content::Vectors(matrix) => Some(matrix.width),
         };
-        Habits { unit, decimal, kind, width }
+        Habits { unit, decimal, order: column.cells().and_then(order_of), kind, width }
     }
 
-    pub fn dates(&self, column: &'a Column) -> Result<Variable<'a>> {
+    /// A few rows cannot be trusted to show the order of day and month, so that of the whole file
+    /// or of the training data, if `known`, goes first.
+    pub fn dates(&self, column: &'a Column, known: Option<DateOrder>) -> Result<Variable<'a>> {
         let (cells, mut bad) = (self.cells(column)?, BadRows::default());
-        let order = date::Order::of(cells.texts().map(|(_, text)| text));
+        let habit = column.habits.as_ref().and_then(|habits| habits.order);
+        let order = known.or(habit).or_else(|| order_of(cells));
         let read = |(row, cell): (usize, Cell)| {
             let problem = || {
-                let problem =
-                    "is not a date whose day, month and year are certain; write it like 2024-01-31";
-                format!("{} {problem}", quoted(&cell.text()))
+                let problem = match order {
+                    Some(DateOrder::DayFirst) => "with its day first, as the others are",
+                    Some(DateOrder::MonthFirst) => "with its month first, as the others are",
+                    None => "whose day, month and year are certain",
+                };
+                format!(
+                    "{} is not a date {problem}; write it like 2024-01-31",
+                    quoted(&cell.text())
+                )
             };
             match cell {
                 Cell::Empty => Ok(f64::NAN),
@@ -217,6 +231,10 @@ impl<'a> Reader<'a, '_> {
         };
         let days: Vec<f64> = cells.iter().enumerate().map(read).collect::<Result<_>>()?;
         let n_missing = days.iter().filter(|day| day.is_nan()).count();
-        Ok(Variable { bad, ..Self::variable(column, Values::Dates(days), n_missing) })
+        Ok(Variable { bad, order, ..Self::variable(column, Values::Dates(days), n_missing) })
     }
+}
+
+fn order_of(cells: &Cells) -> Option<DateOrder> {
+    DateOrder::of(cells.texts().map(|(_, text)| text))
 }

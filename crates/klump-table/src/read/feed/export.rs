@@ -134,7 +134,7 @@ impl Feed {
                 }
                 _ => return None,
             };
-            Some(Feature { column: column.name.clone(), position, transform })
+            Some(Feature { column: column.name.clone(), position, transform, date_order: None })
         });
         Encoding {
             features: features.collect(),
