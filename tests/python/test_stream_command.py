@@ -111,6 +111,8 @@ def test_labels_carry_the_id_or_the_kept_columns(source):
 def test_the_kept_columns_cannot_change_within_a_file():
     stream(RESUMABLE)
     assert "--keep id, which is now x" in stream(RESUMABLE + " --keep x", status=1)[1]
+    respelled = RESUMABLE.replace("labels.csv", "./labels.csv")
+    assert "--keep id, which is now x" in stream(respelled + " --keep x", status=1)[1]
     stream(RESUMABLE.replace("labels.csv", "other.csv") + " --keep x")
 
 

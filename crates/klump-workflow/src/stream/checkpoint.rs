@@ -186,11 +186,16 @@ impl StateFile {
             };
         let wanted = options.settings();
         // The kept columns matter only while one file of labels is continued.
-        let labels = options.labels.as_ref().map(|path| path.display().to_string());
-        let continues_labels = saved
-            .outputs
-            .iter()
-            .any(|(name, mark)| Some(name) == labels.as_ref() && mark.offset > 0);
+        let labels = options.labels.as_ref().filter(|path| path.is_file());
+        let continues_labels = labels.and_then(|path| File::open(path).ok()).is_some_and(|file| {
+            saved
+                .outputs
+                .iter()
+                .any(|(_, mark)| mark.offset > 0 && mark.seek(&file).unwrap_or(false))
+        });
+        if let Some(settings) = saved.settings.as_object_mut() {
+            settings.entry("--keep").or_insert("none".into());
+        }
         let flags = saved.settings.as_object().into_iter().flatten();
         let mut flags = flags.filter(|(flag, _)| *flag != "--keep" || continues_labels);
         if let Some((flag, old)) =
