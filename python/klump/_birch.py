@@ -37,8 +37,11 @@ class BirchEstimator(StreamEstimator):
     ) -> Self:
         """Build a new tree from the rows of X."""
         self._unlabelled = None
-        if self.compute_labels and not self._has_clusterer():
-            return super().fit(X, sample_weight=sample_weight)
+        if not self._has_clusterer():
+            super().fit(X, sample_weight=sample_weight)
+            if not self.compute_labels:
+                del self.labels_
+            return self
         self._stream = None
         self.__dict__.pop("_model", None)
         self.partial_fit(X, sample_weight=sample_weight)._current_model()
@@ -94,14 +97,19 @@ class BirchEstimator(StreamEstimator):
 
     def __getattr__(self, name: str) -> Any:
         # Joining the subclusters after every batch would cost far more than taking its rows.
-        if name == "labels_" and self._unlabelled is not None:
+        if name == "labels_" and self._can_label():
             return self._labels_of(self._current_model(), self._unlabelled)
         return object.__getattribute__(self, name)
 
     def __getstate__(self) -> dict[str, Any]:
         # A pickle holds the labels of the last batch, and not its rows.
-        labels = {} if self._unlabelled is None else {"labels_": self.labels_, "_unlabelled": None}
-        return super().__getstate__() | labels
+        labels = {"labels_": self.labels_} if self._can_label() else {}
+        return super().__getstate__() | labels | {"_unlabelled": None}
+
+    def _can_label(self) -> bool:
+        if self._unlabelled is None:
+            return False
+        return bool(self.n_samples_seen_ >= (self._params()["n_clusters"] or 1))
 
     def _labels_of(self, model: _core.Model, rows: Any) -> NDArray[Any]:
         labels = model.predict(native(rows), threads_of(self.n_threads))

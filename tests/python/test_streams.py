@@ -321,8 +321,18 @@ def test_birch_takes_scikit_learns_forms_of_n_clusters():
 def test_birch_lowers_a_threshold_that_gives_too_few_subclusters(factor):
     X, truth = make_blobs(2000, 6, centers=8, random_state=0)
     with pytest.warns(ConvergenceWarning, match="threshold was lowered"):
-        model = klump.Birch(n_clusters=8).fit(X * factor)
-    assert adjusted_rand_score(truth, model.labels_) == 1
+        model = klump.Birch(n_clusters=8, compute_labels=False).fit(X * factor)
+    assert adjusted_rand_score(truth, model.predict(X * factor)) == 1
+    copy = pickle.loads(pickle.dumps(model))
+    with pytest.warns(ConvergenceWarning, match="threshold was lowered"):
+        later = [each.partial_fit(X * factor + 1).subcluster_centers_ for each in (model, copy)]
+    assert_array_equal(*later)
+
+
+def test_birch_is_pickled_before_it_has_a_row_for_each_cluster():
+    model = pickle.loads(pickle.dumps(klump.Birch(n_clusters=3).partial_fit([[0.0], [5.0]])))
+    assert not hasattr(model, "labels_")
+    assert len(set(model.partial_fit([[9.0]]).predict([[0.0], [5.0], [9.0]]))) == 3
 
 
 def test_birch_keeps_its_radius_far_from_the_origin():

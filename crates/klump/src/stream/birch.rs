@@ -1,5 +1,6 @@
 //! BIRCH (Zhang, Ramakrishnan and Livny, 1996), with scikit-learn's rules for the tree.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use garde::Validate;
@@ -71,8 +72,8 @@ pub struct BirchTree {
     pub(super) nodes: Vec<Node>,
     pub(super) root: usize,
     pub(super) n_subclusters: usize,
-    /// The threshold that kept the subclusters within their limit; zero if none was needed.
-    pub(super) raised: f64,
+    /// The threshold in use, if the given one made too many or too few subclusters; otherwise zero.
+    pub(super) adjusted: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -93,7 +94,7 @@ impl BirchTree {
             nodes: vec![leaf],
             root: 0,
             n_subclusters: 0,
-            raised: 0.0,
+            adjusted: 0.0,
         }
     }
 
@@ -169,30 +170,40 @@ impl BirchTree {
     }
 
     /// If the tree of `all` its rows has fewer subclusters than clusters, builds it again with a
-    /// lower threshold, and says so.
-    pub(super) fn refine(&mut self, all: &Data, run: &Run) -> Result<Option<Warning>> {
-        let (given, n_clusters) = (self.params.threshold, self.params.n_clusters.unwrap_or(0));
-        let mut wanted = n_clusters.min(all.n_rows());
-        while self.n_subclusters < wanted && self.raised == 0.0 {
+    /// lower threshold.
+    pub(super) fn refine(&mut self, all: &Data, run: &Run) -> Result<()> {
+        let n_clusters = self.params.n_clusters.unwrap_or(0);
+        let (mut wanted, mut lowest) = (n_clusters.min(all.n_rows()), self.params.threshold);
+        // A threshold that had to be raised again is as low as the limit allows.
+        while self.n_subclusters < wanted && self.threshold() == lowest {
             let squares = self.leaves().flat_map(|leaf| leaf.iter().map(|f| f.scatter / f.weight));
-            let threshold = 0.75 * squares.fold(0.0, f64::max).sqrt().min(self.params.threshold);
-            if !(threshold * threshold).is_normal() {
+            lowest = 0.75 * squares.fold(0.0, f64::max).sqrt().min(lowest);
+            if !(lowest * lowest).is_normal() {
                 break;
             }
-            *self = Self::empty(Birch { threshold, ..self.params.clone() }, self.n_cols);
+            *self = Self { adjusted: lowest, ..Self::empty(self.params.clone(), self.n_cols) };
             self.insert(all, run)?;
             wanted = n_clusters.saturating_mul(AMPLE).min(all.n_rows());
         }
-        let threshold = format!("{:.2e}", self.params.threshold);
-        Ok((self.params.threshold < given).then_some(Warning::LoweredThreshold { threshold }))
+        Ok(())
     }
 
-    /// Says so if the threshold had to be raised.
+    /// Takes new parameters. A new threshold replaces any that was adjusted.
+    pub(super) fn configure(&mut self, params: Birch) {
+        if params.threshold != self.params.threshold {
+            self.adjusted = 0.0;
+        }
+        self.params = params;
+    }
+
+    /// Says so if the threshold had to be adjusted.
     pub(super) fn doubt(&self) -> Option<Warning> {
-        (self.raised > self.params.threshold).then(|| Warning::RaisedThreshold {
-            limit: self.limit(),
-            threshold: format!("{:.2e}", self.raised),
-        })
+        let threshold = format!("{:.2e}", self.adjusted);
+        match self.threshold().total_cmp(&self.params.threshold) {
+            Ordering::Greater => Some(Warning::RaisedThreshold { limit: self.limit(), threshold }),
+            Ordering::Less => Some(Warning::LoweredThreshold { threshold }),
+            Ordering::Equal => None,
+        }
     }
 
     pub(super) fn leaves(&self) -> impl Iterator<Item = &Features> {
@@ -201,7 +212,7 @@ impl BirchTree {
     }
 
     fn threshold(&self) -> f64 {
-        self.params.threshold.max(self.raised)
+        if self.adjusted > 0.0 { self.adjusted } else { self.params.threshold }
     }
 
     /// The most subclusters. Where they are not joined they are the answer, and have no limit.
@@ -215,9 +226,9 @@ impl BirchTree {
     fn condense(&mut self, run: &Run) -> Result<()> {
         let (isa, mut path) = (run.isa()?, Vec::new());
         while self.n_subclusters > self.limit() / 4 * 3 {
-            let raised = self.usual_union(isa).max(LEAST_RAISE * self.threshold());
+            let adjusted = self.usual_union(isa).max(LEAST_RAISE * self.threshold());
             let empty = Self::empty(self.params.clone(), self.n_cols);
-            let mut tree = Self { n_rows: self.n_rows, raised, ..empty };
+            let mut tree = Self { n_rows: self.n_rows, adjusted, ..empty };
             for leaf in self.leaves() {
                 run.check()?;
                 for Feature { weight, mean, scatter } in leaf.iter() {

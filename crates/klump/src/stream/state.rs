@@ -52,7 +52,7 @@ impl State {
     pub fn configure(&mut self, params: Value) -> Result<()> {
         let (method, old) = self.method();
         match (Self::start(method, params, self.shape().1, 0)?, self) {
-            (Self::Birch(new), Self::Birch(tree)) => tree.params = new.params,
+            (Self::Birch(new), Self::Birch(tree)) => tree.configure(new.params),
             (new, _) if new.method().1 == old => {}
             _ => {
                 return Err(Error::Parameter(format!(
@@ -85,12 +85,11 @@ impl State {
     /// Adds the first rows, and then labels them.
     pub fn fit(&mut self, data: &Data, times: Option<&[f64]>, run: &Run) -> Result<Fit> {
         self.insert(data, times, run)?;
-        let lowered = match self {
-            Self::Birch(tree) => tree.refine(data, run)?,
-            _ => None,
-        };
+        if let Self::Birch(tree) = self {
+            tree.refine(data, run)?;
+        }
         let mut fit = Fit::of(self.model(run)?, data, 1, Stop::Converged, run)?;
-        fit.warnings.extend(self.doubt(&fit.model).or(lowered));
+        fit.warnings.extend(self.doubt(&fit.model));
         // Late rows are no surprise within one batch.
         let newest = times.and_then(|times| times.iter().copied().reduce(f64::max));
         fit.warnings.extend(newest.and_then(|time| self.doubt_time(time)));
@@ -111,7 +110,7 @@ impl State {
         if let Self::Birch(tree) = self {
             let (found, n_clusters) = (model.n_clusters(), tree.params.n_clusters?);
             let too_few = Warning::FewSubclusters { found, n_clusters };
-            return tree.doubt().or((found < n_clusters).then_some(too_few));
+            return (found < n_clusters).then_some(too_few).or_else(|| tree.doubt());
         }
         let weights = model.details().reals("cluster_weights").ok()?;
         let (distinct, n_clusters) = (weights.iter().filter(|&&w| w > 0.0).count(), weights.len());

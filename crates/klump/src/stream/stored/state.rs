@@ -34,8 +34,8 @@ enum Body<'a> {
     Birch(StoredBirch<'a>),
     CluStream(StoredCluStream<'a>),
     HoldingKMeans(StoredKMeans<'a>, StoredHeld),
-    /// With the threshold that it has been raised to.
-    RaisedBirch(StoredBirch<'a>, f64),
+    /// With the threshold that replaced the given one.
+    AdjustedBirch(StoredBirch<'a>, f64),
     /// With the time of each row that is held.
     HoldingCluStream(StoredCluStream<'a>, Vec<(f64, StoredFeature<'a>)>),
 }
@@ -259,8 +259,8 @@ impl State {
                 Some(held) => Body::HoldingKMeans(StoredKMeans::of(stream), held),
                 None => Body::KMeans(StoredKMeans::of(stream)),
             },
-            Self::Birch(tree) if tree.raised > 0.0 => {
-                Body::RaisedBirch(StoredBirch::of(tree), tree.raised)
+            Self::Birch(tree) if tree.adjusted > 0.0 => {
+                Body::AdjustedBirch(StoredBirch::of(tree), tree.adjusted)
             }
             Self::Birch(tree) => Body::Birch(StoredBirch::of(tree)),
             Self::CluStream(micro) if !micro.held.is_empty() => {
@@ -302,9 +302,9 @@ impl State {
                 stored.restore(stream)?;
                 held.restore(&mut stream.coreset)?;
             }
-            (Body::RaisedBirch(stored, raised), Self::Birch(tree)) => {
-                ensure(raised > 0.0 && raised.is_finite(), "threshold")?;
-                tree.raised = raised;
+            (Body::AdjustedBirch(stored, adjusted), Self::Birch(tree)) => {
+                ensure(adjusted > 0.0 && adjusted.is_finite(), "threshold")?;
+                tree.adjusted = adjusted;
                 stored.restore(tree)?;
             }
             (Body::HoldingCluStream(stored, held), Self::CluStream(micro)) => {
