@@ -1,6 +1,7 @@
 //! A row-major matrix that keeps the element type it came in.
 
 use half::f16;
+use rayon::prelude::*;
 
 /// The elements of a [`Matrix`], row after row.
 #[derive(Clone, Debug, PartialEq)]
@@ -65,9 +66,21 @@ impl Matrix {
         out
     }
 
-    /// A copy of one column.
-    pub fn column(&self, column: usize) -> Vec<f64> {
-        (0..self.n_rows()).map(|row| self.get(row, column)).collect()
+    /// A copy of each column.
+    pub fn columns(&self) -> Vec<Vec<f64>> {
+        // A stripe of columns takes turns on a block of rows, which thus stays in the cache.
+        const BLOCK_ROWS: usize = 256;
+        let stripe = self.width.div_ceil(rayon::current_num_threads()).min(32);
+        let mut columns: Vec<_> =
+            (0..self.width).map(|_| Vec::with_capacity(self.n_rows())).collect();
+        columns.par_chunks_mut(stripe).enumerate().for_each(|(number, columns)| {
+            with_elements!(&self.elements, values => for block in values.chunks(BLOCK_ROWS * self.width) {
+                for (at, column) in (number * stripe..).zip(columns.iter_mut()) {
+                    column.extend(block.chunks_exact(self.width).map(|row| widen(row[at])));
+                }
+            })
+        });
+        columns
     }
 
     /// A copy of some rows.

@@ -222,7 +222,7 @@ impl Table {
     pub fn split_matrix(&self) -> Cow<'_, Self> {
         let Some(matrix) = self.as_matrix() else { return Cow::Borrowed(self) };
         let mut columns: Vec<_> =
-            (0..matrix.width).map(|at| Column::new("", matrix.column(at).into())).collect();
+            matrix.columns().into_iter().map(|values| Column::new("", values.into())).collect();
         make_names_unique(&mut columns);
         Cow::Owned(Self { columns, ..self.clone() })
     }

@@ -212,12 +212,11 @@ fn profiled<'a>(transform: &'a Transform, variable: &'a Variable) -> Vec<Profile
         Values::Categories(categories) => vec![Profiled::Categories { name, categories }],
         Values::Vectors { matrix, .. } if matrix.width > MAX_PROFILED_ITEMS => Vec::new(),
         Values::Vectors { matrix, missing } => {
-            let item = |item: usize| {
-                let mut values = matrix.column(item);
+            let item = |(item, mut values): (usize, Vec<f64>)| {
                 missing.iter().for_each(|&row| values[row] = f64::NAN);
                 numbers(format!("{name}[{item}]"), values.into())
             };
-            (0..matrix.width).into_par_iter().map(item).collect()
+            matrix.columns().into_iter().enumerate().map(item).collect()
         }
     }
 }

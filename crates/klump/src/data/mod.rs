@@ -157,6 +157,13 @@ pub(crate) fn check_cell(row: usize, column: usize, value: f64) -> Result<()> {
 /// Names the first cell that is not finite or too large, in the whole matrix under `rows`.
 pub(crate) fn check_cells(rows: &Rows) -> Result<()> {
     fn check<T: Element>(cells: &[T], n_cols: usize) -> Result<()> {
+        // No early exit within a stretch, so that the scan is vectorised.
+        let is_sound = |stretch: &[T]| {
+            stretch.iter().fold(true, |sound, cell| sound & (cell.widen().abs() <= MAX_MAGNITUDE))
+        };
+        if cells.chunks(1024).all(is_sound) {
+            return Ok(());
+        }
         let bad = cells.iter().position(|cell| check_cell(0, 0, cell.widen()).is_err());
         bad.map_or(Ok(()), |at| check_cell(at / n_cols, at % n_cols, cells[at].widen()))
     }
