@@ -119,7 +119,7 @@ pub(crate) fn split_worst(
 /// The centres without the `count` whose rows would lose least by going to their second choice.
 pub(crate) fn drop_least_useful(mut lloyd: Lloyd, count: usize) -> Result<Vec<f64>> {
     let runners_up = lloyd.assign_with_runners_up()?;
-    let (points, n_clusters) = (&lloyd.data.points, lloyd.n_clusters());
+    let (points, n_clusters) = (lloyd.data.points, lloyd.n_clusters());
     let (mut utility, mut row) = (vec![0.0; n_clusters], 0);
     for (bounds, seconds) in lloyd.bounds().zip(runners_up) {
         for ((&label, &own), second) in bounds.labels().iter().zip(bounds.upper()).zip(seconds) {
@@ -132,6 +132,7 @@ pub(crate) fn drop_least_useful(mut lloyd: Lloyd, count: usize) -> Result<Vec<f6
     ranked.sort_by(|&a, &b| utility[a].total_cmp(&utility[b]));
 
     // Two centres that share one cluster each look useless, but only one of them may go.
+    lloyd.shed_bounds();
     let neighbors = nearest_neighbors(lloyd.centers(), points.n_cols(), 1, lloyd.data.space.run)?;
     let (mut dropped, mut spared, mut n_dropped) =
         (vec![false; n_clusters], vec![false; n_clusters], 0);
