@@ -18,9 +18,11 @@ from typing import Any
 
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
+sys.path.insert(0, str(Path(__file__).parent / "kmeans"))
 
 import numpy as np  # noqa: E402
 from exemplar_comparison import compare, growth, photograph  # noqa: E402
+from resources import MEGABYTE, with_peak  # noqa: E402
 from sklearn import cluster  # noqa: E402
 from sklearn.datasets import load_digits, load_iris, make_blobs  # noqa: E402
 from sklearn.metrics import pairwise_distances, pairwise_distances_argmin_min  # noqa: E402
@@ -154,14 +156,8 @@ def peers() -> None:
 
 def peak_growth(is_klump: bool) -> float:
     """The megabytes by which a fit raises the peak of this process."""
-
-    def status(field: str) -> float:
-        return int(Path("/proc/self/status").read_text().split(field)[1].split()[0]) * 1024 / 1e6
-
     X, model = blobs(3000, 10), (klump if is_klump else cluster).AffinityPropagation(damping=0.9)
-    before = status("VmRSS:")
-    model.fit(X)
-    return status("VmHWM:") - before
+    return with_peak(lambda: model.fit(X))[1] / MEGABYTE
 
 
 def memory() -> None:

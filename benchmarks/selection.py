@@ -5,7 +5,6 @@ benchmarks/run selection [sweep] [silhouette] [scores] [transform]
 
 import multiprocessing
 import os
-import resource
 import sys
 import time
 from collections.abc import Callable
@@ -17,9 +16,10 @@ from typing import Any
 
 import numpy as np
 
-sys.path.append(str(Path(__file__).parent / "kmeans"))
+sys.path.insert(0, str(Path(__file__).parent / "kmeans"))
 from contenders import RACES, sse
 from inputs import load, mixture
+from resources import MEGABYTE, with_peak
 
 KS = range(2, 31)
 SWEEP_INPUTS: dict[str, Callable[[], np.ndarray]] = {
@@ -92,10 +92,8 @@ def score_once(library: str, name: str, shape: tuple[int, int], options: Any) ->
         np.add(X, random.normal(size=shape[1]), out=X, where=(labels == cluster)[:, None])
     first = X if shape[1] else np.where(random.random(len(X)) < 0.5, labels, labels // 2)
     score = partial(getattr(import_module(f"{library}.metrics"), name), **options)
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    seconds, value = timed(lambda: score(first, labels))
-    unit = 2**20 if sys.platform == "darwin" else 2**10
-    return seconds, value, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / unit
+    (seconds, value), extra = with_peak(lambda: timed(lambda: score(first, labels)))
+    return seconds, value, extra / MEGABYTE
 
 
 def compare_scores(cases: list[tuple[str, tuple[int, int], dict[str, Any]]]) -> None:

@@ -19,7 +19,7 @@ import klump
 
 sys.path.insert(0, str(Path(__file__).parent / "kmeans"))
 from inputs import DATA, digits, mixture, table
-from resources import MEGABYTE, in_fresh_process, status_bytes
+from resources import MEGABYTE, in_fresh_process, with_peak
 from tables import markdown
 
 # Each input, with its number of clusters.
@@ -118,10 +118,9 @@ def peak_beyond_the_data(n_cols: int) -> list[str]:
     X = mixture(1_000_000, n_cols, 10)
     model = klump.WCoMEC(10, views=np.array_split(np.arange(n_cols), 3), random_state=0)
     model.fit(X[:1000])
-    Path("/proc/self/clear_refs").write_text("5")
-    before, start = status_bytes("VmRSS"), time.perf_counter()
-    model.fit(X)
-    seconds, extra = time.perf_counter() - start, status_bytes("VmHWM") - before
+    start = time.perf_counter()
+    _, extra = with_peak(lambda: model.fit(X))
+    seconds = time.perf_counter() - start
     sizes = [f"{size / MEGABYTE:.0f} MB" for size in (X.nbytes, extra)]
     return [f"1,000,000 × {n_cols}", *sizes, f"{seconds:.2f} s", str(model.n_iter_)]
 

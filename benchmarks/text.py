@@ -11,8 +11,8 @@ import json
 import logging
 import multiprocessing
 import os
-import resource
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -26,6 +26,9 @@ from sklearn import cluster, metrics
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import klump
+
+sys.path.insert(0, str(Path(__file__).parent / "kmeans"))
+from resources import MEGABYTE, with_peak
 
 SHARED = Path(os.environ.get("KLUMP_SHARED") or Path(__file__).parents[2] / "shared")
 TRUE_K = {"thucnews_articles": 10, "bbc_news": 5, "thucnews_titles": 10}
@@ -158,10 +161,9 @@ def time_many(n_documents: int) -> tuple[float, float]:
     pairs = np.random.default_rng(0).integers(len(titles), size=(n_documents, 2))
     texts = [titles[a][: len(titles[a]) // 2] + titles[b][len(titles[b]) // 2 :] for a, b in pairs]
     klump.fit(texts[:100], k=2)
-    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
-    klump.fit(texts, k=100)
-    grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-    return time.perf_counter() - start, grown / 1024
+    start = time.perf_counter()
+    _, grown = with_peak(lambda: klump.fit(texts, k=100))
+    return time.perf_counter() - start, grown / MEGABYTE
 
 
 def show_growth() -> None:

@@ -41,19 +41,23 @@ def median_seconds(call: Callable[[], Any], seconds: float = 0.5) -> float:
     return float(np.median(times))
 
 
-def status_bytes(field: str) -> int:
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(field))
+def with_peak(call: Callable[[], Any]) -> tuple[Any, int]:
+    """The result, and the most bytes that the call added. A process inherits its parent's peak, and
+    keeps its own, so that is reset first."""
+
+    def status(field: str) -> int:
+        return 1024 * int(Path("/proc/self/status").read_text().split(field)[1].split()[0])
+
+    Path("/proc/self/clear_refs").write_text("5")
+    before = status("VmRSS:")
+    return call(), status("VmHWM:") - before
 
 
 def memory_row(case: str, dtype: Any) -> list[str]:
     from klump import KMeans
 
     X = load(case) if dtype is None else (255 * load(case)).round().astype(dtype)
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = status_bytes("VmRSS")
-    KMeans(CASES[case].k, random_state=0).fit(X)
-    extra = status_bytes("VmHWM") - before
+    _, extra = with_peak(lambda: KMeans(CASES[case].k, random_state=0).fit(X))
     allowed = 1.3 * X.nbytes + 24 * len(X) + 50 * MEGABYTE
     return [
         f"{case}, {X.dtype}",
