@@ -1,4 +1,4 @@
-//! Times one method or metric through the Rust interface, for `benchmarks/width.py`.
+//! Times one method or metric through the Rust interface, for `benchmarks/run width`.
 //!
 //! ```text
 //! stopwatch ROWS N_COLS METHOD PARAMETERS    prints the milliseconds of fit, and of predict
