@@ -1,13 +1,13 @@
 //! A fit from start to end: once a [`Job`] is solved, its clusters are numbered and explained.
 
-use klump::{Metric, Model, ModelFile, Run, Training};
+use klump::{Metric, Model, ModelFile, Run, Training, count_labels};
 use klump_table::{RoleOptions, Table};
 
 use crate::error::on_pool;
 use crate::features::Features;
 use crate::job::{Job, Solution};
 use crate::labelling::Unlabelled;
-use crate::pipeline::{Nearest, Preparation, count_labels};
+use crate::pipeline::{Nearest, Preparation};
 use crate::profile::{Profiler, typical_rows};
 use crate::report::RowSample;
 use crate::soft::Softness;

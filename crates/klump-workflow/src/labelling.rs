@@ -1,11 +1,11 @@
 //! Labelling a table with a pipeline, and the totals that add up over the blocks of a file.
 
-use klump::{Data, Run};
+use klump::{Data, Run, count_labels};
 use klump_table::spelling::counted;
 use klump_table::{BadRows, Census, Encoding, Place, Roles, Table, Tally, Variable};
 
 use crate::features::Features;
-use crate::pipeline::{Nearest, count_labels};
+use crate::pipeline::Nearest;
 use crate::profile::{Typical, typical_rows};
 use crate::scores::Pairs;
 use crate::text::TextEncoding;

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-pub(crate) use klump::count_labels;
 use klump::{Assignment, Metric, Model, ModelFile, Run};
 use klump_table::Encoding;
 use klump_table::stats::Quantiles;

@@ -94,7 +94,7 @@ pub fn score(table: &Table, options: &ScoreOptions, run: &Run) -> Result<ScoreSu
             features.fill_from_neighbours();
             let labels: Vec<u32> =
                 (0..features.n_rows()).map(|row| labels[features.table_row(row)] as u32).collect();
-            let sizes = crate::pipeline::count_labels(&labels, n_clusters);
+            let sizes = klump::count_labels(&labels, n_clusters);
             let usual = if features.is_only_text() { Metric::Cosine } else { Metric::Euclidean };
             let metric = options.metric.unwrap_or(usual);
             internal = internal_scores(&features, &labels, &sizes, metric, options.sample, run)?;

@@ -56,3 +56,19 @@ impl Keep {
         }
     }
 }
+
+/// The name under which a kept column is written. One that is named like any of the `results` gets
+/// the prefix `input_`, as often as it takes to differ from the other `inputs` too.
+pub(crate) fn kept_name<'a>(
+    own: &str,
+    inputs: impl Iterator<Item = &'a str> + Clone,
+    results: impl Iterator<Item = &'a str> + Clone,
+) -> String {
+    let mut name = own.to_owned();
+    while results.clone().any(|result| result.eq_ignore_ascii_case(&name))
+        || name != own && inputs.clone().any(|other| other == name)
+    {
+        name.insert_str(0, "input_");
+    }
+    name
+}

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 pub use keep::Keep;
+pub(crate) use keep::kept_name;
 
 use crate::{Cells, Column, Error, Result};
 
@@ -103,14 +104,8 @@ impl<W: Write + Send> TableWriter<W> {
     ) -> io::Result<()> {
         let mut columns: Vec<(String, Output)> = Vec::new();
         for &column in inputs {
-            let mut name = column.name.clone();
-            let is_input =
-                |name: &str| name != column.name && inputs.iter().any(|other| other.name == name);
-            while results.iter().any(|(result, _)| result.eq_ignore_ascii_case(&name))
-                || is_input(&name)
-            {
-                name.insert_str(0, "input_");
-            }
+            let others = inputs.iter().map(|other| &*other.name);
+            let name = kept_name(&column.name, others, results.iter().map(|&(name, _)| name));
             columns.push((name, Output::Input(column)));
         }
         columns.extend(results.iter().map(|&(name, values)| (name.to_owned(), values)));

@@ -1,6 +1,6 @@
 //! A fit in passes, and its summary: totals from all rows, and descriptions from a sample.
 
-use klump::{Run, Stop, Training, Warning, catalog};
+use klump::{Run, Stop, Training, Warning, catalog, count_labels};
 use klump_table::spelling::counted;
 use klump_table::{Keep, Sample, Source};
 
@@ -8,7 +8,7 @@ use super::label::{Found, Labelling, Picks};
 use super::{refine, report, working_bytes};
 use crate::files::Pass;
 use crate::job::Job;
-use crate::pipeline::{Nearest, count_labels};
+use crate::pipeline::Nearest;
 use crate::profile::{Profiler, typical_rows};
 use crate::{Clustering, Error, FitOptions, K, Labelled, Result};
 

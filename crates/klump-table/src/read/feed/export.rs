@@ -5,6 +5,7 @@ use crate::read::fields::Fields;
 use crate::read::json_lines::for_each_cell;
 use crate::roles::names::{Hint, hint};
 use crate::spelling::number::plain;
+use crate::write::kept_name;
 use crate::write::text::{push_field, push_json};
 use crate::{Cell, Cells, Column, Encoding, Feature, Keep, Result, Table, Transform};
 
@@ -60,17 +61,9 @@ impl Feed {
                 places.collect::<Result<_>>()?
             }
         };
+        let names = self.columns.iter().map(|column| &*column.name);
         let named = |at: usize| {
-            let own = &self.columns[at].name;
-            let is_taken = |name: &str| {
-                results.iter().any(|result| result.eq_ignore_ascii_case(name))
-                    || name != own && self.columns.iter().any(|other| other.name == name)
-            };
-            let mut name = own.clone();
-            while is_taken(&name) {
-                name.insert_str(0, "input_");
-            }
-            (at, name)
+            (at, kept_name(&self.columns[at].name, names.clone(), results.iter().copied()))
         };
         Ok(Kept { columns: places.into_iter().map(named).collect(), separator })
     }
