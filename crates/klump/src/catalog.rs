@@ -27,6 +27,7 @@ static METHODS: &[Method] = &[
     Method::of::<crate::MiniBatchKMeans>("minibatch", "MiniBatchKMeans").sparse().means(),
     Method::of::<crate::GlobalKMeans>("global", "GlobalKMeans").means(),
     Method::of::<crate::GlobalMiniBatchKMeans>("global-minibatch", "GlobalMiniBatchKMeans").means(),
+    Method::of::<crate::SubspaceKMeans>("subspace", "SubspaceKMeans"),
     Method::of::<crate::KMedoids>("medoids", "KMedoids").sparse(),
     Method::of::<crate::KMedians>("medians", "KMedians"),
     Method::of::<crate::KCenter>("kcenter", "KCenter"),

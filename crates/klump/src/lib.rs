@@ -18,6 +18,7 @@
 //! | For | See |
 //! |---|---|
 //! | Round clusters | [`KMeans`], [`MiniBatchKMeans`], [`GlobalKMeans`] |
+//! | Groups in only some of the columns | [`SubspaceKMeans`], [`subspace`] |
 //! | Text and embeddings | [`SphericalKMeans`], and [`Csr`] for sparse rows |
 //! | Other distances, or rows as centres | [`KMedoids`], [`KMedians`], [`KCenter`] |
 //! | Degrees of membership | [`GaussianMixture`], [`FuzzyCMeans`], [`MEC`] |
@@ -54,6 +55,7 @@ pub mod select;
 mod soft;
 pub mod step;
 pub mod stream;
+pub mod subspace;
 mod warning;
 
 pub use data::{Csr, Data, Indices, SparseValues};
@@ -76,6 +78,7 @@ pub use numbering::order_like;
 pub use run::{Progress, Run};
 pub use soft::{FuzzyCMeans, MEC};
 pub use stream::{Birch, CluStream, StreamingKMeans};
+pub use subspace::SubspaceKMeans;
 pub use warning::Warning;
 
 /// Runs the manual's Rust example with the other tests.

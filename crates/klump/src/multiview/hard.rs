@@ -45,12 +45,8 @@ impl CombKM {
     fn fit_rows(&self, data: &Data, run: &Run) -> Result<Fit> {
         let job = Job::new("CombKM", self.n_clusters, data, run)?;
         let views = Views::new(self.given(), &job)?;
-        let (_, Fit { model, n_iter, stop, warnings, .. }) = views.k_means(job.points, &job)?;
-        let centers = views.concatenation().leave(&[model.centers().to_vec()]);
         let scales = views.weighted_scales(&views.priors);
-        let details = views.describe(Details::default(), &scales, &views.priors);
-        let fit = job.finish(centers, Shape::Scaled, details, n_iter, stop)?;
-        views.completed(Fit { warnings, ..fit.numbered_by_size(data, run)? }, &job)
+        views.fit_k_means(views.describe(Details::default(), &scales, &views.priors), &job)
     }
 }
 

@@ -22,7 +22,7 @@ pub use collaborative::{CoFKM, CoMEC, WCoMEC};
 pub use factor::{DRCC, LSSMTC};
 pub use hard::{CombKM, TWKMeans};
 use views::Given;
-pub(crate) use views::{Views, check_views};
+pub(crate) use views::{LEAST_VARIANCE, Views, check_views, column_moments};
 pub(crate) use weights::WeightRule;
 
 /// A parameter struct with the fields of every multi-view method, and its own with their defaults.

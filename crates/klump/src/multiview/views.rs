@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::weights::{WeightRule, normalized};
 use crate::engine::{Points, Sample};
+use crate::model::Shape;
 use crate::select::{Choice, ChooseK};
 use crate::soft::{Cross, Job, Layout, Tally, Tiles, check_memory, check_positive};
 use crate::{Cells, Data, Detail, Details, Error, Fit, Result, Run, Warning};
@@ -12,7 +13,7 @@ use crate::{Cells, Data, Detail, Details, Error, Fit, Result, Run, Warning};
 /// others, and with equal priors one coin-flip column given as a view takes over.
 const WIDEST_PRIOR: f64 = 10.0;
 /// A column with less variance counts as constant, since its scale could overflow.
-const LEAST_VARIANCE: f64 = 1e-270;
+pub(crate) const LEAST_VARIANCE: f64 = 1e-270;
 /// A start needs no more rows than this, or than 256 to a cluster.
 const START_ROWS: usize = 1 << 16;
 /// Wide rows get a smaller sample, since it is copied as `f64`.
@@ -80,6 +81,13 @@ impl Views {
             means,
             variances,
         })
+    }
+
+    /// One view of all columns, which are multiplied by `scales`. Some scale must be above zero.
+    pub fn with_scales(scales: Vec<f64>, job: &Job) -> Result<Self> {
+        let given = Given { views: None, scale: false, priors: None, categories: &[] };
+        let columns = vec![(0..scales.len()).filter(|&column| scales[column] > 0.0).collect()];
+        Ok(Self { columns, scales, ..Self::new(given, job)? })
     }
 
     pub fn layout(&self) -> Layout {
@@ -151,8 +159,16 @@ impl Views {
         self.on_copy(points, job.run, |data| job.k_means(data))
     }
 
+    /// k-means on the concatenation of all rows, as a model in the units of the data.
+    pub fn fit_k_means(&self, details: Details, job: &Job) -> Result<Fit> {
+        let (_, Fit { model, n_iter, stop, warnings, .. }) = self.k_means(job.points, job)?;
+        let centers = self.concatenation().leave(&[model.centers().to_vec()]);
+        let fit = job.finish(centers, Shape::Scaled, details, n_iter, stop)?;
+        self.completed(Fit { warnings, ..fit.numbered_by_size(job.data, job.run)? }, job)
+    }
+
     /// The sweep of k-means over the concatenation.
-    pub(super) fn choose_k(&self, ks: Option<&[usize]>, job: &Job) -> Result<Choice> {
+    pub fn choose_k(&self, ks: Option<&[usize]>, job: &Job) -> Result<Choice> {
         let sweep = ChooseK { ks: ks.map(<[_]>::to_vec), ..ChooseK::default() };
         Ok(self.on_copy(job.points, job.run, |data| sweep.choose(data, job.run))?.1)
     }
@@ -220,7 +236,7 @@ impl Views {
 }
 
 /// The weight of all rows, and the mean and variance of each column.
-fn column_moments(job: &Job) -> Result<(f64, Vec<f64>, Vec<f64>)> {
+pub(crate) fn column_moments(job: &Job) -> Result<(f64, Vec<f64>, Vec<f64>)> {
     let (points, width) = (job.points, job.points.n_cols());
     // About a row that counts, a constant column has a variance of exactly zero.
     let counted = (0..points.len()).find(|&row| points.weight(row) > 0.0);

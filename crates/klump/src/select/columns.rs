@@ -6,16 +6,8 @@
 use klump_kernels::Rows;
 use rand::RngExt;
 
+use super::granularity::{Grain, Granularity, Tally, UNEVENNESS, gaps_beside};
 use crate::run::Random;
-
-/// A column with no more values than this is a category.
-const MOST_LEVELS: usize = 3;
-/// With more values than this, its steps are finer than any cluster.
-const MOST_STEPS: usize = 128;
-/// Neighbouring steps of a scale differ by at most this factor, even in logged counts.
-const UNEVENNESS: f64 = 2.05;
-/// In more columns than this, no one column's gaps show.
-const MOST_COLUMNS: usize = 1024;
 
 /// Row-major cells.
 pub(super) struct Cells {
@@ -36,59 +28,42 @@ pub(super) struct Views {
     pub unrounded: Option<Cells>,
     /// The same without the categories, if there are both those and other columns.
     pub continuous: Option<Cells>,
+    /// Whether there are categories, whose gaps would pass for valleys.
+    pub has_categories: bool,
+    /// The squared error of a row that rounding the categories stands for.
+    pub rounding: f64,
 }
 
-/// A column's distinct values, ascending, with their counts.
-type Tally = Vec<(f64, usize)>;
-
 impl Views {
-    pub fn new(rows: &Rows, random: &mut Random) -> Self {
-        let (n_rows, n_cols) = (rows.n_rows(), rows.n_cols());
-        let tallies = if n_cols <= MOST_COLUMNS { tally_few_valued(rows) } else { Vec::new() };
-        let (categories, mut scales): (Vec<_>, Vec<_>) =
-            tallies.into_iter().partition(|(_, tally)| tally.len() <= MOST_LEVELS);
-        scales.retain(|(_, tally)| is_scale(tally, n_rows));
-        let is_mixed = |tally: &Tally| tally.iter().all(|(_, count)| count * 50 <= n_rows * 49);
-        let has_both = categories.len() < n_cols && categories.iter().any(|c| is_mixed(&c.1));
+    pub fn new(rows: &Rows, granularity: &Granularity, random: &mut Random) -> Self {
+        let (n_rows, n_cols, grains) = (rows.n_rows(), rows.n_cols(), &granularity.grains);
+        let is_category: Vec<bool> = grains.iter().map(Grain::is_categorical).collect();
+        let scales: Vec<usize> =
+            (0..n_cols).filter(|&at| !is_category[at] && is_scale(&grains[at].tally, n_rows)).collect();
+        let categories = || {
+            let variables = granularity.variables.iter().cloned();
+            variables.filter(|at| is_category[at.start] && grains[at.start].n_values() != Some(1))
+        };
+        let has_categories = categories().next().is_some();
+        let n_continuous = is_category.iter().filter(|&&is_category| !is_category).count();
+        let has_both = has_categories && n_continuous > 0;
+        let rounding = categories().map(|columns| granularity.rounding(columns)).sum();
         if scales.is_empty() && !has_both {
-            return Self::default();
+            return Self { has_categories, rounding, ..Self::default() };
         }
         let mut values = rows.gather(0..n_rows);
         for row in values.chunks_mut(n_cols) {
-            for (column, tally) in &scales {
-                row[*column] = unround(row[*column], tally, random);
+            for &column in &scales {
+                row[column] = unround(row[column], &grains[column].tally, random);
             }
         }
         let continuous = has_both.then(|| {
-            let mut is_kept = vec![true; n_cols];
-            categories.iter().for_each(|&(column, _)| is_kept[column] = false);
-            let kept = values.iter().zip(is_kept.iter().cycle()).filter(|cell| *cell.1);
-            Cells { values: kept.map(|cell| *cell.0).collect(), n_cols: n_cols - categories.len() }
+            let kept = values.iter().zip(is_category.iter().cycle()).filter(|cell| !*cell.1);
+            Cells { values: kept.map(|cell| *cell.0).collect(), n_cols: n_continuous }
         });
-        Self { unrounded: (!scales.is_empty()).then_some(Cells { values, n_cols }), continuous }
+        let unrounded = (!scales.is_empty()).then_some(Cells { values, n_cols });
+        Self { unrounded, continuous, has_categories, rounding }
     }
-}
-
-/// The columns of at most [`MOST_STEPS`] values.
-fn tally_few_valued(rows: &Rows) -> Vec<(usize, Tally)> {
-    let mut tallies: Vec<(usize, Tally)> = (0..rows.n_cols()).map(|at| (at, Vec::new())).collect();
-    let mut values = Vec::new();
-    for row in 0..rows.n_rows() {
-        values.clear();
-        rows.append_row(row, &mut values);
-        tallies.retain_mut(|(column, tally)| {
-            let at = tally.partition_point(|seen| seen.0 < values[*column]);
-            match tally.get_mut(at).filter(|seen| seen.0 == values[*column]) {
-                Some((_, count)) => *count += 1,
-                None => tally.insert(at, (values[*column], 1)),
-            }
-            tally.len() <= MOST_STEPS
-        });
-        if tallies.is_empty() {
-            break;
-        }
-    }
-    tallies
 }
 
 /// Whether the values repeat, and mostly lie in even steps.
@@ -97,16 +72,15 @@ fn is_scale(tally: &Tally, n_rows: usize) -> bool {
         let (below, above) = (three[1].0 - three[0].0, three[2].0 - three[1].0);
         below.max(above) <= UNEVENNESS * below.min(above)
     };
-    3 * tally.len() <= n_rows
+    tally.len() > 2
+        && 3 * tally.len() <= n_rows
         && 3 * tally.windows(3).filter(is_even).count() >= 2 * (tally.len() - 2)
 }
 
 /// A value that would round to this one. A gap much wider than the step beside it stays open.
 fn unround(value: f64, tally: &Tally, random: &mut Random) -> f64 {
-    let at = tally.partition_point(|seen| seen.0 < value);
-    let below = at.checked_sub(1).map_or(f64::INFINITY, |below| value - tally[below].0);
-    let above = tally.get(at + 1).map_or(f64::INFINITY, |above| above.0 - value);
-    let step = below.min(above);
-    let [down, up] = [below, above].map(|gap| if gap <= UNEVENNESS * step { gap } else { step });
+    let gaps = gaps_beside(tally, tally.partition_point(|seen| seen.0 < value));
+    let step = gaps[0].min(gaps[1]);
+    let [down, up] = gaps.map(|gap| if gap <= UNEVENNESS * step { gap } else { step });
     value + ((down + up) * random.random::<f64>() - down) / 2.0
 }

@@ -3,8 +3,10 @@
 use klump_kernels::{Precision, Rows};
 
 use super::columns::Views;
+use super::granularity::Granularity;
 use super::rule::Judge;
 use super::search::{Search, Step, Sweep, probe_size};
+use super::separation::Separation;
 use super::{Choice, Driver, coreset, path, probe};
 use crate::engine::plan::Use;
 use crate::engine::{Goal, Lloyd, Points, Prepared, Rule, Sample, Space, parallel};
@@ -19,6 +21,8 @@ const CORESET_ROWS: usize = 4096;
 const PILOT_CENTERS: usize = 16;
 /// Up to here every K is fitted, asked for or not, so that the range changes no partition.
 const UNBROKEN: usize = 64;
+/// In more columns than this, no one column's gaps show.
+const MOST_COLUMNS: usize = 1024;
 
 /// Random streams.
 const PILOT: u64 = 0;
@@ -43,6 +47,37 @@ pub(super) fn choose(
     driver: Option<&Driver>,
     run: &Run,
 ) -> Result<Choice> {
+    with_search(data, rows, metric, ks.as_deref(), driver, run, |search| {
+        let mut choice = search.choose(ks.clone())?;
+        let is_void = |&row: &u32| search.judge.vectors.is_void(row);
+        let count = (0..rows.n_rows() as u32).filter(is_void).count();
+        choice.fit.warnings.extend((count > 0).then_some(Warning::ZeroRows { count }));
+        Ok(choice)
+    })
+}
+
+/// The centres that a search among `ks` would choose, and whether their clusters are clear. It skips
+/// the scores and the refits, which take most of a search's time.
+pub(crate) fn clear_centers(
+    data: &Data,
+    ks: Option<Vec<usize>>,
+    run: &Run,
+) -> Result<(Vec<f64>, bool)> {
+    let rows = data.dense("the search")?;
+    with_search(data, rows, Metric::Euclidean, ks.as_deref(), None, run, |search| {
+        search.first_choice(ks.clone())
+    })
+}
+
+fn with_search<T>(
+    data: &Data,
+    rows: Rows,
+    metric: Metric,
+    ks: Option<&[usize]>,
+    driver: Option<&Driver>,
+    run: &Run,
+    job: impl FnOnce(Search<DenseSweep, Dense>) -> Result<T>,
+) -> Result<T> {
     let vectors = &Dense::new(rows, metric, run)?;
     let weights = probe::without_void_rows(vectors, data)?;
     let points = Points { rows: vectors.view(), weights: weights.as_deref() };
@@ -55,32 +90,32 @@ pub(super) fn choose(
     let space = if suited.packer.precision() == Precision::F32 { fine } else { &suited };
     let all = &Prepared::new(points, space)?;
 
-    let largest = ks.as_ref().map_or(0, |ks| ks[ks.len() - 1]);
+    let largest = ks.map_or(0, |ks| ks[ks.len() - 1]);
     let size = (32 * largest).max(CORESET_ROWS);
     let sample = (points.len() > 2 * size).then(|| coreset::draw(all, pilots, size, random));
     let sample = sample.transpose()?;
     let coreset = sample.as_ref().map(|s| Prepared::new(s.view(&points), space)).transpose()?;
-    let probe = probe::draw(points.len(), points.weights, probe_size(ks.as_deref()), run);
+    let probe = probe::draw(points.len(), points.weights, probe_size(ks), run);
     let probed = Points::unweighted(points.rows.select(&probe));
     let coreset = coreset.as_ref().unwrap_or(all);
     let sweep = DenseSweep { all, coreset, probe: Prepared::new(probed, space)?, fine, driver };
 
-    let views = match metric {
-        Metric::Euclidean => Views::new(&probed.rows, random),
-        Metric::Cosine => Views::default(),
-    };
-    let search = Search {
+    let granularity = (metric == Metric::Euclidean && points.n_cols() <= MOST_COLUMNS)
+        .then(|| Granularity::of(&probed.rows).trusting_a_lone_category(&probed.rows));
+    let granularity = granularity.as_ref();
+    let separation = granularity.map(|granularity| Separation::new(&probed.rows, granularity));
+    let views = granularity.map(|granularity| Views::new(&probed.rows, granularity, random));
+    let (separation, views) = (separation.as_ref(), views.unwrap_or_default());
+    job(Search {
         sweep: &sweep,
-        judge: Judge { vectors, rows: &probe, run },
+        judge: Judge { separation: separation.filter(|_| views.has_categories), vectors, rows: &probe, run },
+        separation,
         views,
+        mass: probe::mass(points.len(), points.weights),
         n_rows: probe::n_counted(points.len(), points.weights),
         n_cols: points.n_cols(),
         metric,
-    };
-    let mut choice = search.choose(ks)?;
-    let count = (0..points.len() as u32).filter(|&row| vectors.is_void(row)).count();
-    choice.fit.warnings.extend((count > 0).then_some(Warning::ZeroRows { count }));
-    Ok(choice)
+    })
 }
 
 impl DenseSweep<'_> {

@@ -1,7 +1,8 @@
 //! Choosing the number of clusters.
 //!
 //! One sweep gives a partition for every K. The choice is the sharpest elbow of the error curve
-//! among the partitions whose clusters have real valleys between them, if any has.
+//! among the partitions whose clusters have real valleys between them, or a finer partition in which
+//! every two clusters are well separated. It must also come back when the rows are resampled.
 //!
 //! ```
 //! use klump::{Data, Run, select::ChooseK};
@@ -15,15 +16,18 @@
 mod columns;
 mod coreset;
 mod dense;
+pub(crate) mod granularity;
 mod path;
-mod probe;
+pub(crate) mod probe;
 mod rough;
 mod rule;
 mod search;
+mod separation;
 mod silhouettes;
 mod sparse;
 mod valley;
 
+pub(crate) use dense::clear_centers;
 use serde::Serialize;
 
 use crate::data::Matrix;

@@ -36,6 +36,11 @@ pub(super) fn n_counted(n_rows: usize, weights: Option<&[f64]>) -> usize {
     weights.map_or(n_rows, |weights| weights.iter().filter(|&&weight| weight > 0.0).count())
 }
 
+/// The weight of all rows.
+pub(super) fn mass(n_rows: usize, weights: Option<&[f64]>) -> f64 {
+    weights.map_or(n_rows as f64, |weights| weights.iter().sum())
+}
+
 /// The weights of a Bayesian bootstrap (Rubin, 1981), which unlike a subsample keeps every outlier.
 pub(super) fn reweighted(n_rows: usize, weights: Option<&[f64]>, random: &mut Random) -> Vec<f64> {
     let given = |row: usize| weights.map_or(1.0, |weights| weights[row]);
@@ -45,7 +50,7 @@ pub(super) fn reweighted(n_rows: usize, weights: Option<&[f64]>, random: &mut Ra
 /// At most `size` rows that count alike, in random order so that any prefix is a fair sample.
 /// Weighted rows are drawn by weight, and no more often than their effective number (Kish, 1965),
 /// so that weights never pass for evidence.
-pub(super) fn draw(n_rows: usize, weights: Option<&[f64]>, size: usize, run: &Run) -> Vec<u32> {
+pub(crate) fn draw(n_rows: usize, weights: Option<&[f64]>, size: usize, run: &Run) -> Vec<u32> {
     let mut random = run.random(STREAM);
     let mut rows: Vec<u32> = match weights {
         None => {

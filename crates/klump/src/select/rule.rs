@@ -4,6 +4,7 @@
 use std::ops::RangeInclusive;
 
 use super::search::Step;
+use super::separation::Separation;
 use super::valley::{self, Valleys};
 use crate::metrics::{Groups, Vectors};
 use crate::{Result, Run};
@@ -68,6 +69,8 @@ pub(super) fn elbows(steps: &[Step], errors: &[f64], n_cols: usize) -> Vec<Optio
 
 /// The probe's rows, in the columns that partitions are judged on.
 pub(super) struct Judge<'a, V> {
+    /// Where there are categories, valleys prove nothing unless the clusters are separate too.
+    pub separation: Option<&'a Separation<'a>>,
     pub vectors: &'a V,
     pub rows: &'a [u32],
     pub run: &'a Run,
@@ -77,7 +80,9 @@ impl<V: Vectors> Judge<'_, V> {
     /// The depth of the valleys between these clusters, if they are clear.
     pub fn clear_depth(&self, labels: &[u32]) -> Result<Option<f64>> {
         let groups = Groups::of(self.rows.iter().copied(), labels);
-        if !(2..=self.rows.len() / LEAST_ROWS).contains(&groups.n_clusters()) {
+        if !(2..=self.rows.len() / LEAST_ROWS).contains(&groups.n_clusters())
+            || self.separation.is_some_and(|separation| !separation.is_mostly_separate(labels))
+        {
             return Ok(None);
         }
         let Valleys { depth, evidence } = valley::measure(self.vectors, &groups, self.run)?;

@@ -2,6 +2,7 @@
 
 use super::columns::{Cells, Views};
 use super::rule::{self, Candidate, Judge, LOOKAHEAD};
+use super::separation::Separation;
 use super::{Choice, Score, rough, silhouettes};
 use crate::engine::parallel;
 use crate::fit::count_labels;
@@ -16,6 +17,8 @@ const SCOUTS: [usize; 5] = [FIRST_RANGE, 45, 68, 100, 150];
 /// An elbow so sharp that nothing beyond the range is looked for.
 const DECISIVE: f64 = 2.5;
 const REFITS: u64 = 4;
+/// Clusters that agree less than this with those of resampled rows are an accident of the sample.
+const LEAST_STABILITY: f64 = 0.6;
 const SILHOUETTE_ROWS: usize = 1000;
 
 /// The partition for one K.
@@ -53,7 +56,11 @@ pub(super) trait Sweep: Sync {
 pub(super) struct Search<'a, S, V> {
     pub sweep: &'a S,
     pub judge: Judge<'a, V>,
+    /// For dense rows under the Euclidean metric, unless they are very wide.
+    pub separation: Option<&'a Separation<'a>>,
     pub views: Views,
+    /// The weight of all rows.
+    pub mass: f64,
     /// The rows that have weight.
     pub n_rows: usize,
     pub n_cols: usize,
@@ -77,35 +84,84 @@ pub(super) fn probe_size(ks: Option<&[usize]>) -> usize {
 
 impl<S: Sweep, V: Vectors> Search<'_, S, V> {
     pub fn choose(&self, ks: Option<Vec<usize>>) -> Result<Choice> {
-        let verdict = match ks {
+        let verdict = self.judged(ks)?;
+        let finished = |step: &Step| -> Result<(Fit, Option<f64>)> {
+            let fit = self.sweep.finish(step)?;
+            let stability = (step.k > 1).then(|| self.stability(&fit)).transpose()?;
+            Ok((fit, stability))
+        };
+        let is_stable = |stability: Option<f64>| stability >= Some(LEAST_STABILITY);
+        let mut clear = verdict.best.iter().map(|candidate| candidate.k);
+        let (mut fit, mut stability) = finished(verdict.first_choice())?;
+        let mut best_k = clear.next().filter(|_| is_stable(stability));
+        if best_k.is_none()
+            && let Some(k) = clear.next()
+        {
+            let (other, its_stability) = finished(verdict.step(k))?;
+            if is_stable(its_stability) {
+                (best_k, fit, stability) = (Some(k), other, its_stability);
+            }
+        }
+
+        let steps: Vec<(&Step, Option<f64>)> = verdict.in_range().collect();
+        let curve = self.curve(&verdict.steps[0], &steps, &fit)?;
+        let runner_up = best_k.and_then(|best| {
+            let others = curve.iter().filter(|score| score.k != best);
+            let rated = others.filter_map(|score| Some((score.k, score.silhouette?)));
+            let by_silhouette = rated.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(k, _)| k);
+            clear.next().or(by_silhouette)
+        });
+        Ok(Choice { best_k, runner_up, stability, curve, fit })
+    }
+
+    /// The centres that [`choose`](Self::choose) tries first, and whether their clusters are clear.
+    pub fn first_choice(&self, ks: Option<Vec<usize>>) -> Result<(Vec<f64>, bool)> {
+        let verdict = self.judged(ks)?;
+        Ok((verdict.first_choice().centers.clone(), !verdict.best.is_empty()))
+    }
+
+    /// The verdict of the valleys, or a finer one in which every two clusters are separate.
+    fn judged(&self, ks: Option<Vec<usize>>) -> Result<Verdict> {
+        let mut verdict = match ks {
             Some(ks) => self.verdict(ks)?,
             None => self.widening_verdict()?,
         };
-        let steps: Vec<(&Step, Option<f64>)> = verdict.in_range().collect();
-        if steps.is_empty() {
+        if verdict.in_range().next().is_none() {
             let least = verdict.ks[0];
             return Err(Error::Data(format!(
                 "there are too few distinct rows for {least} clusters; search smaller numbers"
             )));
         }
-        let by_promise = by_promise(&steps);
-        let best_k = verdict.best.first().map(|best| best.k);
-        let chosen = match best_k {
-            Some(k) => by_promise.iter().find(|step| step.k == k),
-            None => by_promise.iter().find(|step| divides(step)),
-        };
-        let chosen = chosen.unwrap_or(&by_promise[0]);
+        let finer = self.separation.and_then(|separation| self.finest(separation, &verdict));
+        if let Some(finer) = finer {
+            verdict.best.retain(|other| other.k != finer.k);
+            verdict.best.insert(0, finer);
+        }
+        Ok(verdict)
+    }
 
-        let fit = self.sweep.finish(chosen)?;
-        let curve = self.curve(&verdict.steps[0], &steps, &fit)?;
-        let stability = (chosen.k > 1).then(|| self.stability(&fit)).transpose()?;
-        let runner_up = best_k.and_then(|best| {
-            let others = curve.iter().filter(|score| score.k != best);
-            let rated = others.filter_map(|score| Some((score.k, score.silhouette?)));
-            let by_silhouette = rated.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(k, _)| k);
-            verdict.best.get(1).map(|next| next.k).or(by_silhouette)
-        });
-        Ok(Choice { best_k, runner_up, stability, curve, fit })
+    /// The partition with the most clusters that are all separate, if it has more than the best so far.
+    /// The sharpest elbow is often at a few groups of groups.
+    fn finest(&self, separation: &Separation, verdict: &Verdict) -> Option<Candidate> {
+        let elbows = rule::elbows(&verdict.steps, &self.errors(&verdict.steps), self.n_cols);
+        let mut most = verdict.best.first().map_or(1, |best| best.k);
+        let mut finest = None;
+        for (step, elbow) in verdict.steps.iter().zip(elbows) {
+            // The arcs of a ring are separate too, but make no elbow.
+            if let Some(elbow) = elbow.filter(|&elbow| elbow >= 1.0 && step.k > most)
+                && verdict.ks.binary_search(&step.k).is_ok()
+                && let Some(count) = separation.count_if_separate(&step.labels)
+                && count > most
+            {
+                (most, finest) = (count, Some(Candidate { k: step.k, elbow, depth: 1.0 }));
+            }
+        }
+        finest
+    }
+
+    /// Without their rounding, categories would have no error once each distinct row is a cluster.
+    fn errors(&self, steps: &[Step]) -> Vec<f64> {
+        steps.iter().map(|step| step.error + self.mass * self.views.rounding).collect()
     }
 
     fn widening_verdict(&self) -> Result<Verdict> {
@@ -119,17 +175,18 @@ impl<S: Sweep, V: Vectors> Search<'_, S, V> {
         }
         // Valleys much shallower than those already found are not worth a longer sweep.
         let wanted = best.map_or(0.0, |best| 0.8 * best.depth);
-        let view =
-            if verdict.is_continuous { &self.views.continuous } else { &self.views.unrounded };
         let scouts = SCOUTS.windows(2).filter(|pair| pair[0] <= most);
         let ends = parallel::map(self.judge.run, usize::MAX, scouts, |_, pair| {
             let labels = match verdict.steps.get(pair[0] - 1) {
                 Some(step) => step.labels.clone(),
                 None => self.sweep.scout(pair[0])?,
             };
-            let depth = match view {
-                Some(cells) => self.on_view(cells, |judge| judge.clear_depth(&labels))?,
-                None => self.judge.clear_depth(&labels)?,
+            let depth = match self.views.continuous.as_ref().filter(|_| verdict.is_continuous) {
+                Some(cells) => self.on_view(cells, None, |judge| judge.clear_depth(&labels))?,
+                None => match &self.views.unrounded {
+                    Some(cells) => self.on_view(cells, self.judge.separation, |judge| judge.clear_depth(&labels))?,
+                    None => self.judge.clear_depth(&labels)?,
+                },
             };
             Ok(depth.filter(|&depth| depth >= wanted).map(|_| pair[1]))
         })?;
@@ -154,7 +211,7 @@ impl<S: Sweep, V: Vectors> Search<'_, S, V> {
         // Any category parts the rows cleanly, and would multiply the true K by its levels. So
         // categories are heard only if the other columns have no clusters.
         if let Some(cells) = &self.views.continuous {
-            self.on_view(cells, |judge| {
+            self.on_view(cells, None, |judge| {
                 let errors = parallel::map(judge.run, usize::MAX, &verdict.steps, |_, step| {
                     let groups = Groups::of(0.., &step.labels);
                     Ok(Scatter::new(judge.vectors, &groups, judge.run)?.within(&groups))
@@ -163,11 +220,11 @@ impl<S: Sweep, V: Vectors> Search<'_, S, V> {
             })?;
         }
         if verdict.best.is_empty() {
-            let errors: Vec<f64> = verdict.steps.iter().map(|step| step.error).collect();
+            let errors = self.errors(&verdict.steps);
             verdict.is_continuous = false;
             match &self.views.unrounded {
                 Some(cells) => {
-                    self.on_view(cells, |judge| verdict.rank::<S, _>(judge, &errors, self.n_cols))?
+                    self.on_view(cells, self.judge.separation, |judge| verdict.rank::<S, _>(judge, &errors, self.n_cols))?
                 }
                 None => verdict.rank::<S, _>(&self.judge, &errors, self.n_cols)?,
             }
@@ -175,10 +232,10 @@ impl<S: Sweep, V: Vectors> Search<'_, S, V> {
         Ok(verdict)
     }
 
-    fn on_view<T>(&self, cells: &Cells, job: impl FnOnce(&Judge<Dense>) -> Result<T>) -> Result<T> {
+    fn on_view<T>(&self, cells: &Cells, separation: Option<&Separation>, job: impl FnOnce(&Judge<Dense>) -> Result<T>) -> Result<T> {
         let rows = cells.rows();
         let (run, all) = (self.judge.run, (0..rows.n_rows() as u32).collect::<Vec<_>>());
-        job(&Judge { vectors: &Dense::new(rows, Metric::Euclidean, run)?, rows: &all, run })
+        job(&Judge { separation, vectors: &Dense::new(rows, Metric::Euclidean, run)?, rows: &all, run })
     }
 
     fn curve(
@@ -187,7 +244,7 @@ impl<S: Sweep, V: Vectors> Search<'_, S, V> {
         scored: &[(&Step, Option<f64>)],
         fit: &Fit,
     ) -> Result<Vec<Score>> {
-        let Judge { vectors, rows, run } = self.judge;
+        let Judge { vectors, rows, run, .. } = self.judge;
         let steps: Vec<&Step> = std::iter::once(whole).chain(scored.iter().map(|s| s.0)).collect();
         let inertias = self.sweep.inertias(&steps)?;
         let rows = &rows[..rows.len().min(SILHOUETTE_ROWS)];
@@ -213,6 +270,19 @@ impl<S: Sweep, V: Vectors> Search<'_, S, V> {
 }
 
 impl Verdict {
+    fn step(&self, k: usize) -> &Step {
+        &self.steps[self.steps.partition_point(|step| step.k < k)]
+    }
+
+    /// The best clear step or, without one, the most natural cut. Some step must be in range.
+    fn first_choice(&self) -> &Step {
+        if let Some(best) = self.best.first() {
+            return self.step(best.k);
+        }
+        let by_promise = by_promise(&self.in_range().collect::<Vec<_>>());
+        by_promise.iter().find(|step| divides(step)).unwrap_or(&by_promise[0])
+    }
+
     fn in_range(&self) -> impl Iterator<Item = (&Step, Option<f64>)> {
         let all = self.steps.iter().zip(self.elbows.iter().copied());
         all.filter(|(step, _)| self.ks.binary_search(&step.k).is_ok())

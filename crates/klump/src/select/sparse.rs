@@ -31,8 +31,10 @@ pub(super) fn choose(
     let probe = &probe::draw(data.n_rows(), weights, size, run);
     let search = Search {
         sweep: &SparseSweep { data, matrix, metric, probe, run },
-        judge: Judge { vectors, rows: probe, run },
+        judge: Judge { separation: None, vectors, rows: probe, run },
+        separation: None,
         views: Views::default(),
+        mass: probe::mass(data.n_rows(), weights),
         n_rows: probe::n_counted(data.n_rows(), weights),
         n_cols: data.n_cols(),
         metric,

@@ -1,0 +1,99 @@
+//! The rows on which weights are learnt, and their variables.
+
+use klump_kernels::Rows;
+
+use crate::select::granularity::Granularity;
+use crate::{Data, Metric, Model, Result, Run, count_labels, select};
+
+/// One or more dimensions that count as one: an amount, a one-hot category, a place.
+pub(super) struct Variable {
+    pub dimensions: Vec<usize>,
+    /// The caller's columns that it stands for. There are several if flags turn out to be one category.
+    pub columns: Vec<usize>,
+    /// Whether each dimension has two values at most.
+    pub is_category: bool,
+    /// Whether its values alone part the rows: a category, or an amount with a spike.
+    pub is_discrete: bool,
+    /// How many values it has, if it is one dimension with few.
+    pub n_values: Option<usize>,
+    pub variance: f64,
+    /// The variance that rounding to its steps stands for.
+    pub rounding: f64,
+}
+
+pub(super) struct Sample {
+    values: Vec<f64>,
+    n_cols: usize,
+    pub variables: Vec<Variable>,
+}
+
+impl Sample {
+    /// `rows` are in random order, and `columns` lists the dimensions of each of the caller's columns.
+    pub fn new(rows: &Rows, columns: &[Vec<usize>]) -> Self {
+        let granularity = Granularity::of(rows);
+        let values = rows.gather(0..rows.n_rows());
+        let mut sample = Self { values, n_cols: rows.n_cols(), variables: Vec::new() };
+        let run_of = |dimension: usize| {
+            granularity.variables.partition_point(|columns| columns.end <= dimension)
+        };
+        let numbered: Vec<_> = columns.iter().enumerate().collect();
+        let is_one_category = |(_, a): &(usize, &Vec<usize>), (_, b): &(usize, &Vec<usize>)| {
+            a.len() == 1 && b.len() == 1 && run_of(a[0]) == run_of(b[0])
+        };
+        for members in numbered.chunk_by(is_one_category) {
+            let dimensions: Vec<usize> = members.iter().flat_map(|(_, of)| *of).copied().collect();
+            let grains = || dimensions.iter().map(|&at| &granularity.grains[at]);
+            let variable = Variable {
+                columns: members.iter().map(|&(column, _)| column).collect(),
+                is_category: grains().all(|grain| grain.n_values().is_some_and(|count| count <= 2)),
+                is_discrete: grains().all(|grain| grain.is_categorical()),
+                n_values: grains().next().filter(|_| dimensions.len() == 1).and_then(|g| g.n_values()),
+                variance: sample.variance_within(&dimensions, &vec![0; rows.n_rows()]),
+                rounding: granularity.rounding(dimensions.iter().copied()),
+                dimensions,
+            };
+            sample.variables.push(variable);
+        }
+        sample
+    }
+
+    pub fn n_rows(&self) -> usize {
+        self.values.len() / self.n_cols
+    }
+
+    pub fn dimension(&self, dimension: usize) -> impl Iterator<Item = f64> + Clone {
+        self.values[dimension..].iter().step_by(self.n_cols).copied()
+    }
+
+    /// The variance that clusters leave in some dimensions.
+    pub fn variance_within(&self, dimensions: &[usize], labels: &[u32]) -> f64 {
+        let sizes = count_labels(labels, labels.iter().max().map_or(0, |&last| last as usize + 1));
+        let squares = |&dimension: &usize| -> f64 {
+            let cells = self.dimension(dimension).zip(labels.iter().map(|&label| label as usize));
+            let mut means = vec![0.0; sizes.len()];
+            cells.clone().for_each(|(x, label)| means[label] += x / sizes[label] as f64);
+            cells.map(|(x, label)| (x - means[label]).powi(2)).sum()
+        };
+        dimensions.iter().map(squares).sum::<f64>() / labels.len() as f64
+    }
+
+    /// The best partition among `ks` of some variables with their weights, and whether it is clear.
+    pub fn partition(
+        &self,
+        weighted: &[(usize, f64)],
+        ks: Option<Vec<usize>>,
+        run: &Run,
+    ) -> Result<(Vec<u32>, bool)> {
+        let scales = weighted.iter().flat_map(|&(variable, weight)| {
+            self.variables[variable].dimensions.iter().map(move |&at| (at, weight.sqrt()))
+        });
+        let scales: Vec<(usize, f64)> = scales.collect();
+        let rows = self.values.chunks(self.n_cols);
+        let values: Vec<f64> =
+            rows.flat_map(|row| scales.iter().map(|&(at, scale)| row[at] * scale)).collect();
+        let data = Data::new(&values, scales.len())?;
+        let (centers, is_clear) = select::clear_centers(&data, ks, run)?;
+        let model = Model::fitted(centers, scales.len(), Metric::Euclidean);
+        Ok((model.predict_with(&data, run)?, is_clear))
+    }
+}
