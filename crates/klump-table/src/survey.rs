@@ -12,6 +12,7 @@ use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
 use crate::read::{Known, Position, blank_rows, is_spacing};
+use crate::spelling::percent::Bare;
 use crate::tally::Spacing;
 use crate::variable::Reader;
 use crate::write::Kind;
@@ -31,6 +32,8 @@ const MEMORY_SHARE: usize = 12;
 pub(crate) struct Habits {
     pub unit: String,
     pub decimal: Option<Decimal>,
+    /// What its numbers mean beside percentages.
+    pub bare: Option<Bare>,
     pub order: Option<crate::DateOrder>,
     pub kind: Kind,
     /// The length of its lists.
@@ -149,15 +152,19 @@ impl Sighting {
     }
 }
 
-fn first_values(cells: &Cells) -> Vec<(u64, usize)> {
-    let (hasher, mut seen) = (FixedState::default(), HashSet::default());
-    let hash = |(row, cell)| match cell {
+/// A hash of each filled cell, with its row.
+pub(crate) fn hashes(cells: &Cells) -> impl Iterator<Item = (u64, usize)> {
+    let hasher = FixedState::default();
+    cells.iter().enumerate().filter_map(move |(row, cell)| match cell {
         Cell::Empty => None,
         Cell::Number(number) => Some((mix(number.to_bits()), row)),
         Cell::Text(text) => Some((hasher.hash_one(text), row)),
-    };
-    let hashes = cells.iter().enumerate().filter_map(hash);
-    hashes.filter(|&(hash, _)| seen.insert(hash)).take(WITNESSES).collect()
+    })
+}
+
+fn first_values(cells: &Cells) -> Vec<(u64, usize)> {
+    let mut seen = HashSet::default();
+    hashes(cells).filter(|&(hash, _)| seen.insert(hash)).take(WITNESSES).collect()
 }
 
 /// What the blocks so far have shown of one column.

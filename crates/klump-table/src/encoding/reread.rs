@@ -103,7 +103,7 @@ fn read_column<'a>(
     let mismatch = |problem: String| Err(reader.table.error(problem).in_column(&column.name));
     match &feature.transform {
         Transform::Number { date: true, .. } => reader.dates(column, feature.date_order),
-        Transform::Number { .. } => reader.numbers(column),
+        Transform::Number { unit, .. } => reader.numbers_in(column, Some(unit)),
         Transform::Category { .. } => reader.categories(column),
         Transform::Vector { width, .. } => match reader.vectors(column)? {
             Variable { values: Values::Vectors { matrix, .. }, .. } if matrix.width != *width => {

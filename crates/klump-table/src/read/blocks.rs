@@ -8,9 +8,11 @@ use crate::{Error, Place, Result};
 
 /// Small enough that the text is parsed while it is still in the cache.
 pub(super) const BLOCK_BYTES: usize = 256 << 10;
-/// The last block has at least this much of the data, so that a footer is judged with the rows
-/// above it.
-const END_BYTES: usize = 4 << 10;
+/// The last block has about this many rows or more, so that a footer is judged with the same rows
+/// above it whatever the size of a block.
+const END_ROWS: usize = 160;
+const MIN_END_BYTES: usize = 4 << 10;
+const MAX_END_BYTES: usize = 256 << 10;
 /// Stands for a byte that is not UTF-8, and marks its row as bad.
 pub(super) const SUBSTITUTE: u8 = 0x1a;
 
@@ -69,6 +71,8 @@ impl Block {
 pub(super) struct Blocks<'a> {
     stream: Stream<'a>,
     block_bytes: usize,
+    /// The least data that the last block has.
+    end_bytes: usize,
     skips_bad_rows: bool,
     /// Read, but not yet handed out.
     pending: Vec<u8>,
@@ -78,8 +82,16 @@ pub(super) struct Blocks<'a> {
 
 impl<'a> Blocks<'a> {
     pub fn new(stream: Stream<'a>, block_bytes: usize, skips_bad_rows: bool) -> Self {
-        let pending = Vec::new();
-        Self { stream, block_bytes, skips_bad_rows, pending, at_end: false, lines_before: 0 }
+        let (pending, end_bytes) = (Vec::new(), MIN_END_BYTES);
+        Self {
+            stream,
+            block_bytes,
+            end_bytes,
+            skips_bad_rows,
+            pending,
+            at_end: false,
+            lines_before: 0,
+        }
     }
 
     /// The first few lines, which stay in the stream.
@@ -109,6 +121,12 @@ impl<'a> Blocks<'a> {
         self.block_bytes = self.block_bytes.max(bytes);
     }
 
+    /// Gives the last block room for enough rows of about this length.
+    pub fn end_with_rows_of(&mut self, row_bytes: usize) {
+        self.end_bytes = (END_ROWS * row_bytes).clamp(MIN_END_BYTES, MAX_END_BYTES);
+        self.hold_at_least(self.end_bytes);
+    }
+
     fn read_more(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> Result<()> {
         let room = (MAX_LINE_BYTES + 1).saturating_sub(buffer.len());
         let wanted = wanted.max(buffer.len()).min(room).max(1);
@@ -122,14 +140,14 @@ impl<'a> Blocks<'a> {
         // The reach doubles, so that a long line is scanned only a few times.
         let mut reach = self.block_bytes;
         let end = loop {
-            if !self.at_end && bytes.len() < reach + END_BYTES {
+            if !self.at_end && bytes.len() < reach + self.end_bytes {
                 self.read_more(&mut bytes, reach)?;
             }
-            if self.at_end && bytes.len() < reach + END_BYTES {
+            if self.at_end && bytes.len() < reach + self.end_bytes {
                 break bytes.len();
             }
             let filled = bytes.iter().rposition(u8::is_ascii_alphanumeric).unwrap_or(0);
-            if let Some(end) = cut(&bytes[..filled.saturating_sub(END_BYTES).min(reach)]) {
+            if let Some(end) = cut(&bytes[..filled.saturating_sub(self.end_bytes).min(reach)]) {
                 break end;
             }
             if reach > MAX_LINE_BYTES {

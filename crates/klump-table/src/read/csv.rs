@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::blocks::{BLOCK_BYTES, Block, Blocks};
 use super::fields::{Fields, after_last_record};
+use super::footer::{Totals, TotalsAbove};
 use super::layout::{self, Layout, PREVIEW_ROWS, Row};
-use super::records::{Extent, Parser};
+use super::records::Parser;
 use super::source::{Part, Parts};
 use super::waves::{in_waves, usual_len};
 use super::{ReadOptions, Stream, no_rows};
@@ -21,25 +22,50 @@ pub(super) fn read(stream: Stream<'_>, options: &ReadOptions) -> Result<Table> {
         options.check_size(all.bytes() as u64)
     };
     in_waves(blocks, usual_len(), |block| parser.parse(block), collect)?;
-    let mut table = parser.table(all, Extent::Whole)?;
+    let mut table = parser.table(all, Some(&Totals::of))?;
     layout::drop_spacers(&mut table);
     table.notes.extend(table.spacing.notes());
     Ok(table)
 }
 
+/// `totals_above` gives the totals of the file's rows above a line.
 pub(super) fn parts<'a>(
     stream: Stream<'a>,
     options: &ReadOptions,
     block_bytes: usize,
+    totals_above: impl Fn(u64) -> Result<Totals> + Send + Sync + 'static,
 ) -> Result<Parts<'a>> {
     let (parser, blocks) = open(stream, options, block_bytes)?;
-    let parser = Arc::new(parser);
+    let shared = Arc::new((parser, totals_above));
     let part = move |block: Block| -> Part {
-        let parser = parser.clone();
-        let extent = if block.is_last { Extent::LastBlock } else { Extent::Block };
-        Box::new(move || parser.table(parser.parse(block)?, extent))
+        let (shared, is_last) = (shared.clone(), block.is_last);
+        Box::new(move || {
+            let (parser, totals_above) = &*shared;
+            let end: TotalsAbove = &|table, row| totals_above(table.lines.of(row));
+            parser.table(parser.parse(block)?, is_last.then_some(end))
+        })
     };
     Ok(Box::new(blocks.map(move |block| block.map(&part))))
+}
+
+/// The totals of the rows above `line`, from a pass of their own.
+pub(super) fn totals_above(
+    line: u64,
+    stream: Stream<'_>,
+    options: &ReadOptions,
+    block_bytes: usize,
+) -> Result<Totals> {
+    let (parser, blocks) = open(stream, options, block_bytes)?;
+    let mut totals = Totals::default();
+    let add = |block: Table| {
+        let lines = block.lines.all(block.n_rows());
+        totals.add(&block, lines.partition_point(|&other| other < line));
+        options.check_stop()
+    };
+    // The waves are short, since those of the pass that asks are in memory too.
+    let len = rayon::current_num_threads().min(4);
+    in_waves(blocks, len, |block| parser.table(parser.parse(block)?, None), add)?;
+    Ok(totals)
 }
 
 /// Works out the layout, and returns the blocks below the header.
@@ -73,6 +99,7 @@ fn open<'a>(
     blocks.skip(offset, lines_before);
     // A block has a cost for each column, which a few rows should share.
     blocks.hold_at_least(64 * parser.names.len());
+    blocks.end_with_rows_of(preview.end.0 / preview.rows.len());
     Ok((parser, blocks.cut_by(move |bytes| after_last_record(bytes, delimiter))))
 }
 

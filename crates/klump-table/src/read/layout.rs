@@ -1,6 +1,7 @@
 //! Finds the table in a grid that people have decorated: a title above it, units below the header, blank rows.
 
 use super::ReadOptions;
+use super::axis::is_axis;
 use crate::spelling::number::{Written, is_infinite, plain};
 use crate::spelling::{date, means_no_number, quoted};
 use crate::{Table, Tally};
@@ -26,7 +27,7 @@ impl Row {
         self.fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1)
     }
 
-    fn field(&self, column: usize) -> &str {
+    pub fn field(&self, column: usize) -> &str {
         self.fields.get(column).map_or("", String::as_str)
     }
 }
@@ -40,7 +41,7 @@ pub(super) struct Layout {
 }
 
 /// Numbers and dates cannot be names, so the columns that hold them show where the header is.
-fn is_value(field: &str) -> bool {
+pub(super) fn is_value(field: &str) -> bool {
     plain(field).is_some()
         || Written::parse(field).is_some_and(|number| {
             !number.unit.starts_with(char::is_alphabetic) || field.contains(' ')
@@ -49,23 +50,31 @@ fn is_value(field: &str) -> bool {
         || is_infinite(field)
 }
 
-fn is_word(field: &str) -> bool {
+pub(super) fn is_word(field: &str) -> bool {
     !field.is_empty() && !is_value(field) && !means_no_number(field)
 }
 
 impl Layout {
     pub fn find(rows: &[Row], options: &ReadOptions) -> Self {
         let value_columns = value_columns(rows);
+        // A date is a name too, above a column that holds none.
+        let is_name = |row: &Row, column: usize| {
+            let is_date = |row: &Row| date::is_date(row.field(column));
+            is_word(row.field(column))
+                || (plain(row.field(column)).is_none()
+                    && is_date(row)
+                    && !body(rows).iter().any(is_date))
+        };
         let words =
-            |row: &Row| value_columns.iter().filter(|&&column| is_word(row.field(column))).count();
-        let values =
-            |row: &Row| value_columns.iter().filter(|&&column| is_value(row.field(column))).count();
-        let could_be_header = |row: &Row| {
-            let (words, values) = (words(row), values(row));
-            words > values
-                || (words > 0 && words == values && row.line == rows[0].line)
-                || value_columns.is_empty()
-                || counts_up(row, rows)
+            |row: &Row| value_columns.iter().filter(|&&column| is_name(row, column)).count();
+        let values = |row: &Row| {
+            let holds_value =
+                |&&column: &&usize| is_value(row.field(column)) && !is_name(row, column);
+            value_columns.iter().filter(holds_value).count()
+        };
+        let has_names = |at: usize| {
+            let (words, values) = (words(&rows[at]), values(&rows[at]));
+            words > values || (words > 0 && words == values && at == 0) || value_columns.is_empty()
         };
 
         // The header is the last row that could be one and has only decoration above it.
@@ -89,8 +98,8 @@ impl Layout {
             // A wide remark below a short table has no values under it.
             let heads_data =
                 || value_columns.is_empty() || rows[at + 1..].iter().any(|row| values(row) > 0);
-            could_be_header(&rows[at])
-                && (0..at).all(|above| is_decoration(above, at))
+            (0..at).all(|above| is_decoration(above, at))
+                && (has_names(at) || is_axis(rows, at, &value_columns))
                 && heads_data()
         });
         let (start, has_header) = match options.header {
@@ -106,6 +115,12 @@ impl Layout {
             let first = quoted(first.map_or("", String::as_str));
             notes.push(format!(
                 "the header is on line {line}; what stands above it ({first}) is skipped"
+            ));
+        }
+        if has_header && options.header.is_none() && !has_names(start) {
+            notes.push(format!(
+                "the numbers on line {} are unlike those below, so they are the header (--no-header says that they are values)",
+                rows[start].line
             ));
         }
         if !has_header && options.header.is_none() && !rows.is_empty() {
@@ -144,37 +159,18 @@ impl Layout {
     }
 }
 
+/// The later rows, which lie below any title.
+fn body(rows: &[Row]) -> &[Row] {
+    &rows[rows.len() / 2..]
+}
+
 /// The columns whose later rows hold mostly numbers or dates.
 fn value_columns(rows: &[Row]) -> Vec<usize> {
-    let body = &rows[rows.len() / 2..];
+    let body = body(rows);
     let count =
         |column, test: fn(&str) -> bool| body.iter().filter(|row| test(row.field(column))).count();
     let width = body.iter().map(Row::extent).max().unwrap_or(0);
     (0..width).filter(|&column| count(column, is_value) > count(column, is_word)).collect()
-}
-
-/// Whether the first row's numbers are names: successive years, or the 0, 1, 2 of a frame without names.
-fn counts_up(row: &Row, rows: &[Row]) -> bool {
-    let run = |row: &Row| {
-        let numbers = row
-            .fields
-            .iter()
-            .filter(|field| is_value(field))
-            .map(|field| field.parse::<u32>().ok());
-        let numbers: Vec<u32> = numbers.collect::<Option<_>>()?;
-        (numbers.len() >= 2
-            && numbers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1])))
-        .then(|| numbers[0])
-    };
-    let later = || rows.iter().filter(|other| other.line > row.line);
-    let has_fractions = |row: &Row| {
-        row.fields.iter().filter(|field| is_value(field)).all(|field| field.contains('.'))
-    };
-    match run(row) {
-        Some(1900..=2100) => later().all(|row| run(row).is_none()),
-        Some(0) => later().next().is_some() && later().all(has_fractions),
-        _ => false,
-    }
 }
 
 /// Whether a row has nothing but short units under numeric columns, as in `,kg,(cm)`.
@@ -239,7 +235,3 @@ pub(super) fn drop_blank(table: &mut Table, rows: &[usize]) {
         *table = table.select(&kept.collect::<Vec<_>>());
     }
 }
-
-/// What a row of totals calls itself.
-pub(super) const TOTALS: [&str; 10] =
-    ["total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "итого", "合计", "总计"];

@@ -1,6 +1,7 @@
 //! Opening a source and choosing its reader.
 
 mod arrow;
+mod axis;
 mod blocks;
 mod csv;
 mod documents;

@@ -2,7 +2,7 @@
 
 use super::blocks::{Block, SUBSTITUTE, not_text};
 use super::fields::Fields;
-use super::footer;
+use super::footer::{self, TotalsAbove};
 use crate::cells::Strings;
 use crate::spelling::number::{plain, point_may_group};
 use crate::spelling::{counted, quoted};
@@ -18,14 +18,6 @@ pub(super) struct Parser {
     pub skips_bad_rows: bool,
     /// What was skipped or assumed above the data.
     pub notes: Vec<String>,
-}
-
-/// How much of a file some rows are, which decides whether a footer may close them.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Extent {
-    Block,
-    LastBlock,
-    Whole,
 }
 
 pub(super) struct Rows {
@@ -57,7 +49,7 @@ impl Rows {
     /// Whether `rest`, the end of the file from `line` on, is only remarks, which are then noted.
     #[cold]
     fn end_at_remarks(&mut self, rest: &str, delimiter: u8, line: u64) -> bool {
-        self.remarks = footer::loose_remarks(rest, delimiter, line, &self.cells[0], self.len);
+        self.remarks = footer::loose_remarks(rest, delimiter, line, &self.cells, &self.lines);
         self.remarks.is_some()
     }
 
@@ -111,8 +103,9 @@ impl Parser {
         }
     }
 
-    pub fn table(&self, rows: Rows, extent: Extent) -> Result<Table> {
-        let is_end = extent != Extent::Block;
+    /// `end` is given for the rows that end a file, which a footer may close.
+    pub fn table(&self, rows: Rows, end: Option<TotalsAbove>) -> Result<Table> {
+        let is_end = end.is_some();
         let columns = self.names.iter().zip(rows.cells).zip(rows.spellings);
         let columns = columns.map(|((name, cells), spelling)| Column {
             original: spelling.map(Original::Spelled),
@@ -126,8 +119,8 @@ impl Parser {
             bad: rows.bad,
             ..Table::new("", columns.collect())?
         };
-        if is_end {
-            footer::remove(&mut table, extent == Extent::Whole);
+        if let Some(totals_above) = end {
+            footer::remove(&mut table, totals_above)?;
             table.notes.extend(rows.remarks);
         }
         let is_row = |row: usize| row < table.n_rows();

@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
+use super::footer::Totals;
 use super::waves::{in_waves, usual_len};
 use super::{Format, ReadOptions, csv, json_lines, layout, npy, open_file, parquet, unwrap};
 use crate::limits::Counted;
@@ -37,6 +39,8 @@ pub struct Source {
     held_bytes: usize,
     wanted: Option<Vec<String>>,
     pub(crate) known: Option<Known>,
+    /// The totals above each line that may be a footer, kept from pass to pass.
+    totals: Arc<Mutex<Vec<(u64, Totals)>>>,
 }
 
 /// What only the whole file can tell, and every block must follow.
@@ -104,6 +108,7 @@ impl Source {
             held_bytes: block_bytes,
             wanted,
             known,
+            totals: Arc::default(),
         })
     }
 
@@ -178,7 +183,9 @@ impl Source {
         let text_bytes = block_bytes / CELL_BYTES_PER_TEXT_BYTE;
         let sized = |(parts, n_rows)| (parts, Some(n_rows));
         match self.format {
-            Format::Csv => Ok((csv::parts(stream, options, text_bytes)?, None)),
+            Format::Csv => {
+                Ok((csv::parts(stream, options, text_bytes, self.totals_above(text_bytes))?, None))
+            }
             Format::Jsonl => Ok((json_lines::parts(stream, options, text_bytes), None)),
             Format::Npy => {
                 npy::parts(stream, (!is_packed).then_some(file), *block_bytes).map(sized)
@@ -187,6 +194,22 @@ impl Source {
                 let reader = parquet::Reader::open(|| open_file(&self.path))?;
                 reader.parts(*block_bytes, self.wanted.as_deref(), self.memory).map(sized)
             }
+        }
+    }
+
+    /// Adds up the rows above a line, which the last block asks for if its last row may be a total.
+    fn totals_above(&self, block_bytes: usize) -> impl Fn(u64) -> Result<Totals> + use<> {
+        let (path, name, options) = (self.path.clone(), self.name.clone(), self.options.clone());
+        let cache = self.totals.clone();
+        move |line| {
+            let known = || cache.lock().expect("nothing panics while it is held");
+            if let Some((_, totals)) = known().iter().find(|(other, _)| *other == line) {
+                return Ok(totals.clone());
+            }
+            let (_, stream, _) = unwrap(&name, Box::new(open_file(&path)?), &options)?;
+            let totals = csv::totals_above(line, stream, &options, block_bytes)?;
+            known().push((line, totals.clone()));
+            Ok(totals)
         }
     }
 

@@ -4,12 +4,14 @@ use std::io::{Cursor, Read};
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
+use super::footer::{self, Totals};
 use super::layout::{Layout, PREVIEW_ROWS, Row};
-use super::{ReadOptions, damaged, footer};
+use super::{ReadOptions, damaged};
 use crate::spelling::number::point_may_group;
+use crate::spelling::percent::from_share;
 use crate::spelling::quoted;
 use crate::table::Lines;
-use crate::{Cell, Cells, Column, Content, Error, Result, Table, limits};
+use crate::{Cell, Cells, Column, Error, Result, Table, limits};
 
 const KIND: &str = "workbook";
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
@@ -80,25 +82,10 @@ fn shows_percent(format: &str) -> bool {
 
 /// A share as its sheet shows it and exports it to CSV, but with every digit: 0.35 is `35%`.
 fn as_percent(share: f64) -> String {
-    // Moving the point in the text adds no rounding error, as multiplying would.
-    let percent = format!("{share}e2").parse().unwrap_or(share);
-    let digits = Cell::Number(percent).text();
+    let digits = Cell::Number(from_share(share)).text();
     // A fourth decimal tells 7.125 from thousands.
     let padding = if point_may_group(digits.as_bytes()) { "0" } else { "" };
     format!("{digits}{padding}%")
-}
-
-/// Rows that were added below percentages often lack their format, and hold bare shares.
-fn unify_percentages(cells: &mut Cells) {
-    let are_shares = cells.numbers().iter().all(|number| number.is_nan() || number.abs() <= 1.0);
-    if are_shares && cells.texts().any(|(_, text)| text.ends_with('%')) {
-        let mut unified = Cells::default();
-        cells.iter().for_each(|cell| match cell {
-            Cell::Number(share) => unified.push(Cell::Text(&as_percent(share))),
-            cell => unified.push(cell),
-        });
-        *cells = unified;
-    }
 }
 
 /// The filled cells of a sheet, row by row.
@@ -140,6 +127,10 @@ impl Sheet {
                 }
                 DataRef::DateTime(moment) => {
                     text = match moment.to_ymd_hms_milli() {
+                        // A time without a date is stored as a part of day zero.
+                        (.., h, m, s, _) if (0.0..1.0).contains(&moment.as_f64()) => {
+                            format!("{h:02}:{m:02}:{s:02}")
+                        }
                         (year, month, day, 0, 0, 0, _) => format!("{year}-{month:02}-{day:02}"),
                         (year, month, day, h, m, s, _) => {
                             format!("{year}-{month:02}-{day:02} {h:02}:{m:02}:{s:02}")
@@ -205,12 +196,7 @@ impl Sheet {
         };
         let mut table =
             Table { lines, notes, ..Table::new("", columns.filter(is_real).collect())? };
-        footer::remove(&mut table, true);
-        for column in &mut table.columns {
-            if let Content::Cells(cells) = &mut column.content {
-                unify_percentages(cells);
-            }
-        }
+        footer::remove(&mut table, &Totals::of)?;
         Ok(table)
     }
 }

@@ -1,6 +1,7 @@
 //! What each column is for, and why.
 
 mod infer;
+pub(crate) mod key;
 pub(crate) mod names;
 mod options;
 
@@ -82,6 +83,8 @@ pub struct Roles<'a> {
     pub warnings: Vec<String>,
     /// For each variable, its position in the table and how many columns it counts as.
     pub(crate) sources: Vec<(usize, f64)>,
+    /// The position of the column that identifies a row.
+    key: Option<usize>,
 }
 
 impl<'a> Roles<'a> {
@@ -144,6 +147,7 @@ impl<'a> Roles<'a> {
             bad_rows: BadRows::default(),
             warnings,
             sources,
+            key: None,
         };
         for (at, (Guess { role, reason, is_doubtful, remedy, .. }, variable)) in
             outcomes.into_iter().enumerate()
@@ -205,20 +209,13 @@ impl<'a> Roles<'a> {
                 roles.decisions[at].reason += " beside vectors; name it in --describe or --text";
             }
         }
+        roles.key = key::choose(table, &mut roles.decisions);
         Ok(roles)
     }
 
-    /// The column that best identifies a row: the first id that is not a postcode or phone number.
+    /// The column that best identifies a row: an id without repeats that is no postcode or phone number.
     pub fn id(&self) -> Option<&str> {
-        let ids = self
-            .decisions
-            .iter()
-            .filter(|decision| decision.role == Role::Id)
-            .map(|decision| decision.column.as_str());
-        let ids = ids.filter(|name| {
-            !matches!(names::hint(name), Some(names::Hint::Address | names::Hint::MaybeAddress))
-        });
-        ids.min_by_key(|name| names::hint(name).is_none())
+        self.key.map(|at| self.decisions[at].column.as_str())
     }
 
     /// The weights of another part of the same file, if a column gives them, and the rows that have a bad one.

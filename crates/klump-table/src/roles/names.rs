@@ -7,7 +7,7 @@ pub(crate) enum Hint {
     Id,
     /// A postcode or telephone number, whatever the values are.
     Address,
-    /// An id if the values are nearly all different, as in `account` or `ticket_no`.
+    /// An id if the values are nearly all different or lie far from zero, as in `account` or `ticket_no`.
     MaybeId,
     /// A telephone or card number if the numbers are long, as in `mobile`.
     MaybeAddress,
@@ -37,23 +37,43 @@ fn words(name: &str) -> Vec<String> {
         .collect()
 }
 
+/// What a number is issued to, one each.
+const OWNERS: [&str; 13] = [
+    "customer",
+    "cust",
+    "client",
+    "user",
+    "account",
+    "acct",
+    "order",
+    "member",
+    "invoice",
+    "patient",
+    "employee",
+    "row",
+    "transaction",
+];
+/// What a number stands for, and many rows share.
+const KINDS: [&str; 8] =
+    ["store", "shop", "branch", "dept", "department", "product", "item", "card"];
+
+/// The two words of a name such as `ORDERNUMBER` or `productid`, or else the word itself.
+fn unjoined(word: &str) -> Vec<&str> {
+    let split = |start: &&str| {
+        let end = word.strip_prefix(start)?;
+        matches!(end, "id" | "no" | "nr" | "num" | "number" | "code" | "key")
+            .then(|| vec![&word[..start.len()], end])
+    };
+    OWNERS.iter().chain(&KINDS).find_map(split).unwrap_or_else(|| vec![word])
+}
+
 pub(crate) fn hint(name: &str) -> Option<Hint> {
-    const OWNERS: [&str; 12] = [
-        "customer", "cust", "client", "user", "account", "acct", "order", "member", "invoice",
-        "patient", "employee", "row",
-    ];
     let words = words(name);
-    let words: Vec<&str> = words.iter().map(String::as_str).collect();
-    let is_joined_id =
-        |word: &str| word.strip_suffix("id").is_some_and(|owner| OWNERS.contains(&owner));
+    let words: Vec<&str> = words.iter().flat_map(|word| unjoined(word)).collect();
     Some(match words[..] {
         [.., "id" | "uuid" | "guid" | "identifier" | "sku" | "isbn" | "ssn" | "iban"]
         | ["id", ..] => Hint::Id,
-        [.., last]
-            if is_joined_id(last) || ["编号", "序号"].iter().any(|end| last.ends_with(end)) =>
-        {
-            Hint::Id
-        }
+        [.., last] if ["编号", "序号"].iter().any(|end| last.ends_with(end)) => Hint::Id,
         ["unnamed", "0"] | [.., "index", "level", _] => Hint::Id,
         [
             ..,
@@ -73,13 +93,9 @@ pub(crate) fn hint(name: &str) -> Option<Hint> {
             | "telefono" | "电话" | "手机" | "手机号",
         ] => Hint::MaybeAddress,
         [.., "of", "code"] => return None,
-        [.., owner, "no" | "nr" | "number"] if OWNERS.contains(&owner) => Hint::Code,
-        [.., "code"]
-        | [
-            ..,
-            "store" | "shop" | "branch" | "dept" | "department" | "product" | "item" | "card",
-            "no" | "nr" | "number",
-        ] => Hint::Code,
+        [.., owner, "no" | "nr" | "number"] if OWNERS.contains(&owner) => Hint::Id,
+        [.., kind, "no" | "nr" | "number"] if KINDS.contains(&kind) => Hint::Code,
+        [.., "code"] => Hint::Code,
         [.., "no" | "nr" | "num" | "number" | "key" | "ref" | "reference" | "serial"]
         | ["index"] => Hint::MaybeId,
         [owner] if OWNERS.contains(&owner) => Hint::MaybeId,
@@ -89,7 +105,9 @@ pub(crate) fn hint(name: &str) -> Option<Hint> {
             | "updated",
         ]
         | ["date", ..] => Hint::Date,
-        ["year"] => Hint::Year,
+        ["year" | "yr" | "period" | "jahr" | "年份"]
+        | ["fiscal" | "calendar", "year"]
+        | ["time", "period"] => Hint::Year,
         _ => return None,
     })
 }
@@ -112,6 +130,13 @@ pub(super) fn is_quantity(name: &str) -> bool {
     const WORDS: &str = "amount assets balance budget bytes cap cost count eur gdp gross hz income \
         lat latitude lng lon longitude ms ns pop population price profit revenue salary sales \
         seconds size spend time total usd value views volume";
+    words(name).iter().any(|word| WORDS.split(' ').any(|known| known == word))
+}
+
+/// Whether a name says that `12:05` is a length of time.
+pub(super) fn is_duration(name: &str) -> bool {
+    const WORDS: &str = "chip dauer delay duration elapsed handle hold hours lap laptime length \
+        minutes pace playtime runtime spent split taken talk total wait waiting 时长";
     words(name).iter().any(|word| WORDS.split(' ').any(|known| known == word))
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod date;
 pub(crate) mod number;
+pub(crate) mod percent;
 
 use std::borrow::Cow;
 
@@ -10,10 +11,10 @@ use unicode_normalization::UnicodeNormalization;
 
 /// Spellings of "no value" in any column. `NA` and `None` are not here: they are a region and a plan.
 const NO_VALUE: [&str; 8] = ["?", "n/a", "#n/a", "nan", "null", "<na>", "nat", "\\n"];
-/// Further spellings of "no value" among numbers.
-const NO_NUMBER: [&str; 14] = [
+/// Further spellings of "no value" among numbers. Statistical offices write `:`, `..` or `...`.
+const NO_NUMBER: [&str; 18] = [
     "na", "n.a.", "none", "nil", "-nan", "missing", "unknown", "-", "--", "---", "–", "—", ".",
-    "??",
+    "??", ":", "..", "...", "…",
 ];
 
 pub(crate) fn means_no_value(text: &str) -> bool {
@@ -23,7 +24,9 @@ pub(crate) fn means_no_value(text: &str) -> bool {
 }
 
 pub(crate) fn means_no_number(text: &str) -> bool {
-    NO_VALUE.iter().chain(&NO_NUMBER).any(|marker| marker.eq_ignore_ascii_case(text))
+    // A letter after the colon says why, as `: c` does for confidential.
+    matches!(text.as_bytes(), [b':', b' ', b'a'..=b'z'])
+        || NO_VALUE.iter().chain(&NO_NUMBER).any(|marker| marker.eq_ignore_ascii_case(text))
 }
 
 /// What all spellings of one category share: letter case, spacing, Unicode form and a final full stop are gone.
@@ -73,6 +76,18 @@ pub fn shown(text: &str, max_chars: usize) -> String {
 /// A user's text as it stands in a message.
 pub fn quoted(text: &str) -> String {
     format!("\"{}\"", shown(text, 60))
+}
+
+/// All of a user's text, quoted so that a shell and Python both read it back as it is. `None` if no
+/// quotes do that, or it is too long for a message.
+pub(crate) fn pasteable(text: &str) -> Option<String> {
+    if shown(text, 300) != text || text.contains('\\') {
+        None
+    } else if !text.contains(['"', '$', '`', '!']) {
+        Some(format!("\"{text}\""))
+    } else {
+        (!text.contains('\'')).then(|| format!("'{text}'"))
+    }
 }
 
 /// A count with its noun, such as `1 row` or `12,000 rows`.

@@ -135,6 +135,12 @@ impl Written {
         }
     }
 
+    /// The reading that takes a doubtful mark as decimal, for where only the rough size matters.
+    pub fn modest(&self) -> f64 {
+        let readings = self.with_point.into_iter().chain(self.with_comma);
+        readings.min_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(f64::NAN)
+    }
+
     /// The only decimal mark under which this is a number.
     pub fn proves(&self) -> Option<Decimal> {
         match (self.with_point, self.with_comma) {

@@ -7,6 +7,7 @@ mod vectors;
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use crate::spelling::percent::Bare;
 use crate::spelling::{date, means_no_number, quoted};
 use crate::survey::Habits;
 use crate::write::Kind;
@@ -15,8 +16,8 @@ use crate::{
 };
 pub use categories::Categories;
 pub(crate) use numbers::unreadable_warning;
-pub(crate) use vectors::parse_list;
 use vectors::usual_length;
+pub(crate) use vectors::{is_cut_off, parse_list};
 
 /// A column's values in their original units.
 #[derive(Clone, Debug)]
@@ -199,7 +200,8 @@ impl<'a> Reader<'a, '_> {
             Content::Cells(cells) => usual_length(cells),
             Content::Vectors(matrix) => Some(matrix.width),
         };
-        Habits { unit, decimal, order: column.cells().and_then(order_of), kind, width }
+        let bare = column.cells().and_then(Bare::of);
+        Habits { unit, decimal, bare, order: column.cells().and_then(order_of), kind, width }
     }
 
     /// A few rows cannot be trusted to show the order of day and month, so that of the whole file

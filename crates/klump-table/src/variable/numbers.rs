@@ -6,7 +6,8 @@ use foldhash::HashMap;
 
 use super::{Reader, Values, Variable};
 use crate::spelling::number::{Decimal, Written, is_currency, is_infinite};
-use crate::spelling::{counted, quoted};
+use crate::spelling::percent::{Bare, PERCENT, from_share, has_sign, may_be_share};
+use crate::spelling::{counted, pasteable, quoted};
 use crate::stats::spread;
 use crate::{BadRows, Cell, Cells, Column, Place, Result, Table, Tally};
 
@@ -24,10 +25,15 @@ pub(crate) fn unreadable_warning(
         1 => String::new(),
         count => format!(" (one of {})", counted(count, "such cell")),
     };
-    let problem = format!(
-        "{text} is not a number and counts as missing{others}; correct it, or pass --na={text}"
-    );
+    let (text, remedy) = (quoted(text), na_remedy(text));
+    let problem =
+        format!("{text} is not a number and counts as missing{others}; correct it, or {remedy}");
     Some(table.error(problem).at(*place).in_column(column).to_string())
+}
+
+/// How to say that `text` means no value.
+fn na_remedy(text: &str) -> String {
+    pasteable(text).map_or("name it with --na".to_owned(), |text| format!("pass --na={text}"))
 }
 
 /// Which decimal marks some cell has proved.
@@ -66,7 +72,10 @@ impl<'a> Reader<'a, '_> {
             *counts.entry(number.unit).or_default() += cells_per_text;
         }
         let total = counts.values().sum::<usize>() + cells.n_numbers();
-        counts.retain(|unit, count| is_currency(unit) || (!unit.is_empty() && *count * 2 > total));
+        let is_usual = |unit: &str, count: usize| 2 * count + usize::from(unit == PERCENT) > total;
+        counts.retain(|unit, count| {
+            is_currency(unit) || (!unit.is_empty() && is_usual(unit, *count))
+        });
         counts
             .into_iter()
             .max_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)))
@@ -74,27 +83,38 @@ impl<'a> Reader<'a, '_> {
             .unwrap_or_default()
     }
 
-    /// `text` as a number of a column in `unit`.
-    pub fn number(text: &str, unit: &str) -> Option<Written> {
-        Written::parse(text)
-            .filter(|number| number.unit.is_empty() || number.unit.eq_ignore_ascii_case(unit))
+    /// `text` as a number of a column in `unit`. A percentage may stand among `bare` numbers.
+    pub fn number(text: &str, unit: &str, bare: Option<Bare>) -> Option<Written> {
+        Written::parse(text).filter(|number| {
+            number.unit.is_empty()
+                || number.unit.eq_ignore_ascii_case(unit)
+                || (number.unit == PERCENT && unit.is_empty() && bare.is_some())
+        })
     }
 
     pub fn numbers(&self, column: &'a Column) -> Result<Variable<'a>> {
+        self.numbers_in(column, None)
+    }
+
+    /// A column that mixes percentages with shares takes the `fitted` unit of a model, if there is one.
+    pub fn numbers_in(&self, column: &'a Column, fitted: Option<&str>) -> Result<Variable<'a>> {
         let cells = self.cells(column)?;
         let mut values = Cow::Borrowed(cells.numbers());
         let own_unit = || if cells.n_texts() > 0 { self.unit(cells) } else { String::new() };
+        let bare =
+            column.habits.as_ref().and_then(|habits| habits.bare).or_else(|| Bare::of(cells));
         // A block follows its file: a unit that most of its cells have may be an error in the whole.
-        let unit = match &column.habits {
-            Some(habits) if !habits.unit.is_empty() => habits.unit.clone(),
-            Some(_) => Some(own_unit()).filter(|unit| is_currency(unit)).unwrap_or_default(),
-            None => own_unit(),
+        let unit = match (fitted, &column.habits) {
+            (Some(unit @ ("" | PERCENT)), _) if bare == Some(Bare::Shares) => unit.to_owned(),
+            (_, Some(habits)) if !habits.unit.is_empty() => habits.unit.clone(),
+            (_, Some(_)) => Some(own_unit()).filter(|unit| is_currency(unit)).unwrap_or_default(),
+            (_, None) => own_unit(),
         };
 
         let (mut evidence, mut ambiguous, mut words) =
             (Evidence::default(), Vec::new(), Vec::new());
         for (row, text) in cells.texts().filter(|(_, text)| !self.is_missing(text)) {
-            match Self::number(text, &unit) {
+            match Self::number(text, &unit, bare) {
                 Some(number) if number.is_ambiguous() => ambiguous.push((row, number)),
                 Some(number) => {
                     evidence.note(&number);
@@ -109,9 +129,9 @@ impl<'a> Reader<'a, '_> {
             evidence.note_plain(cells.numbers());
         }
         let (mut mark, mut doubt) = (evidence.verdict(), None);
-        if let Some(&(row, _)) = ambiguous.first() {
+        if let Some((row, number)) = ambiguous.first() {
             let all_alike = values.iter().all(|value| value.is_nan());
-            let decimal = self.decimal(column, row, &evidence, all_alike, &mut doubt)?;
+            let decimal = self.decimal(column, (*row, number), &evidence, all_alike, &mut doubt)?;
             mark = Some(decimal);
             ambiguous.iter().for_each(|(row, number)| {
                 values.to_mut()[*row] = number.value(decimal).unwrap_or(f64::NAN)
@@ -126,21 +146,27 @@ impl<'a> Reader<'a, '_> {
                     .for_each(|value| *value = f64::NAN);
             }
         }
+        if let Some(bare) = bare {
+            doubt = doubt.or(self.unify_percentages(column, values.to_mut(), &unit, bare));
+        } else if fitted == Some(PERCENT) {
+            // Owned values tell a file read in blocks that it needs a survey: these may be shares.
+            values.to_mut();
+        }
 
         let n_missing = values.iter().filter(|value| !value.is_finite()).count();
         let mut bad = BadRows::default();
         for row in 0..if n_missing > 0 { values.len() } else { 0 } {
             if values[row].is_infinite() {
                 self.reject(&mut bad, row, &column.name, || {
-                    let text = quoted(&cells.get(row).text());
-                    format!(
-                        "{text} is infinite; correct it, or read it as missing with --na={text}"
-                    )
+                    let text = cells.get(row).text();
+                    let (text, remedy) = (quoted(&text), na_remedy(&text));
+                    format!("{text} is infinite; correct it, or to read it as missing, {remedy}")
                 })?;
                 values.to_mut()[row] = f64::NAN;
             }
         }
-        let first_word = || Some((self.table.place(words[0]), quoted(&cells.get(words[0]).text())));
+        let first_word =
+            || Some((self.table.place(words[0]), cells.get(words[0]).text().into_owned()));
         Ok(Variable {
             unit,
             unreadable: Tally::of(words.len(), first_word),
@@ -151,11 +177,36 @@ impl<'a> Reader<'a, '_> {
         })
     }
 
+    /// Brings percentages and `bare` numbers to one `unit`. Returns a warning if some may be the other kind.
+    fn unify_percentages(
+        &self,
+        column: &Column,
+        values: &mut [f64],
+        unit: &str,
+        bare: Bare,
+    ) -> Option<String> {
+        let mut doubtful = None;
+        for (row, (cell, value)) in column.cells()?.iter().zip(values).enumerate() {
+            let has_sign = has_sign(cell);
+            if bare == Bare::Percentages && !has_sign && may_be_share(*value) {
+                doubtful.get_or_insert((row, *value));
+            }
+            *value = bare.convert(*value, has_sign, unit);
+        }
+        let (row, value) = doubtful?;
+        let problem = format!(
+            "{} stands among percentages and is read as {value}%; if it means {}%, write it so",
+            quoted(&column.text(row)),
+            from_share(value)
+        );
+        Some(self.table.cell_error(row, &column.name, problem).to_string())
+    }
+
     /// The decimal mark of a column whose cell in `row` reads both ways, as `1,234` does.
     fn decimal(
         &self,
         column: &'a Column,
-        row: usize,
+        (row, number): (usize, &Written),
         evidence: &Evidence,
         all_alike: bool,
         doubt: &mut Option<String>,
@@ -186,14 +237,14 @@ impl<'a> Reader<'a, '_> {
         let decimal = assumed.ok_or_else(|| {
             about_cell("may have a decimal mark or a thousands separator; say which with --decimal point or --decimal comma")
         })?;
-        let (taken, other) =
-            if decimal == Decimal::Point { ("point", "comma") } else { ("comma", "point") };
-        *doubt = Some(
-            about_cell(&format!(
-                "is read with a decimal {taken}; if that is wrong, pass --decimal {other}"
-            ))
-            .to_string(),
-        );
+        let (other, flag) = if decimal == Decimal::Point {
+            (Decimal::Comma, "comma")
+        } else {
+            (Decimal::Point, "point")
+        };
+        let [taken, other] = [decimal, other].map(|mark| number.value(mark).unwrap_or(f64::NAN));
+        let problem = format!("is read as {taken}; if it means {other}, pass --decimal {flag}");
+        *doubt = Some(about_cell(&problem).to_string());
         Ok(decimal)
     }
 

@@ -5,7 +5,9 @@ use foldhash::HashMap;
 use super::{AMBIGUOUS, Feed, FeedColumn, Kind, is_total, places_of, split};
 use crate::read::json_lines::for_each_cell;
 use crate::read::{binary_format, csv, text_format};
+use crate::roles::key::is_unique;
 use crate::spelling::number::{Decimal, Written, plain};
+use crate::spelling::percent::Bare;
 use crate::spelling::quoted;
 use crate::variable::{Reader, parse_list};
 use crate::{
@@ -83,7 +85,8 @@ impl Feed {
         let column = |((at, kind), place): ((usize, Kind), usize)| {
             // A key must be matched as it is written.
             let name = if delimiter.is_some() { &table.columns[at].name } else { &names[at] };
-            FeedColumn { name: name.clone(), kind, place }
+            let repeats = kind == Kind::Unused && !is_unique(&table.columns[at]);
+            FeedColumn { name: name.clone(), kind, place, repeats }
         };
         let columns = kinds.into_iter().enumerate().zip(places).map(column).collect();
         let header = if table.has_names && delimiter.is_some() { names } else { vec![] };
@@ -112,7 +115,7 @@ fn kinds(
             cells.n_texts() == 0
                 && cells.numbers().iter().all(|&x| x.is_nan() || x == 0.0 || x == 1.0)
         };
-        let number = || Kind::Number { unit: reader.unit(cells) };
+        let number = || Kind::Number { unit: reader.unit(cells), bare: Bare::of(cells) };
         let kind = match decision.role {
             _ if time == Some(at) => Kind::Time,
             Role::Weight => Kind::Weight,

@@ -36,7 +36,7 @@ impl Kept {
 }
 
 impl Feed {
-    /// The column that identifies a record: the first that is named like an id, and is not used.
+    /// The column that identifies a record: the first that is named like an id, is not used, and has not repeated.
     pub fn id(&self) -> Option<&str> {
         self.place_of_id().map(|at| &*self.columns[at].name)
     }
@@ -44,6 +44,7 @@ impl Feed {
     fn place_of_id(&self) -> Option<usize> {
         self.columns.iter().position(|column| {
             column.kind == Kind::Unused
+                && !column.repeats
                 && matches!(hint(&column.name), Some(Hint::Id | Hint::MaybeId))
         })
     }
@@ -116,7 +117,7 @@ impl Feed {
     pub fn encoding(&self, scaling: &[(f64, f64)]) -> Encoding {
         let features = self.columns.iter().enumerate().filter_map(|(position, column)| {
             let transform = match &column.kind {
-                Kind::Number { unit } => {
+                Kind::Number { unit, .. } => {
                     let (shift, scale) = scaling[column.place];
                     let (knee, cap, percentiles, unit) = (None, None, None, unit.clone());
                     Transform::Number { date: false, knee, cap, shift, scale, unit, percentiles }

@@ -8,9 +8,10 @@ pub use export::Kept;
 use serde::{Deserialize, Serialize};
 
 use super::fields::Fields;
+use super::footer::TOTALS;
 use super::json_lines::for_each_cell;
-use super::layout::TOTALS;
 use crate::spelling::number::{Decimal, Written, is_infinite, point_may_group};
+use crate::spelling::percent::{Bare, PERCENT, has_sign, may_be_share};
 use crate::spelling::{counted, date, means_no_number, name_key, quoted};
 use crate::variable::{Reader, parse_list};
 use crate::{Cell, Error, Result};
@@ -39,14 +40,23 @@ struct FeedColumn {
     kind: Kind,
     /// Its first place in a row.
     place: usize,
+    /// Whether a value stood twice in the first lines, so that it identifies no record.
+    #[serde(default)]
+    repeats: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Kind {
     Unused,
-    Number { unit: String },
-    Vector { width: usize },
+    Number {
+        unit: String,
+        #[serde(default)]
+        bare: Option<Bare>,
+    },
+    Vector {
+        width: usize,
+    },
     Weight,
     Time,
 }
@@ -101,7 +111,9 @@ impl Feed {
             Some(delimiter) => self.read_fields(line, delimiter, row),
             None => self.read_object(line.trim(), row),
         };
-        let Err(fault) = outcome else { return Ok(Record::Row) };
+        let Err(fault) = outcome else {
+            return Ok(if self.is_header(line) { Record::Nothing } else { Record::Row });
+        };
         let Some(fields) = self.delimiter.and_then(|delimiter| split(line, delimiter).ok()) else {
             return Ok(if line.trim().is_empty() {
                 Record::Nothing
@@ -121,6 +133,15 @@ impl Feed {
         } else {
             Ok(Record::Broken(fault))
         }
+    }
+
+    /// Whether a line is the header again. One of numbers reads like a row.
+    fn is_header(&self, line: &str) -> bool {
+        let (Some(last), Some(delimiter)) = (self.header.last(), self.delimiter) else {
+            return false;
+        };
+        line.trim_end().ends_with(last)
+            && split(line, delimiter).is_ok_and(|names| names == self.header)
     }
 
     /// Refuses a broken line at the top of a further source if it can only be another header.
@@ -203,7 +224,9 @@ impl Feed {
     fn put(&self, column: &FeedColumn, cell: Cell, row: &mut [f64]) -> Result<()> {
         match (&column.kind, cell) {
             (Kind::Unused, _) => {}
-            (Kind::Number { .. }, Cell::Number(number)) if self.na.is_empty() => {
+            (Kind::Number { unit, .. }, Cell::Number(number))
+                if self.na.is_empty() && unit != PERCENT =>
+            {
                 row[column.place] = number
             }
             _ => return self.put_slowly(column, cell, row),
@@ -224,9 +247,9 @@ impl Feed {
         row: &mut [f64],
     ) -> Result<(), String> {
         let refuse = |problem: &str| format!("{} {problem}", quoted(&cell.text()));
-        let number = |unit: &str| match cell {
+        let number = |unit: &str, bare| match cell {
             Cell::Number(number) => Ok(number),
-            _ => self.number(&cell.text(), unit).map_err(refuse),
+            _ => self.number(&cell.text(), unit, bare).map_err(refuse),
         };
         let is_marker = |marker: &String| match cell {
             Cell::Number(number) => marker.trim().parse() == Ok(number),
@@ -239,14 +262,22 @@ impl Feed {
         }
         match &column.kind {
             Kind::Unused => {}
-            Kind::Number { unit } => row[column.place] = number(unit)?,
+            Kind::Number { unit, bare } => {
+                let (value, has_sign) = (number(unit, *bare)?, has_sign(cell));
+                if bare.is_none() && unit == PERCENT && !has_sign && may_be_share(value) {
+                    return Err(refuse(
+                        "may be a share or a percentage; write it with %, like the first rows",
+                    ));
+                }
+                row[column.place] = bare.map_or(value, |bare| bare.convert(value, has_sign, unit));
+            }
             Kind::Weight => {
-                let weight = Some(number("")?).filter(|&weight| weight >= 0.0);
+                let weight = Some(number("", None)?).filter(|&weight| weight >= 0.0);
                 row[column.place] = weight.ok_or_else(|| refuse("is a weight below zero"))?;
             }
             Kind::Time => {
                 let seconds = if let Cell::Text(text) = cell { date::seconds(text) } else { None };
-                row[column.place] = seconds.or_else(|| number("").ok()).ok_or_else(|| {
+                row[column.place] = seconds.or_else(|| number("", None).ok()).ok_or_else(|| {
                     refuse("is not a time; write a number, or like 2024-01-31T12:00:00Z")
                 })?;
             }
@@ -263,8 +294,8 @@ impl Feed {
         Ok(())
     }
 
-    fn number(&self, text: &str, unit: &str) -> Result<f64, &'static str> {
-        let value = match (Reader::number(text, unit), self.decimal) {
+    fn number(&self, text: &str, unit: &str, bare: Option<Bare>) -> Result<f64, &'static str> {
+        let value = match (Reader::number(text, unit, bare), self.decimal) {
             (Some(number), Some(decimal)) if number.is_ambiguous() => number.value(decimal),
             (Some(number), None) if number.is_ambiguous() => return Err(AMBIGUOUS),
             (Some(number), _) => number.with_point.or(number.with_comma),
