@@ -72,11 +72,15 @@ class BirchEstimator(StreamEstimator):
         model = _core.Model.from_centers("kmeans", "{}", self.subcluster_centers_, None)
         return self._distances(model, X)
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the whole tree. `klump.load` resumes it, and `klump predict` labels with it."""
+    def save(self, path: str | PathLike[str], *, resumable: bool = True) -> None:
+        """Write the whole tree. `klump.load` resumes it, and `klump predict` labels with it.
+
+        With `resumable=False` the file has only the centres and subclusters. In either file, a
+        subcluster of one row is that row as it came.
+        """
         if self._has_clusterer():
             raise ValueError("a file holds no code, so not the clusterer in n_clusters; pickle it")
-        super().save(path)
+        super().save(path, resumable=resumable)
 
     @property
     def subcluster_centers_(self) -> NDArray[np.float64]:

@@ -74,7 +74,8 @@ def compare(
     labels, keep, distances
         As for `klump.fit`, with the clusters of the best method.
     **options
-        Those of `klump.fit` that concern columns, text and reading, such as `truth` and `views`.
+        Those of `klump.fit` that concern columns, text and reading, such as `truth` and `views`,
+        and `show` and `rows`.
     """
     request, reading = request_of(data, k, **options)
     refuse_unknown(request["params"])

@@ -54,6 +54,8 @@ def request_of(
     scale: Any = "auto",
     truth: Any = None,
     views: Any = None,
+    show: Any = None,
+    rows: Any = "typical",
     **options: Any,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The options for a fit, and for reading. Keywords of neither kind become `params`."""
@@ -70,6 +72,8 @@ def request_of(
         weight = list(weight)
         if not all(isinstance(name, str) for name in weight):
             raise _not_a_name("weight")
+    if rows not in ("typical", "none", None):
+        raise ValueError(f'rows must be "typical" or "none", not {rows!r}')
     request = {
         "k": _k(k),
         "params": options,
@@ -85,6 +89,8 @@ def request_of(
         "describe": column_of(describe, data, "describe"),
         "stop_words": _words(stop_words, reading.get("encoding")),
         "user_words": _words(user_words, reading.get("encoding")),
+        "show": columns_of(show, data, "show"),
+        "rows": rows or "none",
         **terms,
     }
     return request, reading

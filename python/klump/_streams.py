@@ -93,9 +93,13 @@ class StreamEstimator(CenterEstimator):
         self._went_on(rows)
         return self
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the whole state. `klump.load` resumes it, and `klump predict` labels with it."""
-        if self._stream is None:
+    def save(self, path: str | PathLike[str], *, resumable: bool = True) -> None:
+        """Write the whole state. `klump.load` resumes it, and `klump predict` labels with it.
+
+        The state holds training rows as they came. With `resumable=False` the file has only what
+        labelling needs: the centres, and for `Birch` the subclusters, which may be single rows.
+        """
+        if self._stream is None or not resumable:
             super().save(path)
         else:
             self._live().save(path)

@@ -33,6 +33,8 @@ def fit(
     method: str | None = None,
     views: Mapping[str, Names] | Iterable[Names] | None = None,
     memberships: bool = False,
+    show: Names = None,
+    rows: Literal["typical", "none"] | None = "typical",
     labels: Path | None = None,
     keep: Names = None,
     distances: bool = False,
@@ -84,6 +86,10 @@ def fit(
         Groups of columns for a multi-view method: lists of names or indices, or a dict of those.
     memberships
         With a soft method, also find how far each row belongs to each cluster.
+    show
+        Show these columns in the summary and the report, even if they identify a person.
+    rows
+        `"none"` keeps every single row's values out of the summary and the report.
     labels
         Also write each row's cluster to this .csv, .tsv, .jsonl or .parquet file.
     keep
@@ -117,6 +123,8 @@ def fit(
         scale=scale,
         truth=truth,
         views=views,
+        show=show,
+        rows=rows,
         **options,
     )
     asked = encoded(request | {"method": method, "memberships": memberships})

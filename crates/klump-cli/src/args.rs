@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use klump::Metric;
 use klump_table::{Decimal, Format, Keep, ReadOptions, RoleOptions, Scale};
-use klump_workflow::{Frequency, K, TextOptions, files};
+use klump_workflow::{Disclosure, Frequency, K, Rows, TextOptions, files};
 use serde::de::DeserializeOwned;
 
 /// Finds and explains the clusters in a table.
@@ -72,6 +72,8 @@ pub struct Fit {
     pub report: Option<PathBuf>,
     #[command(flatten)]
     pub output: Output,
+    #[command(flatten)]
+    pub shown: Shown,
     #[command(flatten)]
     pub columns: Columns,
     #[command(flatten)]
@@ -164,6 +166,17 @@ pub struct Output {
 }
 
 #[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Shown {
+    /// Show these columns in the summary and the report, even if they identify a person
+    #[arg(long, value_name = "A,B")]
+    show: Vec<String>,
+    /// none keeps every single row's values out of the summary and the report
+    #[arg(long, default_value = "typical", value_parser = one_of::<Rows>(&["typical", "none"]))]
+    rows: Rows,
+}
+
+#[derive(Args)]
 #[command(next_help_heading = "Columns")]
 pub struct Columns {
     /// Cluster on these columns only, whatever they look like
@@ -217,7 +230,7 @@ pub struct Terms {
     /// Also count runs of up to this many words
     #[arg(long, value_name = "WORDS")]
     ngrams: Option<usize>,
-    /// Drop terms in fewer documents: a count, or a share such as 0.01 [default: 2, or 1 below 100 documents]
+    /// Drop terms in fewer documents: a count, or a share such as 0.01; 1 also keeps rare names and contact details [default: 2, or 1 below 100 documents]
     #[arg(long, value_name = "DOCUMENTS", value_parser = frequency)]
     min_df: Option<Frequency>,
     /// Drop terms in more documents: a count, or a share such as 0.5
@@ -310,6 +323,12 @@ impl Terms {
             max_df,
             max_terms,
         })
+    }
+}
+
+impl Shown {
+    pub fn options(self) -> Disclosure {
+        Disclosure { show: self.show, rows: self.rows }
     }
 }
 

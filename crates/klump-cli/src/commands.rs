@@ -36,6 +36,7 @@ pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
         start: args.start.map(|path| files::read(&path, &spelling, &console.run)).transpose()?,
         roles: args.columns.options(&args.common, &args.reading),
         terms: args.terms.options(&args.reading)?,
+        disclosure: args.shown.options(),
     };
 
     let file = LabelsFile {

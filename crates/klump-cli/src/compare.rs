@@ -6,7 +6,7 @@ use clap::Args;
 use klump_workflow::files::{self, LabelsFile, Sink};
 use klump_workflow::{CompareOptions, FitOptions, K, Result};
 
-use crate::args::{Columns, Common, Output, Reading, Terms, Views};
+use crate::args::{Columns, Common, Output, Reading, Shown, Terms, Views};
 use crate::commands::{check_outputs, conclude, reading_for, write_labels};
 use crate::console::Console;
 
@@ -38,6 +38,8 @@ pub struct Compare {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
+    shown: Shown,
+    #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
     views: Views,
@@ -59,6 +61,7 @@ impl Compare {
             memberships: self.output.memberships,
             roles: self.columns.options(&self.common, &self.reading),
             terms: self.terms.options(&self.reading)?,
+            disclosure: self.shown.options(),
             ..FitOptions::default()
         };
         let options = CompareOptions { fit, methods: self.methods, time_limit: self.time_limit };

@@ -45,6 +45,7 @@ pub use encoding::{
 pub use error::{Error, Place, Result};
 pub use matrix::{Elements, Matrix};
 pub use read::{Feed, Format, Kept, Position, ReadOptions, Record, Source, Stop, is_document};
+pub use roles::names::Personal;
 pub use roles::{Decision, Role, RoleOptions, Roles, Scale};
 pub use spelling::date::Order as DateOrder;
 pub use spelling::number::Decimal;

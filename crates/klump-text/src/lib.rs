@@ -18,6 +18,7 @@ mod clean;
 mod count;
 mod error;
 mod matrix;
+pub mod personal;
 mod settings;
 pub mod stop_words;
 mod tokenizer;

@@ -27,6 +27,10 @@ pub struct Settings {
     pub max_features: Option<usize>,
     /// Use exactly these terms, in this order, in place of the three limits above.
     pub vocabulary: Option<Vec<String>>,
+    /// Drop the rare terms that may identify a person: parts of email addresses and long numbers
+    /// that few documents use, and names that only one does.
+    #[serde(default)]
+    pub without_personal: bool,
     /// Add one to every document frequency, as if one more document held every term.
     pub smooth_idf: bool,
     /// Raise the inverse document frequencies to this power, from 0 (no effect) to 3.
@@ -116,6 +120,7 @@ impl Default for Settings {
             max_df: Frequency::Share(1.0),
             max_features: None,
             vocabulary: None,
+            without_personal: false,
             smooth_idf: true,
             idf_power: 1.0,
             weighting: Weighting { binary: false, sublinear_tf: false, norm: Some(Norm::L2) },

@@ -16,6 +16,8 @@ use crate::tokenizer::CHARACTER_MARK;
 pub struct Topic {
     /// The terms that set the cluster apart, most telling first.
     pub terms: Vec<String>,
+    /// For each term, how many of the cluster's documents use it.
+    pub n_documents: Vec<usize>,
     /// The row most similar to the cluster's mean, if the cluster has any text.
     pub typical_row: Option<usize>,
 }
@@ -63,20 +65,21 @@ pub fn topics(
         let share = rows.len() as f64 / n_documents as f64;
         let mut scored = Vec::new();
         for term in used {
-            let (sum, is_shared) = (take(&mut sums[term]), take(&mut users[term]) > 1);
+            let (sum, n_users) = (take(&mut sums[term]), take(&mut users[term]));
             // A lone cluster has nothing to stand apart from, and is named by its heaviest terms.
             let lift = if share < 1.0 { (sum / totals[term] / share).ln() } else { 1.0 };
             if lift > 1e-9 && is_readable(vocabulary[term]) {
-                scored.push((sum * lift, vocabulary[term], is_shared));
+                scored.push((sum * lift, vocabulary[term], n_users));
             }
         }
         // One document's words name a cluster only if its documents share none.
-        if scored.iter().any(|&(.., is_shared)| is_shared) {
-            scored.retain(|&(.., is_shared)| is_shared);
+        if scored.iter().any(|&(.., n_users)| n_users > 1) {
+            scored.retain(|&(.., n_users)| n_users > 1);
         }
         scored.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
-        let terms = without_repeats(scored.into_iter().map(|(_, term, _)| term), n_terms);
-        Topic { terms, typical_row: typical.map(|(_, row)| row) }
+        let (terms, n_documents) =
+            without_repeats(scored.into_iter().map(|(_, term, n_users)| (term, n_users)), n_terms);
+        Topic { terms, n_documents, typical_row: typical.map(|(_, row)| row) }
     };
     members.iter().map(topic).collect()
 }
@@ -87,13 +90,16 @@ fn is_readable(term: &str) -> bool {
 }
 
 /// The first `limit` terms, leaving out "phones" after "phone" and "phone" after "mobile phone".
-fn without_repeats<'t>(terms: impl Iterator<Item = &'t str>, limit: usize) -> Vec<String> {
+fn without_repeats<'t>(
+    terms: impl Iterator<Item = (&'t str, usize)>,
+    limit: usize,
+) -> (Vec<String>, Vec<usize>) {
     let stemmer = Stemmer::create(Algorithm::English);
     let mut seen = foldhash::HashSet::default();
-    let adds_a_word = |term: &&str| {
+    let adds_a_word = |(term, _): &(&str, usize)| {
         let before = seen.len();
         seen.extend(term.split(' ').map(|word| stemmer.stem(word).into_owned()));
         seen.len() > before
     };
-    terms.filter(adds_a_word).take(limit).map(String::from).collect()
+    terms.filter(adds_a_word).take(limit).map(|(term, n_users)| (term.to_owned(), n_users)).unzip()
 }

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::count::{Counts, Terms, intern};
+use crate::personal::{MANY_DOCUMENTS, Names, Words, identifiers};
 use crate::{Error, Matrix, Norm, Result, Settings, Tokenizer, Tokenizing, Weighting};
 
 /// Less text than this is not worth handing to another thread.
@@ -71,9 +72,17 @@ impl Vectorizer {
                 total.times += used.times;
             }
         }
+        let has_terms = !usage.is_empty();
+        if settings.without_personal && settings.vocabulary.is_none() {
+            drop_personal(&mut usage, &tokenizer, &settings, documents);
+        }
         let terms = match &settings.vocabulary {
             Some(given) => distinct(given)?,
-            None if usage.is_empty() => return Err(no_terms(&tokenizer, documents)),
+            None if !has_terms => return Err(no_terms(&tokenizer, documents)),
+            None if usage.is_empty() => {
+                let cause = "the documents hold only names, addresses and numbers that few of them share; set min_df to 1 to use those";
+                return Err(Error::EmptyVocabulary(cause.into()));
+            }
             None => select(&usage, &settings, documents.len())?,
         };
         let idf = (terms.iter())
@@ -169,6 +178,33 @@ fn batches<S: AsRef<str>>(documents: &[S]) -> Vec<&[S]> {
         }
     }
     batches
+}
+
+/// See [`Settings::without_personal`].
+fn drop_personal<S: AsRef<str> + Sync>(
+    usage: &mut foldhash::HashMap<&str, Usage>,
+    tokenizer: &Tokenizer,
+    settings: &Settings,
+    documents: &[S],
+) {
+    let least = settings.min_df.of(documents.len());
+    let found: Vec<_> = (documents.par_iter().map(AsRef::as_ref))
+        .filter_map(|text| Some((text, identifiers(text))).filter(|(_, parts)| !parts.is_empty()))
+        .collect();
+    let (mut contacts, mut names) = (Words::default(), Words::default());
+    found.into_iter().for_each(|(text, parts)| contacts.add(tokenizer, text, parts));
+    // Under a higher limit, the terms of one document are dropped anyway.
+    if least <= 1.0 {
+        let finder = Names::among(documents);
+        for text in documents.iter().map(AsRef::as_ref) {
+            names.add(tokenizer, text, finder.find(text));
+        }
+    }
+    usage.retain(|term, used| {
+        let is_at_stake = used.documents < MANY_DOCUMENTS && used.documents as f64 >= least;
+        let is_contact = || contacts.are_in(term) || !identifiers(term).is_empty();
+        !(is_at_stake && (is_contact() || (used.documents == 1 && names.are_in(term))))
+    });
 }
 
 /// The terms within the settings' limits, sorted.

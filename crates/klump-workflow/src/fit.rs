@@ -1,17 +1,21 @@
 //! A fit from start to end: once a [`Job`] is solved, its clusters are numbered and explained.
 
 use klump::{Metric, Model, ModelFile, Run, Training, count_labels};
-use klump_table::{RoleOptions, Table};
+use klump_table::{RoleOptions, Table, Transform};
 
+use crate::disclosure::rows_in_model;
 use crate::error::on_pool;
 use crate::features::Features;
 use crate::job::{Job, Solution};
 use crate::labelling::Unlabelled;
 use crate::pipeline::{Nearest, Preparation};
-use crate::profile::{Profiler, typical_rows};
+use crate::profile::{Groups, Profiler, typical_rows};
 use crate::report::RowSample;
 use crate::soft::Softness;
-use crate::{FitOptions, Labelled, Pipeline, Result, Scores, Summary, numbering, scores};
+use crate::text::Text;
+use crate::{
+    Disclosed, FitOptions, Labelled, Pipeline, Result, Scores, Summary, numbering, scores,
+};
 
 /// The rows on which a fit's silhouette is measured.
 const SILHOUETTE_SAMPLE: usize = 2000;
@@ -35,10 +39,17 @@ pub fn fit(table: &Table, options: &FitOptions, run: &Run) -> Result<Clustering>
 
 impl Job<'_> {
     pub fn cluster(&self) -> Result<Clustering> {
+        // A misspelt column is refused before the work.
+        self.disclosed()?;
         let mut features = self.features()?;
         self.solve(&mut features)
             .and_then(|solution| self.explain(solution, &mut features))
             .map_err(|error| features.explain(error, self.table, &self.encoding))
+    }
+
+    /// What the explanation may show.
+    pub fn disclosed(&self) -> Result<Disclosed> {
+        self.options.disclosure.decide(self.table, &self.roles.variables)
     }
 
     pub fn explain(&self, solution: Solution, features: &mut Features) -> Result<Clustering> {
@@ -69,23 +80,34 @@ impl Job<'_> {
         let typical_rows = typical_rows(&nearest, features, n_clusters);
         let mut exemplars = model.exemplars();
         exemplars.iter_mut().flatten().for_each(|row| *row = features.table_row(*row));
+        let notes = table
+            .notes()
+            .iter()
+            .cloned()
+            .chain(rows_in_model(&model, &nearest.distances))
+            .collect();
         let outlier_distances = nearest.outlier_distances(n_clusters);
         let mut rows = nearest.into_labelled(features, &outlier_distances);
         let unlabelled = Unlabelled::of(table, &rows, &roles.bad_rows);
         // For a sample, these and the scores are counted later, on all rows.
         warnings.extend(unlabelled.warnings(table).filter(|_| !table.is_sample()));
+        let disclosed = self.disclosed()?;
         let profiler = Profiler {
             table,
             id: roles.id(),
-            labels: &rows.labels,
-            weights: roles.row_weights.as_deref(),
+            groups: Groups {
+                labels: &rows.labels,
+                weights: roles.row_weights.as_deref(),
+                n_clusters,
+            },
+            disclosed: &disclosed,
             sizes: &sizes,
         };
         let (overall, mut clusters) =
             profiler.describe(encoding, &roles.variables, &typical_rows, &exemplars);
         let mut topics = Vec::new();
         if let Some(text) = self.description.as_ref().or(self.text.as_ref()) {
-            text.name(&mut clusters, table, &rows.labels)?;
+            text.name(&mut clusters, table, &rows.labels, &roles.decisions, &disclosed)?;
             topics.extend(clusters.iter().map(|cluster| cluster.terms.clone()));
         }
 
@@ -109,7 +131,7 @@ impl Job<'_> {
             outlier_distances,
             topics,
         };
-        let summary = Summary {
+        let mut summary = Summary {
             source: table.name().to_owned(),
             n_rows: table.n_rows(),
             n_clusters,
@@ -132,9 +154,11 @@ impl Job<'_> {
             columns: roles.decisions.clone(),
             overall,
             clusters,
-            notes: table.notes().to_vec(),
+            disclosed,
+            notes,
             warnings,
         };
+        summary.screen(table);
         let gives_memberships = self.options.memberships;
         let pipeline = Pipeline { gives_memberships, ..Pipeline::new(file, preparation) };
         pipeline.add_memberships(&mut rows, features, run)?;
@@ -150,10 +174,20 @@ impl Job<'_> {
         metric: Metric,
     ) -> RowSample {
         let (mut names, width) = (self.encoding.dimension_names(), features.matrix.width);
+        // A level or a term may be one person's, so the axes are named by their columns.
+        for (feature, span) in self.encoding.features.iter().zip(self.encoding.spans()) {
+            if matches!(feature.transform, Transform::Category { .. }) {
+                names[span].fill(feature.column.clone());
+            }
+        }
         // Text alone has one dimension of zeros before its terms.
         names.resize(width, String::new());
-        let terms = self.text.iter().flat_map(|text| text.encoding.vectorizer.terms());
-        names.extend(terms.map(str::to_owned));
+        if let Some(Text { encoding, .. }) = &self.text {
+            names.resize(
+                width + encoding.width(),
+                format!("the words in {}", encoding.columns.join(" and ")),
+            );
+        }
         RowSample::draw(labels, sizes, metric, names, |row| {
             let terms = features.text.iter().flat_map(|text| text.row(row));
             let terms = terms.map(|(term, value)| (width + term, value));

@@ -97,6 +97,8 @@ impl Unlabelled {
 pub(crate) struct Totals {
     pub n_rows: usize,
     pub sizes: Vec<usize>,
+    /// The weight of each cluster's rows.
+    pub weights: Vec<f64>,
     pub inertia: f64,
     pub n_outliers: Option<usize>,
     pub unlabelled: Unlabelled,
@@ -110,6 +112,8 @@ impl Totals {
         self.n_rows += later.n_rows;
         self.sizes.resize(later.sizes.len(), 0);
         self.sizes.iter_mut().zip(later.sizes).for_each(|(size, more)| *size += more);
+        self.weights.resize(later.weights.len(), 0.0);
+        self.weights.iter_mut().zip(later.weights).for_each(|(weight, more)| *weight += more);
         self.inertia += later.inertia;
         self.n_outliers = later.n_outliers.map(|more| more + self.n_outliers.unwrap_or(0));
         self.unlabelled.bad.merge(later.unlabelled.bad);
@@ -154,11 +158,16 @@ impl Pipeline {
             squares.sum()
         };
         let sizes = count_labels(&nearest.labels, model.n_clusters());
+        let mut weights = vec![0.0; sizes.len()];
+        (0..)
+            .zip(&nearest.labels)
+            .for_each(|(row, &label)| weights[label as usize] += encoded.weight(row));
         let mut rows = nearest.into_labelled(features, &self.preparation.outlier_distances);
         self.add_memberships(&mut rows, features, run)?;
         let totals = Totals {
             n_rows: table.n_rows(),
             sizes,
+            weights,
             inertia,
             n_outliers: rows.n_outliers(),
             unlabelled: Unlabelled::of(table, &rows, &encoded.bad_rows),

@@ -15,6 +15,7 @@
 //! ```
 
 mod compare;
+mod disclosure;
 mod error;
 mod features;
 pub mod files;
@@ -37,10 +38,12 @@ pub mod stream;
 mod summary;
 mod terminal;
 mod text;
+mod topics;
 mod transform;
 mod views;
 
 pub use compare::{CompareOptions, Comparison, ComparisonSummary, Contender, Skipped, compare};
+pub use disclosure::{Disclosed, Disclosure, Rows};
 pub use error::{Error, Result};
 pub use fit::{Clustering, fit};
 pub use klump_table::Table;

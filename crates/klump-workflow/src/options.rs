@@ -9,7 +9,7 @@ use klump_table::{RoleOptions, Table};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::{Pipeline, TextOptions, View};
+use crate::{Disclosure, Pipeline, TextOptions, View};
 
 /// How many clusters to make.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -78,6 +78,9 @@ pub struct FitOptions {
     /// How free text becomes terms.
     #[serde(flatten)]
     pub terms: TextOptions,
+    /// What the explanation shows of single rows.
+    #[serde(flatten)]
+    pub disclosure: Disclosure,
     /// An earlier model whose cluster numbers are kept.
     #[serde(skip)]
     pub like: Option<Pipeline>,

@@ -83,11 +83,16 @@ impl Pipeline {
         variables: &[Variable],
         truth: Option<&str>,
     ) -> Result<PredictionSummary> {
-        let Totals { n_rows, sizes, inertia, n_outliers, unlabelled, census, pairs } = totals;
-        let Findings { unseen, drifted, mut warnings } =
+        let Totals { n_rows, sizes, inertia, n_outliers, unlabelled, census, pairs, .. } = totals;
+        let Findings { mut unseen, drifted, mut warnings } =
             census.findings(&self.preparation.encoding, table, variables)?;
         warnings
             .extend(census.scarce(table, variables).into_iter().chain(unlabelled.warnings(table)));
+        let disclosed = crate::Disclosure::default().decide(table, variables)?;
+        disclosed.screen(table, &mut [], &mut [], &mut warnings);
+        for level in unseen.iter_mut().filter(|level| disclosed.hidden.contains(&level.column)) {
+            level.value = klump_text::personal::MASK.to_owned();
+        }
         Ok(PredictionSummary {
             source: table.name().to_owned(),
             n_rows,

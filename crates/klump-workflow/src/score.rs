@@ -103,14 +103,18 @@ pub fn score(table: &Table, options: &ScoreOptions, run: &Run) -> Result<ScoreSu
             let problem = "there is nothing to score: that takes --truth, or usable columns and from 2 clusters to one fewer than the rows";
             return Err(table.error(problem).into());
         }
+        let (mut notes, mut warnings) = (table.notes().to_vec(), roles.warnings);
+        warnings.extend(roles.bad_rows.tally().warning());
+        let disclosed = crate::Disclosure::default().decide(table, &roles.variables)?;
+        disclosed.screen(table, &mut roles.decisions, &mut notes, &mut warnings);
         Ok(ScoreSummary {
             source: table.name().to_owned(),
             n_rows: table.n_rows(),
             n_clusters,
             scores: AllScores { internal, external },
             columns: roles.decisions,
-            notes: table.notes().to_vec(),
-            warnings: roles.warnings.into_iter().chain(roles.bad_rows.tally().warning()).collect(),
+            notes,
+            warnings,
         })
     })
 }

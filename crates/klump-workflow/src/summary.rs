@@ -1,11 +1,12 @@
 //! Everything there is to say about a fit. The terminal, `--json`, Python and the report all show this one struct.
 
 use klump::metrics::SampledSilhouette;
-use klump_table::Decision;
+use klump_table::spelling::{counted, quoted};
+use klump_table::{Decision, Role};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::Scores;
+use crate::{Disclosed, Scores};
 
 /// A fit, explained.
 #[derive(Clone, Debug, Serialize)]
@@ -57,7 +58,9 @@ pub struct Summary {
     pub overall: Vec<Measure>,
     /// The clusters, by number.
     pub clusters: Vec<Cluster>,
-    /// What the reader skipped or assumed.
+    /// What is shown of single rows and of people.
+    pub disclosed: Disclosed,
+    /// What the reader skipped or assumed, and whether the model holds rows.
     pub notes: Vec<String>,
     /// What the user should check.
     pub warnings: Vec<String>,
@@ -85,7 +88,7 @@ pub struct Cluster {
     pub number: usize,
     /// Its rows.
     pub size: usize,
-    /// Their share of the labelled rows.
+    /// Their share of the labelled rows, or of the weight if the rows have weights.
     pub share: f64,
     /// The few measures that most set it apart, strongest first.
     pub distinguishing: Vec<Measure>,
@@ -95,7 +98,8 @@ pub struct Cluster {
     pub terms: Vec<String>,
     /// The start of a typical document.
     pub typical_text: Option<String>,
-    /// Its first exemplar, or else the complete row nearest to the centre; `None` for an empty cluster.
+    /// Its first exemplar, or else the complete row nearest to the centre; `None` for an empty cluster,
+    /// or if no rows are shown.
     pub typical: Option<TypicalRow>,
     /// The rows that the method chose to stand for it, the one at its centre first. Empty unless the
     /// method's centres are rows.
@@ -103,12 +107,13 @@ pub struct Cluster {
 }
 
 /// One column within one cluster, against all rows.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Measure {
     /// The column's name.
     pub column: String,
-    /// What `value` is: `mean`, `median` (for logged amounts) or `share` (of all rows that have `level`).
+    /// What `value` is: `mean`, `median` (for logged amounts), `share` (of all rows that have `level`) or
+    /// `blank` (the share of rows without a value).
     pub statistic: &'static str,
     /// For a category, the level that is most over-represented.
     pub level: Option<String>,
@@ -122,6 +127,13 @@ pub struct Measure {
     pub shown: String,
     /// `overall` for reading, such as `$310` or `25%`.
     pub overall_shown: String,
+    /// The cluster's rows that have a value in this column, on which a mean or a median rests.
+    pub n_rows: usize,
+    /// The share of its rows that have none.
+    pub blank: f64,
+    /// In a profile, the shares of the levels that differ most, which are the same for every cluster.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub levels: Vec<Measure>,
 }
 
 /// A row that stands for its cluster.
@@ -132,10 +144,60 @@ pub struct TypicalRow {
     pub row: usize,
     /// Where it stands in the source, such as `line 12`.
     pub place: String,
-    /// Its id, if the table has one.
+    /// Its id, if the table has one and the user asked to see that.
     pub id: Option<String>,
+    /// The name and cell of each column that the user asked to see.
+    pub shown: Vec<(String, String)>,
     /// The name and value of each profiled column.
     pub values: Vec<(String, String)>,
+}
+
+impl Summary {
+    /// Says so if a column gives the rows their weights.
+    pub(crate) fn weighting(&self) -> Option<String> {
+        let weights = self.columns.iter().find(|decision| decision.role == Role::Weight)?;
+        Some(format!("Shares, means and medians are weighted by {}.", quoted(&weights.column)))
+    }
+
+    /// What to say of a cluster that no column sets apart, if anything is known of it.
+    pub(crate) fn plainness(&self, cluster: &Cluster) -> Option<&'static str> {
+        Some(match cluster.size {
+            _ if !cluster.distinguishing.is_empty() || cluster.profile.is_empty() => return None,
+            0 => return None,
+            size if size < self.disclosed.rows.fewest() => {
+                "not described, since it is a single row"
+            }
+            _ if self.disclosed.hidden.is_empty() => "near the average in every column",
+            _ => "near the average in every column that is described",
+        })
+    }
+}
+
+impl Measure {
+    /// Whether at least half of the rows have no value, so that a mean does not speak for them.
+    pub(crate) fn is_mostly_blank(&self) -> bool {
+        self.blank >= 0.5
+    }
+
+    /// Whether it is a share of the rows, and not a mean or a median.
+    pub(crate) fn is_share(&self) -> bool {
+        matches!(self.statistic, "share" | "blank")
+    }
+
+    /// The rows that a mean or a median rests on, such as `40 rows`, if they are notably few.
+    pub(crate) fn basis(&self) -> Option<String> {
+        const NOTABLE_BLANKS: f64 = 0.1;
+        (!self.is_share() && self.blank >= NOTABLE_BLANKS && !self.value.is_nan())
+            .then(|| counted(self.n_rows, "row"))
+    }
+}
+
+impl TypicalRow {
+    /// The cells that the user asked to see, and its place.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        let cells = self.shown.iter().map(|(_, cell)| cell.as_str());
+        cells.filter(|cell| !cell.is_empty()).chain([self.place.as_str()])
+    }
 }
 
 impl Cluster {
@@ -154,7 +216,7 @@ impl Cluster {
         const MAX_NAMED: usize = 5;
         let others = self.exemplars.iter().skip(1);
         let left_out = others.len().saturating_sub(MAX_NAMED);
-        let names = others.take(MAX_NAMED).map(|row| row.id.as_deref().unwrap_or(&row.place));
+        let names = others.take(MAX_NAMED).filter_map(|row| row.names().next());
         (names.collect(), left_out)
     }
 }

@@ -92,20 +92,22 @@ pub(crate) fn decisions(decisions: &[Decision], width: u16) -> String {
     grid(&["Column", "Role", "Used", "Why"], 0, decisions.chunk_by(alike).map(line), width)
 }
 
-fn size_cells(number: usize, size: usize, total: usize) -> Vec<String> {
-    vec![number.to_string(), figure(size), percent(size as f64 / total.max(1) as f64)]
+fn size_cells(number: usize, size: usize, share: f64) -> Vec<String> {
+    vec![number.to_string(), figure(size), percent(share)]
 }
 
 fn difference(measure: &Measure) -> String {
     let Measure { column, shown, overall_shown, .. } = measure;
-    let direction = match measure.level {
-        Some(_) => "",
-        None if measure.effect > 0.0 => "high, ",
-        None => "low, ",
+    let direction = match measure.effect > 0.0 {
+        _ if measure.is_share() => "",
+        true => "high, ",
+        false => "low, ",
     };
+    let basis =
+        measure.basis().map_or(String::new(), |rows| format!(" in the {rows} with a value"));
     let statistic = if measure.statistic == "median" { "median " } else { "" };
     format!(
-        "{}: {direction}{statistic}{} (all rows: {})",
+        "{}: {direction}{statistic}{}{basis} (all rows: {})",
         safe(column),
         safe(shown),
         safe(overall_shown)
@@ -116,19 +118,14 @@ fn listed(terms: &[String]) -> String {
     terms.iter().map(|term| safe(term)).collect::<Vec<_>>().join(", ")
 }
 
-fn description(cluster: &Cluster) -> String {
+fn description(summary: &Summary, cluster: &Cluster) -> String {
     let mut lines: Vec<String> = cluster.distinguishing.iter().map(difference).collect();
-    if lines.is_empty() && !cluster.profile.is_empty() && cluster.size > 0 {
-        lines.push("near the average in every column".to_owned());
-    }
+    lines.extend(summary.plainness(cluster).map(str::to_owned));
     if !cluster.terms.is_empty() {
         lines.insert(0, listed(&cluster.terms));
     }
     if let Some(typical) = &cluster.typical {
-        let name = typical
-            .id
-            .as_ref()
-            .map_or(typical.place.clone(), |id| format!("{}, {}", safe(id), typical.place));
+        let name = typical.names().map(safe).collect::<Vec<_>>().join(", ");
         let values: Vec<_> = cluster
             .telling_values()
             .map(|(column, value)| format!("{} {}", safe(column), safe(value)))
@@ -232,8 +229,8 @@ impl Summary {
         result.extend(self.scores.as_ref().map(agreement));
         let line = |cluster: &Cluster| {
             [
-                size_cells(cluster.number, cluster.size, self.n_rows - self.n_unlabelled),
-                vec![description(cluster)],
+                size_cells(cluster.number, cluster.size, cluster.share),
+                vec![description(self, cluster)],
             ]
             .concat()
         };
@@ -246,6 +243,7 @@ impl Summary {
             result,
             crate::views::lines(&self.views, width),
             [clusters].into_iter().chain(more_clusters(self.n_clusters)).collect(),
+            self.weighting().into_iter().chain(self.disclosed.remark()).collect(),
         ])
     }
 }
@@ -257,7 +255,11 @@ impl PredictionSummary {
         heading[0] += &row_counts(self.n_outliers.unwrap_or(0), self.n_unlabelled);
         let sizes = self.sizes.iter().take(MAX_CLUSTER_LINES).enumerate();
         let line = |(number, &size): (usize, &usize)| {
-            let mut cells = size_cells(number, size, self.n_rows - self.n_unlabelled);
+            let mut cells = size_cells(
+                number,
+                size,
+                size as f64 / (self.n_rows - self.n_unlabelled).max(1) as f64,
+            );
             cells.extend(self.topics.get(number).map(|terms| listed(terms)));
             cells
         };

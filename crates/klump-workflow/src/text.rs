@@ -1,18 +1,15 @@
-//! Columns of free text: as a block of TF-IDF features, and as the names of clusters.
+//! Columns of free text as a block of TF-IDF features.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use klump::Run;
-use klump_table::spelling::{counted, rounded, shortened};
+use klump_table::spelling::{counted, rounded};
 use klump_table::{Column, RoleOptions, Roles, Table};
 use klump_text::{Frequency, Matrix, Settings, Stemmer, Vectorizer};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cluster, Error, Pipeline, Result};
-
-const TOPIC_TERMS: usize = 8;
-const EXCERPT_CHARS: usize = 200;
+use crate::{Error, Pipeline, Result};
 
 /// How text is split and which terms are kept. The rest is as in [`Settings::for_topics`].
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -28,7 +25,7 @@ pub struct TextOptions {
     pub stem: Option<String>,
     /// The most words in a term; by default one.
     pub ngrams: Option<usize>,
-    /// Terms in fewer documents are dropped.
+    /// Terms in fewer documents are dropped. A count of 1 also keeps those that may identify a person.
     pub min_df: Option<Frequency>,
     /// Terms in more documents are dropped.
     pub max_df: Option<Frequency>,
@@ -48,6 +45,7 @@ impl TextOptions {
         tokenizing.stemmer = self.stem.as_deref().map(stemmer).transpose()?;
         tokenizing.ngram_range.1 = self.ngrams.unwrap_or(1);
         settings.min_df = self.min_df.unwrap_or(settings.min_df);
+        settings.without_personal = self.min_df != Some(Frequency::Count(1));
         settings.max_df = self.max_df.unwrap_or(settings.max_df);
         settings.max_features = self.max_terms;
         Ok(settings)
@@ -97,7 +95,7 @@ impl TextEncoding {
     }
 
     /// Plain documents stand for the model's columns, whatever those were called.
-    fn find<'t>(&self, table: &'t Table) -> Result<Vec<&'t Column>> {
+    pub fn find<'t>(&self, table: &'t Table) -> Result<Vec<&'t Column>> {
         if let Some(only) = table.documents() {
             return Ok(vec![only]);
         }
@@ -190,21 +188,6 @@ impl Text {
         let encoding = TextEncoding { columns, scale: 1.0, vectorizer: Arc::new(vectorizer) };
         Ok(Some(Self { encoding, matrix: Arc::new(matrix) }))
     }
-
-    /// Gives each cluster its terms and a typical document. `labels` has one for each row of the table.
-    pub fn name(&self, clusters: &mut [Cluster], table: &Table, labels: &[i32]) -> Result<()> {
-        let labels: Vec<Option<u32>> = labels.iter().map(|&label| label.try_into().ok()).collect();
-        let terms = self.encoding.vectorizer.terms();
-        let topics = klump_text::topics(&self.matrix, &terms, &labels, clusters.len(), TOPIC_TERMS);
-        let columns = self.encoding.find(table)?;
-        for (cluster, topic) in clusters.iter_mut().zip(topics) {
-            let typical = cluster.typical.as_ref().map(|typical| typical.row);
-            let row = typical.filter(|&row| self.matrix.row(row).len() > 0).or(topic.typical_row);
-            cluster.typical_text = row.map(|row| excerpt(&document(&columns, row, &[])));
-            cluster.terms = topic.terms;
-        }
-        Ok(())
-    }
 }
 
 type Fitted = klump_text::Result<(Vectorizer, Matrix)>;
@@ -240,14 +223,9 @@ fn documents<'t>(columns: &[&'t Column], n_rows: usize, na: &[String]) -> Vec<Co
     (0..n_rows).map(|row| document(columns, row, na)).collect()
 }
 
-fn document<'t>(columns: &[&'t Column], row: usize, na: &[String]) -> Cow<'t, str> {
+pub(crate) fn document<'t>(columns: &[&'t Column], row: usize, na: &[String]) -> Cow<'t, str> {
     let parts = columns.iter().filter_map(|column| column.document(row, na));
     parts.reduce(|before, part| format!("{before}\n{part}").into()).unwrap_or_default()
-}
-
-fn excerpt(document: &str) -> String {
-    let words: Vec<&str> = document.split_whitespace().take(EXCERPT_CHARS).collect();
-    shortened(&words.join(" "), EXCERPT_CHARS).into_owned()
 }
 
 fn scaled(mut matrix: Matrix, scale: f64) -> Arc<Matrix> {

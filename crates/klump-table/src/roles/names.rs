@@ -115,6 +115,50 @@ pub(super) fn is_quantity(name: &str) -> bool {
     words(name).iter().any(|word| WORDS.split(' ').any(|known| known == word))
 }
 
+/// What a column's name says about the people in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Personal {
+    /// Their names.
+    Name,
+    /// What they are known or reached by: an id, a phone number, an address or a date of birth.
+    Key,
+    /// Someone's part, such as `manager`, which may hold names or kinds.
+    Role,
+}
+
+impl Personal {
+    /// Judges a column's name.
+    pub fn of(name: &str) -> Option<Self> {
+        const PEOPLE: &str = "account acct agent applicant assignee author buyer client contact \
+            cust customer doctor driver emp employee guest manager member nurse owner passenger \
+            patient person physician rep salesperson seller staff student supervisor teacher user";
+        const PARTS: &str = "first last middle full given family maiden nick";
+        const KEYS: &str = "ssn nino iban passport email mail phone telephone tel fax msisdn imei \
+            dob birthdate birthday address street 电话 手机号 邮箱 身份证 身份证号";
+        const KINDS: &str = "id no nr num number code key";
+        const ISSUERS: &str = "mobile cell card security insurance national tax licence license";
+        let among = |list: &str, word: &str| list.split_whitespace().any(|known| known == word);
+        let is_joined_id =
+            |word: &str| word.strip_suffix("id").is_some_and(|owner| among(PEOPLE, owner));
+        let words = words(name);
+        Some(match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            _ if is_personal(name) => Self::Name,
+            [.., owner, "name"] if among(PEOPLE, owner) || among(PARTS, owner) => Self::Name,
+            ["id" | "uuid" | "guid"] | [.., "of", "birth"] | [.., "birth", "date"] => Self::Key,
+            [.., last] if among(KEYS, last) || is_joined_id(last) => Self::Key,
+            [.., owner, kind]
+                if among(KINDS, kind)
+                    && [PEOPLE, KEYS, ISSUERS].iter().any(|list| among(list, owner)) =>
+            {
+                Self::Key
+            }
+            [.., last] if among(PEOPLE, last) => Self::Role,
+            [.., "by"] | ["assigned", "to"] => Self::Role,
+            _ => return None,
+        })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

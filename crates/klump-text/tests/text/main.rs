@@ -1,5 +1,6 @@
 //! Tests of the public interface.
 
+mod personal;
 mod tokenizer;
 mod topics;
 mod vectorizer;

@@ -128,9 +128,18 @@ pub fn compare(table: &Table, options: &CompareOptions, run: &Run) -> Result<Com
         job.options.to_mut().memberships = options.fit.memberships;
         let mut features = job.features()?;
         let mut race = || {
-            let (summary, solution) = Race::new(&mut job, &features, time_limit)?.run(&named)?;
+            let (mut summary, solution) =
+                Race::new(&mut job, &features, time_limit)?.run(&named)?;
             job.options.to_mut().method = Some(summary.ranking[0].method.to_owned());
-            Ok(Comparison { summary, best: job.explain(solution, &mut features)? })
+            let best = job.explain(solution, &mut features)?;
+            summary.notes.clone_from(&best.summary.notes);
+            best.summary.disclosed.screen(
+                &table,
+                &mut summary.columns,
+                &mut [],
+                &mut summary.warnings,
+            );
+            Ok(Comparison { summary, best })
         };
         race().map_err(|error| features.explain(error, &table, &job.encoding))
     })

@@ -9,7 +9,7 @@ use super::{refine, report, working_bytes};
 use crate::files::Pass;
 use crate::job::Job;
 use crate::pipeline::Nearest;
-use crate::profile::{Profiler, typical_rows};
+use crate::profile::{Groups, Profiler, typical_rows};
 use crate::{Clustering, Error, FitOptions, K, Labelled, Result};
 
 /// Centres from this many rows, or from so many for each cluster, are within about 0.1% of the best inertia.
@@ -77,6 +77,7 @@ fn cluster(
     deliver: impl FnOnce(Pass) -> Result<()>,
 ) -> Result<Clustering> {
     let (run, is_refined) = (job.run, refine::applies_to(&job)?);
+    let shown = job.disclosed()?.shown;
     if !is_refined && job.roles.weights_of(job.table, &job.encoding.na)?.0.is_none() {
         // To a method that weighs rows against a penalty, a sample is best shown as plain rows.
         job.roles.row_weights = None;
@@ -116,7 +117,13 @@ fn cluster(
             .map_or(Vec::new(), |_| chances(&clustering.summary.sizes, sample, n_picks)),
         run,
     };
-    let Found { totals, picks, .. } = labelling.run(source, keep, deliver)?;
+    // The pass reads only the columns that it needs.
+    let read = match keep {
+        Keep::All => Keep::All,
+        Keep::Id => Keep::Named(shown),
+        Keep::Named(kept) => Keep::Named([&kept[..], &shown].concat()),
+    };
+    let Found { totals, picks, .. } = labelling.run(source, &read, deliver)?;
     run.report("explaining", 0, 1, None);
     let n_described = match is_refined {
         true => describe(&mut clustering, &job, &totals.sizes, picks)?,
@@ -143,8 +150,9 @@ fn cluster(
         }),
     ];
     summary.warnings.extend(doubts.iter().flatten().map(ToString::to_string));
-    for (cluster, &size) in summary.clusters.iter_mut().zip(&totals.sizes) {
-        (cluster.size, cluster.share) = (size, size as f64 / map.n_rows as f64);
+    let all_weight: f64 = totals.weights.iter().sum();
+    for (number, cluster) in summary.clusters.iter_mut().enumerate() {
+        (cluster.size, cluster.share) = (totals.sizes[number], totals.weights[number] / all_weight);
     }
     let (drawn, described) = (counted(sample.table.n_rows(), "row"), counted(n_described, "row"));
     summary.notes.push(match is_refined {
@@ -164,6 +172,7 @@ fn cluster(
     (summary.n_unlabelled, summary.n_bad_rows) =
         (totals.unlabelled.count(), totals.unlabelled.bad.count);
     (summary.n_outliers, summary.sizes) = (totals.n_outliers.unwrap_or(0), totals.sizes.clone());
+    summary.screen(job.table);
     pipeline.file.training =
         Some(Training { inertia: totals.inertia, n_iter: summary.n_iter, sizes: totals.sizes });
     Ok(clustering)
@@ -201,8 +210,8 @@ fn describe(
     let profiler = Profiler {
         table: &table,
         id: job.roles.id(),
-        labels: &labels,
-        weights: Some(&weights),
+        groups: Groups { labels: &labels, weights: Some(&weights), n_clusters: sizes.len() },
+        disclosed: &clustering.summary.disclosed,
         sizes,
     };
     let (overall, clusters) =

@@ -1,10 +1,12 @@
 //! The report's drawings, as inline SVG.
 
 use klump_table::spelling::{figure, rounded, shown};
+use klump_table::stats::Moments;
 use maud::{Markup, html};
 
 use super::MAX_CLUSTERS;
 use super::projection::{Point, Projection};
+use crate::Rows;
 
 /// The classes `c0` to `c7` of the style sheet.
 const N_COLORS: usize = 8;
@@ -46,8 +48,8 @@ fn main_range(values: &[f64]) -> (f64, f64) {
     (values[0].max(low - slack), values[last].min(high + slack))
 }
 
-/// The sampled rows in two dimensions.
-pub(super) fn map(projection: &Projection) -> Markup {
+/// The sampled rows in two dimensions: as dots or, if no rows are shown, as an oval for each cluster.
+pub(super) fn map(projection: &Projection, rows: Rows) -> Markup {
     let Projection { points, axes, n_rows } = projection;
     let [width, height] = MAP_SIZE;
     let pixels = [(MAP_MARGIN, width - MAP_MARGIN), (height - MAP_MARGIN, MAP_MARGIN)];
@@ -55,12 +57,27 @@ pub(super) fn map(projection: &Projection) -> Markup {
         values: main_range(&sorted(points.iter().map(|point| point.at[axis]))),
         pixels: pixels[axis],
     });
-    let clusters = || points.chunk_by(|a, b| a.label == b.label);
+    let clusters = || {
+        points.chunk_by(|a, b| a.label == b.label).filter(|points| points.len() >= rows.fewest())
+    };
     // A dot is a round cap on a line of no length, which takes a fifth of a circle's bytes.
     let dot =
         |point: &Point| format!("M{} {}h0", scales[0].at(point.at[0]), scales[1].at(point.at[1]));
-    let middle = |points: &[Point], axis: usize| {
-        scales[axis].at(sorted(points.iter().map(|point| point.at[axis]))[points.len() / 2])
+    // In the table's order, the dots could be matched with its lines.
+    let dots = |points: &[Point]| {
+        let mut dots: Vec<String> = points.iter().map(dot).collect();
+        dots.sort_unstable();
+        dots.concat()
+    };
+    let along = |points: &[Point], axis: usize| {
+        sorted(points.iter().map(|point| scales[axis].at(point.at[axis])))
+    };
+    let middle = |points: &[Point], axis: usize| match rows {
+        Rows::Typical => along(points, axis)[points.len() / 2],
+        Rows::None => Moments::of(&along(points, axis), None).mean.round(),
+    };
+    let radius = |points: &[Point], axis: usize| {
+        (2.0 * Moments::of(&along(points, axis), None).deviation).round().max(1.0)
     };
     html! {
         section.whole {
@@ -68,7 +85,12 @@ pub(super) fn map(projection: &Projection) -> Markup {
             svg.map.crowded[points.len() > 600] viewBox={ "0 0 " (width) " " (height) } role="img"
                 aria-label="The rows in two dimensions, by cluster" {
                 @for points in clusters() {
-                    path class=(color(points[0].label)) d=(points.iter().map(dot).collect::<String>()) {}
+                    @if rows == Rows::None {
+                        ellipse class=(color(points[0].label)) cx=(middle(points, 0)) cy=(middle(points, 1))
+                            rx=(radius(points, 0)) ry=(radius(points, 1)) {}
+                    } @else {
+                        path class=(color(points[0].label)) d=(dots(points)) {}
+                    }
                 }
                 @for points in clusters().take_while(|points| points[0].label < MAX_CLUSTERS) {
                     g class=(color(points[0].label))
@@ -80,6 +102,7 @@ pub(super) fn map(projection: &Projection) -> Markup {
             }
             p.hint {
                 @if points.len() < *n_rows { (figure(points.len())) " of " (figure(*n_rows)) " rows. " }
+                @if rows == Rows::None { "Each oval reaches two standard deviations from its cluster's mean. " }
                 "Across: " (shown(&axes[0], 160)) ". Up: " (shown(&axes[1], 160)) "."
             }
         }

@@ -10,22 +10,18 @@ use crate::{Cluster, Measure, Summary, TypicalRow};
 
 /// The clusters in the table of sizes, which stands beside the map.
 const MAX_BARS: usize = 16;
-/// The clusters in one table of profiles, so that it fits a printed page.
-const TABLE_WIDTH: usize = 8;
-const MAX_PROFILED: usize = 60;
-/// The most cells in all tables of profiles.
-const MAX_CELLS: usize = 1000;
 const MAX_TERMS: usize = 12;
 /// The effects, in standard deviations, at which a cell's shade deepens.
-const SHADES: [f64; 3] = [0.3, 0.7, 1.2];
+pub(super) const SHADES: [f64; 3] = [0.3, 0.7, 1.2];
 
-fn badge(cluster: &Cluster) -> Markup {
+pub(super) fn badge(cluster: &Cluster) -> Markup {
     html! { span class={ "badge " (color(cluster.number)) } { (cluster.number) } }
 }
 
 /// Each cluster's size, and the silhouettes of its rows.
 pub(super) fn sizes(summary: &Summary) -> Markup {
-    let largest = summary.sizes.iter().copied().max().unwrap_or(0).max(1);
+    let largest =
+        summary.clusters.iter().map(|cluster| cluster.share).fold(f64::MIN_POSITIVE, f64::max);
     let silhouette = |cluster: &Cluster| {
         let all = &summary.silhouette.as_ref()?.clusters;
         all.iter().find(|silhouette| silhouette.label as usize == cluster.number)
@@ -40,7 +36,7 @@ pub(super) fn sizes(summary: &Summary) -> Markup {
                         tr class=(color(cluster.number)) {
                             th scope="row" { (badge(cluster)) }
                             td.number { (figure(cluster.size)) }
-                            td.drawn { div.bar style={ "width:" (100 * cluster.size / largest) "%" } {} }
+                            td.drawn { div.bar style={ "width:" ((100.0 * cluster.share / largest).floor()) "%" } {} }
                             @if let Some(silhouette) = silhouette(cluster) {
                                 td.number { (format!("{:.2}", silhouette.mean)) }
                                 td.drawn { (charts::silhouettes(&silhouette.values)) }
@@ -64,14 +60,14 @@ pub(super) fn cards(summary: &Summary) -> Markup {
         section {
             h2 { "What sets each cluster apart" }
             div.cards {
-                @for cluster in summary.clusters.iter().take(MAX_CLUSTERS) { (card(cluster)) }
+                @for cluster in summary.clusters.iter().take(MAX_CLUSTERS) { (card(summary, cluster)) }
             }
             (omitted(summary.n_clusters, MAX_CLUSTERS, "cluster"))
         }
     }
 }
 
-fn card(cluster: &Cluster) -> Markup {
+fn card(summary: &Summary, cluster: &Cluster) -> Markup {
     html! {
         article class=(color(cluster.number)) {
             h3 { (badge(cluster)) " " (counted(cluster.size, "row")) " " small { (percent(cluster.share)) } }
@@ -85,14 +81,14 @@ fn card(cluster: &Cluster) -> Markup {
                         @for measure in &cluster.distinguishing {
                             tr {
                                 th scope="row" { (name(measure)) }
-                                td.number { b { (value(measure)) } }
+                                td.number { b { (marked(measure, &unbroken(measure, &measure.shown))) } (basis(measure)) }
                                 td.number { (unbroken(measure, &measure.overall_shown)) }
                             }
                         }
                     }
                 }
-            } @else if !cluster.profile.is_empty() && cluster.size > 0 {
-                p { "Near the average in every column." }
+            } @else if let Some(remark) = summary.plainness(cluster) {
+                p { (remark[..1].to_uppercase()) (remark[1..]) "." }
             }
             @if let Some(document) = &cluster.typical_text { blockquote { (shown(document, 240)) } }
             @if let Some(typical) = &cluster.typical { (typical_row(cluster, typical)) }
@@ -112,8 +108,7 @@ fn typical_row(cluster: &Cluster, typical: &TypicalRow) -> Markup {
     html! {
         p.hint {
             @if cluster.exemplars.is_empty() { "Typical: " } @else { "Exemplar: " }
-            @if let Some(id) = &typical.id { b { (shown(id, 60)) } ", " }
-            (shown(&typical.place, 120))
+            @for (at, name) in typical.names().enumerate() { @if at > 0 { ", " } (shown(name, 120)) }
             @for (column, value) in cluster.telling_values() {
                 " · " (shown(column, 60)) "\u{a0}" b { (shown(value, 40)) }
             }
@@ -121,7 +116,7 @@ fn typical_row(cluster: &Cluster, typical: &TypicalRow) -> Markup {
     }
 }
 
-fn name(measure: &Measure) -> Markup {
+pub(super) fn name(measure: &Measure) -> Markup {
     html! {
         @for part in shown(&measure.column, 60).split_inclusive('_') { (part) wbr; }
         @if measure.statistic == "median" { " " small { "median" } }
@@ -129,68 +124,20 @@ fn name(measure: &Measure) -> Markup {
 }
 
 /// One of a measure's values, in which a number stays on one line with its unit.
-fn unbroken(measure: &Measure, value: &str) -> String {
+pub(super) fn unbroken(measure: &Measure, value: &str) -> String {
     let value = shown(value, 40);
-    if measure.level.is_some() { value } else { value.replace(' ', "\u{a0}") }
+    if measure.is_share() { value } else { value.replace(' ', "\u{a0}") }
 }
 
-fn value(measure: &Measure) -> Markup {
+pub(super) fn basis(measure: &Measure) -> Markup {
+    html! { @if let Some(rows) = measure.basis() { small { "of " (rows) } } }
+}
+
+/// A measure's `text`, with a mark if it is high or low.
+pub(super) fn marked(measure: &Measure, text: &str) -> Markup {
     html! {
-        (unbroken(measure, &measure.shown))
+        (text)
         @if measure.effect >= SHADES[0] { "\u{a0}▲" }
         @if measure.effect <= -SHADES[0] { "\u{a0}▼" }
     }
-}
-
-/// Every cluster's value in every column, those that differ most first.
-pub(super) fn profiles(summary: &Summary) -> Markup {
-    let clusters = &summary.clusters[..summary.clusters.len().min(MAX_CLUSTERS)];
-    let spread = |column: usize| {
-        let measures = clusters.iter().filter_map(|c| Some((c.share, c.profile.get(column)?)));
-        measures.map(|(share, measure)| (share * measure.effect.powi(2)).max(0.0)).sum::<f64>()
-    };
-    let mut columns: Vec<(usize, f64)> =
-        (0..summary.overall.len()).map(|column| (column, spread(column))).collect();
-    columns.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let limit = MAX_PROFILED.min(MAX_CELLS / clusters.len().max(1));
-    columns.truncate(limit);
-    html! {
-        @if !columns.is_empty() {
-            section {
-                h2 { "Profiles" }
-                p.hint {
-                    "Means, or a category's most telling level (for all rows, its commonest), with the columns that differ most first. "
-                    span.high2 { "▲ above" } " and " span.low2 { "▼ below" }
-                    " all rows; the deeper the shade, the further."
-                }
-                @for clusters in clusters.chunks(TABLE_WIDTH) {
-                    div.scrolls { table.profiles {
-                        thead { tr {
-                            th { "Column" }
-                            @for cluster in clusters { th.number { (badge(cluster)) } }
-                            th.number { "All rows" }
-                        } }
-                        tbody {
-                            @for &(column, _) in &columns {
-                                tr {
-                                    th scope="row" { (name(&summary.overall[column])) }
-                                    @for cluster in clusters { (cell(cluster.profile.get(column))) }
-                                    td { (unbroken(&summary.overall[column], &summary.overall[column].shown)) }
-                                }
-                            }
-                        }
-                    } }
-                }
-                (omitted(summary.overall.len(), limit, "column"))
-            }
-        }
-    }
-}
-
-fn cell(measure: Option<&Measure>) -> Markup {
-    let shade = measure.and_then(|measure| {
-        let depth = SHADES.iter().filter(|&&shade| measure.effect.abs() >= shade).count();
-        (depth > 0).then(|| format!("{}{depth}", if measure.effect > 0.0 { "high" } else { "low" }))
-    });
-    html! { td class=[shade] { @if let Some(measure) = measure { (value(measure)) } } }
 }

@@ -5,6 +5,7 @@
 
 mod charts;
 mod clusters;
+mod profiles;
 mod projection;
 mod soft;
 
@@ -13,11 +14,11 @@ use std::path::Path;
 
 use klump::select::Score;
 use klump_table::Decision;
-use klump_table::spelling::{counted, figure, rounded, shown};
+use klump_table::spelling::{counted, figure, quoted, rounded, shown};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 pub(crate) use projection::RowSample;
 
-use crate::{Clustering, Result, Summary};
+use crate::{Clustering, Disclosed, Result, Rows, Summary};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 /// The clusters that are described one by one.
@@ -60,17 +61,18 @@ fn render(summary: &Summary, sample: &RowSample, section: Markup) -> String {
                     p.source { (shown(name, 120)) }
                     h1 { (headline(summary)) }
                     (key_figures(summary))
+                    p.hint { (contents(summary)) }
                 }
                 (messages("warning", &summary.warnings))
                 (section)
                 div.pair {
-                    (charts::map(&sample.project()))
+                    (charts::map(&sample.project(), summary.disclosed.rows))
                     (clusters::sizes(summary))
                 }
                 (clusters::cards(summary))
                 (soft::views(summary))
                 (choice(summary))
-                (clusters::profiles(summary))
+                (profiles::profiles(summary))
                 (columns(summary))
                 footer {
                     "Made by klump " (env!("CARGO_PKG_VERSION")) " with " (summary.method)
@@ -88,6 +90,37 @@ fn headline(summary: &Summary) -> String {
         Some(choice) if choice.best_k.is_none() => format!("No clear clusters in {rows}"),
         _ => format!("{} in {rows}", counted(summary.n_clusters, "cluster")),
     }
+}
+
+/// What the page holds, for whoever would pass it on.
+fn contents(summary: &Summary) -> String {
+    let Disclosed { rows, shown: columns, .. } = &summary.disclosed;
+    let has_excerpts = summary.clusters.iter().any(|cluster| cluster.typical_text.is_some());
+    let rows = match rows {
+        Rows::None => "only figures about groups of rows, and no single row's values",
+        Rows::Typical if has_excerpts => {
+            "figures about the clusters, a map of unnamed rows, and the values and the start of the text of \
+             the rows that stand for each cluster"
+        }
+        Rows::Typical => {
+            "figures about the clusters, a map of unnamed rows, and the values of the rows that stand for \
+             each cluster"
+        }
+    };
+    let names: Vec<String> = columns.iter().take(MAX_MESSAGES).map(|name| quoted(name)).collect();
+    let people = match names.is_empty() {
+        true => {
+            "Ids, names and contact details are left out where they were recognised.".to_owned()
+        }
+        false => format!("It shows {} by request, which may identify a person.", names.join(", ")),
+    };
+    let sentences = [format!("This page holds {rows}."), people];
+    sentences
+        .into_iter()
+        .chain(summary.disclosed.remark())
+        .chain(summary.weighting())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn key_figures(summary: &Summary) -> Markup {

@@ -151,8 +151,13 @@ impl RowSample {
         let mut order: Vec<usize> = (0..direction.len()).collect();
         order.sort_by(|&a, &b| direction[b].abs().total_cmp(&direction[a].abs()));
         let strongest = direction[order[0]].abs();
-        let strong = order.iter().take(3).filter(|&&at| direction[at].abs() > 0.6 * strongest);
-        let names: Vec<&str> = strong.map(|&at| self.names[at].as_str()).collect();
+        let strong = order.iter().take_while(|&&at| direction[at].abs() > 0.6 * strongest);
+        let mut names: Vec<&str> = Vec::new();
+        for name in strong.map(|&at| self.names[at].as_str()) {
+            if names.len() < 3 && !names.contains(&name) {
+                names.push(name);
+            }
+        }
         match names[..] {
             [] => "nothing".to_owned(),
             [name] if strongest > 0.99 => name.to_owned(),

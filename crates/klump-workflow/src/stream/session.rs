@@ -277,6 +277,12 @@ impl<'a> Session<'a> {
             _ => format!("scaled by the first {} (see --warm-up)", counted(n_rows, "row")),
         };
         (self.tell)("note", &format!("clustering on {columns}, {how}"));
+        if self.options.state.is_some() {
+            (self.tell)(
+                "note",
+                "the state holds the newest rows as they came; guard it as you do the data",
+            );
+        }
         let constant = scaling.constant();
         if !constant.is_empty() {
             (self.tell)(
