@@ -236,7 +236,7 @@ def test_exemplars_are_named_as_rows_of_the_table(method, tmp_path):
     table.loc[:9] = np.nan
     table.insert(0, "id", [f"<i>{row}" for row in table.index])
     table.to_csv(tmp_path / "rows.csv", index=False)
-    fit = ["fit", "rows.csv", "--method", method, "-k", "4"]
+    fit = ["fit", "rows.csv", "--method", method, "-k", "4", "--show", "id"]
     outputs = ["--json", "--report", "report.html", "--labels", "labels.csv"]
     clusters = json.loads(command(*fit, *outputs, folder=tmp_path).stdout)["clusters"]
     labels, report = pd.read_csv(tmp_path / "labels.csv"), (tmp_path / "report.html").read_text()

@@ -99,6 +99,7 @@ def test_users_text_stays_text(chromium, tmp_path):
     source, report = tmp_path / "<s>.csv", tmp_path / "report.html"
     data.to_csv(source, index=False)
     command = [sys.executable, "-m", "klump", "fit", source, "-k2", "--describe", "note"]
+    command += ["--show", "id"]
     subprocess.run([*command, "--report", report], check=True, capture_output=True)
     text = views(chromium, report.read_text(encoding="utf-8"))[0]["text"]
     for shown in [

@@ -71,9 +71,16 @@ impl Disclosure {
 /// Whether a used column holds people's names, numbers or addresses, by its name or by its values.
 fn identifies(Variable { name, values, .. }: &Variable) -> bool {
     let Values::Categories(categories) = values else {
-        let numbers = values.numbers().unwrap_or_default();
-        let is_flag = || !numbers.iter().any(|&number| number > 1.0);
-        return Personal::of(name) == Some(Personal::Key) && !is_flag();
+        let numbers = || values.numbers().unwrap_or_default().iter().filter(|x| !x.is_nan());
+        let are_whole_and_reach =
+            |least: f64| numbers().all(|x| x.fract() == 0.0) && numbers().any(|&x| x >= least);
+        return match Personal::of(name) {
+            Some(Personal::Contact) if matches!(values, Values::Dates(_)) => true,
+            // Smaller numbers are a flag, or count the calls and the letters.
+            Some(Personal::Id) => are_whole_and_reach(2.0),
+            Some(Personal::Contact) => are_whole_and_reach(1e6),
+            _ => false,
+        };
     };
     let levels = &categories.levels[..categories.levels.len().min(JUDGED_LEVELS)];
     let mostly = |test: &dyn Fn(&str) -> bool| {
@@ -86,7 +93,8 @@ fn identifies(Variable { name, values, .. }: &Variable) -> bool {
     mostly(&is_contact)
         || match Personal::of(name) {
             Some(Personal::Name) => true,
-            Some(Personal::Key) => levels.len() > 2 || mostly(&has_digit),
+            Some(Personal::Id) => levels.len() > 2 || mostly(&has_digit),
+            Some(Personal::Contact) => mostly(&has_digit),
             Some(Personal::Role) => mostly(&is_full_name) || mostly(&has_digit),
             None => false,
         }

@@ -118,7 +118,11 @@ impl<'t> People<'t> {
         disclosed: &Disclosed,
     ) -> Self {
         let is_personal = |Decision { column, role, used, .. }: &Decision| {
-            let is_named = !used && *role != Role::Text && Personal::of(column).is_some();
+            let is_named = match Personal::of(column) {
+                None => false,
+                Some(Personal::Name) => true,
+                Some(_) => !used && *role != Role::Text,
+            };
             !disclosed.shown.contains(column) && (is_named || disclosed.hidden.contains(column))
         };
         let columns =
@@ -130,7 +134,10 @@ impl<'t> People<'t> {
     }
 
     fn cells(&self, row: usize) -> impl Iterator<Item = Cow<'t, str>> {
-        self.columns.iter().filter_map(move |column| column.document(row, &[]))
+        /// A longer cell, such as the body in a column `email`, is no name or address.
+        const LONGEST: usize = 100;
+        let cells = self.columns.iter().filter_map(move |column| column.document(row, &[]));
+        cells.filter(|cell| cell.len() <= LONGEST)
     }
 
     /// Where the `text` of `row` may identify someone.
@@ -140,7 +147,7 @@ impl<'t> People<'t> {
         let mut parts = [identifiers(text), self.names.find(text)].concat();
         for cell in self.cells(row) {
             let words = cell.split([' ', ',']).filter(|word| word.len() >= SHORTEST);
-            parts.extend(words.take(EXCERPT_CHARS).flat_map(|word| mentions(text, word)));
+            parts.extend(words.flat_map(|word| mentions(text, word)));
         }
         parts
     }

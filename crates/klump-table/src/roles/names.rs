@@ -120,8 +120,10 @@ pub(super) fn is_quantity(name: &str) -> bool {
 pub enum Personal {
     /// Their names.
     Name,
-    /// What they are known or reached by: an id, a phone number, an address or a date of birth.
-    Key,
+    /// A code that was issued to them.
+    Id,
+    /// A phone number, an address or a date of birth, if the values look like one.
+    Contact,
     /// Someone's part, such as `manager`, which may hold names or kinds.
     Role,
 }
@@ -133,8 +135,9 @@ impl Personal {
             cust customer doctor driver emp employee guest manager member nurse owner passenger \
             patient person physician rep salesperson seller staff student supervisor teacher user";
         const PARTS: &str = "first last middle full given family maiden nick";
-        const KEYS: &str = "ssn nino iban passport email mail phone telephone tel fax msisdn imei \
-            dob birthdate birthday address street 电话 手机号 邮箱 身份证 身份证号";
+        const IDS: &str = "ssn nino iban passport 身份证 身份证号";
+        const CONTACTS: &str = "email mail phone telephone tel fax msisdn imei \
+            dob birthdate birthday address street 电话 手机号 邮箱";
         const KINDS: &str = "id no nr num number code key";
         const ISSUERS: &str = "mobile cell card security insurance national tax licence license";
         let among = |list: &str, word: &str| list.split_whitespace().any(|known| known == word);
@@ -144,13 +147,15 @@ impl Personal {
         Some(match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             _ if is_personal(name) => Self::Name,
             [.., owner, "name"] if among(PEOPLE, owner) || among(PARTS, owner) => Self::Name,
-            ["id" | "uuid" | "guid"] | [.., "of", "birth"] | [.., "birth", "date"] => Self::Key,
-            [.., last] if among(KEYS, last) || is_joined_id(last) => Self::Key,
+            [.., "of", "birth"] | [.., "birth", "date"] => Self::Contact,
+            [.., last] if among(CONTACTS, last) => Self::Contact,
+            ["id" | "uuid" | "guid"] => Self::Id,
+            [.., last] if among(IDS, last) || is_joined_id(last) => Self::Id,
             [.., owner, kind]
                 if among(KINDS, kind)
-                    && [PEOPLE, KEYS, ISSUERS].iter().any(|list| among(list, owner)) =>
+                    && [PEOPLE, IDS, CONTACTS, ISSUERS].iter().any(|list| among(list, owner)) =>
             {
-                Self::Key
+                Self::Id
             }
             [.., last] if among(PEOPLE, last) => Self::Role,
             [.., "by"] | ["assigned", "to"] => Self::Role,

@@ -10,7 +10,7 @@ use crate::files::Pass;
 use crate::job::Job;
 use crate::pipeline::Nearest;
 use crate::profile::{Groups, Profiler, typical_rows};
-use crate::{Clustering, Error, FitOptions, K, Labelled, Result};
+use crate::{Cluster, Clustering, Error, FitOptions, K, Labelled, Result};
 
 /// Centres from this many rows, or from so many for each cluster, are within about 0.1% of the best inertia.
 const SAMPLE_ROWS: usize = 1 << 18;
@@ -125,12 +125,10 @@ fn cluster(
     };
     let Found { totals, picks, .. } = labelling.run(source, &read, deliver)?;
     run.report("explaining", 0, 1, None);
+    place_rows(&mut clustering.summary.clusters, |row| sample.row_in_file(row));
     let n_described = match is_refined {
         true => describe(&mut clustering, &job, &totals.sizes, picks)?,
-        false => {
-            place_rows(&mut clustering, |row| sample.row_in_file(row));
-            sample.table.n_rows()
-        }
+        false => sample.table.n_rows(),
     };
 
     let Clustering { summary, pipeline, rows, sample: map } = &mut clustering;
@@ -214,20 +212,23 @@ fn describe(
         disclosed: &clustering.summary.disclosed,
         sizes,
     };
-    let (overall, clusters) =
+    let (overall, mut clusters) =
         profiler.describe(&job.encoding, &encoded.variables, &typical, &model.exemplars());
+    place_rows(&mut clusters, |row| rows[row]);
     clustering.summary.overall = overall;
     for (cluster, described) in clustering.summary.clusters.iter_mut().zip(clusters) {
         (cluster.profile, cluster.distinguishing) = (described.profile, described.distinguishing);
-        cluster.typical = described.typical;
+        // An excerpt is of the sample's typical row, so that row stays beside it.
+        if cluster.typical_text.is_none() {
+            cluster.typical = described.typical;
+        }
     }
-    place_rows(clustering, |row| rows[row]);
     Ok(rows.len())
 }
 
 /// Turns positions in a sample into positions in the file.
-fn place_rows(clustering: &mut Clustering, in_file: impl Fn(usize) -> usize) {
-    for cluster in &mut clustering.summary.clusters {
+fn place_rows(clusters: &mut [Cluster], in_file: impl Fn(usize) -> usize) {
+    for cluster in clusters {
         cluster
             .typical
             .iter_mut()

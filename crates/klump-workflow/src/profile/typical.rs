@@ -6,7 +6,8 @@ use crate::pipeline::Nearest;
 /// The table's row that is nearest to a cluster's centre.
 #[derive(Clone, Copy)]
 pub(crate) struct Typical {
-    /// Its gaps and its distance. A complete row wins over any with gaps, which only seem near.
+    /// The cells that are blank where most of the cluster's are filled or the reverse, and its distance.
+    /// The cells come first, since a row with more gaps only seems near.
     pub remoteness: (usize, f64),
     pub row: Option<usize>,
 }
@@ -22,14 +23,34 @@ pub(crate) fn typical_rows(
     features: &Features,
     n_clusters: usize,
 ) -> Vec<Typical> {
+    let usual = usual_gaps(nearest, features, n_clusters);
     let mut best = vec![Typical::default(); n_clusters];
     let mut gaps = features.gaps.iter().peekable();
     for (row, (&label, &distance)) in nearest.labels.iter().zip(&nearest.distances).enumerate() {
-        let n_gaps = std::iter::from_fn(|| gaps.next_if(|gap| gap.row == row)).count();
-        let remoteness = (n_gaps, distance);
+        let usual = &usual[label as usize];
+        let own = std::iter::from_fn(|| gaps.next_if(|gap| gap.row == row));
+        let n_unusual =
+            own.fold(usual.len(), |count, gap| match usual.binary_search(&gap.feature) {
+                Ok(_) => count - 1,
+                Err(_) => count + 1,
+            });
+        let remoteness = (n_unusual, distance);
         if remoteness < best[label as usize].remoteness {
             best[label as usize] = Typical { remoteness, row: Some(features.table_row(row)) };
         }
     }
     best
+}
+
+/// For each cluster, the features that most of its rows lack, in rising order.
+fn usual_gaps(nearest: &Nearest, features: &Features, n_clusters: usize) -> Vec<Vec<usize>> {
+    if features.gaps.is_empty() {
+        return vec![Vec::new(); n_clusters];
+    }
+    let mut counts = vec![vec![0; features.spans.len()]; n_clusters];
+    features.gaps.iter().for_each(|gap| counts[nearest.labels[gap.row] as usize][gap.feature] += 1);
+    let usual = |(counts, size): (&Vec<usize>, usize)| {
+        (0..counts.len()).filter(|&feature| 2 * counts[feature] > size).collect()
+    };
+    counts.iter().zip(klump::count_labels(&nearest.labels, n_clusters)).map(usual).collect()
 }
