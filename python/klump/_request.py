@@ -45,6 +45,8 @@ def request_of(
     columns: Any = None,
     ignore: Any = None,
     category: Any = None,
+    cyclic: Any = None,
+    literal: Any = None,
     text: Any = None,
     describe: Any = None,
     stop_words: Any = None,
@@ -54,6 +56,8 @@ def request_of(
     scale: Any = "auto",
     truth: Any = None,
     views: Any = None,
+    show: Any = None,
+    rows: Any = "typical",
     **options: Any,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The options for a fit, and for reading. Keywords of neither kind become `params`."""
@@ -65,11 +69,13 @@ def request_of(
     if isinstance(stop_words, str) and stop_words in ("english", "chinese", "auto"):
         stop_words = None
     if isinstance(weight, Mapping):
-        weight = [f"{column_of(name, data, 'weight')}={factor}" for name, factor in weight.items()]
+        weight = _pairs(weight, data, "weight")
     elif isinstance(weight, Iterable) and not isinstance(weight, str):
         weight = list(weight)
         if not all(isinstance(name, str) for name in weight):
             raise _not_a_name("weight")
+    if rows not in ("typical", "none", None):
+        raise ValueError(f'rows must be "typical" or "none", not {rows!r}')
     request = {
         "k": _k(k),
         "params": options,
@@ -77,6 +83,8 @@ def request_of(
         "columns": columns_of(columns, data, "columns"),
         "ignore": columns_of(ignore, data, "ignore"),
         "category": columns_of(category, data, "category"),
+        "cyclic": names_of(_pairs(cyclic, data, "cyclic")),
+        "literal": columns_of(literal, data, "literal"),
         "na": names_of(na),
         "weight": columns_of(weight, data, "weight"),
         "scale": scale or "none",
@@ -85,6 +93,8 @@ def request_of(
         "describe": column_of(describe, data, "describe"),
         "stop_words": _words(stop_words, reading.get("encoding")),
         "user_words": _words(user_words, reading.get("encoding")),
+        "show": columns_of(show, data, "show"),
+        "rows": rows or "none",
         **terms,
     }
     return request, reading
@@ -116,6 +126,13 @@ def output_of(
 def refuse_unknown(options: Mapping[str, Any]) -> None:
     if options:
         raise TypeError(f"unexpected keyword argument {next(iter(options))!r}")
+
+
+def _pairs(numbers: Any, data: Any, keyword: str) -> Any:
+    """A dict of columns and numbers, spelled as on the command line."""
+    if not isinstance(numbers, Mapping):
+        return numbers
+    return [f"{column_of(name, data, keyword)}={number}" for name, number in numbers.items()]
 
 
 def _words(words: Any, encoding: str | None) -> list[str]:

@@ -20,6 +20,8 @@ def fit(
     columns: Names = None,
     ignore: Names = None,
     category: Names = None,
+    cyclic: str | Mapping[str, float] | Iterable[str] | None = None,
+    literal: Names = None,
     text: Names = None,
     describe: str | None = None,
     stop_words: Names | Path = None,
@@ -33,6 +35,8 @@ def fit(
     method: str | None = None,
     views: Mapping[str, Names] | Iterable[Names] | None = None,
     memberships: bool = False,
+    show: Names = None,
+    rows: Literal["typical", "none"] | None = "typical",
     labels: Path | None = None,
     keep: Names = None,
     distances: bool = False,
@@ -57,6 +61,11 @@ def fit(
         Leave these columns out.
     category
         Read these columns as categories.
+    cyclic
+        Columns whose values go round, with their periods: `{"hour": 24}`.
+    literal
+        Take these columns' values as they stand: infer no missing code, flag, place, logarithm or
+        cap.
     text
         Cluster on the words in these columns, and on any numeric columns beside them.
     describe
@@ -70,8 +79,9 @@ def fit(
     weight
         `{"spend": 2}` makes a column count twice; a name alone holds the weight of each row.
     scale
-        `"auto"` standardises numeric columns, logs heavily skewed amounts first, and leaves vectors
-        and arrays as they are. `"standard"` standardises everything and logs nothing.
+        `"auto"` standardises numeric columns, logs skewed amounts first, weighs each column by how
+        well it separates groups, and leaves vectors and arrays as they are. `"standard"` only
+        standardises everything.
     truth
         A column of known classes, kept out of the features and scored against.
     like
@@ -84,6 +94,10 @@ def fit(
         Groups of columns for a multi-view method: lists of names or indices, or a dict of those.
     memberships
         With a soft method, also find how far each row belongs to each cluster.
+    show
+        Show these columns in the summary and the report, even if they identify a person.
+    rows
+        `"none"` keeps every single row's values out of the summary and the report.
     labels
         Also write each row's cluster to this .csv, .tsv, .jsonl or .parquet file.
     keep
@@ -108,6 +122,8 @@ def fit(
         columns=columns,
         ignore=ignore,
         category=category,
+        cyclic=cyclic,
+        literal=literal,
         text=text,
         describe=describe,
         stop_words=stop_words,
@@ -117,6 +133,8 @@ def fit(
         scale=scale,
         truth=truth,
         views=views,
+        show=show,
+        rows=rows,
         **options,
     )
     asked = encoded(request | {"method": method, "memberships": memberships})

@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use klump::Metric;
 use klump_table::{Decimal, Format, Keep, ReadOptions, RoleOptions, Scale};
-use klump_workflow::{Frequency, K, TextOptions, files};
+use klump_workflow::{Disclosure, Frequency, K, Rows, TextOptions, files};
 use serde::de::DeserializeOwned;
 
 /// Finds and explains the clusters in a table.
@@ -72,6 +72,8 @@ pub struct Fit {
     pub report: Option<PathBuf>,
     #[command(flatten)]
     pub output: Output,
+    #[command(flatten)]
+    pub shown: Shown,
     #[command(flatten)]
     pub columns: Columns,
     #[command(flatten)]
@@ -164,6 +166,17 @@ pub struct Output {
 }
 
 #[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Shown {
+    /// Show these columns in the summary and the report, even if they identify a person
+    #[arg(long, value_name = "A,B")]
+    show: Vec<String>,
+    /// none keeps every single row's values out of the summary and the report
+    #[arg(long, default_value = "typical", value_parser = one_of::<Rows>(&["typical", "none"]))]
+    rows: Rows,
+}
+
+#[derive(Args)]
 #[command(next_help_heading = "Columns")]
 pub struct Columns {
     /// Cluster on these columns only, whatever they look like
@@ -175,6 +188,12 @@ pub struct Columns {
     /// Read these columns as categories
     #[arg(long, value_name = "A,B")]
     category: Vec<String>,
+    /// A column whose values go round, with its period, such as hour=24 or month=12
+    #[arg(long, value_name = "COLUMN=PERIOD")]
+    cyclic: Vec<String>,
+    /// Take these columns' values as they stand: infer no missing code, flag, place, logarithm or cap
+    #[arg(long, value_name = "A,B")]
+    literal: Vec<String>,
     /// Cluster on the words in these columns, and on any numeric columns beside them
     #[arg(long, value_name = "A,B")]
     text: Vec<String>,
@@ -184,8 +203,8 @@ pub struct Columns {
     /// COLUMN=2 makes a column count twice; COLUMN alone holds the weight of each row
     #[arg(long, value_name = "COLUMN[=FACTOR]")]
     weight: Vec<String>,
-    /// auto standardises a table's numbers, logs heavily skewed amounts first, and leaves vectors and .npy as they
-    /// are; standard standardises everything and logs nothing
+    /// auto standardises a table's numbers, logs skewed amounts first, weighs each column by how well it separates
+    /// groups, and leaves vectors and .npy as they are; standard only standardises everything
     #[arg(long, default_value = "auto", value_parser = one_of::<Scale>(&["auto", "standard", "none"]))]
     scale: Scale,
 }
@@ -217,7 +236,7 @@ pub struct Terms {
     /// Also count runs of up to this many words
     #[arg(long, value_name = "WORDS")]
     ngrams: Option<usize>,
-    /// Drop terms in fewer documents: a count, or a share such as 0.01 [default: 2, or 1 below 100 documents]
+    /// Drop terms in fewer documents: a count, or a share such as 0.01; 1 also keeps rare names and contact details [default: 2, or 1 below 100 documents]
     #[arg(long, value_name = "DOCUMENTS", value_parser = frequency)]
     min_df: Option<Frequency>,
     /// Drop terms in more documents: a count, or a share such as 0.5
@@ -313,11 +332,17 @@ impl Terms {
     }
 }
 
+impl Shown {
+    pub fn options(self) -> Disclosure {
+        Disclosure { show: self.show, rows: self.rows }
+    }
+}
+
 impl Columns {
     pub fn options(self, common: &Common, reading: &Reading) -> RoleOptions {
-        let Self { columns, ignore, category, text, describe, weight, scale } = self;
+        let Self { columns, ignore, category, cyclic, literal, text, describe, weight, scale } = self;
         let (truth, na) = (common.truth.clone(), reading.na.clone());
-        RoleOptions { columns, ignore, category, weight, scale, truth, na, text, describe }
+        RoleOptions { columns, ignore, category, cyclic, literal, weight, scale, truth, na, text, describe }
     }
 }
 

@@ -40,12 +40,13 @@ mod write;
 
 pub use cells::{Cell, Cells};
 pub use encoding::{
-    Census, Encoded, Encoding, Feature, Findings, Gap, Reading, Spread, Transform, Unseen,
+    Census, Coding, Encoded, Encoding, Feature, Findings, Gap, Reading, Spread, Transform, Unseen, on_circle,
 };
 pub use error::{Error, Place, Result};
 pub use matrix::{Elements, Matrix};
 pub use read::{Feed, Format, Kept, Position, ReadOptions, Record, Source, Stop, is_document};
-pub use roles::{Decision, Role, RoleOptions, Roles, Scale};
+pub use roles::names::Personal;
+pub use roles::{Decision, Role, RoleOptions, Roles, Scale, Usage};
 pub use spelling::date::Order as DateOrder;
 pub use spelling::number::Decimal;
 pub use survey::Sample;

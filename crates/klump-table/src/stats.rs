@@ -57,22 +57,20 @@ pub struct Moments {
     pub mean: f64,
     /// The population standard deviation.
     pub deviation: f64,
-    /// The third standardised moment.
-    pub skewness: f64,
-    /// The greatest absolute value.
-    pub largest: f64,
 }
 
-/// Folds each value and its weight into `N` accumulators a lane. A missing value arrives as 0 with weight 0.
+/// Folds each value and its weight into `N` accumulators a lane. A value that is missing or not between the
+/// bounds arrives as 0 with weight 0.
 #[inline(always)]
 fn fold<const N: usize>(
     values: &[f64],
     weights: Option<&[f64]>,
+    [low, high]: [f64; 2],
     step: impl Fn([f64; N], f64, f64) -> [f64; N],
 ) -> [[f64; LANES]; N] {
     let mut totals = [[0.0; LANES]; N];
     let mut add = |lane: usize, x: f64, weight: f64| {
-        let (x, weight) = if x.is_nan() | (weight == 0.0) { (0.0, 0.0) } else { (x, weight) };
+        let (x, weight) = if (low < x) & (x < high) & (weight != 0.0) { (x, weight) } else { (0.0, 0.0) };
         let next = step(std::array::from_fn(|n| totals[n][lane]), x, weight);
         (0..N).for_each(|n| totals[n][lane] = next[n]);
     };
@@ -91,11 +89,19 @@ fn fold<const N: usize>(
 }
 
 impl Moments {
-    /// Two passes, the second about the mean and in units of the largest value, so nothing cancels or overflows.
+    /// The moments of all values.
     pub fn of(values: &[f64], weights: Option<&[f64]>) -> Self {
+        Self::between(values, weights, None)
+    }
+
+    /// The moments of the values strictly between `bounds`.
+    ///
+    /// Two passes, the second about the mean and in units of the largest value, so nothing cancels or overflows.
+    pub fn between(values: &[f64], weights: Option<&[f64]>, bounds: Option<[f64; 2]>) -> Self {
+        let bounds = bounds.unwrap_or([f64::NEG_INFINITY, f64::INFINITY]);
         let sum = |lanes: [f64; LANES]| lanes.iter().sum::<f64>();
         let [total, first, largest] =
-            fold(values, weights, |[total, first, largest], x, weight| {
+            fold(values, weights, bounds, |[total, first, largest], x, weight| {
                 [
                     total + weight,
                     first + weight * x,
@@ -107,19 +113,13 @@ impl Moments {
             return Self::default();
         }
         let (rough_mean, per_unit) = (sum(first) / total, largest.recip());
-        let [first, second, third] = fold(values, weights, |[first, second, third], x, weight| {
+        let [first, second] = fold(values, weights, bounds, |[first, second], x, weight| {
             let d = (x - rough_mean) * per_unit;
-            [first + weight * d, second + weight * d * d, third + weight * d * d * d]
+            [first + weight * d, second + weight * d * d]
         })
         .map(|lanes| sum(lanes) / total);
         let deviation = (second - first * first).max(0.0).sqrt();
-        let skewness = if deviation > 0.0 { third / deviation.powi(3) } else { 0.0 };
-        Self {
-            mean: rough_mean + first * largest,
-            deviation: deviation * largest,
-            skewness,
-            largest,
-        }
+        Self { mean: rough_mean + first * largest, deviation: deviation * largest }
     }
 }
 

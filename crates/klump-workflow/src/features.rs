@@ -89,9 +89,9 @@ impl Features {
         }
     }
 
-    /// Leaves out the bad rows, which their text would keep in.
+    /// Leaves out the bad rows, which their text or a blank that is an answer would keep in.
     pub fn without(self, bad_rows: &BadRows) -> Self {
-        if self.text.is_some() { self.retain(|row| !bad_rows.contains(row)) } else { self }
+        if bad_rows.tally().count > 0 { self.retain(|row| !bad_rows.contains(row)) } else { self }
     }
 
     pub fn n_rows(&self) -> usize {

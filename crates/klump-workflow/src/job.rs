@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use crate::features::Features;
 use crate::soft::check_is_soft;
 use crate::text::Text;
-use crate::{ChosenK, FitOptions, K, Result, views};
+use crate::{ChosenK, FitOptions, K, Result, views, weighting};
 
 /// A table with everything decided about its columns. For a file larger than memory, the table is a sample.
 pub(crate) struct Job<'a> {
@@ -64,6 +64,8 @@ impl<'a> Job<'a> {
         {
             roles = Roles::decide(table, &earlier)?;
             options.to_mut().roles = earlier;
+            // The earlier model names the columns, but not their weights.
+            roles.usages.iter_mut().for_each(|usage| usage.weight = usage.weight.filter(|&weight| weight != 1.0));
             for decision in &mut roles.decisions {
                 decision.reason =
                     decision.reason.replace("--columns", "--like").replace("--category", "--like");
@@ -81,7 +83,7 @@ impl<'a> Job<'a> {
             let weights = roles.row_weights.get_or_insert_with(|| vec![1.0; counts.len()]);
             weights.iter_mut().zip(counts).for_each(|(weight, count)| *weight *= count);
         }
-        let encoding = Encoding::fit(table, &mut roles, &options.roles)?;
+        let encoding = weighting::prepare(table, &mut roles, &options.roles, options.most_clusters(), run)?;
         let job = Self { table, options, roles, encoding, owners, text, description, run };
         if job.options.memberships {
             check_is_soft(job.method()?.name)?;

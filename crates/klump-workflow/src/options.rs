@@ -9,7 +9,7 @@ use klump_table::{RoleOptions, Table};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::{Pipeline, TextOptions, View};
+use crate::{Disclosure, Pipeline, TextOptions, View};
 
 /// How many clusters to make.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -78,6 +78,9 @@ pub struct FitOptions {
     /// How free text becomes terms.
     #[serde(flatten)]
     pub terms: TextOptions,
+    /// What the explanation shows of single rows.
+    #[serde(flatten)]
+    pub disclosure: Disclosure,
     /// An earlier model whose cluster numbers are kept.
     #[serde(skip)]
     pub like: Option<Pipeline>,
@@ -89,6 +92,16 @@ pub struct FitOptions {
 impl FitOptions {
     /// The method that views get, unless one is named.
     pub const METHOD_FOR_VIEWS: &str = "wcomec";
+
+    /// The most clusters that are asked for, unless their number is left open.
+    pub(crate) fn most_clusters(&self) -> Option<usize> {
+        match &self.k {
+            Some(K::Exactly(k)) => Some(*k),
+            Some(K::Among(ks)) => ks.iter().copied().max(),
+            Some(K::Auto) => None,
+            None => self.like.as_ref().map(|like| like.file.model.n_clusters()),
+        }
+    }
 
     pub(crate) fn names_columns(&self) -> bool {
         self.roles.names_columns() || !self.views.is_empty()

@@ -4,14 +4,14 @@ use std::borrow::Cow;
 
 use klump::{Metric, Run};
 use klump_table::spelling::{counted, quoted};
-use klump_table::{Categories, Decision, Encoding, RoleOptions, Roles, Table};
+use klump_table::{Categories, Decision, RoleOptions, Roles, Table};
 use serde::Serialize;
 
 use crate::error::on_pool;
 use crate::features::Features;
 use crate::scores::{categories, internal_scores};
 use crate::text::{Text, TextOptions};
-use crate::{AllScores, NO_CLUSTER, Result, Scores};
+use crate::{AllScores, NO_CLUSTER, Result, Scores, weighting};
 
 /// What [`score`] is asked.
 #[derive(Clone, Debug)]
@@ -81,7 +81,7 @@ pub fn score(table: &Table, options: &ScoreOptions, run: &Run) -> Result<ScoreSu
         let mut internal = None;
         let text = Text::features(table, &mut roles, &role_options, &options.terms, run)?;
         if !roles.variables.is_empty() || text.is_some() {
-            let encoding = Encoding::fit(table, &mut roles, &role_options)?;
+            let encoding = weighting::prepare(table, &mut roles, &role_options, Some(n_clusters), run)?;
             let mut features = Features::new(
                 table,
                 &encoding,
@@ -103,14 +103,18 @@ pub fn score(table: &Table, options: &ScoreOptions, run: &Run) -> Result<ScoreSu
             let problem = "there is nothing to score: that takes --truth, or usable columns and from 2 clusters to one fewer than the rows";
             return Err(table.error(problem).into());
         }
+        let (mut notes, mut warnings) = (table.notes().to_vec(), roles.warnings);
+        warnings.extend(roles.bad_rows.tally().warning());
+        let disclosed = crate::Disclosure::default().decide(table, &roles.variables)?;
+        disclosed.screen(table, &mut roles.decisions, &mut notes, &mut warnings);
         Ok(ScoreSummary {
             source: table.name().to_owned(),
             n_rows: table.n_rows(),
             n_clusters,
             scores: AllScores { internal, external },
             columns: roles.decisions,
-            notes: table.notes().to_vec(),
-            warnings: roles.warnings.into_iter().chain(roles.bad_rows.tally().warning()).collect(),
+            notes,
+            warnings,
         })
     })
 }

@@ -203,7 +203,7 @@ impl Job<'_> {
         }
         let spans = self.encoding.spans().into_iter().zip(&self.encoding.features);
         let categories =
-            spans.filter(|(_, feature)| matches!(feature.transform, Transform::Category { .. }));
+            spans.filter(|(span, feature)| span.len() > 1 && !matches!(feature.transform, Transform::Vector { .. }));
         params.insert(
             "categories".into(),
             json!(categories.map(|(span, _)| span).collect::<Vec<_>>()),

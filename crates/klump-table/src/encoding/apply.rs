@@ -6,8 +6,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::{Encoding, Transform, soft_log};
-use crate::spelling::category_key;
+use super::{Coding, Encoding, Feature, Transform, on_circle, on_globe};
+use crate::spelling::level_keys;
+use crate::survey::mix;
 use crate::{Categories, Elements, Matrix, Result, Table, Values, Variable, limits};
 
 /// The matrix is written column by column within tiles of this many values, which stay in cache.
@@ -42,14 +43,10 @@ pub(super) enum Slot {
 }
 
 pub(super) fn slots(levels: &[String], rare_share: f64, categories: &Categories) -> Vec<Slot> {
-    let known: HashMap<String, usize> =
-        levels.iter().map(|level| category_key(level)).zip(0..).collect();
+    let known: HashMap<String, usize> = level_keys(levels, levels).into_iter().zip(0..).collect();
     let other = if rare_share > 0.0 { Slot::Rare } else { Slot::Unseen };
-    categories
-        .levels
-        .iter()
-        .map(|level| known.get(&category_key(level)).map_or(other, |&at| Slot::Level(at)))
-        .collect()
+    let keys = level_keys(&categories.levels, levels);
+    keys.iter().map(|key| known.get(key).map_or(other, |&at| Slot::Level(at))).collect()
 }
 
 impl Encoding {
@@ -74,7 +71,11 @@ impl Encoding {
                     }
                     _ => Vec::new(),
                 };
-                Writer { index, transform: &feature.transform, variable, span, slots }
+                let latitudes = match feature.transform {
+                    Transform::Longitude { latitude, .. } => variables[self.index_of(latitude)].values.numbers(),
+                    _ => None,
+                };
+                Writer { index, feature, variable, span, slots, latitudes: latitudes.unwrap_or_default(), table }
             })
             .collect();
 
@@ -107,45 +108,65 @@ struct Tile<'a> {
 
 struct Writer<'a> {
     index: usize,
-    transform: &'a Transform,
+    feature: &'a Feature,
     variable: &'a Variable<'a>,
     span: Range<usize>,
     slots: Vec<Slot>,
+    /// For a longitude.
+    latitudes: &'a [f64],
+    table: &'a Table,
 }
 
 impl Writer<'_> {
     fn write(&self, tile: &mut Tile<'_>) {
         let outs = tile.rows.clone().zip(tile.out.chunks_exact_mut(tile.width));
-        let mut gap = |row| tile.gaps.push(Gap { row, feature: self.index });
-        match (self.transform, &self.variable.values) {
-            (&Transform::Number { knee, cap, shift, scale, .. }, values) => {
-                let numbers = values.numbers().expect("a variable is read for its transform");
-                let cap = cap.unwrap_or(f64::INFINITY);
+        let Self { feature, span, .. } = self;
+        let mut gap = |row: usize, out: &mut [f64]| match feature.blank {
+            Some(mark) if !self.table.is_blank(row) => out[span.end - 1] = mark,
+            _ => tile.gaps.push(Gap { row, feature: self.index }),
+        };
+        let numbers = self.variable.values.numbers().unwrap_or_default();
+        let mut place = |row: usize, out: &mut [f64], point: &[f64], scale: f64| match point[0].is_nan() {
+            true => gap(row, out),
+            false => out[span.start..].iter_mut().zip(point).for_each(|(out, x)| *out = x * scale),
+        };
+        match (&feature.transform, &self.variable.values) {
+            (transform @ &Transform::Number { bounds, shift, scale, .. }, _) => {
+                let [low, high] = bounds.unwrap_or([f64::NEG_INFINITY, f64::INFINITY]);
                 for ((row, out), &value) in outs.zip(&numbers[tile.rows.clone()]) {
-                    let x = knee.map_or(value, |knee| soft_log(value, knee));
-                    if x.abs() <= cap {
-                        out[self.span.start] = (x - shift) * scale;
+                    let x = transform.compared(value);
+                    if (low..=high).contains(&x) {
+                        out[span.start] = (x - shift) * scale;
                     } else if x.is_nan() {
-                        gap(row);
+                        gap(row, out);
                     } else {
-                        out[self.span.start] = (cap.copysign(x) - shift) * scale;
+                        out[span.start] = (x.clamp(low, high) - shift) * scale;
                         tile.capped.push(row);
                     }
                 }
             }
-            (Transform::Category { scale, .. }, Values::Categories(categories)) => {
+            (&Transform::Cycle { period, scale, .. }, _) => {
+                outs.for_each(|(row, out)| place(row, out, &on_circle(numbers[row], period), scale));
+            }
+            (&Transform::Latitude { scale }, _) => {
+                outs.for_each(|(row, out)| place(row, out, &on_globe(numbers[row], 0.0)[..1], scale));
+            }
+            (&Transform::Longitude { scale, .. }, _) => outs.for_each(|(row, out)| {
+                place(row, out, &on_globe(self.latitudes[row], numbers[row])[1..], scale)
+            }),
+            (&Transform::Category { scale, coding, .. }, Values::Categories(categories)) => {
                 for (row, out) in outs {
                     match self.slots.get(categories.codes[row] as usize) {
-                        Some(Slot::Level(level)) => out[self.span.start + level] = *scale,
+                        Some(&Slot::Level(level)) => write_level(level, coding, scale, &mut out[span.clone()]),
                         Some(Slot::Rare) => {}
-                        Some(Slot::Unseen) | None => gap(row),
+                        Some(Slot::Unseen) | None => gap(row, out),
                     }
                 }
             }
             (Transform::Vector { shifts, scales, .. }, Values::Vectors { matrix, missing }) => {
                 for (row, out) in outs {
                     if missing.binary_search(&row).is_ok() {
-                        gap(row);
+                        gap(row, out);
                         continue;
                     }
                     let out = &mut out[self.span.clone()];
@@ -157,6 +178,19 @@ impl Writer<'_> {
                 }
             }
             _ => unreachable!("a variable is read for its transform"),
+        }
+    }
+}
+
+fn write_level(level: usize, coding: Coding, scale: f64, out: &mut [f64]) {
+    match coding {
+        Coding::OneHot => out[level] = scale,
+        Coding::Flag => out[0] = scale * level as f64,
+        Coding::Hashed => {
+            let (bits, side) = (mix(level as u64), scale / (Coding::HASHED_WIDTH as f64).sqrt());
+            for (bit, out) in out[..Coding::HASHED_WIDTH].iter_mut().enumerate() {
+                *out = if bits >> bit & 1 == 1 { side } else { -side };
+            }
         }
     }
 }

@@ -3,122 +3,153 @@
 //! Two rows differ by a squared distance of 2 on average in a standardised column. Two different categories are
 //! put at that same distance, so a category weighs about as much as a number, and a rare one is not blown up.
 
+use std::f64::consts::{SQRT_2, TAU};
+
 use rayon::prelude::*;
 
-use super::{Encoding, Feature, Transform, USUAL_LEVELS, soft_log};
-use crate::spelling::{counted, rounded};
-use crate::stats::{Moments, Quantiles, spread};
+use super::numbers::{Numbers, Scaling};
+use super::{Coding, EARTH_RADIUS_KM, Encoding, Feature, Transform, USUAL_LEVELS, on_circle, on_globe};
+use crate::roles::{Meaning, Usage};
+use crate::stats::{Moments, spread};
 use crate::{Categories, Matrix, Result, RoleOptions, Roles, Scale, Table, Values, Variable};
 
-/// The most categories of a column that get a dimension when the user asked for the column.
-const MAX_LEVELS: usize = 1000;
-/// An amount is logged if its skewness is above this and its largest value is far above its median.
-const HEAVY_SKEW: f64 = 1.5;
-const FAR_ABOVE_MEDIAN: f64 = 10.0;
-/// Logged values are capped this many standard deviations above their mean.
-const CAP_DEVIATIONS: f64 = 4.0;
+/// The most categories of a column that are told apart when the user asked for the column.
+pub(crate) const MAX_LEVELS: usize = 1000;
+/// From this many rows on, a level that one row has says more about that row than about any group.
+const ROWS_FOR_POOLING: usize = 10;
+/// The rows on which vectors, places and cycles are measured.
+const SAMPLE: usize = 4096;
 
 struct Context<'a> {
     scale: Scale,
-    weights: Option<&'a [f64]>,
-    /// How many columns this variable counts as.
-    factor: f64,
+    roles: &'a Roles<'a>,
 }
 
 impl Encoding {
     /// Fits the used columns, and adds to each one's reason how it is prepared.
     pub fn fit(table: &Table, roles: &mut Roles<'_>, options: &RoleOptions) -> Result<Self> {
-        let n_others = roles.variables.len().saturating_sub(1);
-        let fit_one = |(variable, &(position, factor)): (&Variable, &(usize, f64))| {
-            let context =
-                Context { scale: options.scale, weights: roles.row_weights.as_deref(), factor };
-            let is_named = roles.decisions[position].reason.starts_with("named by");
-            let (transform, how) = match &variable.values {
-                Values::Numbers(numbers) => context.number(numbers, false, &variable.unit),
-                Values::Dates(days) => context.number(days, true, ""),
-                Values::Categories(categories) => {
-                    context.category(categories, if is_named { MAX_LEVELS } else { USUAL_LEVELS })
-                }
-                Values::Vectors { matrix, missing } => context.vector(matrix, missing, n_others),
-            };
-            let how =
-                if factor == 1.0 { how } else { format!("{how}, weight {}", rounded(factor)) };
-            let (column, date_order) = (variable.name.clone(), variable.order);
-            (Feature { column, position, transform, date_order }, how)
-        };
-        let (features, hows): (Vec<_>, Vec<_>) =
-            roles.variables.par_iter().zip(&roles.sources).map(fit_one).unzip();
-        for (feature, how) in features.iter().zip(hows) {
-            if !feature.transform.is_valid() {
-                let problem = "its values are too extreme to scale; change their unit";
-                return Err(table.error(problem).in_column(&feature.column));
-            }
-            let reason = &mut roles.decisions[feature.position].reason;
-            *reason = format!("{reason}; {how}");
+        let encoding = Self::draft(table, roles, options)?;
+        encoding.describe(roles, options.scale);
+        Ok(encoding)
+    }
+
+    /// Fits the used columns. The caller may still revise them, and then calls [`describe`](Self::describe).
+    pub fn draft(table: &Table, roles: &Roles<'_>, options: &RoleOptions) -> Result<Self> {
+        let context = Context { scale: options.scale, roles };
+        let variables = roles.variables.par_iter().zip(&roles.usages);
+        let features: Vec<Feature> =
+            variables.map(|(variable, usage)| context.feature(variable, usage)).collect();
+        if let Some(feature) = features.iter().find(|feature| !feature.transform.is_valid()) {
+            let problem = "its values are too extreme to scale; change their unit";
+            return Err(table.error(problem).in_column(&feature.column));
         }
-        Ok(Self {
-            features,
-            na: options.na.clone(),
-            n_columns: table.columns.len(),
-            has_names: table.has_names,
-        })
+        let (n_columns, has_names) = (table.columns.len(), table.has_names);
+        Ok(Self { features, na: options.na.clone(), n_columns, has_names })
+    }
+
+    /// Decides again whether one feature of a draft under [`Scale::Auto`] is logged, given some rows
+    /// with their groups. Returns whether that changed it.
+    pub fn reconsider_log(&mut self, index: usize, roles: &Roles, groups: &[(usize, u32)]) -> bool {
+        let (feature, variable) = (&mut self.features[index], &roles.variables[index]);
+        let (&Transform::Number { knee: before, flag: false, .. }, Values::Numbers(values), false) =
+            (&feature.transform, &variable.values, roles.usages[index].is_literal)
+        else {
+            return false;
+        };
+        let numbers = Numbers::new(values, roles.row_weights.as_deref());
+        let knee = numbers.knee(Some(groups));
+        if knee != before {
+            feature.transform = numbers.transform(numbers.robustly(knee), false, &variable.unit);
+            feature.transform.stretch(feature.weight.sqrt());
+        }
+        knee != before
     }
 }
 
 impl Context<'_> {
-    /// The shift and scale that standardise values with these moments.
-    fn standardise(&self, moments: &Moments) -> (f64, f64) {
-        (
-            moments.mean,
-            self.factor.sqrt() / if moments.deviation == 0.0 { 1.0 } else { moments.deviation },
-        )
+    fn weights(&self) -> Option<&[f64]> {
+        self.roles.row_weights.as_deref()
     }
 
-    fn number(&self, values: &[f64], date: bool, unit: &str) -> (Transform, String) {
-        let quantiles = Quantiles::of(values);
-        let (mut knee, mut cap, mut how) = (None, None, "left as they are");
-        let (mut shift, mut scale) = (0.0, self.factor.sqrt());
-        if self.scale != Scale::None {
-            let mut moments = Moments::of(values, self.weights);
-            how = "standardised";
-            if self.scale == Scale::Auto && !date && is_skewed_amount(&moments, &quantiles) {
-                let bend = quantiles.above(0.0).at(0.05);
-                let limit = log_cap(&quantiles, bend);
-                let logged: Vec<f64> = values
-                    .iter()
-                    .map(|&value| soft_log(value, bend).clamp(-limit, limit))
-                    .collect();
-                moments = Moments::of(&logged, self.weights);
-                (knee, cap, how) =
-                    (Some(bend), Some(limit), "heavily skewed, so logged, then standardised");
+    fn feature(&self, variable: &Variable, usage: &Usage) -> Feature {
+        let transform = match (&variable.values, usage.meaning) {
+            (Values::Categories(categories), _) => category(categories, usage),
+            (Values::Vectors { matrix, missing }, _) => self.vector(matrix, missing),
+            (Values::Numbers(values), Meaning::Cycle { period, clock }) => {
+                Transform::Cycle { period, clock, scale: self.radius(values, period) }
             }
-            (shift, scale) = self.standardise(&moments);
-        }
-        let percentiles = Some([0.05, 0.5, 0.95].map(|share| quantiles.at(share)))
-            .filter(|p| p.iter().all(|x| x.is_finite()));
-        (
-            Transform::Number { date, knee, cap, shift, scale, unit: unit.to_owned(), percentiles },
-            how.to_owned(),
-        )
+            (_, Meaning::Latitude { longitude }) => {
+                Transform::Latitude { scale: self.globe(usage.position, longitude) }
+            }
+            (_, Meaning::Longitude { latitude }) => {
+                Transform::Longitude { latitude, scale: self.globe(latitude, usage.position) }
+            }
+            (Values::Numbers(values), _) => self.number(values, false, &variable.unit, usage),
+            (Values::Dates(days), _) => self.number(days, true, "", usage),
+        };
+        let mut feature = Feature {
+            date_order: variable.order,
+            missing_codes: variable.codes.clone(),
+            blank: usage.blank_is_answer.then_some(SQRT_2),
+            ..Feature::new(variable.name.clone(), usage.position, transform)
+        };
+        feature.multiply_weight(usage.weight.unwrap_or(1.0));
+        feature
     }
 
-    fn category(&self, categories: &Categories, max_levels: usize) -> (Transform, String) {
-        let levels: Vec<String> = categories.levels.iter().take(max_levels).cloned().collect();
-        let rare: usize = categories.counts[levels.len()..].iter().sum();
-        let mut how = counted(categories.levels.len(), "value");
-        if rare > 0 {
-            how += &format!(", all but the {max_levels} commonest pooled");
-        }
-        let rare_share = rare as f64 / categories.codes.len() as f64;
-        (Transform::Category { levels, rare_share, scale: self.factor.sqrt() }, how)
+    fn number(&self, values: &[f64], date: bool, unit: &str, usage: &Usage) -> Transform {
+        let numbers = Numbers::new(values, self.weights());
+        let scaling = match self.scale {
+            Scale::None => Scaling::NONE,
+            Scale::Auto if !usage.is_literal => numbers
+                .as_flag()
+                .unwrap_or_else(|| numbers.robustly(if date { None } else { numbers.knee(None) })),
+            _ => Scaling::standardising(&Moments::of(values, self.weights())),
+        };
+        numbers.transform(scaling, date, unit)
     }
 
-    fn vector(&self, matrix: &Matrix, missing: &[usize], n_others: usize) -> (Transform, String) {
-        let width = matrix.width;
+    /// The summed variance of the dimensions that `point` gives each sampled row.
+    fn variance<const N: usize>(&self, n_rows: usize, point: impl Fn(usize) -> [f64; N]) -> f64 {
+        let rows: Vec<usize> = spread(n_rows, SAMPLE).collect();
+        let points: Vec<[f64; N]> = rows.iter().map(|&row| point(row)).collect();
+        let weights: Option<Vec<f64>> =
+            self.weights().map(|weights| rows.iter().map(|&row| weights[row]).collect());
+        let of_dimension = |at: usize| {
+            let values: Vec<f64> = points.iter().map(|point| point[at]).collect();
+            Moments::of(&values, weights.as_deref()).deviation.powi(2)
+        };
+        Some((0..N).map(of_dimension).sum()).filter(|&variance| variance > 0.0).unwrap_or(1.0)
+    }
+
+    /// The radius of a circle that is as wide as a standardised column, or as long as its period.
+    fn radius(&self, values: &[f64], period: f64) -> f64 {
+        match self.scale {
+            Scale::None => period / TAU,
+            _ => self.variance(values.len(), |row| on_circle(values[row], period)).sqrt().recip(),
+        }
+    }
+
+    /// The radius of a globe on which places are as wide as two standardised columns. Places alone
+    /// need no common scale, so their distances are kilometres.
+    fn globe(&self, latitude: usize, longitude: usize) -> f64 {
+        if self.roles.variables.len() == 2 && self.roles.texts.is_empty() {
+            return EARTH_RADIUS_KM;
+        }
+        let [latitudes, longitudes] = [latitude, longitude].map(|position| {
+            let index = self.roles.usages.partition_point(|usage| usage.position < position);
+            self.roles.variables[index].values.numbers().expect("a place is made of numbers")
+        });
+        let place = |row: usize| on_globe(latitudes[row], longitudes[row]);
+        (2.0 / self.variance(latitudes.len(), place)).sqrt()
+    }
+
+    fn vector(&self, matrix: &Matrix, missing: &[usize]) -> Transform {
+        let (width, n_others) = (matrix.width, self.roles.variables.len() - 1);
         let moments = |rows: &[usize]| -> Vec<Moments> {
             let rows = rows.iter().copied().filter(|row| missing.binary_search(row).is_err());
             let weights: Option<Vec<f64>> =
-                self.weights.map(|weights| rows.clone().map(|row| weights[row]).collect());
+                self.weights().map(|weights| rows.clone().map(|row| weights[row]).collect());
             let of_item = |item| {
                 Moments::of(
                     &rows.clone().map(|row| matrix.get(row, item)).collect::<Vec<_>>(),
@@ -127,51 +158,38 @@ impl Context<'_> {
             };
             (0..width).into_par_iter().map(of_item).collect()
         };
-        let uniform = |scale: f64| {
-            if scale == 1.0 {
-                (Vec::new(), Vec::new())
-            } else {
-                (vec![0.0; width], vec![scale; width])
-            }
-        };
-        let ((shifts, scales), how) = match self.scale {
+        let (shifts, scales) = match self.scale {
             Scale::Standard => {
                 let all: Vec<usize> = (0..matrix.n_rows()).collect();
-                (
-                    moments(&all).iter().map(|moments| self.standardise(moments)).unzip(),
-                    "each standardised",
-                )
+                let scalings = moments(&all).into_iter().map(|of| Scaling::standardising(&of));
+                scalings.map(|scaling| (scaling.shift, scaling.scale)).unzip()
             }
             Scale::Auto if n_others > 0 => {
-                let sample: Vec<usize> = spread(matrix.n_rows(), 4096).collect();
+                let sample: Vec<usize> = spread(matrix.n_rows(), SAMPLE).collect();
                 let variance: f64 =
                     moments(&sample).iter().map(|moments| moments.deviation.powi(2)).sum();
-                let scale = (self.factor * n_others as f64
-                    / if variance > 0.0 { variance } else { 1.0 })
-                .sqrt();
-                (uniform(scale), "together they weigh as much as all other columns")
+                let scale = (n_others as f64 / if variance > 0.0 { variance } else { 1.0 }).sqrt();
+                (vec![0.0; width], vec![scale; width])
             }
-            _ => (uniform(self.factor.sqrt()), "left as they are"),
+            _ => Default::default(),
         };
-        (Transform::Vector { width, shifts, scales }, format!("{width} a row, {how}"))
+        Transform::Vector { width, shifts, scales }
     }
 }
 
-fn is_skewed_amount(moments: &Moments, quantiles: &Quantiles) -> bool {
-    let is_amount = quantiles.at(0.02) >= 0.0;
-    is_amount
-        && moments.skewness > HEAVY_SKEW
-        && moments.largest >= FAR_ABOVE_MEDIAN * quantiles.above(0.0).at(0.5)
-}
-
-/// Judged on the values that are not zero, with the top percent pulled in so that giants do not set their own cap.
-fn log_cap(quantiles: &Quantiles, knee: f64) -> f64 {
-    let positive = quantiles.above(0.0);
-    let top = soft_log(positive.at(0.99), knee);
-    let logged: Vec<f64> =
-        positive.values().iter().map(|&value| soft_log(value, knee).min(top)).collect();
-    let moments = Moments::of(&logged, None);
-    (moments.mean + CAP_DEVIATIONS * moments.deviation)
-        .max(top + moments.deviation)
-        .max(soft_log(2.0 * knee, knee))
+fn category(Categories { codes, levels, counts }: &Categories, usage: &Usage) -> Transform {
+    let n_shared = counts.partition_point(|&count| count > 1);
+    let n_levels = if codes.len() >= ROWS_FOR_POOLING && n_shared > 0 { n_shared } else { levels.len() };
+    let n_levels = n_levels.min(if usage.is_named { MAX_LEVELS } else { USUAL_LEVELS });
+    let rare_share = counts[n_levels..].iter().sum::<usize>() as f64 / codes.len() as f64;
+    let mut levels = levels[..n_levels].to_vec();
+    if n_levels == 2 && rare_share == 0.0 {
+        // As among numbers, so that no spelling of a flag changes a bit of the matrix.
+        if counts[0] == counts[1] && codes.iter().find(|&&code| code < 2) == Some(&1) {
+            levels.reverse();
+        }
+        return Transform::Category { levels, rare_share, scale: SQRT_2, coding: Coding::Flag };
+    }
+    let coding = if n_levels > Coding::HASHED_WIDTH { Coding::Hashed } else { Coding::OneHot };
+    Transform::Category { levels, rare_share, scale: 1.0, coding }
 }

@@ -2,9 +2,12 @@
 
 mod apply;
 mod census;
+mod describe;
 mod fit;
+mod numbers;
 mod reread;
 mod rescale;
+mod transform;
 
 use std::ops::Range;
 
@@ -13,9 +16,12 @@ use serde::{Deserialize, Serialize};
 pub use apply::{Encoded, Gap};
 pub use census::{Census, Findings, Unseen};
 pub use reread::Reading;
+pub(crate) use fit::MAX_LEVELS;
 pub use rescale::Spread;
+pub use transform::{Coding, Transform, on_circle};
+use transform::{EARTH_RADIUS_KM, on_globe, soft_log};
 
-use crate::{DateOrder, Error, Result};
+use crate::{Categories, DateOrder, Error, Result};
 
 /// How many of a column's categories get a dimension, unless the user asked for the column.
 pub(crate) const USUAL_LEVELS: usize = 50;
@@ -47,87 +53,38 @@ pub struct Feature {
     /// The order of day and month in the training data, if its dates needed one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub date_order: Option<DateOrder>,
+    /// The numbers that stand for a missing value.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing_codes: Vec<f64>,
+    /// If a missing number is an answer of its own, its value in one more dimension. The others are then 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blank: Option<f64>,
+    /// How many columns it counts as. The scales of `transform` and `blank` include this.
+    #[serde(default = "one")]
+    pub weight: f64,
 }
 
-/// How a column's values become dimensions.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
-pub enum Transform {
-    /// `(x - shift) * scale`, where `x` is the value or its logarithm.
-    Number {
-        /// Whether the values are dates, counted in days.
-        date: bool,
-        /// If present, `x` is `sign(v) ln(1 + |v| / knee)`, which is defined for zero and refunds too.
-        knee: Option<f64>,
-        /// If present, the largest `|x|`. A row beyond it is an outlier, and cannot claim a cluster for itself.
-        cap: Option<f64>,
-        /// Subtracted first.
-        shift: f64,
-        /// Multiplied after.
-        scale: f64,
-        /// The currency or unit of the training values.
-        unit: String,
-        /// Their 5th, 50th and 95th percentiles, for noticing drift.
-        percentiles: Option<[f64; 3]>,
-    },
-    /// One dimension for each level, which is `scale` for a row of that level and otherwise 0.
-    Category {
-        /// The commonest spelling of each level.
-        levels: Vec<String>,
-        /// The share of training rows too rare to have a level. Such rows are 0 in every dimension.
-        rare_share: f64,
-        /// The value that marks a row's level.
-        scale: f64,
-    },
-    /// `(x[i] - shifts[i]) * scales[i]` for each item; both lists are empty if the vectors stay as they are.
-    Vector {
-        /// The items in a vector.
-        width: usize,
-        /// Subtracted first.
-        shifts: Vec<f64>,
-        /// Multiplied after.
-        scales: Vec<f64>,
-    },
-}
+impl Feature {
+    pub(crate) fn new(column: String, position: usize, transform: Transform) -> Self {
+        let (date_order, missing_codes, blank) = Default::default();
+        Self { column, position, transform, date_order, missing_codes, blank, weight: 1.0 }
+    }
 
-impl Transform {
     /// The dimensions that the column takes.
     pub fn width(&self) -> usize {
-        match self {
-            Self::Number { .. } => 1,
-            Self::Category { levels, .. } => levels.len(),
-            Self::Vector { width, .. } => *width,
-        }
+        self.transform.width() + usize::from(self.blank.is_some())
     }
 
-    /// Where a number or date lies in its dimension, before any cap. Other transforms leave it as it is.
-    pub fn of_number(&self, value: f64) -> f64 {
-        match *self {
-            Self::Number { knee, shift, scale, .. } => {
-                (knee.map_or(value, |knee| soft_log(value, knee)) - shift) * scale
-            }
-            _ => value,
-        }
-    }
-
-    fn is_valid(&self) -> bool {
-        match self {
-            Self::Number { knee, cap, scale, .. } => {
-                [knee.unwrap_or(1.0), cap.unwrap_or(1.0), *scale].iter().all(|&x| x > 0.0)
-            }
-            Self::Category { levels, scale, .. } => !levels.is_empty() && *scale > 0.0,
-            Self::Vector { width, shifts, scales } => {
-                (1..=u32::MAX as usize).contains(width)
-                    && shifts.len() == scales.len()
-                    && [0, *width].contains(&shifts.len())
-            }
-        }
+    /// Multiplies the column's squared differences by `factor`.
+    pub fn multiply_weight(&mut self, factor: f64) {
+        self.weight *= factor;
+        self.transform.stretch(factor.sqrt());
+        self.blank = self.blank.map(|mark| mark * factor.sqrt());
     }
 }
 
-/// A logarithm that is linear within `knee` of zero.
-fn soft_log(value: f64, knee: f64) -> f64 {
-    (value.abs() / knee).ln_1p().copysign(value)
+fn one() -> f64 {
+    1.0
 }
 
 impl Encoding {
@@ -136,7 +93,8 @@ impl Encoding {
         let number = Transform::Number {
             date: false,
             knee: None,
-            cap: None,
+            flag: false,
+            bounds: None,
             shift: 0.0,
             scale: 1.0,
             unit: String::new(),
@@ -152,52 +110,79 @@ impl Encoding {
         let features: Vec<_> = columns
             .into_iter()
             .enumerate()
-            .map(|(position, (column, transform))| Feature {
-                column,
-                position,
-                transform,
-                date_order: None,
-            })
+            .map(|(position, (column, transform))| Feature::new(column, position, transform))
             .collect();
         Self { n_columns: features.len(), features, na: Vec::new(), has_names: names.is_some() }
     }
 
     /// The columns of the matrix.
     pub fn width(&self) -> usize {
-        self.features.iter().map(|feature| feature.transform.width()).sum()
+        self.features.iter().map(Feature::width).sum()
     }
 
     /// The dimensions of each feature.
     pub fn spans(&self) -> Vec<Range<usize>> {
         let mut end = 0;
         let span = |feature: &Feature| {
-            end += feature.transform.width();
-            end - feature.transform.width()..end
+            end += feature.width();
+            end - feature.width()..end
         };
         self.features.iter().map(span).collect()
     }
 
+    /// The features that are weighed together, which are single ones but for the two of a place.
+    pub fn units(&self) -> Vec<Vec<usize>> {
+        let unit = |(index, feature): (usize, &Feature)| match feature.transform {
+            Transform::Latitude { .. } => None,
+            Transform::Longitude { latitude, .. } => Some(vec![self.index_of(latitude), index]),
+            _ => Some(vec![index]),
+        };
+        self.features.iter().enumerate().filter_map(unit).collect()
+    }
+
+    /// The index of the feature at this position of the training table.
+    fn index_of(&self, position: usize) -> usize {
+        self.features.partition_point(|feature| feature.position < position)
+    }
+
+    /// Whether the features are one place, whose distances are kilometres.
+    pub fn is_in_kilometres(&self) -> bool {
+        let is_true_to_scale = |feature: &Feature| match feature.transform {
+            Transform::Latitude { scale } | Transform::Longitude { scale, .. } => scale == EARTH_RADIUS_KM,
+            _ => false,
+        };
+        !self.features.is_empty() && self.features.iter().all(is_true_to_scale)
+    }
+
     /// A name for each dimension, such as `age`, `plan=Pro` or `embedding[3]`.
     pub fn dimension_names(&self) -> Vec<String> {
-        let names = |Feature { column, transform, .. }: &Feature| match transform {
-            Transform::Number { .. } => vec![column.clone()],
-            Transform::Category { levels, .. } => {
-                levels.iter().map(|level| format!("{column}={level}")).collect()
-            }
-            Transform::Vector { width, .. } => {
-                (0..*width).map(|item| format!("{column}[{item}]")).collect()
-            }
+        let names = |Feature { column, transform, blank, .. }: &Feature| {
+            let of_level = |level: &String| format!("{column}={level}");
+            let mut names: Vec<String> = match transform {
+                Transform::Number { .. } | Transform::Latitude { .. } => vec![column.clone()],
+                Transform::Category { levels, coding: Coding::OneHot, .. } => levels.iter().map(of_level).collect(),
+                Transform::Category { levels, coding: Coding::Flag, .. } => vec![of_level(&levels[1])],
+                _ => (0..transform.width()).map(|item| format!("{column}[{item}]")).collect(),
+            };
+            names.extend(blank.map(|_| format!("{column}={}", Categories::BLANK)));
+            names
         };
         self.features.iter().flat_map(names).collect()
     }
 
     /// Checks an encoding that was loaded from a file.
     pub fn check(&self) -> Result<()> {
-        match self
-            .features
-            .iter()
-            .find(|feature| feature.position >= self.n_columns || !feature.transform.is_valid())
-        {
+        let has_latitude = |position: usize| {
+            self.features.get(self.index_of(position)).is_some_and(|feature| {
+                feature.position == position && matches!(feature.transform, Transform::Latitude { .. })
+            })
+        };
+        let is_sound = |Feature { position, transform, .. }: &Feature| match *transform {
+            _ if *position >= self.n_columns || !transform.is_valid() => false,
+            Transform::Longitude { latitude, .. } => has_latitude(latitude),
+            _ => true,
+        };
+        match self.features.iter().find(|feature| !is_sound(feature)) {
             Some(feature) => {
                 Err(Error::new("its stored preparation is inconsistent").in_column(&feature.column))
             }

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use super::{Encoding, Feature, Transform};
 use crate::spelling::{counted, quoted};
-use crate::variable::{Reader, empty_bad_rows};
-use crate::{BadRows, Column, Elements, Matrix, Result, Table, Values, Variable};
+use crate::variable::{Reader, empty_bad_rows, holds_truths};
+use crate::{BadRows, Categories, Column, Elements, Matrix, Result, Table, Values, Variable};
 
 /// The variables of a new table.
 #[derive(Clone, Debug)]
@@ -101,10 +101,25 @@ fn read_column<'a>(
     reader: &Reader<'a, '_>,
 ) -> Result<Variable<'a>> {
     let mismatch = |problem: String| Err(reader.table.error(problem).in_column(&column.name));
+    let without_codes = |mut variable: Variable<'a>| {
+        variable.blank_out(feature.missing_codes.clone());
+        variable
+    };
     match &feature.transform {
         Transform::Number { date: true, .. } => reader.dates(column, feature.date_order),
-        Transform::Number { unit, .. } => reader.numbers_in(column, Some(unit)),
-        Transform::Category { .. } => reader.categories(column),
+        Transform::Cycle { clock: true, .. } => reader.times(column),
+        Transform::Number { flag: true, .. } if holds_truths(column) => reader.truths(column),
+        Transform::Number { unit, .. } => reader.numbers_in(column, Some(unit)).map(without_codes),
+        Transform::Cycle { .. } | Transform::Latitude { .. } | Transform::Longitude { .. } => {
+            reader.numbers(column).map(without_codes)
+        }
+        Transform::Category { levels, .. } => {
+            let mut variable = reader.categories(column)?;
+            if levels.iter().any(|level| level == Categories::BLANK) {
+                variable.name_blanks(reader.table);
+            }
+            Ok(variable)
+        }
         Transform::Vector { width, .. } => match reader.vectors(column)? {
             Variable { values: Values::Vectors { matrix, .. }, .. } if matrix.width != *width => {
                 mismatch(format!(

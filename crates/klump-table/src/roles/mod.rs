@@ -1,9 +1,12 @@
 //! What each column is for, and why.
 
+mod blanks;
 mod infer;
 pub(crate) mod key;
 pub(crate) mod names;
 mod options;
+mod places;
+mod settle;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -14,6 +17,7 @@ use crate::{BadRows, Column, Result, Table, Values, Variable};
 use infer::Guess;
 pub use options::{RoleOptions, Scale};
 use options::{Wish, wishes};
+use settle::Settler;
 
 /// What a column is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,12 +60,54 @@ pub struct Decision {
     pub role: Role,
     /// Whether rows are clustered on it.
     pub used: bool,
+    /// How many columns it counts as: 0 if it was set aside, and `None` if it was never a candidate.
+    #[serde(default)]
+    pub weight: Option<f64>,
     /// Why, and how it is prepared.
     pub reason: String,
     /// The rows without a value, counted for used columns only.
     pub missing: usize,
     /// Where the first of them stands, such as `line 5`.
     pub first_missing: Option<String>,
+}
+
+/// How one variable is used.
+#[derive(Clone, Copy, Debug)]
+pub struct Usage {
+    /// Its position in the table.
+    pub position: usize,
+    /// How many columns it counts as, if the user said so.
+    pub weight: Option<f64>,
+    /// Whether the user asked for it.
+    pub(crate) is_named: bool,
+    pub(crate) is_literal: bool,
+    /// Whether a missing number is an answer of its own.
+    pub(crate) blank_is_answer: bool,
+    pub(crate) meaning: Meaning,
+}
+
+/// What a variable's numbers measure. A partner is given by its position in the table.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Meaning {
+    Amount,
+    Cycle { period: f64, clock: bool },
+    Latitude { longitude: usize },
+    Longitude { latitude: usize },
+}
+
+impl Usage {
+    fn of(position: usize, wish: &Wish, role: Role, variable: &Variable) -> Self {
+        let clock = role == Role::Date && matches!(variable.values, Values::Numbers(_));
+        let period = wish.period.or(clock.then_some(24.0));
+        Self {
+            position,
+            weight: wish.factor.or(wish.is_listed.then_some(1.0)),
+            is_named: wish.asks_for_it(),
+            is_literal: wish.is_literal,
+            blank_is_answer: false,
+            meaning: period.map_or(Meaning::Amount, |period| Meaning::Cycle { period, clock }),
+        }
+    }
 }
 
 /// The decisions about a table's columns, and the values of those that are used.
@@ -81,8 +127,8 @@ pub struct Roles<'a> {
     pub bad_rows: BadRows,
     /// Decisions and cells that the user should check.
     pub warnings: Vec<String>,
-    /// For each variable, its position in the table and how many columns it counts as.
-    pub(crate) sources: Vec<(usize, f64)>,
+    /// For each variable.
+    pub usages: Vec<Usage>,
     /// The position of the column that identifies a row.
     key: Option<usize>,
 }
@@ -92,14 +138,15 @@ impl<'a> Roles<'a> {
     pub fn decide(table: &'a Table, options: &RoleOptions) -> Result<Self> {
         let reader = Reader { table, na: &options.na };
         let wishes = wishes(table, options)?;
-        let decide_all = |last_resort: bool| -> Result<Vec<_>> {
+        let decide_all = |is_last_resort: bool| -> Result<Vec<_>> {
+            let settler = Settler { reader, scale: options.scale, is_last_resort };
             let columns = table.columns.par_iter().zip(&wishes).enumerate();
             let outcomes: Vec<_> = columns
                 .map(|(at, (column, wish))| {
                     let guess = match wish.role {
                         Some((role, flag)) => Guess::new(role, format!("named by {flag}")),
                         None if column.declared.is_some() => declared(column),
-                        None if !wish.is_listed && !options.columns.is_empty() => {
+                        None if !wish.is_listed && wish.period.is_none() && !options.columns.is_empty() => {
                             Some(infer::guess(column, at, &reader))
                                 .filter(|guess| {
                                     guess.role == Role::Id
@@ -121,7 +168,7 @@ impl<'a> Roles<'a> {
                             guess => guess,
                         },
                     };
-                    settle(column, guess, wish, last_resort, &reader)
+                    settler.settle(column, guess, wish)
                 })
                 .collect();
             outcomes.into_iter().collect()
@@ -137,7 +184,7 @@ impl<'a> Roles<'a> {
             outcomes = decide_all(true)?;
         }
 
-        let (decisions, variables, texts, warnings, sources) = Default::default();
+        let (decisions, variables, texts, warnings, usages) = Default::default();
         let mut roles = Self {
             decisions,
             variables,
@@ -146,7 +193,7 @@ impl<'a> Roles<'a> {
             row_weights: None,
             bad_rows: BadRows::default(),
             warnings,
-            sources,
+            usages,
             key: None,
         };
         for (at, (Guess { role, reason, is_doubtful, remedy, .. }, variable)) in
@@ -176,6 +223,14 @@ impl<'a> Roles<'a> {
                 let problem =
                     format!("it has a --weight but is not used ({reason}); name it in --columns");
                 return Err(table.error(problem).in_column(&column.name));
+            } else if wishes[at].period.is_some()
+                && !matches!(variable, Some(Variable { values: Values::Numbers(_), .. }))
+            {
+                let problem = format!("--cyclic needs numbers that vary, not a {role} column ({reason})");
+                return Err(table.error(problem).in_column(&column.name));
+            } else if wishes[at].asks_for_it() && variable.is_none() {
+                let problem = format!("it was asked for, but cannot be used ({reason})");
+                roles.warnings.push(table.error(problem).in_column(&column.name).to_string());
             }
             let (used, missing) =
                 (variable.is_some(), variable.as_ref().map_or(0, |variable| variable.n_missing));
@@ -183,6 +238,7 @@ impl<'a> Roles<'a> {
                 column: column.name.clone(),
                 role,
                 used,
+                weight: None,
                 reason,
                 missing,
                 first_missing: variable
@@ -198,8 +254,12 @@ impl<'a> Roles<'a> {
                     doubt.clone().into_iter().chain(unreadable_warning(table, name, unreadable)),
                 );
             }
-            roles.sources.extend(used.then_some((at, wishes[at].factor.unwrap_or(1.0))));
+            roles.usages.extend(variable.as_ref().map(|variable| Usage::of(at, &wishes[at], role, variable)));
             roles.variables.extend(variable);
+        }
+        if options.scale == Scale::Auto {
+            roles.pair_places();
+            roles.find_answers_in_blanks(table);
         }
         roles.bad_rows = empty_bad_rows(table, &mut roles.variables, roles.bad_rows);
         // Vectors beside free text are most likely its embeddings, and say the same thing better.
@@ -211,6 +271,36 @@ impl<'a> Roles<'a> {
         }
         roles.key = key::choose(table, &mut roles.decisions);
         Ok(roles)
+    }
+
+    fn pair_places(&mut self) {
+        for (latitude, longitude) in places::pairs(&self.variables) {
+            let Ok([north, east]) = self.usages.get_disjoint_mut([latitude, longitude]) else { continue };
+            if [&north, &east].iter().all(|usage| !usage.is_literal && usage.meaning == Meaning::Amount) {
+                north.meaning = Meaning::Latitude { longitude: east.position };
+                east.meaning = Meaning::Longitude { latitude: north.position };
+                // Two weights would turn the globe into an ellipsoid.
+                let weight = [north.weight, east.weight].into_iter().flatten().reduce(f64::max);
+                (north.weight, east.weight) = (weight, weight);
+            }
+        }
+    }
+
+    fn find_answers_in_blanks(&mut self, table: &Table) {
+        let positions: Vec<usize> = self.usages.iter().map(|usage| usage.position).collect();
+        let are_answers = blanks::are_answers(table, &self.variables, &positions);
+        let variables = self.variables.iter_mut().zip(&mut self.usages).zip(are_answers);
+        for ((variable, usage), _) in variables.filter(|((_, usage), is)| *is && !usage.is_literal) {
+            match (&variable.values, usage.meaning) {
+                (Values::Categories(_), _) => {
+                    variable.name_blanks(table);
+                    self.decisions[usage.position].reason += "; a blank is an answer of its own";
+                }
+                // A place is always somewhere, so its blanks come in pairs without meaning anything.
+                (Values::Vectors { .. }, _) | (_, Meaning::Latitude { .. } | Meaning::Longitude { .. }) => {}
+                _ => usage.blank_is_answer = true,
+            }
+        }
     }
 
     /// The column that best identifies a row: an id without repeats that is no postcode or phone number.
@@ -267,52 +357,6 @@ fn declared(column: &Column) -> Guess {
         Some(Role::Id) => Guess::new(Role::Id, "the name of each document"),
         _ => Guess::new(Role::Ignored, "where each document is; --truth can score against it"),
     }
-}
-
-/// Reads a column in its role. Reading may show that it is constant after all.
-fn settle<'a>(
-    column: &'a Column,
-    mut guess: Guess,
-    wish: &Wish,
-    last_resort: bool,
-    reader: &Reader<'a, '_>,
-) -> Result<(Guess, Option<Variable<'a>>)> {
-    let is_listed = wish.is_listed;
-    let is_code = guess.role == Role::Id || (guess.is_numeric && guess.role == Role::Date);
-    if is_code && (is_listed || (last_resort && guess.is_last_resort)) {
-        let reason = if is_listed { "named by --columns" } else { "there is no other column" };
-        guess = Guess::new(if guess.is_numeric { Role::Numeric } else { Role::Category }, reason);
-    }
-    let variable = match guess.role {
-        Role::Numeric => reader.numbers(column)?,
-        Role::Category => reader.categories(column)?,
-        Role::Vector => reader.vectors(column)?,
-        Role::Date if is_listed => reader.dates(column, None)?,
-        _ => return Ok((guess, None)),
-    };
-    let varies = |numbers: &[f64]| {
-        let mut present = numbers.iter().filter(|number| !number.is_nan());
-        present.next().is_some_and(|first| last_resort || present.any(|number| number != first))
-    };
-    let is_useful = match &variable.values {
-        Values::Numbers(numbers) => varies(numbers),
-        Values::Dates(days) => varies(days),
-        Values::Categories(categories) => categories.levels.len() > 1,
-        Values::Vectors { .. } => true,
-    };
-    // Remarks on a few rows would have to be made up for all the others.
-    let n_rows = reader.table.n_rows();
-    let is_scarce = guess.role == Role::Category && 10 * variable.n_missing > 9 * n_rows;
-    let is_wanted = is_listed || wish.role.is_some() || wish.factor.is_some() || last_resort;
-    if is_useful && is_scarce && !is_wanted {
-        let reason = "blank in over 90% of the rows; --category can name it";
-        return Ok((Guess::new(Role::Ignored, reason), None));
-    }
-    if is_useful {
-        return Ok((guess, Some(variable)));
-    }
-    let reason = if variable.n_missing == n_rows { "no values" } else { "only one value" };
-    Ok((Guess::new(Role::Constant, reason), None))
 }
 
 fn row_weights(column: &Column, reader: &Reader, bad: &mut BadRows) -> Result<Vec<f64>> {

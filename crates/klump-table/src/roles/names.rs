@@ -20,7 +20,7 @@ pub(crate) enum Hint {
 }
 
 /// The lower-case words of `customerID`, `customer_id` or `Customer id`.
-fn words(name: &str) -> Vec<String> {
+pub(super) fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut previous = ' ';
     for c in name.chars() {
@@ -138,6 +138,55 @@ pub(super) fn is_duration(name: &str) -> bool {
     const WORDS: &str = "chip dauer delay duration elapsed handle hold hours lap laptime length \
         minutes pace playtime runtime spent split taken talk total wait waiting 时长";
     words(name).iter().any(|word| WORDS.split(' ').any(|known| known == word))
+}
+
+/// What a column's name says about the people in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Personal {
+    /// Their names.
+    Name,
+    /// A code that was issued to them.
+    Id,
+    /// A phone number, an address or a date of birth, if the values look like one.
+    Contact,
+    /// Someone's part, such as `manager`, which may hold names or kinds.
+    Role,
+}
+
+impl Personal {
+    /// Judges a column's name.
+    pub fn of(name: &str) -> Option<Self> {
+        const PEOPLE: &str = "account acct agent applicant assignee author buyer client contact \
+            cust customer doctor driver emp employee guest manager member nurse owner passenger \
+            patient person physician rep salesperson seller staff student supervisor teacher user";
+        const PARTS: &str = "first last middle full given family maiden nick";
+        const IDS: &str = "ssn nino iban passport 身份证 身份证号";
+        const CONTACTS: &str = "email mail phone telephone tel fax msisdn imei \
+            dob birthdate birthday address street 电话 手机号 邮箱";
+        const KINDS: &str = "id no nr num number code key";
+        const ISSUERS: &str = "mobile cell card security insurance national tax licence license";
+        let among = |list: &str, word: &str| list.split_whitespace().any(|known| known == word);
+        let is_joined_id =
+            |word: &str| word.strip_suffix("id").is_some_and(|owner| among(PEOPLE, owner));
+        let words = words(name);
+        Some(match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            _ if is_personal(name) => Self::Name,
+            [.., owner, "name"] if among(PEOPLE, owner) || among(PARTS, owner) => Self::Name,
+            [.., "of", "birth"] | [.., "birth", "date"] => Self::Contact,
+            [.., last] if among(CONTACTS, last) => Self::Contact,
+            ["id" | "uuid" | "guid"] => Self::Id,
+            [.., last] if among(IDS, last) || is_joined_id(last) => Self::Id,
+            [.., owner, kind]
+                if among(KINDS, kind)
+                    && [PEOPLE, IDS, CONTACTS, ISSUERS].iter().any(|list| among(list, owner)) =>
+            {
+                Self::Id
+            }
+            [.., last] if among(PEOPLE, last) => Self::Role,
+            [.., "by"] | ["assigned", "to"] => Self::Role,
+            _ => return None,
+        })
+    }
 }
 
 #[cfg(test)]

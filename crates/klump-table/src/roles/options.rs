@@ -10,7 +10,8 @@ use crate::{Result, Table};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scale {
-    /// Numeric columns are standardised, heavily skewed ones after a logarithm. Vectors keep their geometry.
+    /// Numeric columns are standardised, skewed ones after a logarithm, and count as much as they separate
+    /// groups. Vectors keep their geometry.
     #[default]
     Auto,
     /// Every number, in a vector too, gets mean 0 and standard deviation 1.
@@ -29,6 +30,10 @@ pub struct RoleOptions {
     pub ignore: Vec<String>,
     /// Columns to read as categories.
     pub category: Vec<String>,
+    /// `COLUMN=PERIOD` for each column whose values go round, such as `hour=24`.
+    pub cyclic: Vec<String>,
+    /// Columns whose values are taken as they stand: no missing code, flag, place, logarithm or cap is inferred.
+    pub literal: Vec<String>,
     /// Further spellings of a missing value.
     pub na: Vec<String>,
     /// `COLUMN=FACTOR` makes a column count as that many; `COLUMN` alone holds the weight of each row.
@@ -46,7 +51,7 @@ pub struct RoleOptions {
 impl RoleOptions {
     /// Whether any option picks out a column.
     pub fn names_columns(&self) -> bool {
-        let lists = [&self.columns, &self.ignore, &self.category, &self.weight, &self.text];
+        let lists = [&self.columns, &self.ignore, &self.category, &self.weight, &self.text, &self.cyclic, &self.literal];
         self.truth.is_some() || self.describe.is_some() || lists.iter().any(|list| !list.is_empty())
     }
 }
@@ -56,7 +61,32 @@ impl RoleOptions {
 pub(super) struct Wish {
     pub role: Option<(Role, &'static str)>,
     pub is_listed: bool,
+    pub is_literal: bool,
     pub factor: Option<f64>,
+    pub period: Option<f64>,
+}
+
+impl Wish {
+    /// Whether an option says that the column is to be clustered on.
+    pub fn asks_for_it(&self) -> bool {
+        match self.role {
+            Some((role, _)) => role == Role::Category,
+            None => self.is_listed || self.factor.is_some() || self.period.is_some(),
+        }
+    }
+}
+
+/// The position and the positive number of each `COLUMN=NUMBER` in `lists`.
+fn numbered(table: &Table, lists: &[String], flag: &str, needs: &str) -> Result<Vec<(usize, f64)>> {
+    let pair = |item: &str| {
+        let parsed =
+            item.rsplit_once('=').and_then(|(name, number)| Some((name, number.trim().parse().ok()?)));
+        let (name, number) = parsed
+            .filter(|(_, number)| (1e-9..=1e9).contains(number))
+            .ok_or_else(|| table.error(format!("{flag} {} needs {needs}", quoted(item))))?;
+        Ok((table.require(name, &format!("{flag} names"))?, number))
+    };
+    lists.iter().flat_map(|list| list.split(',')).map(pair).collect()
 }
 
 pub(super) fn wishes(table: &Table, options: &RoleOptions) -> Result<Vec<Wish>> {
@@ -68,19 +98,13 @@ pub(super) fn wishes(table: &Table, options: &RoleOptions) -> Result<Vec<Wish>> 
         .iter()
         .cloned()
         .partition(|weight| table.position(weight).is_some() || !weight.contains('='));
-    for weight in factors.iter().flat_map(|list| list.split(',')) {
-        let parsed = weight
-            .rsplit_once('=')
-            .and_then(|(name, factor)| Some((name, factor.trim().parse().ok()?)));
-        let (name, factor) =
-            parsed.filter(|(_, factor)| (1e-9..=1e9).contains(factor)).ok_or_else(|| {
-                table.error(format!(
-                    "--weight {} needs a positive factor, as in --weight spend=2",
-                    quoted(weight)
-                ))
-            })?;
-        wishes[table.require(name, "--weight names")?].factor = Some(factor);
+    for (at, factor) in numbered(table, &factors, "--weight", "a positive factor, as in --weight spend=2")? {
+        wishes[at].factor = Some(factor);
     }
+    for (at, period) in numbered(table, &options.cyclic, "--cyclic", "a positive period, as in --cyclic hour=24")? {
+        wishes[at].period = Some(period);
+    }
+    positions(&options.literal, "--literal")?.into_iter().for_each(|at| wishes[at].is_literal = true);
     if positions(&row_weight, "--weight")?.len() > 1 {
         return Err(table.error(
             "only one column can hold the rows' weights; to weigh a column, write COLUMN=FACTOR",

@@ -44,6 +44,25 @@ pub fn category_key(text: &str) -> String {
     key
 }
 
+/// Whether a [`category_key`] is a way to say yes, or no.
+pub(crate) fn truth(key: &str) -> Option<bool> {
+    match key {
+        "1" | "true" | "t" | "yes" | "y" => Some(true),
+        "0" | "false" | "f" | "no" | "n" => Some(false),
+        _ => None,
+    }
+}
+
+/// The key of each of `levels`. If all `known` levels say yes or no, so do the spellings of each share one.
+pub(crate) fn level_keys(levels: &[impl AsRef<str>], known: &[impl AsRef<str>]) -> Vec<String> {
+    let is_flag = known.iter().all(|level| truth(&category_key(level.as_ref())).is_some());
+    let key = |level: &str| {
+        let key = category_key(level);
+        truth(&key).filter(|_| is_flag).map_or(key, |truth| u8::from(truth).to_string())
+    };
+    levels.iter().map(|level| key(level.as_ref())).collect()
+}
+
 /// What all spellings of one column name share.
 pub(crate) fn name_key(name: &str) -> String {
     name.nfkc().flat_map(char::to_lowercase).filter(|&c| !c.is_whitespace() && c != '_').collect()

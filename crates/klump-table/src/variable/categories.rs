@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use super::{Reader, Values, Variable};
-use crate::spelling::{category_key, means_no_value};
-use crate::{Cell, Cells, Column, Result};
+use crate::spelling::{category_key, level_keys, means_no_value, truth};
+use crate::{Cell, Cells, Column, Result, Table};
 
 /// A column of categories, in which spellings that differ only in letter case or spacing are one.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,9 @@ pub struct Categories {
 impl Categories {
     /// The code of a missing cell.
     pub const MISSING: u32 = u32::MAX;
+
+    /// The level of blank cells, where they are an answer.
+    pub const BLANK: &str = "(blank)";
 
     /// Reads `cells`; `na` lists further spellings of a missing value.
     pub fn read(cells: &Cells, na: &[String]) -> Self {
@@ -49,13 +52,16 @@ impl Categories {
         }
 
         let na: Vec<String> = na.iter().map(|marker| category_key(marker)).collect();
+        let has_value = |&index: &usize| {
+            let (text, key) = (&spellings[index].0, category_key(&spellings[index].0));
+            !means_no_value(text) && !key.is_empty() && !na.contains(&key)
+        };
+        let indices: Vec<usize> = (0..spellings.len()).filter(has_value).collect();
+        let texts: Vec<&str> = indices.iter().map(|&index| &*spellings[index].0).collect();
         let mut groups: HashMap<String, Vec<usize>> = HashMap::default();
-        for (index, (text, _)) in
-            spellings.iter().enumerate().filter(|(_, (text, _))| !means_no_value(text))
-        {
-            groups.entry(category_key(text)).or_default().push(index);
+        for (index, key) in indices.into_iter().zip(level_keys(&texts, &texts)) {
+            groups.entry(key).or_default().push(index);
         }
-        groups.retain(|key, _| !key.is_empty() && !na.contains(key));
         let count =
             |members: &[usize]| members.iter().map(|&index| spellings[index].1).sum::<usize>();
         let mut groups: Vec<_> =
@@ -80,5 +86,46 @@ impl<'a> Reader<'a, '_> {
         let categories = Categories::read(self.cells(column)?, self.na);
         let n_missing = categories.codes.len() - categories.counts.iter().sum::<usize>();
         Ok(Self::variable(column, Values::Categories(categories), n_missing))
+    }
+
+    /// A column of yes and no, as 1 and 0.
+    pub fn truths(&self, column: &'a Column) -> Result<Variable<'a>> {
+        let Categories { codes, levels, .. } = Categories::read(self.cells(column)?, self.na);
+        let truths: Vec<_> = levels.iter().map(|level| truth(&category_key(level))).collect();
+        let number = |&code: &u32| truths.get(code as usize).copied().flatten().map_or(f64::NAN, f64::from);
+        let numbers: Vec<f64> = codes.iter().map(number).collect();
+        let n_missing = numbers.iter().filter(|number| number.is_nan()).count();
+        Ok(Self::variable(column, Values::Numbers(numbers.into()), n_missing))
+    }
+}
+
+/// Whether a column has words, and all of them say yes or no, or are missing.
+pub(crate) fn holds_truths(column: &Column) -> bool {
+    column.cells().is_some_and(|cells| {
+        let mut words = cells.texts().filter(|(_, text)| !means_no_value(text)).peekable();
+        words.peek().is_some() && words.all(|(_, text)| truth(&category_key(text)).is_some())
+    })
+}
+
+impl Variable<'_> {
+    /// Gives a category's missing cells a level of their own, except in the empty rows of `table`.
+    pub(crate) fn name_blanks(&mut self, table: &Table) {
+        let Values::Categories(Categories { codes, levels, counts }) = &mut self.values else { return };
+        let is_blank = |row: usize, code: u32| code == Categories::MISSING && !table.is_blank(row);
+        let count = codes.iter().enumerate().filter(|&(row, &code)| is_blank(row, code)).count();
+        if count == 0 {
+            return;
+        }
+        let place = counts.partition_point(|&other| other >= count);
+        for (row, code) in codes.iter_mut().enumerate() {
+            if is_blank(row, *code) {
+                *code = place as u32;
+            } else if (place..levels.len()).contains(&(*code as usize)) {
+                *code += 1;
+            }
+        }
+        levels.insert(place, Categories::BLANK.to_owned());
+        counts.insert(place, count);
+        self.n_missing -= count;
     }
 }

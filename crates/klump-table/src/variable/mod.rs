@@ -1,6 +1,7 @@
 //! A column read as one kind of value. Fitting and predicting both come through here.
 
 mod categories;
+pub(crate) mod missing_codes;
 mod numbers;
 mod vectors;
 
@@ -15,6 +16,7 @@ use crate::{
     BadRows, Cell, Cells, Column, Content, DateOrder, Decimal, Matrix, Place, Result, Table, Tally,
 };
 pub use categories::Categories;
+pub(crate) use categories::holds_truths;
 pub(crate) use numbers::unreadable_warning;
 use vectors::usual_length;
 pub(crate) use vectors::{is_cut_off, parse_list};
@@ -59,6 +61,8 @@ pub struct Variable<'a> {
     pub values: Values<'a>,
     /// How many rows have no value.
     pub n_missing: usize,
+    /// The numbers that were read as missing, since they stand for that.
+    pub(crate) codes: Vec<f64>,
     /// The cells that count as missing because they are not numbers.
     pub(crate) unreadable: Tally<(Place, String)>,
     /// The decimal mark, if any cell shows or needs one.
@@ -71,7 +75,53 @@ pub struct Variable<'a> {
     pub(crate) bad: BadRows,
 }
 
-impl Variable<'_> {
+impl<'a> Variable<'a> {
+    fn new(name: String, values: Values<'a>, n_missing: usize) -> Self {
+        Self {
+            name,
+            unit: String::new(),
+            values,
+            n_missing,
+            codes: Vec::new(),
+            unreadable: Tally::default(),
+            decimal: None,
+            order: None,
+            doubt: None,
+            bad: BadRows::default(),
+        }
+    }
+
+    /// The values of some rows.
+    pub fn select(&self, rows: &[usize]) -> Variable<'static> {
+        let picked = |numbers: &[f64]| rows.iter().map(|&row| numbers[row]).collect::<Vec<_>>();
+        let missing: Vec<usize> = (0..rows.len()).filter(|&at| self.is_missing(rows[at])).collect();
+        let n_missing = missing.len();
+        let values = match &self.values {
+            Values::Numbers(numbers) => Values::Numbers(picked(numbers).into()),
+            Values::Dates(days) => Values::Dates(picked(days)),
+            Values::Categories(Categories { codes, levels, .. }) => {
+                let codes: Vec<u32> = rows.iter().map(|&row| codes[row]).collect();
+                let mut counts = vec![0; levels.len()];
+                let present = codes.iter().filter(|&&code| code != Categories::MISSING);
+                present.for_each(|&code| counts[code as usize] += 1);
+                Values::Categories(Categories { codes, levels: levels.clone(), counts })
+            }
+            Values::Vectors { matrix, .. } => {
+                Values::Vectors { matrix: Arc::new(matrix.select(rows)), missing }
+            }
+        };
+        Variable { unit: self.unit.clone(), ..Variable::new(self.name.clone(), values, n_missing) }
+    }
+
+    pub(crate) fn is_missing(&self, row: usize) -> bool {
+        match &self.values {
+            Values::Numbers(numbers) => numbers[row].is_nan(),
+            Values::Dates(days) => days[row].is_nan(),
+            Values::Categories(categories) => categories.codes[row] == Categories::MISSING,
+            Values::Vectors { missing, .. } => missing.binary_search(&row).is_ok(),
+        }
+    }
+
     pub(crate) fn first_missing(&self) -> Option<usize> {
         match &self.values {
             _ if self.n_missing == 0 => None,
@@ -90,8 +140,8 @@ impl Variable<'_> {
             Values::Categories(categories) => Values::Categories(categories),
             Values::Vectors { matrix, missing } => Values::Vectors { matrix, missing },
         };
-        let Self { name, unit, n_missing, unreadable, decimal, order, doubt, bad, .. } = self;
-        Variable { name, unit, values, n_missing, unreadable, decimal, order, doubt, bad }
+        let Self { name, unit, n_missing, codes, unreadable, decimal, order, doubt, bad, .. } = self;
+        Variable { name, unit, values, n_missing, codes, unreadable, decimal, order, doubt, bad }
     }
 
     fn empty_rows(&mut self, rows: &[usize]) {
@@ -159,17 +209,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     pub fn variable(column: &Column, values: Values<'a>, n_missing: usize) -> Variable<'a> {
-        Variable {
-            name: column.name.clone(),
-            unit: String::new(),
-            values,
-            n_missing,
-            unreadable: Tally::default(),
-            decimal: None,
-            order: None,
-            doubt: None,
-            bad: BadRows::default(),
-        }
+        Variable::new(column.name.clone(), values, n_missing)
     }
 
     /// Fails with `problem`, unless bad rows are skipped; then adds `row` to `bad`.
@@ -202,6 +242,24 @@ impl<'a> Reader<'a, '_> {
         };
         let bare = column.cells().and_then(Bare::of);
         Habits { unit, decimal, bare, order: column.cells().and_then(order_of), kind, width }
+    }
+
+    /// Times of day, as hours.
+    pub fn times(&self, column: &'a Column) -> Result<Variable<'a>> {
+        let cells = self.cells(column)?;
+        let hours: Vec<f64> =
+            cells.iter().map(|cell| date::hour_of_day(&cell.text()).unwrap_or(f64::NAN)).collect();
+        let missing = || (0..hours.len()).filter(|&row| hours[row].is_nan());
+        let is_unreadable = |&row: &usize| cells.get(row) != Cell::Empty && !self.is_missing(&cells.get(row).text());
+        let mut bad = BadRows::default();
+        for row in missing().filter(is_unreadable) {
+            self.reject(&mut bad, row, &column.name, || {
+                let text = quoted(&cells.get(row).text());
+                format!("{text} is not a time of day; write it like 23:15, or --ignore the column")
+            })?;
+        }
+        let n_missing = missing().count();
+        Ok(Variable { bad, ..Self::variable(column, Values::Numbers(hours.into()), n_missing) })
     }
 
     /// A few rows cannot be trusted to show the order of day and month, so that of the whole file

@@ -195,7 +195,7 @@ fn rescale_only(source: &Source, job: &mut Job) -> Result<()> {
                 report(job.run, "scaling", position)
             },
         )?;
-        job.encoding.rescale(&job.roles, scale, &spread);
+        job.encoding.rescale(scale, &spread);
     }
     Ok(())
 }
@@ -265,7 +265,7 @@ fn summarise(
     })?;
     let stepped = Stepped { update: step.update(&stats)?, stats };
 
-    let changes = job.encoding.rescale(&job.roles, job.options.roles.scale, &spread);
+    let changes = job.encoding.rescale(job.options.roles.scale, &spread);
     let rescaled = |mut rows: Vec<f64>| {
         rows.iter_mut()
             .zip(changes.iter().cycle())

@@ -5,6 +5,7 @@
 
 mod charts;
 mod clusters;
+mod profiles;
 mod projection;
 mod soft;
 
@@ -13,11 +14,11 @@ use std::path::Path;
 
 use klump::select::Score;
 use klump_table::Decision;
-use klump_table::spelling::{counted, figure, rounded, shown};
+use klump_table::spelling::{counted, figure, quoted, rounded, shown};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 pub(crate) use projection::RowSample;
 
-use crate::{Clustering, Result, Summary};
+use crate::{Clustering, Disclosed, Result, Rows, Summary, terminal};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 /// The clusters that are described one by one.
@@ -60,17 +61,18 @@ fn render(summary: &Summary, sample: &RowSample, section: Markup) -> String {
                     p.source { (shown(name, 120)) }
                     h1 { (headline(summary)) }
                     (key_figures(summary))
+                    p.hint { (contents(summary)) }
                 }
                 (messages("warning", &summary.warnings))
                 (section)
                 div.pair {
-                    (charts::map(&sample.project()))
+                    (charts::map(&sample.project(), summary.disclosed.rows))
                     (clusters::sizes(summary))
                 }
                 (clusters::cards(summary))
                 (soft::views(summary))
                 (choice(summary))
-                (clusters::profiles(summary))
+                (profiles::profiles(summary))
                 (columns(summary))
                 footer {
                     "Made by klump " (env!("CARGO_PKG_VERSION")) " with " (summary.method)
@@ -88,6 +90,37 @@ fn headline(summary: &Summary) -> String {
         Some(choice) if choice.best_k.is_none() => format!("No clear clusters in {rows}"),
         _ => format!("{} in {rows}", counted(summary.n_clusters, "cluster")),
     }
+}
+
+/// What the page holds, for whoever would pass it on.
+fn contents(summary: &Summary) -> String {
+    let Disclosed { rows, shown: columns, .. } = &summary.disclosed;
+    let has_excerpts = summary.clusters.iter().any(|cluster| cluster.typical_text.is_some());
+    let rows = match rows {
+        Rows::None => "only figures about groups of rows, and no single row's values",
+        Rows::Typical if has_excerpts => {
+            "figures about the clusters, a map of unnamed rows, and the values and the start of the text of \
+             the rows that stand for each cluster"
+        }
+        Rows::Typical => {
+            "figures about the clusters, a map of unnamed rows, and the values of the rows that stand for \
+             each cluster"
+        }
+    };
+    let names: Vec<String> = columns.iter().take(MAX_MESSAGES).map(|name| quoted(name)).collect();
+    let people = match names.is_empty() {
+        true => {
+            "Ids, names and contact details are left out where they were recognised.".to_owned()
+        }
+        false => format!("It shows {} by request, which may identify a person.", names.join(", ")),
+    };
+    let sentences = [format!("This page holds {rows}."), people];
+    sentences
+        .into_iter()
+        .chain(summary.disclosed.remark())
+        .chain(summary.weighting())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn key_figures(summary: &Summary) -> Markup {
@@ -168,7 +201,8 @@ fn choice(summary: &Summary) -> Markup {
         section.whole {
             h2 { "How many clusters" }
             p.hint {
-                "The choice is the sharpest elbow among the Ks whose clusters have gaps between them. "
+                "The choice is the sharpest elbow among the Ks whose clusters have gaps between them, or a "
+                "larger K whose clusters all lie well apart. "
                 "The solid line marks K = " (summary.n_clusters)
                 @if let Some(k) = choice.runner_up { ", and the dashed one the runner-up, " (k) } "."
             }
@@ -184,14 +218,14 @@ fn choice(summary: &Summary) -> Markup {
 
 fn columns(summary: &Summary) -> Markup {
     let alike = |a: &Decision, b: &Decision| {
-        (a.role, a.used, &a.reason, a.missing) == (b.role, b.used, &b.reason, b.missing)
+        (a.role, a.weight, &a.reason, a.missing) == (b.role, b.weight, &b.reason, b.missing)
     };
     let listed = &summary.columns[..summary.columns.len().min(MAX_COLUMNS)];
     html! {
         section {
             h2 { "What became of each column" }
             table.columns {
-                thead { tr { th { "Column" } th { "Role" } th { "Used" } th { "Why" } } }
+                thead { tr { th { "Column" } th { "Role" } th { "Used" } th { "Weight" } th { "Why" } } }
                 tbody {
                     @for group in listed.chunk_by(alike) {
                         @let Decision { role, used, reason, missing, .. } = &group[0];
@@ -200,6 +234,7 @@ fn columns(summary: &Summary) -> Markup {
                             th scope="row" { (names.join(", ")) }
                             td { (role.to_string()) }
                             td { @if *used { "yes" } @else { "no" } }
+                            td { (terminal::weight(&group[0])) }
                             td {
                                 (shown(reason, 400))
                                 @if *missing > 0 { "; " (figure(*missing)) " missing" }

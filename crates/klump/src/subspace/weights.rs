@@ -154,7 +154,7 @@ impl Learner<'_> {
             })
             .collect();
         let mean = weights.iter().map(|weight| **weight).sum::<f64>() / weights.len() as f64;
-        weights.iter_mut().for_each(|weight| **weight /= mean);
+        weights.iter_mut().for_each(|weight| **weight = two_digits(**weight / mean));
         Ok((findings, found.into_iter().map(|(_, labels)| labels).collect()))
     }
 
@@ -226,6 +226,12 @@ impl Learner<'_> {
             precision: variance.max(1.0) / (within + rounding + LEAST_WITHIN * variance.max(1.0)),
         }
     }
+}
+
+/// More digits would only be those of the sample.
+fn two_digits(weight: f64) -> f64 {
+    let factor = 10_f64.powi(1 - weight.log10().floor() as i32);
+    (weight * factor).round() / factor
 }
 
 /// How one variable varies between and within clusters.

@@ -119,8 +119,8 @@ impl Feed {
             let transform = match &column.kind {
                 Kind::Number { unit, .. } => {
                     let (shift, scale) = scaling[column.place];
-                    let (knee, cap, percentiles, unit) = (None, None, None, unit.clone());
-                    Transform::Number { date: false, knee, cap, shift, scale, unit, percentiles }
+                    let (knee, bounds, percentiles, unit) = (None, None, None, unit.clone());
+                    Transform::Number { date: false, flag: false, knee, bounds, shift, scale, unit, percentiles }
                 }
                 &Kind::Vector { width } => {
                     let (shifts, scales) = scaling[column.place..][..width].iter().copied().unzip();
@@ -128,7 +128,7 @@ impl Feed {
                 }
                 _ => return None,
             };
-            Some(Feature { column: column.name.clone(), position, transform, date_order: None })
+            Some(Feature::new(column.name.clone(), position, transform))
         });
         Encoding {
             features: features.collect(),

@@ -1,0 +1,133 @@
+//! Learns how a column of numbers is scaled: as a flag, or standardised, perhaps after a logarithm.
+
+use std::f64::consts::SQRT_2;
+
+use super::{Transform, soft_log};
+use crate::stats::{Moments, Quantiles};
+
+/// The share of rows at each end that has no say in where a column's ordinary values end.
+const TRIMMED: f64 = 0.01;
+/// With no more values than this, a column is a rating, whose steps are equal by design.
+const MOST_STEPS: usize = 11;
+/// How much likelier, in logarithms per row, the logged values must be. Rows that are not yet in
+/// groups need more, since one small group of high values looks like skew.
+const LEAST_GAIN: f64 = 0.1;
+const LEAST_GAIN_IN_GROUPS: f64 = 0.02;
+
+/// A column with a sorted sample of it.
+pub(super) struct Numbers<'a> {
+    pub values: &'a [f64],
+    pub weights: Option<&'a [f64]>,
+    pub sample: Quantiles,
+}
+
+/// The fields of [`Transform::Number`] that place a value.
+#[derive(Clone, Copy)]
+pub(super) struct Scaling {
+    pub flag: bool,
+    pub knee: Option<f64>,
+    pub bounds: Option<[f64; 2]>,
+    pub shift: f64,
+    pub scale: f64,
+}
+
+impl Scaling {
+    pub const NONE: Self = Self { flag: false, knee: None, bounds: None, shift: 0.0, scale: 1.0 };
+
+    pub fn standardising(moments: &Moments) -> Self {
+        let scale = if moments.deviation == 0.0 { 1.0 } else { moments.deviation.recip() };
+        Self { shift: moments.mean, scale, ..Self::NONE }
+    }
+}
+
+impl<'a> Numbers<'a> {
+    pub fn new(values: &'a [f64], weights: Option<&'a [f64]>) -> Self {
+        Self { values, weights, sample: Quantiles::of(values) }
+    }
+
+    pub fn transform(&self, scaling: Scaling, date: bool, unit: &str) -> Transform {
+        let Scaling { flag, knee, bounds, shift, scale } = scaling;
+        let percentiles = Some([0.05, 0.5, 0.95].map(|share| self.sample.at(share)))
+            .filter(|percentiles| percentiles.iter().all(|x| x.is_finite()));
+        Transform::Number { date, flag, knee, bounds, shift, scale, unit: unit.into(), percentiles }
+    }
+
+    /// For a column of two values, 0 for the commoner (or the first), and the distance of two levels
+    /// for the other. Standardising would put a rare flag's rows far from all others.
+    pub fn as_flag(&self) -> Option<Scaling> {
+        let mut present = self.values.iter().copied().filter(|value| !value.is_nan());
+        let (first, mut other, mut lead) = (present.next()?, None, 1_isize);
+        for value in present {
+            if value != first && *other.get_or_insert(value) != value {
+                return None;
+            }
+            lead += if value == first { 1 } else { -1 };
+        }
+        let (usual, rare) = if lead >= 0 { (first, other?) } else { (other?, first) };
+        Some(Scaling { flag: true, shift: usual, scale: SQRT_2 / (rare - usual), ..Scaling::NONE })
+    }
+
+    /// Standardises by the ordinary values, after a logarithm if there is a `knee`.
+    pub fn robustly(&self, knee: Option<f64>) -> Scaling {
+        let logged = |values: &[f64], knee| values.iter().map(|&x| soft_log(x, knee)).collect();
+        let (values, sample): (std::borrow::Cow<[f64]>, Vec<f64>) = match knee {
+            Some(knee) => (logged(self.values, knee), logged(self.sample.values(), knee).into()),
+            None => (self.values.into(), self.sample.values().to_vec()),
+        };
+        let bounds = fences(&sample);
+        let moments = Moments::between(&values, self.weights, bounds);
+        Scaling { knee, bounds, ..Scaling::standardising(&moments) }
+    }
+
+    /// The knee of the logarithm, if that makes the values likelier as Gaussians of one width (Box
+    /// and Cox, 1964). `groups` has rows with their group; without it, all rows are one.
+    pub fn knee(&self, groups: Option<&[(usize, u32)]>) -> Option<f64> {
+        let sorted = self.sample.values();
+        let has_many_values = sorted.chunk_by(|a, b| a == b).nth(MOST_STEPS).is_some();
+        if !has_many_values || self.sample.at(0.02) < 0.0 {
+            return None;
+        }
+        // Zeros then lie near the smallest amounts. Without any, the logarithm can be all but pure.
+        let small = self.sample.above(0.0).at(0.05);
+        let knee = if self.sample.at(0.02) > 0.0 { small / 8.0 } else { small };
+        let logged: Vec<f64> = sorted.iter().map(|&x| soft_log(x, knee)).collect();
+        let [low, high] = fences(sorted).unwrap_or([f64::MIN, f64::MAX]);
+        let [_, highest] = fences(&logged).unwrap_or([f64::MIN, f64::MAX]);
+        let mut rows: Vec<(f64, u32)> = match groups {
+            Some(groups) => groups.iter().map(|&(row, group)| (self.values[row], group)).collect(),
+            None => sorted.iter().map(|&x| (x, 0)).collect(),
+        };
+        rows.retain(|&(x, _)| x >= low && (x <= high || soft_log(x, knee) <= highest));
+        rows.sort_by_key(|&(_, group)| group);
+        let log_deviation = |scaled: &dyn Fn(f64) -> f64| {
+            let squares = rows.chunk_by(|a, b| a.1 == b.1).map(|group| {
+                let values: Vec<f64> = group.iter().map(|&(x, _)| scaled(x)).collect();
+                Moments::of(&values, None).deviation.powi(2) * group.len() as f64
+            });
+            squares.sum::<f64>().ln() / 2.0
+        };
+        let stretch = rows.iter().map(|&(x, _)| -(x.abs() / knee).ln_1p()).sum::<f64>();
+        let gain = log_deviation(&|x| x / knee) - log_deviation(&|x| soft_log(x, knee))
+            + stretch / rows.len() as f64;
+        let e: f64 = std::env::var("XG").map_or(LEAST_GAIN, |x| x.parse().unwrap());
+        (gain > if groups.is_some() { LEAST_GAIN_IN_GROUPS } else { e }).then_some(knee)
+    }
+}
+
+/// Where ordinary values end: as far beyond the trimmed range of `sorted` as that range is wide.
+fn fences(sorted: &[f64]) -> Option<[f64; 2]> {
+    let trimmed = |sorted: &[f64]| {
+        let count = ((TRIMMED * sorted.len() as f64) as usize).max((sorted.len() / 20).min(3));
+        Some([*sorted.get(count)?, sorted[sorted.len() - 1 - count]])
+    };
+    let [mut low, mut high] = trimmed(sorted).filter(|_| sorted.len() >= 20)?;
+    // If most rows share one value, such as zero, the others would all be trimmed.
+    let median = sorted[sorted.len() / 2];
+    let others: Vec<f64> = sorted.iter().copied().filter(|&x| x != median).collect();
+    if 2 * others.len() < sorted.len() {
+        let [lowest, highest] = trimmed(&others)?;
+        (low, high) = (low.min(lowest), high.max(highest));
+    }
+    let fences = [low - (high - low), high + (high - low)];
+    (low < high && fences.iter().all(|fence| fence.is_finite())).then_some(fences)
+}
