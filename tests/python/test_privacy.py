@@ -131,6 +131,13 @@ def test_a_warning_gives_the_place_of_a_stray_identifier(route, cell, tmp_path):
     assert 'line 9, column "age": […]' in text and not ANYONE.search(text)
 
 
+def test_a_view_does_not_name_the_people_in_it():
+    table = staff(60).assign(name=[person(row % 3) for row in range(60)])
+    views = {"pay": ["salary", "age"], "who": ["name", "diagnosis"]}
+    text = told_by(klump.fit(table, 3, views=views, method="twkmeans"))
+    assert "name=[…]" in text and not ANYONE.search(text)
+
+
 def test_new_people_are_not_listed_by_a_prediction():
     table = staff(60)[["salary", "name"]].assign(name=[person(row % 3) for row in range(60)])
     found = klump.fit(table, 3).assign(staff(60)[["salary", "name"]])

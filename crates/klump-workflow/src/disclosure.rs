@@ -148,7 +148,8 @@ impl Disclosed {
         let names: Vec<String> = self.hidden.iter().take(10).map(|name| quoted(name)).collect();
         (!names.is_empty()).then(|| {
             format!(
-                "The clusters are not described by {}, which may identify a person; --show adds such columns.",
+                "The clusters are not described by {}, which may identify a person; --show adds such columns. \
+                 A saved model does hold values of them.",
                 names.join(", ")
             )
         })
@@ -156,9 +157,15 @@ impl Disclosed {
 }
 
 impl Summary {
-    /// Screens its messages, which are about `table`.
+    /// Screens its messages, which are about `table`, and the levels that its views name.
     pub(crate) fn screen(&mut self, table: &Table) {
         self.disclosed.screen(table, &mut self.columns, &mut self.notes, &mut self.warnings);
+        for (name, _) in self.views.iter_mut().flat_map(|view| &mut view.feature_weights) {
+            let is_level_of = |column: &&String| name.starts_with(&format!("{column}="));
+            if let Some(column) = self.disclosed.hidden.iter().find(is_level_of) {
+                *name = format!("{column}={MASK}");
+            }
+        }
     }
 }
 

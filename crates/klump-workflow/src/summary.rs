@@ -133,7 +133,7 @@ pub struct Measure {
     pub blank: f64,
     /// In a profile, the shares of the levels that differ most, which are the same for every cluster.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub levels: Vec<Measure>,
+    pub levels: Vec<(String, f64)>,
 }
 
 /// A row that stands for its cluster.

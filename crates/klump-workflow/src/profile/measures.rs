@@ -215,17 +215,8 @@ fn shares(
         }
     };
     let excess = |group: usize, level: usize| share(group, level) - share(all, level);
-    let of_level = |group: usize, level: usize| Measure {
-        level: Some(categories.levels[level].clone()),
-        n_rows: filled[group].n_rows,
-        ..Measure::of_share(
-            name,
-            "share",
-            &categories.levels[level],
-            share(group, level),
-            share(all, level),
-        )
-    };
+    let of_level =
+        |group: usize, level: usize| (categories.levels[level].clone(), share(group, level));
     // A level that one row has tells of that row, and not of a cluster.
     let shared: Vec<usize> =
         (0..n_levels).filter(|&level| tallies[all][level].n_rows > 1).collect();
@@ -245,7 +236,7 @@ fn shares(
             |level: usize| if group == all { share(all, level) } else { excess(group, level) };
         let known = shared.iter().rev().filter(|&&level| !merit(level).is_nan());
         let telling = match known.max_by(|&&a, &&b| merit(a).total_cmp(&merit(b))) {
-            Some(&level) => of_level(group, level),
+            Some(&level) => Measure::of_level(name, &of_level(group, level), share(all, level)),
             None => Measure::of_share(name, "share", "", f64::NAN, f64::NAN),
         };
         Measure {
@@ -278,6 +269,14 @@ impl Measure {
             },
             overall_shown: percent(overall),
             ..Self::default()
+        }
+    }
+
+    /// The share of one level, against its `overall` share.
+    pub(crate) fn of_level(column: &str, (level, share): &(String, f64), overall: f64) -> Self {
+        Self {
+            level: Some(level.clone()),
+            ..Self::of_share(column, "share", level, *share, overall)
         }
     }
 

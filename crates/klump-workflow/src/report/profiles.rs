@@ -71,7 +71,11 @@ pub(super) fn profiles(summary: &Summary) -> Markup {
 /// A column's mean or the shares of its levels, and its blanks if they fill most of some cluster.
 fn lines(clusters: &[Cluster], column: usize, all: &Measure) -> Vec<Line> {
     let measures = || clusters.iter().map(|cluster| &cluster.profile[column]).chain([all]);
-    let of_level = |level: usize| measures().map(|own| own.levels[level].clone()).collect();
+    let of_level = |at: usize| {
+        measures()
+            .map(|own| Measure::of_level(&all.column, &own.levels[at], all.levels[at].1))
+            .collect()
+    };
     let mut lines: Vec<Line> = match all.is_share() {
         true => (0..all.levels.len()).map(of_level).collect(),
         false => vec![measures().cloned().collect()],
