@@ -60,7 +60,9 @@ def test_columns_are_shown_by_request(route, tmp_path):
 @pytest.mark.parametrize("is_large", [False, True])
 def test_shown_cells_are_those_of_the_typical_row(is_large, tmp_path):
     table, show = staff(40_000 if is_large else 50), ["ssn", "email"]
-    result = in_passes(table, 3, tmp_path, show=show) if is_large else klump.fit(table, 3, show=show)
+    result = (
+        in_passes(table, 3, tmp_path, show=show) if is_large else klump.fit(table, 3, show=show)
+    )
     for cluster in result.to_dict()["clusters"]:
         own = table.iloc[cluster["typical"]["row"]]
         assert cluster["typical"]["id"] == own.ssn
@@ -188,7 +190,8 @@ def tickets(n_rows):
     return [
         f"{SUBJECTS[row % 2]}, says {FIRST[row % 8]}{'ab'[row % 2] * (row // 8)} "
         f"{LAST[row % 7]}{'ab'[row % 2] * (row // 7)}. "
-        f"Call +1 (415) 555-{7000 + row} or mail user{row // 2}@corp.example, ssn 078-05-{3000 + row}"
+        f"Call +1 (415) 555-{7000 + row} or mail user{row // 2}@corp.example, "
+        f"ssn 078-05-{3000 + row}"
         for row in range(n_rows)
     ]
 
@@ -209,7 +212,10 @@ def test_text_is_told_and_saved_without_its_people(n_rows, options, tmp_path):
 
 @pytest.mark.parametrize("names", [["okafor", "tanaka"], ["张伟", "王芳"]])
 def test_an_excerpt_lacks_the_name_in_its_row(names):
-    table = {"customer_name": names * 10, "body": [f"{s} {n}" for s, n in zip(SUBJECTS, names)] * 10}
+    table = {
+        "customer_name": names * 10,
+        "body": [f"{s} {n}" for s, n in zip(SUBJECTS, names, strict=True)] * 10,
+    }
     excerpts = [c["typical_text"] for c in klump.fit(table, 2, text="body").to_dict()["clusters"]]
     assert sorted(excerpts) == sorted(f"{subject} […]" for subject in SUBJECTS)
 

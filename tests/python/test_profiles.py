@@ -38,7 +38,9 @@ def percent(cell):
 @pytest.mark.parametrize(("n_levels", "k"), [(2, 2), (3, 4), (20, 3), (5, 11)])
 def test_a_line_of_the_profile_is_one_level_in_every_cluster(n_levels, k):
     table, group, random = groups(3000, k)
-    table["plan"] = [f"p{level}" for level in (group + random.integers(3, size=3000) // 2) % n_levels]
+    table["plan"] = [
+        f"p{level}" for level in (group + random.integers(3, size=3000) // 2) % n_levels
+    ]
     table.loc[::7, "plan"] = [f"p{row % n_levels}" for row in range(429)]
     result = fit_by_x(table, k)
     lines = {name[6:]: cells for name, cells in profile_lines(result).items() if "plan" in name}
@@ -83,7 +85,9 @@ def test_weights_count_as_repeats_in_every_figure(n_rows, unit):
         repeated = table[rows].loc[table.index[rows].repeat(repeats[rows])]
         assert measures(result, "spend")[at]["value"] == pytest.approx(repeated.spend.median())
         assert measures(result, "x")[at]["value"] == pytest.approx(repeated.x.mean())
-        assert percent(lines["plan: a"][at]) == pytest.approx(100 * (repeated.plan == "a").mean(), abs=1)
+        assert percent(lines["plan: a"][at]) == pytest.approx(
+            100 * (repeated.plan == "a").mean(), abs=1
+        )
         for cluster in clusters[at : at + 1]:
             assert cluster["share"] == pytest.approx(len(repeated) / repeats.sum())
             assert f"{cluster['share']:.0%}  " in result.summary()

@@ -99,13 +99,12 @@ pub fn masked(text: &str, mut parts: Vec<Range<usize>>) -> String {
 
 /// Where `value` stands in `text` as whole words, in any letter case.
 pub fn mentions(text: &str, value: &str) -> Vec<Range<usize>> {
-    let lower = |text: &'_ str| text.to_lowercase();
-    let (wanted, is_inside) = (lower(value), |at: usize| {
+    let (wanted, is_inside) = (value.to_lowercase(), |at: usize| {
         text[..at].ends_with(is_spelled) && text[at..].starts_with(is_spelled)
     });
     let places = text.char_indices().map(|(at, _)| at..at + value.len());
     places
-        .filter(|place| text.get(place.clone()).is_some_and(|found| lower(found) == wanted))
+        .filter(|place| text.get(place.clone()).is_some_and(|found| found.to_lowercase() == wanted))
         .filter(|place| !place.is_empty() && !is_inside(place.start) && !is_inside(place.end))
         .collect()
 }
@@ -136,23 +135,30 @@ impl Names {
         self.ordinary.contains(word)
     }
 
-    /// Where `text` has a name. The capital of a sentence's first word counts only before another.
+    /// Where `text` has a name. One that is known anywhere in it is found everywhere.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
-        let is_name = |word: &Range<usize>| {
-            let (before, word) = (text[..word.start].trim_end_matches(' '), &text[word.clone()]);
-            let is_titled = ["Mr", "Mrs", "Ms", "Dr"]
-                .iter()
-                .any(|title| before.trim_end_matches('.').ends_with(title));
-            let opens = !is_titled && (before.is_empty() || before.ends_with(['.', '!', '?']));
-            let after = || {
-                text[before.len()..].trim_start_matches(' ')[word.len()..].strip_prefix([' ', '-'])
-            };
-            word.starts_with(char::is_uppercase)
-                && word.chars().nth(1).is_some()
-                && (!opens || after().is_some_and(|next| next.starts_with(char::is_uppercase)))
-                && (is_titled || !self.ordinary.contains(&word.to_lowercase()))
-        };
-        words(text).filter(is_name).collect()
+        let names = words(text).filter(|word| self.is_name(text, word.clone()));
+        let names: HashSet<&str> = names.map(|word| &text[word]).collect();
+        words(text).filter(|word| names.contains(&text[word.clone()])).collect()
+    }
+
+    fn is_name(&self, text: &str, word: Range<usize>) -> bool {
+        let (before, after) = (text[..word.start].trim_end_matches(' '), &text[word.end..]);
+        let word = &text[word];
+        if !word.starts_with(char::is_uppercase) || word.chars().nth(1).is_none() {
+            return false;
+        }
+        let title = before.trim_end_matches('.');
+        if ["Mr", "Mrs", "Ms", "Dr"].iter().any(|known| title.ends_with(known)) {
+            return true;
+        }
+        // Any word has a capital where it opens a sentence.
+        let opens = before.is_empty() || before.ends_with(['.', '!', '?']);
+        let is_signature = !before.is_empty() && after.is_empty();
+        let next = after.strip_prefix([' ', '-']).unwrap_or_default();
+        let precedes_name = next.starts_with(char::is_uppercase)
+            && !["I ", "I'", "I’"].iter().any(|pronoun| next.starts_with(pronoun));
+        (!opens || is_signature || precedes_name) && !self.is_ordinary(&word.to_lowercase())
     }
 }
 

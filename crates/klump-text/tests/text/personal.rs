@@ -20,6 +20,7 @@ fn a_name_is_a_word_that_is_never_in_lower_case() {
     let names = Names::among(&["my parcel is brown", "from maria@x.org"]);
     for (text, expected) in [
         ("Maria Núñez lost a Parcel. Sadly I did too", "[…] lost a Parcel. Sadly I did too"),
+        ("Okafor rang. We told Okafor. Priya", "[…] rang. We told […]. […]"),
         ("Ask Dr. Brown or Maria", "Ask […]. […] or […]"),
     ] {
         assert_eq!(masked(text, names.find(text)), expected);
