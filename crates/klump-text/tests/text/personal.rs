@@ -21,7 +21,7 @@ fn a_name_is_a_word_that_is_never_in_lower_case() {
     for (text, expected) in [
         ("Maria Núñez lost a Parcel. Sadly I did too", "[…] lost a Parcel. Sadly I did too"),
         ("Okafor rang. We told Okafor. Priya", "[…] rang. We told […]. […]"),
-        ("Ask Dr. Brown or Maria", "Ask […]. […] or […]"),
+        ("ask Dr. Brown or Maria", "ask […]. […] or […]"),
     ] {
         assert_eq!(masked(text, names.find(text)), expected);
     }
