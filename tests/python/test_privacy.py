@@ -60,7 +60,9 @@ def test_columns_are_shown_by_request(route, tmp_path):
 @pytest.mark.parametrize("is_large", [False, True])
 def test_shown_cells_are_those_of_the_typical_row(is_large, tmp_path):
     table, show = staff(40_000 if is_large else 50), ["ssn", "email"]
-    result = in_passes(table, 3, tmp_path, show=show) if is_large else klump.fit(table, 3, show=show)
+    result = (
+        in_passes(table, 3, tmp_path, show=show) if is_large else klump.fit(table, 3, show=show)
+    )
     for cluster in result.to_dict()["clusters"]:
         own = table.iloc[cluster["typical"]["row"]]
         assert cluster["typical"]["id"] == own.ssn
@@ -131,6 +133,13 @@ def test_a_warning_gives_the_place_of_a_stray_identifier(route, cell, tmp_path):
     assert 'line 9, column "age": […]' in text and not ANYONE.search(text)
 
 
+def test_a_view_does_not_name_the_people_in_it():
+    table = staff(60).assign(name=[person(row % 3) for row in range(60)])
+    views = {"pay": ["salary", "age"], "who": ["name", "diagnosis"]}
+    text = told_by(klump.fit(table, 3, views=views, method="twkmeans"))
+    assert "name=[…]" in text and not ANYONE.search(text)
+
+
 def test_new_people_are_not_listed_by_a_prediction():
     table = staff(60)[["salary", "name"]].assign(name=[person(row % 3) for row in range(60)])
     found = klump.fit(table, 3).assign(staff(60)[["salary", "name"]])
@@ -181,7 +190,8 @@ def tickets(n_rows):
     return [
         f"{SUBJECTS[row % 2]}, says {FIRST[row % 8]}{'ab'[row % 2] * (row // 8)} "
         f"{LAST[row % 7]}{'ab'[row % 2] * (row // 7)}. "
-        f"Call +1 (415) 555-{7000 + row} or mail user{row // 2}@corp.example, ssn 078-05-{3000 + row}"
+        f"Call +1 (415) 555-{7000 + row} or mail user{row // 2}@corp.example, "
+        f"ssn 078-05-{3000 + row}"
         for row in range(n_rows)
     ]
 
@@ -202,7 +212,10 @@ def test_text_is_told_and_saved_without_its_people(n_rows, options, tmp_path):
 
 @pytest.mark.parametrize("names", [["okafor", "tanaka"], ["张伟", "王芳"]])
 def test_an_excerpt_lacks_the_name_in_its_row(names):
-    table = {"customer_name": names * 10, "body": [f"{s} {n}" for s, n in zip(SUBJECTS, names)] * 10}
+    table = {
+        "customer_name": names * 10,
+        "body": [f"{s} {n}" for s, n in zip(SUBJECTS, names, strict=True)] * 10,
+    }
     excerpts = [c["typical_text"] for c in klump.fit(table, 2, text="body").to_dict()["clusters"]]
     assert sorted(excerpts) == sorted(f"{subject} […]" for subject in SUBJECTS)
 
