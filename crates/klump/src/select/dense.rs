@@ -7,7 +7,7 @@ use super::granularity::Granularity;
 use super::rule::Judge;
 use super::search::{Search, Step, Sweep, probe_size};
 use super::separation::Separation;
-use super::{Choice, Driver, coreset, path, probe};
+use super::{Choice, Clarity, Driver, coreset, path, probe};
 use crate::engine::plan::Use;
 use crate::engine::{Goal, Lloyd, Points, Prepared, Rule, Sample, Space, parallel};
 use crate::kmeans::dense::on_all_rows;
@@ -56,13 +56,13 @@ pub(super) fn choose(
     })
 }
 
-/// The centres that a search among `ks` would choose, and whether their clusters are clear. It skips
+/// The centres that a search among `ks` would choose, and how clear their clusters are. It skips
 /// the scores and the refits, which take most of a search's time.
 pub(crate) fn clear_centers(
     data: &Data,
     ks: Option<Vec<usize>>,
     run: &Run,
-) -> Result<(Vec<f64>, bool)> {
+) -> Result<(Vec<f64>, Clarity)> {
     let rows = data.dense("the search")?;
     with_search(data, rows, Metric::Euclidean, ks.as_deref(), None, run, |search| {
         search.first_choice(ks.clone())

@@ -89,6 +89,17 @@ pub struct Score {
     pub bic: Option<f64>,
 }
 
+/// How plainly a partition stands out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Clarity {
+    /// It only divides the rows.
+    Unclear,
+    /// The rows thin out between its clusters.
+    Valleys,
+    /// Most of its clusters hardly overlap at all.
+    Separate,
+}
+
 /// Fits all rows from these row-major centres.
 pub(crate) type Driver<'a> = dyn Fn(&[f64]) -> Result<Fit> + Sync + 'a;
 

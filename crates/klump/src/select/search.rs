@@ -3,7 +3,7 @@
 use super::columns::{Cells, Views};
 use super::rule::{self, Candidate, Judge, LOOKAHEAD};
 use super::separation::Separation;
-use super::{Choice, Score, rough, silhouettes};
+use super::{Choice, Clarity, Score, rough, silhouettes};
 use crate::engine::parallel;
 use crate::fit::count_labels;
 use crate::metrics::{Agreement, Dense, Groups, Scatter, Vectors, variance_ratio};
@@ -114,10 +114,16 @@ impl<S: Sweep, V: Vectors> Search<'_, S, V> {
         Ok(Choice { best_k, runner_up, stability, curve, fit })
     }
 
-    /// The centres that [`choose`](Self::choose) tries first, and whether their clusters are clear.
-    pub fn first_choice(&self, ks: Option<Vec<usize>>) -> Result<(Vec<f64>, bool)> {
+    /// The centres that [`choose`](Self::choose) tries first, and how clear their clusters are.
+    pub fn first_choice(&self, ks: Option<Vec<usize>>) -> Result<(Vec<f64>, Clarity)> {
         let verdict = self.judged(ks)?;
-        Ok((verdict.first_choice().centers.clone(), !verdict.best.is_empty()))
+        let Step { centers, labels, .. } = verdict.first_choice();
+        let clarity = match self.separation {
+            _ if verdict.best.is_empty() => Clarity::Unclear,
+            Some(separation) if separation.is_mostly_separate(labels) => Clarity::Separate,
+            _ => Clarity::Valleys,
+        };
+        Ok((centers.clone(), clarity))
     }
 
     /// The verdict of the valleys, or a finer one in which every two clusters are separate.

@@ -11,7 +11,7 @@ const BINS: usize = 12;
 /// A cell of a table of two binned amounts should expect about this many rows.
 const ROWS_PER_CELL: usize = 12;
 /// The chance that any two independent variables are taken for dependent.
-const FALSE_ALARMS: f64 = 0.01;
+const FALSE_ALARMS: f64 = 0.002;
 /// Less mutual information, that of a correlation of 0.2, is no tie however many rows show it.
 const LEAST_INFORMATION: f64 = 0.02;
 /// Amounts with a squared correlation above this are copies, but for their unit and rounding.

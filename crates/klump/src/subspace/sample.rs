@@ -2,6 +2,7 @@
 
 use klump_kernels::Rows;
 
+use crate::select::Clarity;
 use crate::select::granularity::Granularity;
 use crate::{Data, Metric, Model, Result, Run, count_labels, select};
 
@@ -77,13 +78,13 @@ impl Sample {
         dimensions.iter().map(squares).sum::<f64>() / labels.len() as f64
     }
 
-    /// The best partition among `ks` of some variables with their weights, and whether it is clear.
+    /// The best partition among `ks` of some variables with their weights, and how clear it is.
     pub fn partition(
         &self,
         weighted: &[(usize, f64)],
         ks: Option<Vec<usize>>,
         run: &Run,
-    ) -> Result<(Vec<u32>, bool)> {
+    ) -> Result<(Vec<u32>, Clarity)> {
         let scales = weighted.iter().flat_map(|&(variable, weight)| {
             self.variables[variable].dimensions.iter().map(move |&at| (at, weight.sqrt()))
         });
@@ -92,8 +93,8 @@ impl Sample {
         let values: Vec<f64> =
             rows.flat_map(|row| scales.iter().map(|&(at, scale)| row[at] * scale)).collect();
         let data = Data::new(&values, scales.len())?;
-        let (centers, is_clear) = select::clear_centers(&data, ks, run)?;
+        let (centers, clarity) = select::clear_centers(&data, ks, run)?;
         let model = Model::fitted(centers, scales.len(), Metric::Euclidean);
-        Ok((model.predict_with(&data, run)?, is_clear))
+        Ok((model.predict_with(&data, run)?, clarity))
     }
 }

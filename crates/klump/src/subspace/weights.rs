@@ -4,7 +4,7 @@ use super::dependence::Dependence;
 use super::sample::{Sample, Variable};
 use crate::data::check_cells;
 use crate::engine::parallel;
-use crate::select::probe;
+use crate::select::{Clarity, probe};
 use crate::{Data, Error, Result, Run};
 
 /// The rows that weights are learnt on. More would show no more of a group above a hundredth of the rows.
@@ -182,15 +182,17 @@ impl Learner<'_> {
         };
         let mut weighted: Vec<(usize, f64)> = block.iter().map(|&at| (at, 1.0)).collect();
         let mut clear = None;
-        for _ in 0..ROUNDS {
+        for round in 0..ROUNDS {
             let ks = most.map(|most| (1..=most).collect());
-            let (labels, is_clear) = self.sample.partition(&weighted, ks, self.run)?;
+            let (labels, clarity) = self.sample.partition(&weighted, ks, self.run)?;
             let (mut least, mut greatest) = (f64::MAX, 0.0_f64);
             for (variable, weight) in &mut weighted {
                 let before = std::mem::replace(weight, self.spread(*variable, &labels).precision);
                 (least, greatest) = (least.min(*weight / before), greatest.max(*weight / before));
             }
-            clear = is_clear.then_some(labels).or(clear);
+            // Weights can deepen any dent into a valley, and a lone variable has no other to confirm it.
+            let needed = if is_lone || (round > 0 && clear.is_none()) { Clarity::Separate } else { Clarity::Valleys };
+            clear = (clarity >= needed).then_some(labels).or(clear);
             if greatest <= SETTLED * least {
                 break;
             }
