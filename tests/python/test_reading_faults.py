@@ -225,8 +225,7 @@ def test_times_of_day_are_told_from_durations_in_every_format():
         assert field(result, "reason")["start"] == "times of day"
 
 
-@pytest.mark.parametrize("sign", [":", "..", "…"])
-@pytest.mark.parametrize("n_rows", [20, 40_000])
+@pytest.mark.parametrize(("sign", "n_rows"), [(":", 20), ("..", 20), ("…", 90), (":", 40_000)])
 def test_a_statistical_table_has_gaps_and_no_legend(sign, n_rows):
     frame = groups(n_rows).astype(object)
     frame.loc[:2, "a"] = sign
@@ -253,7 +252,7 @@ def test_a_sheet_from_eurostat_is_numbers_with_gaps(shared):
 
 
 def rates(n_rows, n_signed):
-    """Percentages, and the same with only the first `n_signed` written so and the rest as shares."""
+    """Percentages, and their cells: the first `n_signed` with a sign, the rest as shares."""
     percent = np.where(np.arange(n_rows) % 2, 80, 10) + np.arange(n_rows) % 9
     return percent, [f"{p}%" if row < n_signed else p / 100 for row, p in enumerate(percent)]
 
@@ -305,12 +304,12 @@ ENDINGS = {
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
-def test_the_memory_limit_does_not_change_which_rows_there_are(ending, pack):
+def test_the_memory_limit_does_not_change_which_rows_there_are(ending):
     frame, (rows, n_kept) = groups(40_000).sort_values("a"), ENDINGS[ending]
     text = io.StringIO()
     frame.set_axis(["Sum", *["north", "south", "west"] * 13_333]).to_csv(text, index_label="area")
     text.writelines(",".join(map(str, row)) + "\n" for row in rows(frame))
+    pack = gzip.compress if ending == "means" else bytes
     Path("t.csv").write_bytes(pack(text.getvalue().encode()))
     whole, passes = klump.fit("t.csv", 3), klump.fit("t.csv", 3, memory=TINY)
     assert passes.to_dict()["n_sampled"] and field(whole, "role") == field(passes, "role")

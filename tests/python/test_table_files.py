@@ -80,6 +80,7 @@ SPELLINGS = {
     "sep line": "sep=;\n" + text(";"),
     "groups above the header": "Who,Numbers,,\n" + text(),
     "units row": text().replace("\n", "\n,$,per month,\n", 1),
+    "units row of dashes": text().replace("\n", "\n,-,-,\n", 1),
     "total row": text() + "Total,5911.25,45,\n",
     "total with a count": text() + "Total (6 rows),5911.25,45,\n",
     "total without a label": text() + ",5911.25,45,\n",

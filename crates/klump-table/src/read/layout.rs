@@ -133,7 +133,7 @@ impl Layout {
         if has_header
             && rows
                 .get(first_row)
-                .is_some_and(|row| values(row) == 0 && is_units(row, &value_columns))
+                .is_some_and(|row| values(row) == 0 && is_units(row, &value_columns, body(rows)))
         {
             notes.push(format!(
                 "line {} holds units, not values, and is skipped",
@@ -174,12 +174,18 @@ fn value_columns(rows: &[Row]) -> Vec<usize> {
 }
 
 /// Whether a row has nothing but short units under numeric columns, as in `,kg,(cm)`.
-fn is_units(row: &Row, value_columns: &[usize]) -> bool {
+fn is_units(row: &Row, value_columns: &[usize], body: &[Row]) -> bool {
     let units =
         value_columns.iter().map(|&column| row.field(column)).filter(|field| is_word(field));
     let n_units = units.filter(|unit| looks_like_unit(unit)).count();
+    // Dashes alone may be a record with nothing known, unless it lacks a label that the others have.
+    let lacks_label = |column: usize| {
+        row.field(column).is_empty()
+            && !value_columns.contains(&column)
+            && body.iter().all(|other| !other.field(column).is_empty())
+    };
     // In a table of one column, a word is a bad cell.
-    n_units > 0
+    (n_units > 0 || (0..row.fields.len()).any(lacks_label))
         && n_units == row.filled() - row.fields.iter().filter(|f| *f == "-").count()
         && row.fields.len() > 1
 }

@@ -61,7 +61,7 @@ const KINDS: [&str; 8] =
 fn unjoined(word: &str) -> Vec<&str> {
     let split = |start: &&str| {
         let end = word.strip_prefix(start)?;
-        matches!(end, "id" | "no" | "nr" | "num" | "number" | "code" | "key")
+        matches!(end, "id" | "no" | "nr" | "num" | "number" | "code" | "key" | "date")
             .then(|| vec![&word[..start.len()], end])
     };
     OWNERS.iter().chain(&KINDS).find_map(split).unwrap_or_else(|| vec![word])
@@ -102,9 +102,12 @@ pub(crate) fn hint(name: &str) -> Option<Hint> {
         [
             ..,
             "date" | "timestamp" | "datetime" | "datum" | "dob" | "at" | "joined" | "created"
-            | "updated",
+            | "updated" | "signup" | "birthday" | "birthdate" | "deadline" | "expiry" | "since",
         ]
-        | ["date", ..] => Hint::Date,
+        | ["date", ..]
+        | ["dt", _, ..]
+        | [_, .., "dt" | "on"]
+        | [.., "signed", "up"] => Hint::Date,
         ["year" | "yr" | "period" | "jahr" | "年份"]
         | ["fiscal" | "calendar", "year"]
         | ["time", "period"] => Hint::Year,

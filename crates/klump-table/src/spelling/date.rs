@@ -88,11 +88,12 @@ fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
 /// The three parts of a date in the order written, and the tokens of its time.
 fn split(text: &str) -> Option<([Token<'_>; 3], Vec<Token<'_>>)> {
     let mut parts: Vec<Token> = tokens(text).collect();
-    let is_packed_run =
-        |run: &str| matches!(run.len(), 8 | 12 | 14) && run.as_bytes()[0].is_ascii_digit();
+    let has_digits = |part: &Token, lengths: &[usize]| {
+        lengths.contains(&part.text.len()) && part.text.as_bytes()[0].is_ascii_digit()
+    };
     // 20240131, 20240131153000 and 20240131T153000.
-    if let Some(&packed) = parts.first().filter(|part| is_packed_run(part.text)) {
-        let time = parts.get(1).filter(|part| matches!(part.text.len(), 4 | 6));
+    if let Some(&packed) = parts.first().filter(|part| has_digits(part, &[8, 12, 14])) {
+        let time = parts.get(1).filter(|part| has_digits(part, &[4, 6]));
         let time = time.filter(|part| part.gap == "T").map_or("", |part| part.text);
         let pairs = [&packed.text[4..], time]
             .into_iter()
@@ -374,6 +375,7 @@ mod tests {
             "2024-01-31 late delivery",
             "12:30 lunch",
             "addresses 1 2",
+            "20240131T𝒜",
             "",
         ] {
             assert!(!is_date(text), "{text}");

@@ -82,6 +82,8 @@ fn days_and_times_are_dates() {
         ("left", |n| (n % 2 * (20_210_101 + n % 28)).to_string(), "20240131"),
         ("billed", |n| (202_101 + n % 12).to_string(), "months"),
         ("created_at", |n| (1_700_000_000 + 991 * n).to_string(), "named like a date"),
+        ("signup", |n| (45_000 + 3 * n).to_string(), "named like a date"),
+        ("ORDERDATE", |n| (45_000 + 3 * n).to_string(), "named like a date"),
         ("Date", |n| (2003 + n % 20).to_string(), "years"),
         ("Time", |n| format!("{}:{:02}:00", n % 24, n % 60), "times of day"),
         ("opens", |n| format!("{}pm", 1 + n % 12), "times of day"),
