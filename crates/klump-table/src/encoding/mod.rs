@@ -16,7 +16,6 @@ use serde::{Deserialize, Serialize};
 pub use apply::{Encoded, Gap};
 pub use census::{Census, Findings, Unseen};
 pub use reread::Reading;
-pub(crate) use fit::MAX_LEVELS;
 pub use rescale::Spread;
 pub use transform::{Coding, Transform, on_circle};
 use transform::{EARTH_RADIUS_KM, on_globe, soft_log};

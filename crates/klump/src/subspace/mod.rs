@@ -22,6 +22,7 @@
 //! ```
 
 mod dependence;
+mod grouping;
 mod kmeans;
 mod sample;
 mod weights;

@@ -6,6 +6,9 @@ use crate::select::Clarity;
 use crate::select::granularity::Granularity;
 use crate::{Data, Metric, Model, Result, Run, count_labels, select};
 
+/// A variable with no more values than this is a rating.
+const MOST_STEPS: usize = 11;
+
 /// One or more dimensions that count as one: an amount, a one-hot category, a place.
 pub(super) struct Variable {
     pub dimensions: Vec<usize>,
@@ -20,6 +23,13 @@ pub(super) struct Variable {
     pub variance: f64,
     /// The variance that rounding to its steps stands for.
     pub rounding: f64,
+}
+
+impl Variable {
+    /// Whether its own distribution could show groups. That of a rating or a category cannot.
+    pub fn is_amount(&self) -> bool {
+        !self.is_category && self.n_values.is_none_or(|count| count > MOST_STEPS)
+    }
 }
 
 pub(super) struct Sample {
@@ -76,6 +86,15 @@ impl Sample {
             cells.map(|(x, label)| (x - means[label]).powi(2)).sum()
         };
         dimensions.iter().map(squares).sum::<f64>() / labels.len() as f64
+    }
+
+    /// Vasicek's (1976) estimate of a dimension's entropy, up to a constant. Among standardised
+    /// amounts, those with the tightest groups have the least.
+    pub fn entropy(&self, dimension: usize) -> f64 {
+        let mut values: Vec<f64> = self.dimension(dimension).collect();
+        values.sort_unstable_by(f64::total_cmp);
+        let windows = values.windows(values.len() / 16 + 2);
+        windows.map(|window| (window[window.len() - 1] - window[0]).max(1e-3).ln()).sum()
     }
 
     /// The best partition among `ks` of some variables with their weights, and how clear it is.

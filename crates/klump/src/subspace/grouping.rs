@@ -1,0 +1,153 @@
+//! The groups in one block of dependent variables, found in turn with the variables' weights.
+
+use super::sample::{Sample, Variable};
+use crate::engine::parallel;
+use crate::select::Clarity;
+use crate::{Result, Run};
+
+/// The largest K that a lone variable is searched for, or a block when K is given and is no larger.
+const SHORT_RANGE: usize = 12;
+/// A block is searched no further than this for a given K, since the sample would be too thin.
+const LONG_RANGE: usize = 60;
+/// Clusters are found again under new weights at most this often.
+const ROUNDS: usize = 2;
+/// The weights have settled once none has changed, against the others, by more than this factor.
+const SETTLED: f64 = 1.5;
+/// Groups that explain less of a variable's variance than this do not tell of it.
+const LEAST_EXPLAINED: f64 = 0.05;
+/// No variable is taken to be tighter than this share of its variance, which bounds the weights.
+const LEAST_WITHIN: f64 = 0.005;
+
+/// Clear groups in one block.
+pub(super) struct Grouping {
+    /// The block's variables, with weights that average one.
+    pub weights: Vec<(usize, f64)>,
+    /// The group of each row.
+    pub labels: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Search<'a> {
+    pub sample: &'a Sample,
+    /// The number of clusters that was asked for.
+    pub n_clusters: Option<usize>,
+    pub run: &'a Run,
+}
+
+impl Grouping {
+    pub fn n_groups(&self) -> usize {
+        n_groups(&self.labels)
+    }
+
+    /// The weight of a member, or of another variable that the groups explain.
+    pub fn weight_of(&self, variable: usize, sample: &Sample) -> Option<f64> {
+        if let Some(&(_, weight)) = self.weights.iter().find(|&&(member, _)| member == variable) {
+            return Some(weight);
+        }
+        let spread = Spread::of(variable, &self.labels, sample);
+        (spread.explained >= LEAST_EXPLAINED).then(|| {
+            let members = self.weights.iter().map(|&(at, _)| Spread::of(at, &self.labels, sample));
+            spread.merit() * self.weights.len() as f64 / members.map(Spread::merit).sum::<f64>()
+        })
+    }
+}
+
+impl Search<'_> {
+    /// The groupings of those `blocks` that have one.
+    pub fn all(&self, blocks: impl Iterator<Item = Vec<usize>>) -> Result<Vec<Grouping>> {
+        let found = parallel::map(self.run, usize::MAX, blocks, |_, block| self.one(&block))?;
+        Ok(found.into_iter().flatten().collect())
+    }
+
+    fn one(&self, block: &[usize]) -> Result<Option<Grouping>> {
+        let even = self.partition(block.iter().map(|&variable| (variable, 1.0)).collect())?;
+        match even {
+            (even, Clarity::Separate) => self.refined(even).map(Some),
+            // A lone variable has no other to confirm a mere dent.
+            _ if block.len() == 1 => Ok(None),
+            (even, Clarity::Valleys) => self.refined(even).map(Some),
+            (even, Clarity::Unclear) => self.uncovered(block, &even.labels),
+        }
+    }
+
+    /// Groups that equal weights hide. Weights can deepen any dent, so they must be well separated.
+    fn uncovered(&self, block: &[usize], cut: &[u32]) -> Result<Option<Grouping>> {
+        let is_smooth = |one: &Variable| one.is_amount() && !one.is_discrete && one.dimensions.len() == 1;
+        let amounts = block.iter().map(|&at| (at, &self.sample.variables[at])).filter(|(_, one)| is_smooth(one));
+        let entropies = amounts.map(|(at, one)| (at, self.sample.entropy(one.dimensions[0])));
+        let lumpiest = entropies.min_by(|a, b| a.1.total_cmp(&b.1));
+        let lone = lumpiest.map(|(variable, _)| self.partition(vec![(variable, 1.0)])).transpose()?;
+        let start = lone.as_ref().filter(|(_, clarity)| *clarity == Clarity::Separate);
+        let start = start.map_or(cut, |(lone, _)| &lone.labels);
+        match self.partition(self.weights_for(block.iter().copied(), start))? {
+            (grouping, Clarity::Separate) => self.refined(grouping).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    /// Weighs the variables by the groups, for as long as that hides none of them.
+    fn refined(&self, mut best: Grouping) -> Result<Grouping> {
+        for _ in 0..ROUNDS {
+            let weights = self.weights_for(best.weights.iter().map(|&(at, _)| at), &best.labels);
+            let changes = || weights.iter().zip(&best.weights).map(|(new, old)| new.1 / old.1);
+            if changes().fold(0.0, f64::max) <= SETTLED * changes().fold(f64::MAX, f64::min) {
+                return Ok(Grouping { weights, ..best });
+            }
+            match self.partition(weights)? {
+                (_, Clarity::Unclear) => break,
+                (next, _) if next.n_groups() < best.n_groups() => break,
+                (next, _) => best = next,
+            }
+        }
+        Ok(best)
+    }
+
+    fn partition(&self, weights: Vec<(usize, f64)>) -> Result<(Grouping, Clarity)> {
+        let most = match weights[..] {
+            [(lone, _)] if self.sample.variables[lone].dimensions.len() == 1 => Some(SHORT_RANGE),
+            _ => self.n_clusters.map(|k| k.clamp(SHORT_RANGE, LONG_RANGE)),
+        };
+        let ks = most.map(|most| (1..=most).collect());
+        let (labels, clarity) = self.sample.partition(&weights, ks, self.run)?;
+        Ok((Grouping { weights, labels }, clarity))
+    }
+
+    fn weights_for(&self, block: impl Iterator<Item = usize>, labels: &[u32]) -> Vec<(usize, f64)> {
+        let merits: Vec<(usize, f64)> =
+            block.map(|at| (at, Spread::of(at, labels, self.sample).merit())).collect();
+        let mean = merits.iter().map(|&(_, merit)| merit).sum::<f64>() / merits.len() as f64;
+        merits.into_iter().map(|(variable, merit)| (variable, merit / mean)).collect()
+    }
+}
+
+fn n_groups(labels: &[u32]) -> usize {
+    labels.iter().max().map_or(0, |&last| last as usize + 1)
+}
+
+/// How one variable varies between and within groups.
+struct Spread {
+    /// The share of its variance that lies between them, beyond chance.
+    explained: f64,
+    /// The variance that is left, against that of a standardised column.
+    within: f64,
+}
+
+impl Spread {
+    fn of(variable: usize, labels: &[u32], sample: &Sample) -> Self {
+        let Variable { ref dimensions, variance, rounding, .. } = sample.variables[variable];
+        let within = sample.variance_within(dimensions, labels);
+        // Even unrelated groups explain this much, give or take a few times its root.
+        let freedom = (n_groups(labels) - 1) as f64;
+        let chance = (freedom + 4.0 * (2.0 * freedom).sqrt()) / labels.len() as f64;
+        Self {
+            explained: if variance > 0.0 { 1.0 - within / variance - chance } else { 0.0 },
+            within: (within + rounding) / variance.max(1.0) + LEAST_WITHIN,
+        }
+    }
+
+    fn merit(self) -> f64 {
+        let p: f64 = std::env::var("XP").map_or(0.5, |x| x.parse().unwrap());
+        let q: f64 = std::env::var("XQ").map_or(0.5, |x| x.parse().unwrap());
+        self.explained.max(LEAST_EXPLAINED).powf(p) / self.within.powf(q)
+    }
+}
