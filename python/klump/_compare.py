@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -19,6 +20,8 @@ from klump._request import (
 from klump._results import Clustering, Names, Path, Reported, Summarised
 from klump._settings import encoded, seed_of, threads_of
 from klump._sources import files_of, input_of
+
+_UNBOUNDED = "calinski_harabasz", "davies_bouldin"
 
 
 class Comparison(Summarised, Reported):
@@ -42,6 +45,10 @@ class Comparison(Summarised, Reported):
         super().__init__(summary, text, facts["warnings"])
         self.best, self._report, self._inputs = best, report, best._inputs
         self.ranking: list[dict[str, Any]] = facts["ranking"]
+        for each in self.ranking:
+            # JSON has null for infinity.
+            infinite = (name for name in _UNBOUNDED if each.get(name, 0) is None)
+            each.update(dict.fromkeys(infinite, math.inf))
         self.skipped = {each["method"]: with_keywords(each["reason"]) for each in facts["skipped"]}
 
 

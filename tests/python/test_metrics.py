@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn import metrics as reference
 
 import klump
+import klump
 from klump import metrics
 
 B = np.array([[0.0], [1.0], [10.0], [11.0]])
@@ -66,6 +67,37 @@ def test_tight_clusters_far_apart_match_direct_differences(form):
     X += 1e11 * (labels[:, None] % 2)
     expected = reference.silhouette_samples(cdist(X, X), labels, metric="precomputed")
     assert metrics.silhouette_samples(form(X), labels) == close(expected)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
+@pytest.mark.parametrize("n_others", [0, 1, 700])
+def test_clusters_with_one_centre_have_the_worst_davies_bouldin(form, scale, n_others):
+    others = np.arange(10, 10 + n_others)
+    labels = np.r_[others, 1000, 1000, 1000, 1001, 1001, 1001]
+    # The means of the first two are equal, and those of the next two but for rounding.
+    for rows in [-1, 0, 1, -2, 0, 2], [0.1, 0.2, 0.6, 0.7, -0.1, 0.3], [3] * 6:
+        X = scale * np.r_[others, rows][:, None].astype(float)
+        assert metrics.davies_bouldin_score(form(X), labels) == np.inf
+    apart = scale * np.r_[others, -1, 0, 1, -2, 1e-6, 2][:, None]
+    expected = 2 * 6e6 / (n_others + 2)
+    assert metrics.davies_bouldin_score(form(apart), labels) == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("size", [2, 7, 5000])
+def test_clusters_without_spread_have_the_best_scores(form, size):
+    labels = np.arange(3).repeat(size)
+    X = np.array([[0.1, 0], [0.7, 1 / 3], [1e9 + 0.1, 0]])[labels]
+    assert metrics.calinski_harabasz_score(form(X), labels) == np.inf
+    assert metrics.davies_bouldin_score(form(X), labels) == 0
+    assert metrics.calinski_harabasz_score(form(np.full_like(X, 0.1)), labels) == 0
+
+
+def test_compare_ranks_infinite_scores():
+    X = np.array([[0.0, 0], [5, 0], [0, 9]]).repeat(20, axis=0)
+    ranking = klump.compare(X, 3, methods=["kmeans", "medoids"]).ranking
+    assert [(row["calinski_harabasz"], row["mean_rank"]) for row in ranking] == [(np.inf, 1)] * 2
 
 
 def test_sparse_scores_ignore_unused_columns():

@@ -292,17 +292,21 @@ impl From<&str> for Unfinished {
     }
 }
 
-/// Sorts the best first. Scores within a thousandth of each other share a rank.
+/// Scores within a thousandth of each other share a rank.
+fn beats(merit: f64, other: f64) -> bool {
+    merit > other && (other.is_infinite() || merit - other > 1e-3 * other.abs())
+}
+
+/// Sorts the best first.
 fn rank(contenders: &mut [Contender]) {
     let merits = |contender: &Contender| match &contender.scores.internal {
         Some(scores) => [scores.silhouette, scores.calinski_harabasz, -scores.davies_bouldin],
-        None => [f64::MIN; 3],
+        None => [f64::NEG_INFINITY; 3],
     };
     let all: Vec<[f64; 3]> = contenders.iter().map(merits).collect();
     for (contender, own) in contenders.iter_mut().zip(&all) {
-        let beaten = |other: &[f64; 3]| {
-            other.iter().zip(own).filter(|&(other, own)| other - own > 1e-3 * own.abs()).count()
-        };
+        let beaten =
+            |other: &[f64; 3]| other.iter().zip(own).filter(|&(&a, &b)| beats(a, b)).count();
         contender.mean_rank = 1.0 + all.iter().map(beaten).sum::<usize>() as f64 / 3.0;
     }
     contenders.sort_by(|a, b| {
@@ -310,4 +314,15 @@ fn rank(contenders: &mut [Contender]) {
             .then(a.mean_rank.total_cmp(&b.mean_rank))
             .then(a.seconds.total_cmp(&b.seconds))
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::beats;
+
+    #[test]
+    fn infinite_scores_rank_at_the_ends() {
+        assert!(beats(f64::INFINITY, 1e300) && beats(-1e300, f64::NEG_INFINITY));
+        assert!(!beats(f64::INFINITY, f64::INFINITY) && !beats(1.0005, 1.0));
+    }
 }

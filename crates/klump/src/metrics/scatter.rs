@@ -5,8 +5,11 @@ use super::vectors::{BATCH, Vectors};
 use crate::engine::parallel;
 use crate::{Data, Metric, Result, Run};
 
+/// Means closer than this share of their clusters' radii differ only by rounding.
+const COINCIDENT: f64 = 1e-12;
+
 /// The variance between clusters over that within them (Caliński and Harabasz, 1974). Higher is
-/// better. As in scikit-learn, it is 1 if every row lies on its cluster's mean.
+/// better. It is infinite if every row lies on its cluster's mean, but 0 if all rows are equal.
 pub fn calinski_harabasz(data: &Data, labels: &[u32], run: &Run) -> Result<f64> {
     let groups = Groups::new(data, labels)?;
     with_vectors!(data, Metric::Euclidean, run, vectors => {
@@ -24,33 +27,40 @@ pub fn calinski_harabasz(data: &Data, labels: &[u32], run: &Run) -> Result<f64> 
 /// The Caliński-Harabasz score from the sums of squares.
 pub(crate) fn variance_ratio(between: f64, within: f64, n_rows: usize, n_clusters: usize) -> f64 {
     let freedom = (n_rows - n_clusters) as f64 / (n_clusters - 1) as f64;
-    if within == 0.0 { 1.0 } else { between / within * freedom }
+    if between == 0.0 { 0.0 } else { between / within * freedom }
 }
 
 /// The mean, over clusters, of the worst ratio of two radii to the gap between the two means
-/// (Davies and Bouldin, 1979). Lower is better. As in scikit-learn, pairs of clusters with the same
-/// mean are left out.
+/// (Davies and Bouldin, 1979). Lower is better. It is infinite if two clusters have the same mean.
 pub fn davies_bouldin(data: &Data, labels: &[u32], run: &Run) -> Result<f64> {
     let groups = Groups::new(data, labels)?;
     with_vectors!(data, Metric::Euclidean, run, vectors => {
         let Scatter { means, radii, .. } = Scatter::new(vectors, &groups, run)?;
         let (mut worst, len) = (vec![0.0; means.len()], vectors.max_targets());
-        for (others, other_radii) in means.chunks(len).zip(radii.chunks(len)) {
+        for (chunk, (others, other_radii)) in means.chunks(len).zip(radii.chunks(len)).enumerate() {
             let targets = vectors.targets(others);
             let batches = means.chunks(BATCH).zip(radii.chunks(BATCH)).zip(worst.chunks_mut(BATCH));
             let cycles = means.len() * others.len() * vectors.pair_cycles();
-            parallel::map(run, cycles, batches, |_, ((means, radii), worst)| {
+            parallel::map(run, cycles, batches, |batch, ((means, radii), worst)| {
                 let mut gaps = vec![0.0; means.len() * others.len()];
                 vectors.distances(means, &targets, &mut gaps);
-                for ((gaps, radius), worst) in gaps.chunks(others.len()).zip(radii).zip(worst) {
-                    let apart = gaps.iter().zip(other_radii).filter(|&(&gap, _)| gap > 0.0);
-                    *worst = apart.map(|(gap, other)| (radius + other) / gap).fold(*worst, f64::max);
+                let clusters = gaps.chunks(others.len()).zip(radii).zip(worst);
+                for (own, ((gaps, radius), worst)) in (batch * BATCH..).zip(clusters) {
+                    let pairs = (chunk * len..).zip(gaps.iter().zip(other_radii));
+                    *worst = pairs
+                        .filter(|&(other, _)| other != own)
+                        .map(|(_, (&gap, other_radius))| overlap(radius + other_radius, gap))
+                        .fold(*worst, f64::max);
                 }
                 Ok(())
             })?;
         }
         Ok(worst.iter().sum::<f64>() / worst.len() as f64)
     })
+}
+
+fn overlap(radii: f64, gap: f64) -> f64 {
+    if gap <= COINCIDENT * radii { f64::INFINITY } else { radii / gap }
 }
 
 /// For each cluster: its mean, and its rows' mean distance and mean squared distance from that.
