@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -139,11 +140,9 @@ def test_damaged_models_are_refused():
     run("fit", "shop.csv", "-k", 2, "--model", "m.klump")
     whole = Path("m.klump").read_bytes()
     assert b'\\"position\\":1' in whole
-    for content in (
-        whole[:-9],
-        SHOP.encode(),
-        whole.replace(b'\\"position\\":1', b'\\"position\\":9'),
-    ):
+    inconsistent = whole.replace(b'\\"position\\":1', b'\\"position\\":9')[:-4]
+    resealed = inconsistent + zlib.crc32(inconsistent).to_bytes(4, "little")
+    for content in whole[:-9], SHOP.encode(), resealed:
         Path("bad.klump").write_bytes(content)
         assert "damaged" in run("predict", "bad.klump", "shop.csv", status=1).stderr
 

@@ -218,8 +218,9 @@ def test_rows_without_direction_are_no_medoids():
 
 
 @pytest.mark.parametrize("shape", ["prototypes", "votes", "manhattan", "precomputed", "density"])
-def test_models_of_format_1_still_open(shape):
-    model = klump.load(HERE / f"fixtures/{shape}-format-1.klump")
+@pytest.mark.parametrize("number", [1, 2])
+def test_models_of_every_format_still_open(shape, number):
+    model = klump.load(HERE / f"fixtures/{shape}-format-{number}.klump")
     rows = pairwise_distances(B + 0.1, B) if shape == "precomputed" else B + 0.1
     assert adjusted_rand_score(model.predict(rows), [0, 0, 1, 1]) == 1
 

@@ -159,8 +159,9 @@ def test_bad_parameters_are_named(model, message):
 
 
 @pytest.mark.parametrize("name", ["fuzzy", "wcomec", "cofkm", "twkmeans", "gmm", "drcc"])
-def test_models_of_format_1_open(name):
-    model = klump.load(Path(__file__).parent / f"fixtures/{name}-format-1.klump")
+@pytest.mark.parametrize("number", [1, 2])
+def test_models_of_every_format_open(name, number):
+    model = klump.load(Path(__file__).parent / f"fixtures/{name}-format-{number}.klump")
     X = np.hstack([B, -B]).repeat(20, axis=0)
     assert_array_equal(model.labels_ if name == "drcc" else model.predict(X), np.repeat([0, 1], 40))
     if name not in ("twkmeans", "drcc"):

@@ -193,7 +193,8 @@ def test_bad_files_are_named():
     assert "input folder" in run("fit", "empty", "--model", "empty/old.txt", status=1)
 
 
-def test_a_text_model_of_format_1_still_opens():
-    model = klump.load(Path(__file__).parent / "fixtures" / "text-format-1.klump")
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_text_model_of_every_format_still_opens(number):
+    model = klump.load(Path(__file__).parent / "fixtures" / f"text-format-{number}.klump")
     tickets = ["Please refund my invoice", "Where is my parcel?", "I forgot my password"]
     assert list(model.predict(tickets)) == [0, 1, 2]

@@ -32,6 +32,7 @@
 //! `as_slice()`.
 
 pub mod catalog;
+mod checksum;
 mod data;
 pub mod distributed;
 mod engine;
@@ -61,7 +62,7 @@ pub use error::{Error, Result};
 pub use exemplar::{
     Affinity, AffinityPropagation, DensityTarget, FRSDE, FRSMEAP, MEAP, Preference, Preset,
 };
-pub use files::write_atomically;
+pub use files::{Drafts, descriptor, open_in_place, write_atomically};
 pub use fit::{Algorithm, Fit, Stop, count_labels};
 pub use global::{GlobalKMeans, GlobalMiniBatchKMeans, GlobalPreset, GlobalVariant};
 pub use half::f16;

@@ -6,7 +6,10 @@ use klump::{Data, ModelFile, Run};
 use klump_workflow::{Pipeline, Table};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Ok(file) = ModelFile::from_bytes(bytes) else { return };
+    // With a true checksum, so that the checks behind it are reached.
+    let body = &bytes[..bytes.len().saturating_sub(4)];
+    let sealed = [body, &crc32fast::hash(body).to_le_bytes()].concat();
+    let Ok(file) = ModelFile::from_bytes(&sealed) else { return };
     let (run, n_cols) = (Run::new().with_threads(1), file.model.n_cols());
     let rows: Vec<f64> = (0..2 * n_cols).map(|cell| cell as f64).collect();
     let rows = Data::new(&rows, n_cols).unwrap();

@@ -12,11 +12,15 @@ use serde_json::Value;
 
 use super::{Shape, check_centers};
 use crate::stream::State;
-use crate::{Cells, Detail, Details, Error, Fit, Metric, Model, Result, Run, write_atomically};
+use crate::{
+    Cells, Detail, Details, Error, Fit, Metric, Model, Result, Run, checksum, write_atomically,
+};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// Safetensors keeps its metadata in a hash map, so a second key would make the bytes unstable.
 const KEY: &str = "klump";
+/// The one tensor of bytes. Safetensors stores wider types first, so it ends the file.
+const CHECKSUM: &str = "checksum";
 
 /// A model with everything that is saved beside it.
 ///
@@ -158,12 +162,16 @@ impl ModelFile {
         let tensors = arrays.iter().map(|(name, detail, (_, dtype, bytes))| {
             TensorView::new(*dtype, detail.dims.clone(), bytes).map(|tensor| (*name, tensor))
         });
-        tensors
+        let room = TensorView::new(Dtype::U8, vec![checksum::LEN], &[0; checksum::LEN]);
+        let mut bytes = tensors
+            .chain([room.map(|tensor| (CHECKSUM, tensor))])
             .collect::<Result<Vec<_>, _>>()
             .and_then(|tensors| {
                 safetensors::serialize(tensors, Some(HashMap::from([(KEY.into(), header)])))
             })
-            .map_err(|error| unwritable(&error))
+            .map_err(|error| unwritable(&error))?;
+        checksum::stamp(&mut bytes);
+        Ok(bytes)
     }
 
     /// Reads and checks the bytes of a file.
@@ -181,6 +189,10 @@ impl ModelFile {
         let header = metadata.metadata().as_ref().and_then(|metadata| metadata.get(KEY));
         let header = header.ok_or_else(|| damaged("it has no klump header"))?;
         let Version { format } = serde_json::from_str(header).map_err(damaged)?;
+        // Either sign asks for the check, so that damage to the other cannot turn it off.
+        if (format != 1 || metadata.info(CHECKSUM).is_some()) && !checksum::holds(bytes) {
+            return Err(damaged("wrong checksum"));
+        }
         if format > FORMAT {
             return Err(Error::ModelFile(format!(
                 "the model has format {format}, and this klump reads up to {FORMAT}; upgrade klump"

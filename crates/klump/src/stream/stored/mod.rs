@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::data::MAX_MAGNITUDE;
-use crate::{Error, Result};
+use crate::{Error, Result, checksum};
 
 const FORMAT: u8 = 1;
 
@@ -16,7 +16,8 @@ const FORMAT: u8 = 1;
 pub fn seal(kind: &str, value: &impl Serialize) -> Vec<u8> {
     let header = [heading(kind).as_bytes(), &[FORMAT]].concat();
     let mut bytes = postcard::to_extend(value, header).expect("stored structs have known lengths");
-    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    bytes.extend([0; checksum::LEN]);
+    checksum::stamp(&mut bytes);
     bytes
 }
 
@@ -26,11 +27,8 @@ pub fn unseal<T: DeserializeOwned>(kind: &str, bytes: &[u8]) -> Result<T> {
     let Some(rest) = bytes.strip_prefix(heading(kind).as_bytes()) else {
         return refuse(format!("this is not a klump {kind}"));
     };
-    let [format, body @ .., a, b, c, d] = rest else { return Err(damaged("it is cut short")) };
-    ensure(
-        crc32fast::hash(&bytes[..bytes.len() - 4]).to_le_bytes() == [*a, *b, *c, *d],
-        "checksum",
-    )?;
+    let [format, body @ .., _, _, _, _] = rest else { return Err(damaged("it is cut short")) };
+    ensure(checksum::holds(bytes), "checksum")?;
     if *format != FORMAT {
         return refuse(format!("this {kind} has format {format}, which needs a later klump"));
     }
