@@ -139,7 +139,9 @@ def _column(values: Any) -> Any:
 
 
 def _objects(values: list[Any]) -> Any:
-    """Equal arrays as one matrix; anything else as a list of text, floats and None."""
+    """Equal arrays as one matrix, flags as they are, and the rest as text, floats and None."""
+    if all(value is None or isinstance(value, bool | np.bool_) for value in values):
+        return values
     if values and all(isinstance(value, np.ndarray) for value in values):
         shapes = {(value.shape, value.dtype.kind) for value in values}
         if len(shapes) == 1 and values[0].ndim == 1 and values[0].dtype.kind in "iuf":

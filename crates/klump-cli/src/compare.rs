@@ -7,8 +7,8 @@ use klump_workflow::files::{self, LabelsFile, Sink};
 use klump_workflow::{CompareOptions, FitOptions, K, Result};
 
 use crate::args::{Columns, Common, Output, Reading, Terms, Views};
-use crate::commands::{check_outputs, conclude, reading_for, write_labels};
 use crate::console::Console;
+use crate::outputs::Outputs;
 
 #[derive(Args)]
 #[command(after_help = "The labels are those of the first method.")]
@@ -51,8 +51,9 @@ impl Compare {
     pub fn run(self) -> Result<()> {
         let (console, report) = (Console::new(&self.common, self.seed), self.report.as_deref());
         let (labels, model) = (self.output.labels.as_deref(), self.model.as_deref());
-        check_outputs(&self.terms.inputs_with(&self.file), labels, model, report)?;
-        let reading = reading_for(labels, &self.output, &self.common, &self.reading)?;
+        let outputs = Outputs { labels, model, report };
+        outputs.check(&self.terms.inputs_with(&self.file))?;
+        let reading = outputs.reading(&self.output, &self.common, &self.reading)?;
         let fit = FitOptions {
             k: self.k,
             views: self.views.view,
@@ -70,14 +71,13 @@ impl Compare {
         let with_distances = self.output.distances;
         let file = LabelsFile { keep: &reading.keep, with_distances, outlasts_reader: true };
         let pass = |sink: Sink| sink(&table, pipeline.id(), rows);
-        console.run.install(|| Ok(write_labels(labels, &file, Box::new(pass), &console)))??;
-        console.writing(|| {
-            report
-                .map_or(Ok(()), |path| klump_workflow::write_report(path, &comparison.report()))?;
-            Ok(model.map_or(Ok(()), |path| pipeline.file().save(path))?)
-        })?;
-        let summary = &comparison.summary;
+        let mut warnings = Vec::new();
+        let draft = || Ok(outputs.draft_labels(&file, Box::new(pass), &mut warnings, &console));
+        console.run.install(draft)??;
+        outputs.commit(pipeline, || comparison.report(), &console)?;
+        let summary = &mut comparison.summary;
+        summary.warnings.splice(..0, warnings);
         let print = || console.print(summary, |width| summary.to_text(width));
-        conclude(labels, print, &summary.notes, &summary.warnings, &console)
+        outputs.conclude(print, &summary.notes, &summary.warnings, &console)
     }
 }

@@ -1,14 +1,15 @@
-//! The terminal: messages, the progress bar and Ctrl-C.
+//! The terminal: messages, the progress bar and signals.
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, Once, PoisonError};
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use klump::{Progress, Run};
+use klump::{Drafts, Progress, Run};
 use klump_table::spelling::printable;
 use klump_workflow::Result;
+use klump_workflow::files::inert;
 
 use crate::args::Common;
 
@@ -18,9 +19,6 @@ pub const INTERRUPTED: u8 = 130;
 const PATIENCE: Duration = Duration::from_millis(400);
 const MAX_WARNINGS: usize = 20;
 
-/// Held while files are written, so that Ctrl-C waits for their temporary copies to be removed.
-static WRITING: Mutex<()> = Mutex::new(());
-
 /// Writes a line to standard error. If that is closed, there is nobody left to tell.
 pub fn tell(kind: &str, message: &str) {
     let _ = writeln!(io::stderr(), "{kind}: {}", printable(message));
@@ -29,7 +27,7 @@ pub fn tell(kind: &str, message: &str) {
 /// Writes to standard output.
 pub fn print(text: &str) -> Result<()> {
     let mut out = io::stdout().lock();
-    let printed = out.write_all(text.as_bytes()).and_then(|()| out.flush());
+    let printed = out.write_all(&inert(text.as_bytes(), &out)).and_then(|()| out.flush());
     Ok(printed.map_err(|source| klump::Error::Io { path: "standard output".into(), source })?)
 }
 
@@ -41,6 +39,8 @@ pub fn announce_interrupt() {
 /// The terminal for the length of one command.
 pub struct Console {
     pub run: Run,
+    /// The outputs so far, which a failure or a signal removes.
+    pub drafts: Arc<Drafts>,
     bar: ProgressBar,
     json: bool,
 }
@@ -57,24 +57,20 @@ impl Console {
         if io::stderr().is_terminal() {
             run = run.with_observer(show_progress(bar.clone()));
         }
+        let drafts = Arc::new(Drafts::default());
         // Exiting from the handler also ends a read that waits on a pipe. It fails only if one is set already.
-        let interrupted_bar = bar.clone();
+        let (interrupted_bar, interrupted_drafts) = (bar.clone(), drafts.clone());
         let _ = ctrlc::set_handler(move || {
             cancel.store(true, Relaxed);
-            let _writing = WRITING.lock();
-            interrupted_bar.finish_and_clear();
-            announce_interrupt();
-            std::process::exit(INTERRUPTED.into());
+            interrupted_drafts.discard(|| {
+                interrupted_bar.finish_and_clear();
+                announce_interrupt();
+                std::process::exit(INTERRUPTED.into());
+            });
         });
-        Self { run, bar, json: common.json }
-    }
-
-    /// Runs `write`, which replaces files by rename.
-    pub fn writing(&self, write: impl FnOnce() -> Result<()>) -> Result<()> {
-        let _writing = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
-        self.run.check()?;
-        self.run.report("writing", 0, 1, None);
-        write()
+        #[cfg(unix)]
+        discard_on_sigterm(drafts.clone());
+        Self { run, drafts, bar, json: common.json }
     }
 
     /// Ends the progress bar, before anything is printed.
@@ -115,7 +111,23 @@ impl Console {
 
 impl Drop for Console {
     fn drop(&mut self) {
+        // The handlers of signals share the drafts, and are never dropped.
+        self.drafts.discard(|| ());
         self.clear();
+    }
+}
+
+/// The process still dies of the signal, which is how a supervisor knows that it obeyed.
+#[cfg(unix)]
+fn discard_on_sigterm(drafts: Arc<Drafts>) {
+    use signal_hook::{consts::SIGTERM, iterator::Signals, low_level::emulate_default_handler};
+
+    if let Ok(mut signals) = Signals::new([SIGTERM]) {
+        std::thread::spawn(move || {
+            signals
+                .forever()
+                .for_each(|signal| drafts.discard(|| drop(emulate_default_handler(signal))));
+        });
     }
 }
 

@@ -8,6 +8,7 @@ mod compare;
 mod console;
 mod method_flags;
 mod methods;
+mod outputs;
 mod stream;
 
 use std::ffi::OsString;
@@ -22,7 +23,7 @@ use console::INTERRUPTED;
 /// Runs the command line in `args`, whose first item is the program's name, and returns the exit status:
 /// 0 for success, 1 for bad input, 2 for bad usage, 130 after Ctrl-C.
 ///
-/// It takes over the process's handling of Ctrl-C, and ends the process on one.
+/// It takes over the process's handling of Ctrl-C and SIGTERM, and ends the process on either.
 pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     let parsed = command()
         .try_get_matches_from(args)

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use klump::Run;
+use klump::{Drafts, Run};
 use klump_table::{Keep, OutputFormat, ReadOptions, Table};
-use klump_workflow::files::{LabelsFile, Pass};
+use klump_workflow::files::{LabelsFile, Pass, Sink};
 use klump_workflow::{Labelled, Pipeline, Result};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
@@ -41,7 +41,13 @@ impl Output {
     }
 
     /// Runs the pass over a file, and gathers its rows in `all`.
-    pub fn deliver(&self, pass: Pass, all: &mut Labelled, run: &Run) -> Result<()> {
+    pub fn deliver(
+        &self,
+        pass: Pass,
+        all: &mut Labelled,
+        draft: &mut Draft,
+        run: &Run,
+    ) -> Result<()> {
         if self.0.is_none() {
             return pass(&mut |_, _, rows| {
                 all.append(rows);
@@ -54,24 +60,47 @@ impl Output {
                 sink(table, id, rows)
             })
         });
-        self.write(gathering, run)
+        self.write(gathering, draft, run)
     }
 
-    /// The same for a table in memory.
+    /// Writes the file for a table in memory, and adds to the `warnings`.
     pub fn deliver_whole(
         &self,
         table: &Table,
         pipeline: &Pipeline,
         rows: &Labelled,
+        warnings: &mut Vec<String>,
         run: &Run,
     ) -> Result<()> {
-        let write = || self.write(Box::new(|sink| sink(table, pipeline.id(), rows.clone())), run);
-        if self.0.is_none() { Ok(()) } else { run.install(|| Ok(write()))? }
+        if self.0.is_none() {
+            return Ok(());
+        }
+        let mut draft = Draft::default();
+        let pass = |sink: Sink| sink(table, pipeline.id(), rows.clone());
+        run.install(|| Ok(self.write(Box::new(pass), &mut draft, run)))??;
+        draft.commit(warnings)
     }
 
-    fn write(&self, pass: Pass, run: &Run) -> Result<()> {
+    fn write(&self, pass: Pass, draft: &mut Draft, run: &Run) -> Result<()> {
         let &Self(Some(ref path), ref keep, with_distances) = self else { return Ok(()) };
         let keep = &Keep::from(keep.clone());
-        LabelsFile { keep, with_distances, outlasts_reader: true }.write(path, pass, run)
+        let file = LabelsFile { keep, with_distances, outlasts_reader: true };
+        draft.warning = file.write(path, pass, &draft.files, run)?;
+        Ok(())
+    }
+}
+
+/// A file of labels that replaces the older one only once the whole call has succeeded.
+#[derive(Default)]
+pub(crate) struct Draft {
+    files: Drafts,
+    warning: Option<String>,
+}
+
+impl Draft {
+    /// Puts the file in its place, and adds to `warnings` what there is to say about it.
+    pub fn commit(self, warnings: &mut Vec<String>) -> Result<()> {
+        warnings.splice(..0, self.warning);
+        Ok(self.files.commit()?)
     }
 }

@@ -9,7 +9,7 @@ use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use crate::call::{Failure, detached, on_threads, parse, with_memory};
-use crate::labels::{Output, Rows, rows};
+use crate::labels::{Draft, Output, Rows, rows};
 use crate::model::Model;
 use crate::table::Input;
 use crate::workflow::TEXT_WIDTH;
@@ -72,15 +72,26 @@ impl Pipeline {
             Input::Table(table) => {
                 let table = table.get();
                 detached(py, run, |run| {
-                    let found = self.0.predict(&table.0, &na, truth, run)?;
-                    output.deliver_whole(&table.0, &self.0, &found.rows, run).map(|()| found)
+                    let mut found = self.0.predict(&table.0, &na, truth, run)?;
+                    output
+                        .deliver_whole(
+                            &table.0,
+                            &self.0,
+                            &found.rows,
+                            &mut found.summary.warnings,
+                            run,
+                        )
+                        .map(|()| found)
                 })?
             }
             Input::File(path, reading) => {
                 let (reading, mut rows) = (output.reading(&reading)?, Labelled::default());
                 let summary = detached(py, run, |run| {
-                    let deliver = |pass: Pass| output.deliver(pass, &mut rows, run);
-                    self.0.predict_file(&path, &reading, &na, truth, deliver, run)
+                    let mut draft = Draft::default();
+                    let deliver = |pass: Pass| output.deliver(pass, &mut rows, &mut draft, run);
+                    let mut summary =
+                        self.0.predict_file(&path, &reading, &na, truth, deliver, run)?;
+                    draft.commit(&mut summary.warnings).map(|()| summary)
                 })?;
                 Prediction { rows, summary }
             }

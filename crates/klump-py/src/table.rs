@@ -53,7 +53,7 @@ impl Input<'_> {
 
 #[derive(FromPyObject)]
 enum Values<'py> {
-    /// Of `str`, `float` and `None`.
+    /// Of `str`, `float` and `None`, or of `bool` and `None`.
     Cells(Bound<'py, PyList>),
     Numbers(PyReadonlyArray1<'py, f64>),
     Vectors(Matrix<'py>),
@@ -101,7 +101,10 @@ impl Table {
         let column =
             |(name, values, categorical): (String, Values, bool)| -> Result<Column, Failure> {
                 let mut column = match values {
-                    Values::Cells(list) => Column::new(name, list_cells(&list)?),
+                    Values::Cells(list) => match list.extract::<Vec<Option<bool>>>() {
+                        Ok(flags) => Column::flags(name, &flags),
+                        Err(_) => Column::new(name, list_cells(&list)?),
+                    },
                     Values::Numbers(array) => Column::new(name, cells(&array)?.to_vec().into()),
                     Values::Vectors(matrix) => Column::vectors(name, copied(&matrix)?),
                 };

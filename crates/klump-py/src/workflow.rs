@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
 
 use crate::call::{Failure, detached, on_threads, parse, with_memory};
-use crate::labels::{Output, Rows, rows};
+use crate::labels::{Draft, Output, Rows, rows};
 use crate::pipeline::Pipeline;
 use crate::table::{Input, Table};
 
@@ -44,16 +44,20 @@ pub(crate) fn fit_table<'py>(
         Input::Table(table) => {
             let table = table.get();
             detached(py, run, |run| {
-                let clustering = klump_workflow::fit(&table.0, &options, run)?;
-                let Clustering { pipeline, rows, .. } = &clustering;
-                output.deliver_whole(&table.0, pipeline, rows, run).map(|()| clustering)
+                let mut clustering = klump_workflow::fit(&table.0, &options, run)?;
+                let Clustering { pipeline, rows, summary, .. } = &mut clustering;
+                output
+                    .deliver_whole(&table.0, pipeline, rows, &mut summary.warnings, run)
+                    .map(|()| clustering)
             })?
         }
         Input::File(path, reading) => {
             let (reading, mut rows) = (output.reading(&reading)?, Labelled::default());
             let mut clustering = detached(py, run, |run| {
-                let deliver = |pass: files::Pass| output.deliver(pass, &mut rows, run);
-                klump_workflow::fit_file(&path, &reading, &options, deliver, run)
+                let mut draft = Draft::default();
+                let deliver = |pass: files::Pass| output.deliver(pass, &mut rows, &mut draft, run);
+                let mut found = klump_workflow::fit_file(&path, &reading, &options, deliver, run)?;
+                draft.commit(&mut found.summary.warnings).map(|()| found)
             })?;
             clustering.rows = rows;
             clustering
@@ -77,9 +81,11 @@ pub(crate) fn compare_table<'py>(
         (parse(options)?, with_memory(on_threads(threads).with_seed(seed), memory)?);
     let reading = |json: &str| output.reading(json);
     let comparison = input.whole(py, reading, run, |table, run| {
-        let comparison = klump_workflow::compare(table, &options, run)?;
+        let mut comparison = klump_workflow::compare(table, &options, run)?;
         let Clustering { pipeline, rows, .. } = &comparison.best;
-        output.deliver_whole(table, pipeline, rows, run).map(|()| comparison)
+        output
+            .deliver_whole(table, pipeline, rows, &mut comparison.summary.warnings, run)
+            .map(|()| comparison)
     })?;
     let (json, text) =
         (serde_json::to_string(&comparison.summary)?, comparison.summary.to_text(TEXT_WIDTH));

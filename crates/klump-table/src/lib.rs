@@ -35,6 +35,7 @@ pub mod stats;
 mod survey;
 mod table;
 mod tally;
+mod typed;
 mod variable;
 mod write;
 

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use crate::cells::Strings;
 use crate::table::{Lines, Original};
+use crate::typed::Value;
 use crate::{BadRows, Cell, Cells, Column, Content, Table};
 
 impl Table {
@@ -73,7 +74,9 @@ impl Column {
 
     /// The same column with `n_rows` empty cells.
     pub(crate) fn blank(&self, n_rows: usize) -> Self {
-        self.like(Content::Cells(vec![f64::NAN; n_rows].into()), None)
+        let is_typed = matches!(self.original, Some(Original::Typed(_)));
+        let blanks = || Original::Typed(std::iter::repeat_n(Value::default(), n_rows).collect());
+        self.like(Content::Cells(vec![f64::NAN; n_rows].into()), is_typed.then(blanks))
     }
 
     fn select(&self, rows: &[usize]) -> Self {
@@ -83,10 +86,18 @@ impl Column {
             }
             Content::Vectors(matrix) => Content::Vectors(Arc::new(matrix.select(rows))),
         };
-        let Some(Original::Spelled(all)) = &self.original else { return self.like(content, None) };
-        let mut strings = Strings::default();
-        rows.iter().for_each(|&row| strings.push(all.get(row)));
-        self.like(content, Some(Original::Spelled(strings)))
+        let original = match &self.original {
+            Some(Original::Spelled(all)) => {
+                let mut strings = Strings::default();
+                rows.iter().for_each(|&row| strings.push(all.get(row)));
+                Some(Original::Spelled(strings))
+            }
+            Some(Original::Typed(all)) => {
+                Some(Original::Typed(rows.iter().map(|&row| all.get(row)).collect()))
+            }
+            _ => None,
+        };
+        self.like(content, original)
     }
 
     fn append(&mut self, later: &Self) {
@@ -108,6 +119,7 @@ impl Column {
         }
         match (&mut self.original, &later.original) {
             (Some(Original::Spelled(all)), Some(Original::Spelled(more))) => all.append(more),
+            (Some(Original::Typed(all)), Some(Original::Typed(more))) => all.append(more),
             (original, _) => *original = None,
         }
     }
@@ -121,6 +133,7 @@ impl Column {
     fn bytes(&self) -> usize {
         let original = match &self.original {
             Some(Original::Spelled(strings)) => strings.bytes(),
+            Some(Original::Typed(values)) => values.bytes(),
             Some(Original::Arrow(arrays)) => {
                 arrays.iter().flat_map(|array| array.to_data().get_slice_memory_size()).sum()
             }

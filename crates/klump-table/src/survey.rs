@@ -13,8 +13,8 @@ use foldhash::quality::FixedState;
 
 use crate::read::{Known, Position, blank_rows, is_spacing};
 use crate::tally::Spacing;
+use crate::typed::Kind;
 use crate::variable::Reader;
-use crate::write::Kind;
 use crate::{Cell, Cells, Column, Decimal, Place, Result, Source, Table, Tally};
 
 /// How many different values of a column have a witness: more than get a dimension.
@@ -144,7 +144,7 @@ impl Sighting {
             values: if needs_values { first_values(cells) } else { Vec::new() },
             largest: lanes.iter().chain(rest).fold(0.0, larger),
             n_filled: cells.n_numbers() + cells.n_texts(),
-            kind: Kind::of(cells),
+            kind: column.kind(),
         }
     }
 }
@@ -202,7 +202,7 @@ impl Survey {
             records.resize_with(records.len().max(at + 1), Record::default);
             let record = &mut records[at];
             record.n_filled += sighting.n_filled;
-            record.kind = record.kind.max(sighting.kind);
+            record.kind = record.kind.join(sighting.kind);
             for (hash, row) in sighting.values {
                 if record.values.len() < WITNESSES && record.values.insert(hash) {
                     tickets[row] = 0.0;

@@ -10,6 +10,7 @@ use crate::cells::Strings;
 use crate::spelling::{means_no_value, name_key, quoted};
 use crate::survey::Habits;
 use crate::tally::Spacing;
+use crate::typed::{Kind, Typed, Value};
 use crate::{BadRows, Cell, Cells, Decimal, Error, Matrix, Place, ReadOptions, Result, Role};
 
 /// What a column holds.
@@ -25,6 +26,7 @@ pub enum Content {
 #[derive(Clone, Debug)]
 pub(crate) enum Original {
     Spelled(Strings),
+    Typed(Typed),
     Arrow(Vec<ArrayRef>),
 }
 
@@ -48,6 +50,15 @@ impl Column {
     /// A column of single values.
     pub fn new(name: impl Into<String>, cells: Cells) -> Self {
         Self::with_content(name.into(), Content::Cells(cells))
+    }
+
+    /// A column of true and false, which is written beside the labels as such.
+    pub fn flags(name: impl Into<String>, flags: &[Option<bool>]) -> Self {
+        let words = flags.iter().map(|flag| flag.map(|flag| if flag { "true" } else { "false" }));
+        let cells = words.clone().map(|word| word.map_or(Cell::Empty, Cell::Text)).collect();
+        let values = words.map(|word| word.map(|word| Value::new(Kind::Flags, word)));
+        let original = Some(Original::Typed(values.map(Option::unwrap_or_default).collect()));
+        Self { original, ..Self::new(name, cells) }
     }
 
     /// A column with a vector in each row.

@@ -1,10 +1,12 @@
 //! Reading the input and writing the labels, without ever losing a file.
 
-use std::io::{self, Write};
+use std::borrow::Cow;
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use klump::Run;
+use klump::{Drafts, Run};
+use klump_table::spelling::{counted, printable};
 use klump_table::{
     Format, Keep, Output, OutputFormat, ReadOptions, Stop, Table, TableWriter, is_document,
 };
@@ -16,6 +18,35 @@ use crate::{Labelled, Result};
 /// Whether `path` means standard input or output.
 pub fn is_standard_stream(path: &Path) -> bool {
     path == Path::new("-")
+}
+
+/// Whether `path` is `-`, `/dev/stdout` or another name for standard output.
+pub fn is_standard_output(path: &Path) -> bool {
+    is_standard_stream(path) || klump::descriptor(path) == Some(1)
+}
+
+/// Whole lines as they are, but for a terminal with their control characters escaped.
+pub fn inert<'a>(lines: &'a [u8], out: &impl IsTerminal) -> Cow<'a, [u8]> {
+    if !out.is_terminal() {
+        return lines.into();
+    }
+    let mut shown = String::new();
+    for piece in String::from_utf8_lossy(lines).split_inclusive(['\n', '\t']) {
+        let text = piece.trim_end_matches(['\n', '\t']);
+        shown.extend([&*printable(text), &piece[text.len()..]]);
+    }
+    shown.into_bytes().into()
+}
+
+/// What to say about the cells of a labels file that got an apostrophe, if any did.
+pub(crate) fn apostrophe_warning(name: &str, n_marked: usize, faithful: &str) -> Option<String> {
+    (n_marked > 0).then(|| {
+        format!(
+            "{name}: an apostrophe was put before {} that a spreadsheet would run as a formula, so \
+             a join on them will not match; to keep them as they are, write the labels as {faithful}",
+            counted(n_marked, "cell")
+        )
+    })
 }
 
 /// Reads a size such as `512M`, `1.5G` or `2GiB`. Every unit is a power of 1,024.
@@ -69,6 +100,10 @@ pub fn check_outputs(inputs: &[&Path], outputs: &[&Path]) -> Result<()> {
     let folders: Vec<PathBuf> =
         inputs.iter().filter(|path| path.is_dir()).flat_map(|path| path.canonicalize()).collect();
     let inputs: Vec<Handle> = inputs.iter().filter_map(input_handle).collect();
+    if outputs.iter().filter(|output| is_standard_output(output)).count() > 1 {
+        let problem = "two outputs would be mixed on standard output; write one to a file";
+        return Err(klump_table::Error::new(problem).into());
+    }
     let mut taken: Vec<PathBuf> = Vec::new();
     for &output in outputs.iter().filter(|output| !is_standard_stream(output)) {
         let refuse = |problem: &str| {
@@ -119,29 +154,37 @@ pub struct LabelsFile<'a> {
 }
 
 impl LabelsFile<'_> {
-    /// Writes by rename in the format that the name asks for, or CSV to standard output for `-`.
-    pub fn write(&self, path: &Path, pass: Pass, run: &Run) -> Result<()> {
+    /// Writes a draft in the format that the name asks for, or CSV to standard output for `-`.
+    /// Returns a warning if cells had to be changed.
+    pub fn write(
+        &self,
+        path: &Path,
+        pass: Pass,
+        drafts: &Drafts,
+        run: &Run,
+    ) -> Result<Option<String>> {
         let format = OutputFormat::of(path)?;
         if is_standard_stream(path) {
             return self.write_to(&mut io::stdout(), "standard output".as_ref(), format, pass, run);
         }
-        let mut outcome = Ok(());
-        let renamed = klump::write_atomically(path, |file| {
+        let mut outcome = Ok(None);
+        let drafted = drafts.write(path, |file| {
             outcome = self.write_to(file, path, format, pass, run);
             outcome.as_ref().map(drop).map_err(|_| io::ErrorKind::Other.into())
         });
-        outcome.and(renamed.map_err(Into::into))
+        let warning = outcome?;
+        Ok(drafted.map(|()| warning)?)
     }
 
     fn write_to(
         &self,
-        out: &mut (dyn Write + Send),
+        out: &mut (impl Write + IsTerminal + Send),
         path: &Path,
         format: OutputFormat,
         pass: Pass,
         run: &Run,
-    ) -> Result<()> {
-        let mut writer = TableWriter::new(Cancellable { out, run }, format);
+    ) -> Result<Option<String>> {
+        let mut writer = TableWriter::new(Guarded { out, run }, format);
         let checked = |written: io::Result<()>| match written {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe && self.outlasts_reader => {
                 Ok(())
@@ -167,19 +210,22 @@ impl LabelsFile<'_> {
             results.extend(memberships.map(|(name, column)| (&**name, Output::Numbers(column))));
             checked(writer.write(rows.labels.len(), &self.keep.columns(table, id)?, &results))
         })?;
-        checked(writer.finish())
+        let name = path.display().to_string();
+        let warning = apostrophe_warning(&name, writer.n_marked(), ".parquet or .jsonl");
+        checked(writer.finish()).map(|()| warning)
     }
 }
 
-struct Cancellable<'a> {
-    out: &'a mut (dyn Write + Send),
+/// Stops with its run, and leaves a terminal alone.
+struct Guarded<'a, W> {
+    out: &'a mut W,
     run: &'a Run,
 }
 
-impl Write for Cancellable<'_> {
+impl<W: Write + IsTerminal> Write for Guarded<'_, W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.run.check().map_err(io::Error::other)?;
-        self.out.write(bytes)
+        self.out.write_all(&inert(bytes, self.out)).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -80,7 +80,7 @@ fn to_column(name: String, arrays: Vec<ArrayRef>) -> Column {
 }
 
 /// The lists of a list array, with `None` for a null one.
-fn lists(array: &dyn Array) -> Option<Vec<Option<ArrayRef>>> {
+pub(crate) fn lists(array: &dyn Array) -> Option<Vec<Option<ArrayRef>>> {
     match array.data_type() {
         DataType::List(_) => Some(array.as_list::<i32>().iter().collect()),
         DataType::LargeList(_) => Some(array.as_list::<i64>().iter().collect()),
@@ -132,7 +132,7 @@ fn vectors(arrays: &[ArrayRef]) -> Option<Matrix> {
     Some(Matrix { elements, width })
 }
 
-fn push_all(array: &dyn Array, cells: &mut Cells) {
+pub(crate) fn push_all(array: &dyn Array, cells: &mut Cells) {
     fn numbers<T: ArrowPrimitiveType>(
         array: &dyn Array,
         cells: &mut Cells,

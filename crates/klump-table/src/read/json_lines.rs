@@ -13,18 +13,20 @@ use super::source::{Part, Parts};
 use super::waves::{in_waves, usual_len};
 use super::{ReadOptions, Stream};
 use crate::spelling::number::{plain, plain_prefix};
-use crate::table::Lines;
-use crate::{BadRows, Cell, Cells, Column, Error, Place, Result, Table, limits};
+use crate::table::{Lines, Original};
+use crate::typed::{Typed, Value};
+use crate::{BadRows, Cell, Cells, Column, Error, Keep, Place, Result, Table, limits};
 
 pub(super) fn read(stream: Stream<'_>, options: &ReadOptions) -> Result<Table> {
-    let (mut all, skips) = (Records::default(), options.skip_bad_rows);
+    let (mut all, skips) = (Records::new(&options.keep), options.skip_bad_rows);
     let blocks = Blocks::new(stream, BLOCK_BYTES, skips).cut_by(after_last_line);
     let collect = |block: Records| {
         all.append(&block)?;
         let bytes = |(_, cells): &(String, Cells)| cells.bytes().max(8 * all.len) as u64;
-        options.check_size(all.columns.iter().map(bytes).sum())
+        let kept: usize = all.originals.iter().flatten().map(Typed::bytes).sum();
+        options.check_size(all.columns.iter().map(bytes).sum::<u64>() + kept as u64)
     };
-    in_waves(blocks, usual_len(), |block| parse(block, skips), collect)?;
+    in_waves(blocks, usual_len(), |block| parse(block, skips, &options.keep), collect)?;
     all.into_table()
 }
 
@@ -33,19 +35,20 @@ pub(super) fn parts<'a>(
     options: &ReadOptions,
     block_bytes: usize,
 ) -> Parts<'a> {
-    let skips = options.skip_bad_rows;
+    let (skips, keep) = (options.skip_bad_rows, options.keep.clone());
     let part = move |block| -> Part {
+        let keep = keep.clone();
         Box::new(move || {
-            let records = parse(block, skips)?;
+            let records = parse(block, skips, &keep)?;
             Ok(Table { bare_rows: records.len, ..records.into_table()? })
         })
     };
     let blocks = Blocks::new(stream, block_bytes, skips).cut_by(after_last_line);
-    Box::new(blocks.map(move |block| block.map(part)))
+    Box::new(blocks.map(move |block| block.map(&part)))
 }
 
-fn parse(mut block: Block, skips_bad_rows: bool) -> Result<Records> {
-    let (mut records, first_line) = (Records::default(), block.lines_before + 1);
+fn parse(mut block: Block, skips_bad_rows: bool, keep: &Keep) -> Result<Records> {
+    let (mut records, first_line) = (Records::new(keep), block.lines_before + 1);
     let lines = block.text(skips_bad_rows)?.lines().flat_map(|line| line.split('\r'));
     for (number, line) in (first_line..).zip(lines).filter(|(_, line)| !line.trim().is_empty()) {
         let placed = |error: Error| error.at(Place::Line(number));
@@ -82,6 +85,9 @@ fn invalid(error: serde_json::Error) -> Error {
 #[derive(Default)]
 struct Records {
     columns: Vec<(String, Cells)>,
+    /// For each column that may be kept, its values with their types.
+    originals: Vec<Option<Typed>>,
+    keep: Keep,
     positions: HashMap<String, usize>,
     /// The position after that of the last key.
     next: usize,
@@ -92,12 +98,18 @@ struct Records {
 }
 
 impl Records {
+    fn new(keep: &Keep) -> Self {
+        Self { keep: keep.clone(), ..Self::default() }
+    }
+
     fn into_table(self) -> Result<Table> {
-        let column = |(name, mut cells): (String, Cells)| {
+        let column = |((name, mut cells), mut original): ((String, Cells), Option<Typed>)| {
             cells.resize(self.len);
-            Column::new(name, cells)
+            original.iter_mut().for_each(|values| values.resize(self.len));
+            Column { original: original.map(Original::Typed), ..Column::new(name, cells) }
         };
-        let table = Table::new("", self.columns.into_iter().map(column).collect())?;
+        let table =
+            Table::new("", self.columns.into_iter().zip(self.originals).map(column).collect())?;
         Ok(Table { lines: self.lines, place: Place::Line, bad: self.bad, ..table })
     }
 
@@ -107,10 +119,12 @@ impl Records {
             self.positions.remove(&name);
         }
         self.columns.iter_mut().for_each(|(_, cells)| cells.resize(self.len));
+        self.originals.truncate(n_columns);
+        self.originals.iter_mut().flatten().for_each(|values| values.resize(self.len));
         self.bad.push(self.len, || error);
     }
 
-    fn column(&mut self, name: &str, n_rows: usize) -> Result<&mut Cells> {
+    fn column(&mut self, name: &str, n_rows: usize) -> Result<(&mut Cells, &mut Option<Typed>)> {
         // Keys nearly always come in the same order.
         let position = match self.columns.get(self.next) {
             Some((next, _)) if next == name => self.next,
@@ -121,8 +135,9 @@ impl Records {
             limits::check_shape(0, position + 1)?;
             self.positions.insert(name.to_owned(), position);
             self.columns.push((name.to_owned(), Cells::default()));
+            self.originals.push(self.keep.may_include(name).then(Typed::default));
         }
-        let cells = &mut self.columns[position].1;
+        let (cells, original) = (&mut self.columns[position].1, &mut self.originals[position]);
         if cells.len() > n_rows {
             return Err(
                 Error::new("this key stands twice in one object; remove one").in_column(name)
@@ -130,14 +145,18 @@ impl Records {
         }
         if cells.len() < n_rows {
             cells.resize(n_rows);
+            original.iter_mut().for_each(|values| values.resize(n_rows));
         }
-        Ok(cells)
+        Ok((cells, original))
     }
 
     fn push(&mut self, line: &str) -> Result<()> {
-        for_each_cell(line, &mut |name, cell| {
+        for_each_value(line, &mut |name, cell, json| {
             self.n_values += 1;
-            self.column(name, self.len).map(|cells| cells.push(cell))
+            let (cells, original) = self.column(name, self.len)?;
+            cells.push(cell);
+            original.iter_mut().for_each(|values| values.push(Value::of_json(json)));
+            Ok(())
         })
     }
 
@@ -152,18 +171,28 @@ impl Records {
             self.columns.len() + new_columns,
             self.n_values,
         )?;
-        for (name, cells) in &block.columns {
-            self.column(name, self.len)?.append(cells);
+        for ((name, more), more_values) in block.columns.iter().zip(&block.originals) {
+            let (cells, original) = self.column(name, self.len)?;
+            cells.append(more);
+            original.iter_mut().zip(more_values).for_each(|(all, more)| all.append(more));
         }
         self.len += block.len;
         Ok(())
     }
 }
 
-type Visit<'a> = &'a mut dyn FnMut(&str, Cell) -> Result<()>;
+type Visit<'a> = &'a mut dyn FnMut(&str, Cell, &str) -> Result<()>;
 
 /// Visits each value of one trimmed line with the name of its column.
-pub(super) fn for_each_cell(line: &str, visit: Visit) -> Result<()> {
+pub(super) fn for_each_cell(
+    line: &str,
+    visit: &mut impl FnMut(&str, Cell) -> Result<()>,
+) -> Result<()> {
+    for_each_value(line, &mut |name, cell, _| visit(name, cell))
+}
+
+/// The same, also with each value's JSON.
+pub(super) fn for_each_value(line: &str, visit: Visit) -> Result<()> {
     if line.starts_with('{') {
         return visit_object("", line, 1, visit);
     }
@@ -181,7 +210,9 @@ fn visit_object(prefix: &str, json: &str, depth: usize, visit: Visit) -> Result<
             // With the text after it, a number can be read the quick way.
             let from_value = &json.as_bytes()[value.as_ptr().addr() - json.as_ptr().addr()..];
             outcome = match plain_prefix(from_value) {
-                Some((number, len)) if len == value.len() => visit(name, Cell::Number(number)),
+                Some((number, len)) if len == value.len() => {
+                    visit(name, Cell::Number(number), value)
+                }
                 _ => visit_value(name, value, depth, visit),
             };
         }
@@ -196,9 +227,11 @@ fn visit_value(name: &str, json: &str, depth: usize, visit: Visit) -> Result<()>
         b'[' if json.bytes().take_while(|&byte| byte == b'[').count() > limits::MAX_NESTING => {
             Err(limits::nested_too_deep())
         }
-        b'n' => visit(name, Cell::Empty),
-        b'"' => visit(name, Cell::Text(&serde_json::from_str::<Text>(json).map_err(invalid)?.0)),
-        _ => visit(name, plain(json).map_or(Cell::Text(json), Cell::Number)),
+        b'n' => visit(name, Cell::Empty, json),
+        b'"' => {
+            visit(name, Cell::Text(&serde_json::from_str::<Text>(json).map_err(invalid)?.0), json)
+        }
+        _ => visit(name, plain(json).map_or(Cell::Text(json), Cell::Number), json),
     }
 }
 

@@ -1,12 +1,13 @@
 //! Opening a source and choosing its reader.
 
-mod arrow;
+pub(crate) mod arrow;
 mod blocks;
 mod csv;
 mod documents;
 mod feed;
 mod fields;
 mod footer;
+mod int96;
 mod json_lines;
 mod layout;
 mod npy;
@@ -15,6 +16,7 @@ mod records;
 mod source;
 mod waves;
 mod xlsx;
+mod xlsx_values;
 
 use std::fs::File;
 use std::io::{Cursor, Read};

@@ -15,7 +15,7 @@ use parquet::file::reader::ChunkReader;
 use rayon::prelude::*;
 
 use super::source::{Part, Parts};
-use super::{ReadOptions, damaged, guarded};
+use super::{ReadOptions, damaged, guarded, int96};
 use crate::spelling::name_key;
 use crate::{Error, Result, Table, limits};
 
@@ -35,7 +35,9 @@ pub(super) struct Reader<F> {
 impl<R: ChunkReader + 'static, F: Fn() -> Result<R>> Reader<F> {
     pub fn open(reopen: F) -> Result<Self> {
         let source = reopen()?;
-        let load = || ArrowReaderMetadata::load(&source, Default::default());
+        let load = || {
+            ArrowReaderMetadata::load(&source, Default::default()).and_then(int96::in_microseconds)
+        };
         let metadata = guarded(KIND, || load().map_err(|error| damaged(KIND, error)))?;
         let reader = Self { reopen, metadata };
         limits::check_shape(0, reader.metadata.parquet_schema().num_columns())?;

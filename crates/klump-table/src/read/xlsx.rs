@@ -5,6 +5,7 @@ use std::io::{Cursor, Read};
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
 use super::layout::{Layout, PREVIEW_ROWS, Row};
+use super::xlsx_values::{SheetValues, is_code};
 use super::{ReadOptions, damaged, footer};
 use crate::spelling::number::point_may_group;
 use crate::spelling::quoted;
@@ -107,6 +108,7 @@ struct Sheet {
     values: Cells,
     /// The row and column of each value, from 0.
     positions: Vec<(u32, u32)>,
+    originals: SheetValues,
 }
 
 impl Sheet {
@@ -115,6 +117,9 @@ impl Sheet {
         let mut reader =
             workbook.worksheet_cells_reader(name).map_err(|error| damaged(KIND, error))?;
         let formats = reader.styles().iter().map(|style| style.number_format.as_ref());
+        let codes =
+            formats.clone().map(|it| Some(it?.format_code.clone()).filter(|it| is_code(it)));
+        let codes: Vec<Option<String>> = codes.collect();
         let is_percent: Vec<bool> =
             formats.map(|format| format.is_some_and(|it| shows_percent(&it.format_code))).collect();
         while let Some((cell, style)) =
@@ -159,6 +164,8 @@ impl Sheet {
             if u64::from(position.0) >= skip
                 && !matches!(value, Cell::Text(text) if text.trim().is_empty())
             {
+                let code = codes.get(style).and_then(Option::as_deref);
+                sheet.originals.note(position, cell.get_value(), value, code);
                 sheet.values.push(value);
                 sheet.positions.push(position);
             }
@@ -196,9 +203,14 @@ impl Sheet {
         let mut lines = Lines::default();
         (first_row..rows.len()).for_each(|index| lines.note(index - first_row, line(index)));
         let names = names.into_iter().chain(std::iter::repeat(String::new()));
-        let columns = names
-            .zip(&grid)
-            .map(|(name, cells)| Column::new(name, cells.iter().skip(first_row).collect()));
+        let columns = names.zip(&grid).zip(&used).map(|((name, cells), &at)| {
+            let mut column = Column::new(name, cells.iter().skip(first_row).collect());
+            if options.keep.may_include(&column.name) {
+                let positions = rows.iter().skip(first_row).map(|row| (row[0].0, at));
+                self.originals.attach(&mut column, positions);
+            }
+            column
+        });
         let is_real = |column: &Column| {
             !column.name.is_empty()
                 || column.cells().is_some_and(|cells| cells.iter().any(|cell| cell != Cell::Empty))

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use crate::spelling::{date, means_no_number, quoted};
 use crate::survey::Habits;
-use crate::write::Kind;
+use crate::typed::Kind;
 use crate::{
     BadRows, Cell, Cells, Column, Content, DateOrder, Decimal, Matrix, Place, Result, Table, Tally,
 };

@@ -1,8 +1,10 @@
 //! Writes results beside the input's own columns, as CSV, JSON Lines or Parquet.
 
+mod arrow_values;
 mod keep;
 mod parquet;
 pub(crate) mod text;
+mod values;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -10,7 +12,7 @@ use std::path::Path;
 pub use keep::Keep;
 pub(crate) use keep::kept_name;
 
-use crate::{Cells, Column, Error, Result};
+use crate::{Column, Error, Result};
 
 /// A kind of output file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,32 +56,6 @@ pub enum Output<'a> {
     Flags(&'a [bool]),
 }
 
-/// What the cells of a column can be written as, without losing anything.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Kind {
-    #[default]
-    Integers,
-    Numbers,
-    Text,
-}
-
-impl Kind {
-    pub fn of(cells: &Cells) -> Self {
-        let is_whole = |x: &f64| x.is_nan() || (*x as i64 as f64 == *x && x.abs() < 1e15);
-        match cells.n_texts() {
-            0 if cells.numbers().iter().all(is_whole) => Self::Integers,
-            0 => Self::Numbers,
-            _ => Self::Text,
-        }
-    }
-
-    /// The same for every block of a file.
-    fn of_column(column: &Column) -> Self {
-        let own = || column.cells().map_or(Self::Text, Self::of);
-        column.habits.as_ref().map_or_else(own, |habits| habits.kind)
-    }
-}
-
 /// Writes a table block by block.
 pub struct TableWriter<W: Write + Send> {
     format: OutputFormat,
@@ -87,12 +63,13 @@ pub struct TableWriter<W: Write + Send> {
     out: Option<W>,
     parquet: Option<parquet::Writer<W>>,
     has_begun: bool,
+    n_marked: usize,
 }
 
 impl<W: Write + Send> TableWriter<W> {
     /// A writer that has written nothing yet.
     pub fn new(out: W, format: OutputFormat) -> Self {
-        Self { format, out: Some(out), parquet: None, has_begun: false }
+        Self { format, out: Some(out), parquet: None, has_begun: false, n_marked: 0 }
     }
 
     /// Writes `inputs` and then `results`, all of `n_rows` rows. An input named like a result gets the prefix `input_`.
@@ -112,7 +89,8 @@ impl<W: Write + Send> TableWriter<W> {
         let is_first = !std::mem::replace(&mut self.has_begun, true);
         match (self.format, &mut self.out) {
             (OutputFormat::Delimited(delimiter), Some(out)) => {
-                text::write_delimited(out, delimiter, is_first, n_rows, &columns)
+                self.n_marked += text::write_delimited(out, delimiter, is_first, n_rows, &columns)?;
+                Ok(())
             }
             (OutputFormat::Jsonl, Some(out)) => text::write_json_lines(out, n_rows, &columns),
             _ => {
@@ -123,6 +101,11 @@ impl<W: Write + Send> TableWriter<W> {
                 self.parquet.as_mut().map_or(Ok(()), |writer| writer.write(&batch))
             }
         }
+    }
+
+    /// How many cells so far got an apostrophe, since a spreadsheet would run them as formulas.
+    pub fn n_marked(&self) -> usize {
+        self.n_marked
     }
 
     /// Ends the file.

@@ -3,18 +3,25 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use arrow_array::builder::{ListBuilder, StringBuilder};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{
+    Date32Type, Float64Type, Int64Type, TimestampMillisecondType, TimestampSecondType,
+};
 use arrow_array::{
-    ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, ListArray, RecordBatch,
-    StringArray, types,
+    ArrayRef, BooleanArray, Date32Array, Float64Array, Int32Array, Int64Array, ListArray,
+    RecordBatch, StringArray, TimestampMicrosecondArray,
 };
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 
-use super::{Kind, Output};
+use super::Output;
+use super::values::Values;
 use crate::Content;
 use crate::table::Original;
+use crate::typed::{Kind, Value};
 
 /// A row group is held in memory until it is this large.
 const ROW_GROUP_BYTES: usize = 16 << 20;
@@ -24,7 +31,9 @@ pub(super) struct Writer<W: Write + Send>(ArrowWriter<W>);
 impl<W: Write + Send> Writer<W> {
     /// For batches with the types of `first`.
     pub fn new(out: W, first: &RecordBatch) -> io::Result<Self> {
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        // Without coercion, only Arrow could tell some dates from integers.
+        let properties = WriterProperties::builder().set_coerce_types(true);
+        let properties = properties.set_compression(Compression::SNAPPY).build();
         ArrowWriter::try_new(out, first.schema(), Some(properties)).map(Self).map_err(io_error)
     }
 
@@ -68,24 +77,71 @@ fn to_array(values: &Output) -> Result<ArrayRef, arrow_schema::ArrowError> {
         Output::Flags(flags) => return Ok(Arc::new(BooleanArray::from(flags.to_vec()))),
         Output::Input(column) => column,
     };
-    Ok(match (&column.original, &column.content) {
-        (Some(Original::Arrow(arrays)), _) => {
-            arrow_select::concat::concat(&arrays.iter().map(|a| &**a).collect::<Vec<_>>())?
+    Ok(match (&column.original, &column.content, column.kind_in_file()) {
+        (Some(Original::Arrow(arrays)), ..) => {
+            let arrays: Vec<_> = arrays.iter().map(|array| &**array).collect();
+            without_seconds(arrow_select::concat::concat(&arrays)?)
         }
-        (_, Content::Vectors(matrix)) => {
+        (_, Content::Vectors(matrix), _) => {
             let rows = (0..matrix.n_rows()).map(|row| Some(matrix.row(row).into_iter().map(Some)));
-            Arc::new(ListArray::from_iter_primitive::<types::Float64Type, _, _>(rows))
+            Arc::new(ListArray::from_iter_primitive::<Float64Type, _, _>(rows))
         }
-        (_, Content::Cells(cells)) => {
+        (None | Some(Original::Spelled(_)), Content::Cells(cells), Kind::Integers) => {
             let numbers = cells.numbers().iter().map(present);
-            let text = |row| Some(column.text(row)).filter(|text| !text.is_empty());
-            match Kind::of_column(column) {
-                Kind::Integers => {
-                    Arc::new(numbers.map(|x| Some(x? as i64)).collect::<Int64Array>())
-                }
-                Kind::Numbers => Arc::new(numbers.collect::<Float64Array>()),
-                Kind::Text => Arc::new((0..cells.len()).map(text).collect::<StringArray>()),
-            }
+            Arc::new(numbers.map(|x| Some(x? as i64)).collect::<Int64Array>())
+        }
+        (None | Some(Original::Spelled(_)), Content::Cells(cells), Kind::Numbers) => {
+            Arc::new(cells.numbers().iter().map(present).collect::<Float64Array>())
+        }
+        (.., kind) => {
+            let values = Values::of(column, kind, 0..column.len());
+            let present = |row| Some(values.get(row)).filter(|value| value.kind != Kind::Empty);
+            parsed(kind, (0..column.len()).map(present))
         }
     })
+}
+
+/// Parquet has no timestamps in seconds, and would store bare integers.
+fn without_seconds(array: ArrayRef) -> ArrayRef {
+    let Some(seconds) = array.as_primitive_opt::<TimestampSecondType>() else { return array };
+    let millis = seconds.unary::<_, TimestampMillisecondType>(|x| x.saturating_mul(1000));
+    Arc::new(millis.with_timezone_opt(seconds.timezone()))
+}
+
+/// `kind` holds all of the values.
+fn parsed<'a>(kind: Kind, values: impl Iterator<Item = Option<Value<'a>>>) -> ArrayRef {
+    fn list<T: serde::de::DeserializeOwned>(value: Option<Value>) -> Option<Vec<Option<T>>> {
+        serde_json::from_str(&value?.text).ok()
+    }
+    match kind {
+        Kind::Flags => {
+            Arc::new(values.map(|v| v?.text.parse::<bool>().ok()).collect::<BooleanArray>())
+        }
+        Kind::Integers | Kind::LongIntegers => {
+            Arc::new(values.map(|v| v?.text.parse::<i64>().ok()).collect::<Int64Array>())
+        }
+        Kind::Numbers => Arc::new(values.map(|v| v?.number()).collect::<Float64Array>()),
+        Kind::Dates => {
+            let days = values.map(|v| Some(Date32Type::from_naive_date(v?.moment()?.date())));
+            Arc::new(days.collect::<Date32Array>())
+        }
+        Kind::Moments => {
+            let micros = values.map(|v| Some(v?.moment()?.and_utc().timestamp_micros()));
+            Arc::new(micros.collect::<TimestampMicrosecondArray>())
+        }
+        Kind::IntegerLists => {
+            Arc::new(ListArray::from_iter_primitive::<Int64Type, _, _>(values.map(list::<i64>)))
+        }
+        Kind::NumberLists => {
+            Arc::new(ListArray::from_iter_primitive::<Float64Type, _, _>(values.map(list::<f64>)))
+        }
+        Kind::EmptyLists | Kind::TextLists => {
+            let mut lists = ListBuilder::new(StringBuilder::new());
+            lists.extend(values.map(list::<String>));
+            Arc::new(lists.finish())
+        }
+        Kind::Empty | Kind::Text | Kind::Other => {
+            Arc::new(values.map(|v| Some(v?.text)).collect::<StringArray>())
+        }
+    }
 }

@@ -105,6 +105,7 @@ pub fn run(options: &StreamOptions, stop: &AtomicUsize, tell: Tell, run: &Run) -
         // After the checkpoint, so that a restart takes it back and goes on as if never stopped.
         session.report_if_changed()?;
     }
+    session.labels_warning().inspect(|warning| tell("warning", warning));
     if ending.is_ok() || state.is_some() {
         tell("klump", &session.account(matches!(ending, Ok(true))));
     }

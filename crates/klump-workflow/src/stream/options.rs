@@ -9,7 +9,7 @@ use klump_table::{Error, Keep, ReadOptions, RoleOptions};
 use serde_json::{Value, json};
 
 use crate::Result;
-use crate::files::{check_outputs, is_standard_stream};
+use crate::files::{check_outputs, is_standard_output, is_standard_stream};
 
 /// A number of rows, or a time such as `30s`, `5m`, `2h` or `7d`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -81,10 +81,14 @@ impl StreamOptions {
             "in a stream, --weight only names the column of the rows' weights"
         } else if self.reading.encoding.is_some() || self.reading.sheet.is_some() {
             "a stream is CSV or JSON Lines in UTF-8; pipe other encodings through iconv"
-        } else if self.state.as_deref().is_some_and(is_standard_stream) {
+        } else if self
+            .state
+            .as_deref()
+            .is_some_and(|path| is_standard_stream(path) || klump::descriptor(path).is_some())
+        {
             "--state needs a file name, such as stream.state"
         } else if labels
-            .is_some_and(|path| is_standard_stream(path) && is_standard_stream(&self.output))
+            .is_some_and(|path| is_standard_output(path) && is_standard_output(&self.output))
         {
             "the labels would be mixed with the centres; send those elsewhere with --output"
         } else if labels

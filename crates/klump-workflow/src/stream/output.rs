@@ -10,7 +10,7 @@ use klump_table::{Feed, Keep, Kept};
 use super::checkpoint::Mark;
 use super::{io_error, refusal};
 use crate::Result;
-use crate::files::is_standard_stream;
+use crate::files::{apostrophe_warning, inert, is_standard_stream};
 
 pub(super) struct Output {
     name: String,
@@ -40,15 +40,17 @@ impl Output {
             return Ok(output);
         }
         output.name = path.display().to_string();
-        output.is_file = path.is_file() || !path.exists();
-        let mut options = File::options();
-        let file = options
-            .read(output.is_file)
+        if let Some(file) = klump::open_in_place(path).map_err(io_error(path))? {
+            return Ok(Self { file: Some(file), ..output });
+        }
+        output.is_file = true;
+        let file = File::options()
+            .read(true)
             .append(true)
             .create(true)
             .open(path)
             .map_err(io_error(path))?;
-        if output.is_file && file.metadata().map_err(io_error(path))?.len() > 0 {
+        if file.metadata().map_err(io_error(path))?.len() > 0 {
             if let Some(saved) = saved {
                 let is_own = |(name, mark): &&(String, Mark)| {
                     (mark.offset > 0 || *name == output.name) && mark.seek(&file).unwrap_or(false)
@@ -76,8 +78,11 @@ impl Output {
         if !self.pending.is_empty() {
             self.replaced.take().map_or(Ok(()), |path| cut(&path, 0))?;
             let outcome = match &mut self.file {
-                Some(file) => file.write_all(&self.pending),
-                None => io::stdout().write_all(&self.pending).and_then(|()| io::stdout().flush()),
+                Some(file) => file.write_all(&inert(&self.pending, file)),
+                None => {
+                    let mut out = io::stdout();
+                    out.write_all(&inert(&self.pending, &out)).and_then(|()| out.flush())
+                }
             };
             outcome.map_err(io_error(&self.name))?;
             self.mark.advance(&self.pending);
@@ -136,8 +141,13 @@ impl Labels {
     /// Copies those columns from the next record, whose label comes later.
     pub fn expect(&mut self, feed: &Feed, line: &str) {
         if !self.kept.is_empty() {
-            self.waiting.push_back(feed.copy(&self.kept, line));
+            self.waiting.push_back(feed.copy(&mut self.kept, line));
         }
+    }
+
+    /// About the cells that this run had to change.
+    pub fn warning(&self) -> Option<String> {
+        apostrophe_warning(&self.output.name, self.kept.n_marked(), ".jsonl")
     }
 
     /// `found` is the cluster and the distance, if the record has them.

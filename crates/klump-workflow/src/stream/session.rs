@@ -199,6 +199,11 @@ impl<'a> Session<'a> {
         })
     }
 
+    /// What to say at the end about the labels.
+    pub fn labels_warning(&self) -> Option<String> {
+        self.labels.as_ref()?.warning()
+    }
+
     /// How far the stream has come, in one line.
     pub fn account(&self, has_ended: bool) -> String {
         let Counts { rows, skipped, far, .. } = self.counts;

@@ -2,11 +2,12 @@
 
 use super::{Feed, Kind};
 use crate::read::fields::Fields;
-use crate::read::json_lines::for_each_cell;
+use crate::read::json_lines::for_each_value;
 use crate::roles::names::{Hint, hint};
 use crate::spelling::number::plain;
+use crate::typed::{self, Value, push_json};
 use crate::write::kept_name;
-use crate::write::text::{push_field, push_json};
+use crate::write::text::push_field;
 use crate::{Cell, Cells, Column, Encoding, Feature, Keep, Result, Table, Transform};
 
 /// Some columns of a feed, to be copied from its lines.
@@ -16,12 +17,18 @@ pub struct Kept {
     columns: Vec<(usize, String)>,
     /// `None` for JSON Lines.
     separator: Option<u8>,
+    n_marked: usize,
 }
 
 impl Kept {
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.columns.is_empty()
+    }
+
+    /// How many copied cells got an apostrophe, since a spreadsheet would run them as formulas.
+    pub fn n_marked(&self) -> usize {
+        self.n_marked
     }
 
     /// Their names in delimited text, each after a separator.
@@ -65,20 +72,24 @@ impl Feed {
         let named = |at: usize| {
             (at, kept_name(&self.columns[at].name, names.clone(), results.iter().copied()))
         };
-        Ok(Kept { columns: places.into_iter().map(named).collect(), separator })
+        Ok(Kept { columns: places.into_iter().map(named).collect(), separator, n_marked: 0 })
     }
 
     /// The `kept` cells of a line, each after a separator. A broken line gives those that it has.
-    pub fn copy(&self, kept: &Kept, line: &str) -> Vec<u8> {
-        // Each cell's text, and its number if it is one.
-        let mut cells = vec![(String::new(), None); kept.columns.len()];
+    pub fn copy(&self, kept: &mut Kept, line: &str) -> Vec<u8> {
+        let mut cells = vec![Value::default(); kept.columns.len()];
         let places = || kept.columns.iter().map(|&(at, _)| at);
         if let Some(delimiter) = self.delimiter {
             let mut fields = Fields::new(line, delimiter);
             for column in 0..=places().max().unwrap_or(0) {
                 let Ok(text) = fields.text() else { break };
                 for (cell, _) in cells.iter_mut().zip(places()).filter(|&(_, at)| at == column) {
-                    *cell = (text.trim().to_owned(), plain(text.trim()));
+                    let text = text.trim();
+                    *cell = match plain(text).filter(|_| kept.separator.is_none()) {
+                        Some(number) => Value::of_cell(Cell::Number(number)),
+                        None if text.is_empty() => Value::default(),
+                        None => Value::new(typed::Kind::Text, text.to_owned()),
+                    };
                 }
                 if !fields.advance() {
                     break;
@@ -86,28 +97,25 @@ impl Feed {
             }
         } else {
             // Its fault is reported when the line is read.
-            drop(for_each_cell(line.trim(), &mut |name, found| {
-                let number = if let Cell::Number(number) = found { Some(number) } else { None };
+            drop(for_each_value(line.trim(), &mut |name, _, json| {
                 let own = cells.iter_mut().zip(places());
                 for (cell, _) in own.filter(|&(_, at)| self.columns[at].name == name) {
-                    *cell = (found.text().into_owned(), number);
+                    let Value { kind, text } = Value::of_json(json);
+                    *cell = Value::new(kind, text.into_owned());
                 }
                 Ok(())
             }));
         }
         let mut out = Vec::new();
-        for ((_, name), (text, number)) in kept.columns.iter().zip(cells) {
+        for ((_, name), value) in kept.columns.iter().zip(cells) {
             out.push(kept.separator.unwrap_or(b','));
             if let Some(separator) = kept.separator {
-                push_field(&mut out, &text, separator);
+                kept.n_marked += usize::from(push_field(&mut out, &value.text, separator));
                 continue;
             }
             push_json(&mut out, name);
             out.push(b':');
-            match number {
-                Some(number) => out.extend_from_slice(Cell::Number(number).text().as_bytes()),
-                None => push_json(&mut out, &Some(text).filter(|text| !text.is_empty())),
-            }
+            value.push_json(&mut out);
         }
         out
     }
