@@ -75,6 +75,14 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leaves out the copy of the centres, where damage would pass for an edit."""
+        state = dict(super().__getstate__())
+        if "_centers_seen" in state and np.array_equal(self._centers_seen, state["_centers"]):
+            state["_centers"] = None
+            del state["_centers_seen"]
+        return state
+
     def _current_model(self) -> _core.Model:
         """The native model, rebuilt if the centres were edited in place."""
         model = super()._current_model()

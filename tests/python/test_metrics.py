@@ -7,7 +7,6 @@ from scipy.spatial.distance import cdist
 from sklearn import metrics as reference
 
 import klump
-import klump
 from klump import metrics
 
 B = np.array([[0.0], [1.0], [10.0], [11.0]])

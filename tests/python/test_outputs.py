@@ -184,6 +184,14 @@ def test_a_flipped_bit_in_a_pickled_model_is_refused(kind):
         pickle.loads(flipped(pickled, 8 * last_center))
 
 
+def test_a_pickle_has_no_unchecked_copy_of_the_centres():
+    estimator = klump.KMeans(2).fit(np.array(X, float)[:, None])
+    centers = estimator.cluster_centers_
+    assert pickle.dumps(estimator).count(centers.tobytes()) == 1
+    centers += 1
+    assert np.array_equal(pickle.loads(pickle.dumps(estimator)).cluster_centers_, centers)
+
+
 def test_a_model_without_a_checksum_gains_one_when_saved():
     old = klump.load(FIXTURES / "table-format-1.klump")
     old.save("new")
