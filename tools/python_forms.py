@@ -63,6 +63,7 @@ FAMILIES = [
         ],
         methods=("minibatch",),
     ),
+    Family("klump._subspace.SubspaceEstimator", methods=("subspace",)),
     Family("klump._global.PathEstimator", methods=("global",)),
     Family("klump._centers.CenterEstimator", methods=("global-minibatch",)),
     Family(

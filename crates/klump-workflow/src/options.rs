@@ -93,12 +93,12 @@ impl FitOptions {
     /// The method that views get, unless one is named.
     pub const METHOD_FOR_VIEWS: &str = "wcomec";
 
-    /// The most clusters that are asked for, unless their number is left open.
-    pub(crate) fn most_clusters(&self) -> Option<usize> {
+    /// The number of clusters, unless it is to be chosen.
+    pub(crate) fn n_clusters(&self) -> Option<usize> {
         match &self.k {
+            _ if self.start.is_some() => self.start.as_ref().map(Table::n_rows),
             Some(K::Exactly(k)) => Some(*k),
-            Some(K::Among(ks)) => ks.iter().copied().max(),
-            Some(K::Auto) => None,
+            Some(K::Among(_) | K::Auto) => None,
             None => self.like.as_ref().map(|like| like.file.model.n_clusters()),
         }
     }

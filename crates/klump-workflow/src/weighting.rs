@@ -10,7 +10,7 @@ use crate::Result;
 use crate::features::Features;
 
 /// The preparation of the used columns. Those that are set aside leave `roles`, with their reason.
-/// `n_clusters` is the most that were asked for.
+/// `n_clusters` is the number that was asked for.
 pub(crate) fn prepare(
     table: &Table,
     roles: &mut Roles,

@@ -24,6 +24,7 @@ from klump._estimators._medoids import KMedoids
 from klump._estimators._minibatch import MiniBatchKMeans
 from klump._estimators._spherical import SphericalKMeans
 from klump._estimators._streaming import StreamingKMeans
+from klump._estimators._subspace import SubspaceKMeans
 from klump._estimators._twkmeans import TWKMeans
 from klump._estimators._wcomec import WCoMEC
 
@@ -33,6 +34,7 @@ __all__ = [
     "MiniBatchKMeans",
     "GlobalKMeans",
     "GlobalMiniBatchKMeans",
+    "SubspaceKMeans",
     "KMedoids",
     "KMedians",
     "KCenter",
@@ -61,6 +63,7 @@ ESTIMATORS: dict[str, type[Estimator]] = {
     "minibatch": MiniBatchKMeans,
     "global": GlobalKMeans,
     "global-minibatch": GlobalMiniBatchKMeans,
+    "subspace": SubspaceKMeans,
     "medoids": KMedoids,
     "medians": KMedians,
     "kcenter": KCenter,

@@ -11,7 +11,7 @@ const TRIMMED: f64 = 0.01;
 const MOST_STEPS: usize = 11;
 /// How much likelier, in logarithms per row, the logged values must be. Rows that are not yet in
 /// groups need more, since one small group of high values looks like skew.
-const LEAST_GAIN: f64 = 0.1;
+const LEAST_GAIN: f64 = 0.05;
 const LEAST_GAIN_IN_GROUPS: f64 = 0.02;
 
 /// A column with a sorted sample of it.
@@ -109,8 +109,7 @@ impl<'a> Numbers<'a> {
         let stretch = rows.iter().map(|&(x, _)| -(x.abs() / knee).ln_1p()).sum::<f64>();
         let gain = log_deviation(&|x| x / knee) - log_deviation(&|x| soft_log(x, knee))
             + stretch / rows.len() as f64;
-        let e: f64 = std::env::var("XG").map_or(LEAST_GAIN, |x| x.parse().unwrap());
-        (gain > if groups.is_some() { LEAST_GAIN_IN_GROUPS } else { e }).then_some(knee)
+        (gain > if groups.is_some() { LEAST_GAIN_IN_GROUPS } else { LEAST_GAIN }).then_some(knee)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Opening a source and choosing its reader.
 
-mod arrow;
+pub(crate) mod arrow;
 mod axis;
 mod blocks;
 mod csv;
@@ -8,6 +8,7 @@ mod documents;
 mod feed;
 mod fields;
 mod footer;
+mod int96;
 mod json_lines;
 mod layout;
 mod npy;
@@ -16,6 +17,7 @@ mod records;
 mod source;
 mod waves;
 mod xlsx;
+mod xlsx_values;
 
 use std::fs::File;
 use std::io::{Cursor, Read};

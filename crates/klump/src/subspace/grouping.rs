@@ -9,6 +9,8 @@ use crate::{Result, Run};
 const SHORT_RANGE: usize = 12;
 /// A block is searched no further than this for a given K, since the sample would be too thin.
 const LONG_RANGE: usize = 60;
+/// With fewer rows to a cluster, what it explains is mostly chance.
+const ROWS_PER_CLUSTER: usize = 10;
 /// Clusters are found again under new weights at most this often.
 const ROUNDS: usize = 2;
 /// The weights have settled once none has changed, against the others, by more than this factor.
@@ -57,6 +59,19 @@ impl Search<'_> {
     pub fn all(&self, blocks: impl Iterator<Item = Vec<usize>>) -> Result<Vec<Grouping>> {
         let found = parallel::map(self.run, usize::MAX, blocks, |_, block| self.one(&block))?;
         Ok(found.into_iter().flatten().collect())
+    }
+
+    /// The weights within each of `blocks` that `n_clusters` give, whether or not those are clear.
+    pub fn weights_at(&self, n_clusters: usize, blocks: Vec<Vec<usize>>) -> Result<Vec<(usize, f64)>> {
+        let weights = parallel::map(self.run, usize::MAX, blocks, |_, block| {
+            let even: Vec<(usize, f64)> = block.iter().map(|&variable| (variable, 1.0)).collect();
+            if block.len() < 2 || n_clusters > LONG_RANGE.min(self.sample.n_rows() / ROWS_PER_CLUSTER) {
+                return Ok(even);
+            }
+            let labels = self.sample.k_means(&even, n_clusters, self.run)?;
+            Ok(self.weights_for(block.into_iter(), &labels))
+        })?;
+        Ok(weights.concat())
     }
 
     fn one(&self, block: &[usize]) -> Result<Option<Grouping>> {
@@ -145,9 +160,8 @@ impl Spread {
         }
     }
 
+    /// The deviation between groups over that within them.
     fn merit(self) -> f64 {
-        let p: f64 = std::env::var("XP").map_or(0.5, |x| x.parse().unwrap());
-        let q: f64 = std::env::var("XQ").map_or(0.5, |x| x.parse().unwrap());
-        self.explained.max(LEAST_EXPLAINED).powf(p) / self.within.powf(q)
+        (self.explained.max(LEAST_EXPLAINED) / self.within).sqrt()
     }
 }

@@ -40,7 +40,7 @@ impl SubspaceKMeans {
 
     fn choose(&self, ks: Option<&[usize]>, data: &Data, run: &Run) -> Result<Choice> {
         let job = Job::new("SubspaceKMeans", 1, data, run)?;
-        let (views, details) = weighted(&job, ks.and_then(|ks| ks.iter().copied().max()))?;
+        let (views, details) = weighted(&job, None)?;
         let choice = views.choose_k(ks, &job)?;
         let job = Job { n_clusters: choice.fit.sizes.len(), ..job };
         Ok(Choice { fit: views.fit_k_means(details, &job)?, ..choice })

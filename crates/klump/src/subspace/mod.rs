@@ -2,8 +2,8 @@
 //!
 //! Columns that carry the same groups depend on each other, and an unrelated column depends on none
 //! of them. So the columns are first split into independent blocks, and each block is searched for
-//! clear clusters by itself. In a block that has some, a column's weight is the variance that they
-//! explain over the variance that they leave. The other blocks are set aside, unless no block has any.
+//! clear clusters by itself. In a block that has some, a column's weight is its deviation between
+//! them over its deviation within them. The other blocks are set aside, unless no block has any.
 //!
 //! The weights are those of sparse k-means (Witten and Tibshirani, 2010) in spirit. That method, like
 //! entropy weighting, rewards any column that can be cut cleanly, such as an unrelated flag, and

@@ -4,7 +4,7 @@ use klump_kernels::Rows;
 
 use crate::select::Clarity;
 use crate::select::granularity::Granularity;
-use crate::{Data, Metric, Model, Result, Run, count_labels, select};
+use crate::{Algorithm, Data, KMeans, Metric, Model, Result, Run, count_labels, select};
 
 /// A variable with no more values than this is a rating.
 const MOST_STEPS: usize = 11;
@@ -100,20 +100,30 @@ impl Sample {
     /// The best partition among `ks` of some variables with their weights, and how clear it is.
     pub fn partition(
         &self,
-        weighted: &[(usize, f64)],
+        weights: &[(usize, f64)],
         ks: Option<Vec<usize>>,
         run: &Run,
     ) -> Result<(Vec<u32>, Clarity)> {
-        let scales = weighted.iter().flat_map(|&(variable, weight)| {
+        let (values, width) = self.weighted(weights);
+        let data = Data::new(&values, width)?;
+        let (centers, clarity) = select::clear_centers(&data, ks, run)?;
+        Ok((Model::fitted(centers, width, Metric::Euclidean).predict_with(&data, run)?, clarity))
+    }
+
+    /// The labels that k-means gives on some variables with their weights.
+    pub fn k_means(&self, weights: &[(usize, f64)], n_clusters: usize, run: &Run) -> Result<Vec<u32>> {
+        let (values, width) = self.weighted(weights);
+        Ok(KMeans::new(n_clusters).fit_with(&Data::new(&values, width)?, run)?.labels)
+    }
+
+    /// Row-major values, and their width.
+    fn weighted(&self, weights: &[(usize, f64)]) -> (Vec<f64>, usize) {
+        let scales = weights.iter().flat_map(|&(variable, weight)| {
             self.variables[variable].dimensions.iter().map(move |&at| (at, weight.sqrt()))
         });
         let scales: Vec<(usize, f64)> = scales.collect();
         let rows = self.values.chunks(self.n_cols);
-        let values: Vec<f64> =
-            rows.flat_map(|row| scales.iter().map(|&(at, scale)| row[at] * scale)).collect();
-        let data = Data::new(&values, scales.len())?;
-        let (centers, clarity) = select::clear_centers(&data, ks, run)?;
-        let model = Model::fitted(centers, scales.len(), Metric::Euclidean);
-        Ok((model.predict_with(&data, run)?, clarity))
+        let values = rows.flat_map(|row| scales.iter().map(|&(at, scale)| row[at] * scale));
+        (values.collect(), scales.len())
     }
 }

@@ -20,10 +20,8 @@ const LEAST_DISCRETE: usize = 3;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Relevance {
-    /// It separates groups, and counts with this weight. The weights of related columns average one.
-    Separates(f64),
-    /// No column shows groups, so it counts as it is.
-    Unknown,
+    /// It counts with this weight. The weights of related columns average one.
+    Counts(f64),
     /// Other columns show groups, and it is independent of them.
     Unrelated,
     /// It says the same as this earlier column.
@@ -50,8 +48,7 @@ impl Weighting {
     pub fn weight(&self, column: usize) -> f64 {
         let share = if self.is_one_hot[column] { 0.5 } else { 1.0 };
         match self.relevance[column] {
-            Relevance::Separates(weight) => share * weight,
-            Relevance::Unknown => share,
+            Relevance::Counts(weight) => share * two_digits(weight),
             Relevance::Unrelated | Relevance::Repeats(_) => 0.0,
         }
     }
@@ -60,7 +57,7 @@ impl Weighting {
 /// Learns the weights of dense columns that are on a common scale, such as standardised ones.
 ///
 /// `columns` lists the dimensions of each, since a category or a place takes several. `n_clusters`
-/// only limits the search.
+/// is the number that will be asked for, if that is known.
 pub fn learn(
     data: &Data,
     columns: &[Vec<usize>],
@@ -72,7 +69,7 @@ pub fn learn(
         return Err(Error::Parameter("columns: each must list dimensions of the data".into()));
     }
     let mut weighting = Weighting {
-        relevance: vec![Relevance::Unknown; columns.len()],
+        relevance: vec![Relevance::Counts(1.0); columns.len()],
         is_one_hot: vec![false; columns.len()],
         rows: probe::draw(data.n_rows(), data.weights(), SAMPLE_ROWS, run),
         groups: vec![None; columns.len()],
@@ -119,21 +116,32 @@ fn findings(search: &Search) -> Result<(Vec<Finding>, Vec<Grouping>)> {
         let members = groupings.iter().flat_map(|grouping| &grouping.weights);
         members.for_each(|&(variable, _)| originals[variable] = None);
     }
-    // Clusters beyond the clear ones may lie in any column that is related to those.
-    let n_clear = groupings.iter().map(Grouping::n_groups).fold(1, usize::saturating_mul);
-    let is_even = search.n_clusters.is_some_and(|asked| asked > n_clear);
     let finding = |variable: usize| {
         let weights = groupings.iter().map(|grouping| grouping.weight_of(variable, sample));
         let weights = weights.enumerate().filter_map(|(at, weight)| Some((at, weight?)));
         match (originals[variable], weights.max_by(|a, b| a.1.total_cmp(&b.1))) {
             (Some(original), _) => (Relevance::Repeats(sample.variables[original].columns[0]), None),
-            (None, Some((at, _))) if is_even => (Relevance::Separates(1.0), Some(at)),
-            (None, Some((at, weight))) => (Relevance::Separates(two_digits(weight)), Some(at)),
-            (None, None) if groupings.is_empty() => (Relevance::Unknown, None),
+            (None, Some((at, weight))) => (Relevance::Counts(weight), Some(at)),
+            (None, None) if groupings.is_empty() => (Relevance::Counts(1.0), None),
             (None, None) => (Relevance::Unrelated, None),
         }
     };
-    Ok(((0..originals.len()).map(finding).collect(), groupings))
+    let mut findings: Vec<Finding> = (0..originals.len()).map(finding).collect();
+    let n_clear = groupings.iter().map(Grouping::n_groups).fold(1, usize::saturating_mul);
+    if let Some(asked) = search.n_clusters.filter(|&asked| asked > n_clear) {
+        // The further clusters may lie in any related column, so the clear ones cannot set the weights.
+        let counts = |&variable: &usize| matches!(findings[variable].0, Relevance::Counts(_));
+        let related = match groupings.is_empty() {
+            true => blocks,
+            false => vec![(0..originals.len()).collect()],
+        };
+        let related: Vec<Vec<usize>> =
+            related.into_iter().map(|block| block.into_iter().filter(counts).collect()).collect();
+        for (variable, weight) in search.weights_at(asked, related)? {
+            findings[variable] = (Relevance::Counts(weight), None);
+        }
+    }
+    Ok((findings, groupings))
 }
 
 fn can_show_groups(sample: &Sample, block: &[usize]) -> bool {
