@@ -24,7 +24,7 @@ EXEMPLARS = ["medoids", "kcenter", "affinity", "meap", "frsde", "frsmeap"]
 # A pair's rows have a share in the other pair's centre.
 ENTROPY = ["mec", "comec", "wcomec"]
 # Their inertia is not measured in the data's units, by straight lines, to the centres.
-OWN_MEASURE = [*names("views"), "spherical", "medians", "meap", "gmm", "birch"]
+OWN_MEASURE = [*names("views"), "spherical", "subspace", "medians", "meap", "gmm", "birch"]
 GIVEN_STARTS = names(having="init", but=[*COSINE, "medoids"])
 
 
@@ -166,7 +166,7 @@ def test_the_inertia_is_that_of_all_rows(name):
     assert model.inertia_ == pytest.approx((distances**2).sum(), rel=1e-9)
 
 
-@each("views", but=["drcc"])
+@pytest.mark.parametrize("name", [*names("views", but=["drcc"]), "subspace"])
 @pytest.mark.filterwarnings("ignore:not converged")
 def test_the_inertia_of_views_is_that_of_all_scaled_rows(name):
     X = np.random.default_rng(0).random((20_000, 2))

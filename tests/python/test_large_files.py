@@ -182,11 +182,11 @@ def test_a_column_that_changes_late_is_read_as_in_memory(change):
     assert predicted.warnings == in_passes.warnings
 
 
-def test_one_giant_amount_makes_its_column_logged():
+def test_one_giant_amount_is_an_outlier_on_both_routes():
     path = save(mixture()[0].assign(x=late(NOISE, [10**9, 5])), "csv")
-    whole, passes = both(path)
-    assert "logged" in whole.to_dict()["columns"][4]["reason"]
-    assert passes.to_dict()["columns"] == whole.to_dict()["columns"] and passes.outliers[-2]
+    whole, passes = both(path, weight={"x": 0.1})
+    assert_same_fit(whole, passes)
+    assert whole.outliers[-2] and passes.outliers[-2]
 
 
 @pytest.mark.parametrize("has_gaps", [False, True])

@@ -149,8 +149,9 @@ def test_a_memory_map_is_neither_copied_nor_widened(dtype, many_rows, tmp_path):
     # Beside the input's size: a few numbers per row, and the rounding up to huge pages.
     usual = 1.3 * rows.nbytes + 24 * len(rows) + (4 << 20)
     allowed = dict.fromkeys(METHODS, usual)
-    # It is k-means on a scaled float64 copy, as its page says.
+    # They are k-means on a scaled float64 copy, as their pages say.
     allowed["combkm"] += 8 * rows.size
+    allowed["subspace"] += 8 * rows.size
     # Global k-means scores its candidates on a copy of two bytes a cell.
     allowed["global"] += 2 * rows.size
     # All pairs, and the factors of the whole matrix, take more by their nature.

@@ -222,7 +222,7 @@ def test_times_of_day_are_told_from_durations_in_every_format():
     for data in (frame, save(frame.to_csv(index=False)), workbook):
         result = klump.fit(data, 3)
         assert list(field(result, "role").values())[2:] == ["date", "ignored", "ignored"]
-        assert field(result, "reason")["start"] == "times of day"
+        assert field(result, "reason")["start"].startswith("times of day; a cycle of 24")
 
 
 @pytest.mark.parametrize(("sign", "n_rows"), [(":", 20), ("..", 20), ("…", 90), (":", 40_000)])

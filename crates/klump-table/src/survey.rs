@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
+use crate::encoding::MAX_LEVELS;
 use crate::read::{Known, Position, blank_rows, is_spacing};
 use crate::spelling::percent::Bare;
 use crate::tally::Spacing;
@@ -128,6 +129,8 @@ impl Sample {
 struct Sighting {
     /// The hash and first row of its first different values.
     values: Vec<(u64, usize)>,
+    /// How many such values the column may have in all.
+    n_witnesses: usize,
     /// The greatest absolute number.
     largest: f64,
     n_filled: usize,
@@ -135,7 +138,7 @@ struct Sighting {
 }
 
 impl Sighting {
-    fn of(column: &Column, needs_values: bool) -> Self {
+    fn of(column: &Column, n_witnesses: usize) -> Self {
         let Some(cells) = column.cells() else { return Self::default() };
         let numbers = cells.numbers();
         let (chunks, rest) = numbers.as_chunks::<8>();
@@ -144,7 +147,8 @@ impl Sighting {
             std::array::from_fn(|lane| larger(lanes[lane], &chunk[lane]))
         });
         Self {
-            values: if needs_values { first_values(cells) } else { Vec::new() },
+            values: first_values(cells, n_witnesses),
+            n_witnesses,
             largest: lanes.iter().chain(rest).fold(0.0, larger),
             n_filled: cells.n_numbers() + cells.n_texts(),
             kind: column.kind(),
@@ -162,9 +166,9 @@ pub(crate) fn hashes(cells: &Cells) -> impl Iterator<Item = (u64, usize)> {
     })
 }
 
-fn first_values(cells: &Cells) -> Vec<(u64, usize)> {
+fn first_values(cells: &Cells, count: usize) -> Vec<(u64, usize)> {
     let mut seen = HashSet::default();
-    hashes(cells).filter(|&(hash, _)| seen.insert(hash)).take(WITNESSES).collect()
+    hashes(cells).filter(|&(hash, _)| seen.insert(hash)).take(count).collect()
 }
 
 /// What the blocks so far have shown of one column.
@@ -211,7 +215,7 @@ impl Survey {
             record.n_filled += sighting.n_filled;
             record.kind = record.kind.join(sighting.kind);
             for (hash, row) in sighting.values {
-                if record.values.len() < WITNESSES && record.values.insert(hash) {
+                if record.values.len() < sighting.n_witnesses && record.values.insert(hash) {
                     tickets[row] = 0.0;
                 }
             }
@@ -279,12 +283,14 @@ impl Survey {
 
 impl Source {
     /// Reads the whole file for a sample of up to about `max_rows` rows, and learns how to read it
-    /// in later passes. `na` lists further spellings of a missing value.
+    /// in later passes. `na` lists further spellings of a missing value, and `categories` the columns
+    /// whose levels all count.
     pub fn survey<E: From<crate::Error> + Send>(
         &mut self,
         max_rows: usize,
         seed: u64,
         na: &[String],
+        categories: &[String],
         report: impl Fn(Position) -> Result<(), E> + Sync,
     ) -> Result<Sample, E> {
         let mut survey = None;
@@ -293,7 +299,12 @@ impl Source {
         let look = |block: Table| {
             let settled = if self.has_fixed_columns() { n_settled.load(Relaxed) } else { 0 };
             let columns = block.columns.iter().enumerate();
-            let sightings = columns.map(|(at, column)| Sighting::of(column, at >= settled));
+            // A name that is wrong is refused later, with the roles.
+            let named = block.require_all(categories, "").unwrap_or_default();
+            let sightings = columns.map(|(at, column)| match at {
+                _ if named.contains(&at) => Sighting::of(column, 2 * MAX_LEVELS),
+                _ => Sighting::of(column, if at < settled { 0 } else { WITNESSES }),
+            });
             let blank = if self.may_have_spacers() { blank_rows(&block) } else { Vec::new() };
             Ok((sightings.collect(), block.tickets(seed), blank, block))
         };
@@ -301,7 +312,7 @@ impl Source {
             let survey = survey.get_or_insert_with(|| Survey::new(&block));
             survey.add(block, sightings, tickets, &blank);
             survey.bound(max_rows, self.memory)?;
-            let settled = survey.records.iter().take_while(|r| r.values.len() == WITNESSES);
+            let settled = survey.records.iter().take_while(|r| r.values.len() >= WITNESSES);
             n_settled.store(settled.count(), Relaxed);
             report(position)
         })?;

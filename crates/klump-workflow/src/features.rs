@@ -41,8 +41,8 @@ impl Features {
     ) -> Result<Self> {
         let Encoded { matrix, gaps, capped } = encoding.encode(table, variables)?;
         let mut is_empty = Vec::new();
-        for row in gaps.chunk_by(|a, b| a.row == b.row).filter(|gaps| gaps.len() == variables.len())
-        {
+        let n_counted = encoding.features.iter().filter(|feature| feature.counts()).count();
+        for row in gaps.chunk_by(|a, b| a.row == b.row).filter(|gaps| gaps.len() == n_counted) {
             is_empty.resize(table.n_rows(), false);
             is_empty[row[0].row] = true;
         }

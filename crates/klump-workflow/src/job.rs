@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use crate::features::Features;
 use crate::soft::check_is_soft;
 use crate::text::Text;
-use crate::{ChosenK, FitOptions, K, Result, views, weighting};
+use crate::{ChosenK, FitOptions, K, Pipeline, Result, views, weighting};
 
 /// A table with everything decided about its columns. For a file larger than memory, the table is a sample.
 pub(crate) struct Job<'a> {
@@ -64,8 +64,12 @@ impl<'a> Job<'a> {
         {
             roles = Roles::decide(table, &earlier)?;
             options.to_mut().roles = earlier;
-            // The earlier model names the columns, but not their weights.
-            roles.usages.iter_mut().for_each(|usage| usage.weight = usage.weight.filter(|&weight| weight != 1.0));
+            // Naming the columns would fix their weights, which the earlier fit may have learnt.
+            if options.like.as_ref().is_some_and(Pipeline::has_uneven_weights) {
+                for usage in &mut roles.usages {
+                    usage.weight.take_if(|weight| *weight == 1.0);
+                }
+            }
             for decision in &mut roles.decisions {
                 decision.reason =
                     decision.reason.replace("--columns", "--like").replace("--category", "--like");

@@ -27,6 +27,10 @@ impl Pipeline {
         (!names.is_empty()).then(|| names.join(", "))
     }
 
+    pub(crate) fn has_uneven_weights(&self) -> bool {
+        self.preparation.encoding.features.iter().any(|feature| feature.weight != 1.0)
+    }
+
     /// `options` with this model's columns, unless they choose columns themselves.
     pub(crate) fn with_own_columns(&self, options: &RoleOptions) -> Option<RoleOptions> {
         let RoleOptions { columns, ignore, category, text, truth, .. } = options;

@@ -87,7 +87,7 @@ impl Pipeline {
         let Findings { mut unseen, drifted, mut warnings } =
             census.findings(&self.preparation.encoding, table, variables)?;
         warnings
-            .extend(census.scarce(table, variables).into_iter().chain(unlabelled.warnings(table)));
+            .extend(census.scarce(&self.preparation.encoding, table, variables).into_iter().chain(unlabelled.warnings(table)));
         let disclosed = crate::Disclosure::default().decide(table, variables)?;
         disclosed.screen(table, &mut [], &mut [], &mut warnings);
         for level in unseen.iter_mut().filter(|level| disclosed.hidden.contains(&level.column)) {

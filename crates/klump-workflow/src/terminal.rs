@@ -95,7 +95,19 @@ pub(crate) fn decisions(decisions: &[Decision], width: u16) -> String {
             format!("{}{missing}", printable(reason)),
         ]
     };
-    grid(&["Column", "Role", "Used", "Weight", "Why"], 0, decisions.chunk_by(alike).map(line), width)
+    let header = ["Column", "Role", "Used", "Weight", "Why"];
+    let table = grid(&header, 0, decisions.chunk_by(alike).map(line), width);
+    match keeping_hint(decisions) {
+        Some(hint) => format!("{table}\n  {hint}"),
+        None => table,
+    }
+}
+
+/// How to overrule the weights, if any column was set aside.
+pub(crate) fn keeping_hint(decisions: &[Decision]) -> Option<&'static str> {
+    let is_set_aside = |decision: &Decision| decision.weight == Some(0.0);
+    let hint = "To keep a column that is set aside, give it a --weight; --scale standard learns no weights.";
+    decisions.iter().any(is_set_aside).then_some(hint)
 }
 
 fn size_cells(number: usize, size: usize, share: f64) -> Vec<String> {

@@ -9,8 +9,8 @@ use klump_table::{Encoding, RoleOptions, Roles, Scale, Table, Transform, Variabl
 use crate::Result;
 use crate::features::Features;
 
-/// The preparation of the used columns. Those that are set aside leave `roles`, with their reason.
-/// `n_clusters` is the number that was asked for.
+/// The preparation of the used columns, of which `roles` gets an account. `n_clusters` is the number
+/// that was asked for.
 pub(crate) fn prepare(
     table: &Table,
     roles: &mut Roles,
@@ -22,16 +22,19 @@ pub(crate) fn prepare(
     // Text and vectors have a geometry of their own, and are balanced against the columns as a whole.
     let has_vectors =
         encoding.features.iter().any(|one| matches!(one.transform, Transform::Vector { .. }));
+    let mut remarks = Vec::new();
     if options.scale == Scale::Auto && roles.texts.is_empty() && !has_vectors {
-        let sample = Sample::of(table, roles, n_clusters);
-        if let Some((mut weighting, rows)) = sample.learn(&encoding, run)? {
-            if reconsider_logs(&mut encoding, roles, &weighting, &rows) {
-                weighting = sample.learn(&encoding, run)?.map_or(weighting, |(again, _)| again);
-            }
-            apply(&weighting, &mut encoding, roles);
+        let sample = Sample::of(table, roles, &encoding, n_clusters);
+        let mut learnt = sample.learn(&encoding, run)?;
+        if learnt.as_ref().is_some_and(|learnt| learnt.reconsider_logs(&mut encoding, roles)) {
+            learnt = sample.learn(&encoding, run)?;
         }
+        remarks = learnt.map_or(Vec::new(), |learnt| learnt.apply(&mut encoding, roles));
     }
     encoding.describe(roles, options.scale);
+    for (position, remark) in remarks {
+        roles.decisions[position].reason += &format!("; {remark}");
+    }
     Ok(encoding)
 }
 
@@ -41,79 +44,96 @@ struct Sample {
     table: Table,
     variables: Vec<Variable<'static>>,
     weights: Option<Vec<f64>>,
+    /// The features that are weighed as one column, for each such column.
+    units: Vec<Vec<usize>>,
     n_clusters: Option<usize>,
 }
 
+/// What the sample shows of its units.
+struct Learnt<'a> {
+    units: &'a [Vec<usize>],
+    weighting: Weighting,
+    /// The table's row for each that the weighting looked at.
+    rows: Vec<usize>,
+}
+
 impl Sample {
-    fn of(table: &Table, roles: &Roles, n_clusters: Option<usize>) -> Self {
+    fn of(table: &Table, roles: &Roles, encoding: &Encoding, n_clusters: Option<usize>) -> Self {
         let weights = roles.row_weights.as_deref();
         let counted: Option<Vec<usize>> =
             weights.map(|weights| (0..weights.len()).filter(|&row| weights[row] > 0.0).collect());
         let rows = spread(counted.as_ref().map_or(table.n_rows(), Vec::len), SAMPLE_ROWS);
         let rows = rows.map(|at| counted.as_ref().map_or(at, |counted| counted[at]));
         let rows: Vec<usize> = rows.filter(|&row| !roles.bad_rows.contains(row)).collect();
-        Self {
-            table: table.select(&rows),
-            variables: roles.variables.iter().map(|variable| variable.select(&rows)).collect(),
-            weights: weights.map(|weights| rows.iter().map(|&row| weights[row]).collect()),
-            rows,
-            n_clusters,
-        }
+        let variables: Vec<_> = roles.variables.iter().map(|variable| variable.select(&rows)).collect();
+        // A column that is mostly filled in from the others would only echo them.
+        let is_mostly_known = |&index: &usize| {
+            2 * variables[index].n_missing <= rows.len() || encoding.features[index].blank.is_some()
+        };
+        let mut units = encoding.units();
+        units.retain(|unit| unit.iter().all(is_mostly_known));
+        let weights = weights.map(|weights| rows.iter().map(|&row| weights[row]).collect());
+        Self { table: table.select(&rows), variables, weights, rows, units, n_clusters }
     }
 
-    /// What is learnt of each of the encoding's units, and the table's row for each that was looked at.
-    fn learn(&self, encoding: &Encoding, run: &Run) -> Result<Option<(Weighting, Vec<usize>)>> {
+    fn learn(&self, encoding: &Encoding, run: &Run) -> Result<Option<Learnt<'_>>> {
+        if self.units.is_empty() || encoding.is_in_kilometres() {
+            return Ok(None);
+        }
         let mut plain = encoding.clone();
         plain.features.iter_mut().for_each(|one| one.multiply_weight(one.weight.recip()));
         let mut features =
             Features::new(&self.table, &plain, &self.variables, None, self.weights.as_deref())?;
-        if features.n_rows() == 0 || plain.is_in_kilometres() {
+        if features.n_rows() == 0 {
             return Ok(None);
         }
         features.fill_from_neighbours();
-        let dimensions = |unit: Vec<usize>| unit.into_iter().flat_map(|at| features.spans[at].clone());
-        let columns: Vec<Vec<usize>> = plain.units().into_iter().map(|unit| dimensions(unit).collect()).collect();
+        let dimensions = |unit: &Vec<usize>| unit.iter().flat_map(|&at| features.spans[at].clone()).collect();
+        let columns: Vec<Vec<usize>> = self.units.iter().map(dimensions).collect();
         let weighting = subspace::learn(&features.data()?, &columns, self.n_clusters, run)
             .map_err(|error| features.explain(error.into(), &self.table, &plain))?;
-        let rows = weighting.rows.iter().map(|&row| self.rows[features.table_row(row as usize)]).collect();
-        Ok(Some((weighting, rows)))
+        let in_table = |&row: &u32| self.rows[features.table_row(row as usize)];
+        let rows = weighting.rows.iter().map(in_table).collect();
+        Ok(Some(Learnt { units: &self.units, weighting, rows }))
     }
 }
 
-/// Within groups it shows far better than over all rows whether an amount should be logged. Returns
-/// whether any decision changed.
-fn reconsider_logs(encoding: &mut Encoding, roles: &Roles, weighting: &Weighting, rows: &[usize]) -> bool {
-    let mut has_changed = false;
-    for (unit, groups) in encoding.units().into_iter().zip(&weighting.groups) {
-        let groups = groups.iter().flatten().copied();
-        let groups: Vec<(usize, u32)> = rows.iter().copied().zip(groups).collect();
-        has_changed |= !groups.is_empty() && encoding.reconsider_log(unit[0], roles, &groups);
+impl Learnt<'_> {
+    /// Within groups it shows far better than over all rows whether an amount should be logged.
+    /// Returns whether any decision changed.
+    fn reconsider_logs(&self, encoding: &mut Encoding, roles: &Roles) -> bool {
+        let mut has_changed = false;
+        for (unit, groups) in self.units.iter().zip(&self.weighting.groups) {
+            let Some(groups) = groups else { continue };
+            let groups: Vec<_> = self.rows.iter().copied().zip(groups.iter().copied()).collect();
+            has_changed |= encoding.reconsider_log(unit[0], roles, &groups);
+        }
+        has_changed
     }
-    has_changed
-}
 
-fn apply(weighting: &Weighting, encoding: &mut Encoding, roles: &mut Roles) {
-    let (units, mut reasons) = (encoding.units(), vec![None; encoding.features.len()]);
-    for (column, unit) in units.iter().enumerate() {
-        let reason = match weighting.relevance[column] {
-            Relevance::Unrelated => Some("it is unrelated to the groups in other columns".to_owned()),
-            Relevance::Repeats(other) => {
-                Some(format!("it repeats {}", quoted(&encoding.features[units[other][0]].column)))
-            }
-            _ => None,
-        };
-        for &index in unit {
-            let (feature, is_given) = (&mut encoding.features[index], roles.usages[index].weight.is_some());
-            if weighting.is_one_hot[column] {
-                roles.decisions[feature.position].reason += "; one category with the flags beside it";
-            }
-            match &reason {
-                _ if is_given && weighting.is_one_hot[column] => feature.multiply_weight(0.5),
-                _ if is_given => {}
-                Some(reason) => reasons[index] = Some(format!("{reason} (--weight {}=1 keeps it)", quoted(&feature.column))),
-                None => feature.multiply_weight(weighting.weight(column)),
+    /// Weighs the features. Returns remarks on some, with their positions in the table.
+    fn apply(&self, encoding: &mut Encoding, roles: &Roles) -> Vec<(usize, String)> {
+        let (weighting, mut remarks) = (&self.weighting, Vec::new());
+        for (column, unit) in self.units.iter().enumerate() {
+            let why_not = match weighting.relevance[column] {
+                Relevance::Unrelated => Some("it is unrelated to the groups".to_owned()),
+                Relevance::Repeats(other) => {
+                    Some(format!("it repeats {}", quoted(&encoding.features[self.units[other][0]].column)))
+                }
+                _ => None,
+            };
+            for &index in unit {
+                let feature = &mut encoding.features[index];
+                let mut remark = |text: String| remarks.push((feature.position, text));
+                if weighting.is_one_hot[column] {
+                    remark("one category with the flags beside it".to_owned());
+                }
+                if roles.usages[index].weight.is_none() {
+                    why_not.iter().for_each(|why| remark(format!("set aside, since {why}")));
+                    feature.multiply_weight(weighting.weight(column));
+                }
             }
         }
+        remarks
     }
-    encoding.set_aside(roles, &reasons);
 }

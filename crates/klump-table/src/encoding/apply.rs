@@ -64,6 +64,7 @@ impl Encoding {
             .map_err(|error| error.in_file(table.name()))?;
         let writers = self.features.iter().zip(variables).zip(self.spans()).enumerate();
         let writers: Vec<_> = writers
+            .filter(|(_, ((feature, _), _))| feature.counts())
             .map(|(index, ((feature, variable), span))| {
                 let slots = match (&feature.transform, &variable.values) {
                     (Transform::Category { levels, rare_share, .. }, Values::Categories(found)) => {

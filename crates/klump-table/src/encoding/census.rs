@@ -113,14 +113,15 @@ impl Census {
     }
 
     /// The warnings about columns that lack most of their values.
-    pub fn scarce(&self, table: &Table, variables: &[Variable]) -> Vec<String> {
+    pub fn scarce(&self, encoding: &Encoding, table: &Table, variables: &[Variable]) -> Vec<String> {
         let warning = |(variable, counts): (&Variable, &Counts)| {
             let problem = format!("it has no value in {}", counted(counts.missing.count, "row"));
             let is_scarce =
                 counts.missing.count * 2 > self.n_rows && self.n_rows >= ENOUGH_FOR_DRIFT;
             is_scarce.then(|| table.error(problem).in_column(&variable.name).to_string())
         };
-        variables.iter().zip(&self.features).filter_map(warning).collect()
+        let columns = variables.iter().zip(&self.features).zip(&encoding.features);
+        columns.filter(|(_, feature)| feature.counts()).filter_map(|(of, _)| warning(of)).collect()
     }
 
     /// Compares with the training data. Drift is judged on `variables`, which may be of a sample.

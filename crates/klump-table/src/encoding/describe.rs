@@ -1,4 +1,4 @@
-//! Says how each column is prepared, and takes out those that are set aside.
+//! Says how each column is prepared.
 
 use super::{Coding, Encoding, Feature, Transform};
 use crate::spelling::{counted, quoted, rounded};
@@ -14,26 +14,8 @@ impl Encoding {
             }
             let decision = &mut roles.decisions[feature.position];
             decision.reason = format!("{}; {how}", decision.reason);
-            decision.weight = Some(feature.weight);
+            (decision.used, decision.weight) = (feature.counts(), Some(feature.weight));
         }
-    }
-
-    /// Leaves out the features that have a reason, which their decisions then give.
-    pub fn set_aside(&mut self, roles: &mut Roles, reasons: &[Option<String>]) {
-        for (feature, reason) in self.features.iter().zip(reasons) {
-            let decision = &mut roles.decisions[feature.position];
-            if let Some(reason) = reason {
-                decision.reason = format!("{}; set aside, since {reason}", decision.reason);
-                (decision.used, decision.weight) = (false, Some(0.0));
-            }
-        }
-        fn keep<T>(items: &mut Vec<T>, reasons: &[Option<String>]) {
-            let mut reasons = reasons.iter();
-            items.retain(|_| reasons.next().is_some_and(Option::is_none));
-        }
-        keep(&mut self.features, reasons);
-        keep(&mut roles.variables, reasons);
-        keep(&mut roles.usages, reasons);
     }
 
     fn preparation_of(&self, feature: &Feature, variable: &Variable, scale: Scale) -> String {

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use apply::{Encoded, Gap};
 pub use census::{Census, Findings, Unseen};
+pub(crate) use fit::MAX_LEVELS;
 pub use reread::Reading;
 pub use rescale::Spread;
 pub use transform::{Coding, Transform, on_circle};
@@ -58,7 +59,8 @@ pub struct Feature {
     /// If a missing number is an answer of its own, its value in one more dimension. The others are then 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blank: Option<f64>,
-    /// How many columns it counts as. The scales of `transform` and `blank` include this.
+    /// How many columns it counts as, which the scales of `transform` and `blank` include. A column
+    /// of weight 0 is set aside: it takes no dimension, and is only described and watched for drift.
     #[serde(default = "one")]
     pub weight: f64,
 }
@@ -71,12 +73,20 @@ impl Feature {
 
     /// The dimensions that the column takes.
     pub fn width(&self) -> usize {
-        self.transform.width() + usize::from(self.blank.is_some())
+        if self.counts() { self.transform.width() + usize::from(self.blank.is_some()) } else { 0 }
+    }
+
+    /// Whether rows are clustered on it.
+    pub fn counts(&self) -> bool {
+        self.weight > 0.0
     }
 
     /// Multiplies the column's squared differences by `factor`.
     pub fn multiply_weight(&mut self, factor: f64) {
         self.weight *= factor;
+        if !self.counts() {
+            return;
+        }
         self.transform.stretch(factor.sqrt());
         self.blank = self.blank.map(|mark| mark * factor.sqrt());
     }
@@ -166,7 +176,7 @@ impl Encoding {
             names.extend(blank.map(|_| format!("{column}={}", Categories::BLANK)));
             names
         };
-        self.features.iter().flat_map(names).collect()
+        self.features.iter().filter(|feature| feature.counts()).flat_map(names).collect()
     }
 
     /// Checks an encoding that was loaded from a file.

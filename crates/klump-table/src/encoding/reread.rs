@@ -9,6 +9,9 @@ use crate::spelling::{counted, quoted};
 use crate::variable::{Reader, empty_bad_rows, holds_truths};
 use crate::{BadRows, Categories, Column, Elements, Matrix, Result, Table, Values, Variable};
 
+/// The position of a column that was set aside, and that a new table lacks.
+const ABSENT: usize = usize::MAX;
+
 /// The variables of a new table.
 #[derive(Clone, Debug)]
 pub struct Reading<'a> {
@@ -50,6 +53,7 @@ impl Encoding {
         // Trying the old position first keeps a table of many columns from being searched once for each.
         let by_name = |feature: &Feature| match table.columns.get(feature.position) {
             Some(column) if column.name == feature.column => Ok(feature.position),
+            _ if !feature.counts() => Ok(table.position(&feature.column).unwrap_or(ABSENT)),
             _ => table.require(&feature.column, "the model needs"),
         };
         let positions: Vec<usize> = match only_vector {
@@ -89,6 +93,10 @@ impl Encoding {
         positions: &[usize],
     ) -> Result<Vec<Variable<'a>>> {
         let read = |(feature, &position): (&Feature, &usize)| {
+            if position == ABSENT {
+                let blank = Column::new(&feature.column, vec![f64::NAN; reader.table.n_rows()].into());
+                return read_column(&blank, feature, &Reader { ..*reader }).map(Variable::into_owned);
+            }
             read_column(&reader.table.columns[position], feature, reader)
         };
         self.features.par_iter().zip(positions).map(read).collect::<Vec<_>>().into_iter().collect()

@@ -20,7 +20,7 @@ impl Spread {
         let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
         let (spans, width) = (encoding.spans(), matrix.width);
         let (mut lows, mut highs) = (vec![f64::NEG_INFINITY; width], vec![f64::INFINITY; width]);
-        for (feature, span) in encoding.features.iter().zip(&spans) {
+        for (feature, span) in encoding.features.iter().zip(&spans).filter(|(one, _)| one.counts()) {
             if let Transform::Number { bounds: Some(bounds), shift, scale, .. } = feature.transform {
                 [lows[span.start], highs[span.start]] = bounds.map(|x| (x - shift) * scale);
             }
@@ -55,7 +55,8 @@ impl Spread {
 impl Feature {
     /// Blanks that are an answer hold 0 like a value, so their column keeps the scale of the sample.
     fn is_standardised(&self, scale: Scale) -> bool {
-        self.blank.is_none()
+        self.counts()
+            && self.blank.is_none()
             && matches!(
                 (&self.transform, scale),
                 (Transform::Number { flag: false, .. }, Scale::Auto | Scale::Standard)

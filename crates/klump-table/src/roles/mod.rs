@@ -294,7 +294,10 @@ impl<'a> Roles<'a> {
             match (&variable.values, usage.meaning) {
                 (Values::Categories(_), _) => {
                     variable.name_blanks(table);
-                    self.decisions[usage.position].reason += "; a blank is an answer of its own";
+                    let decision = &mut self.decisions[usage.position];
+                    decision.reason += "; a blank is an answer of its own";
+                    decision.missing = variable.n_missing;
+                    decision.first_missing = variable.first_missing().map(|row| table.place(row).to_string());
                 }
                 // A place is always somewhere, so its blanks come in pairs without meaning anything.
                 (Values::Vectors { .. }, _) | (_, Meaning::Latitude { .. } | Meaning::Longitude { .. }) => {}

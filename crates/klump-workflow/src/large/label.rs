@@ -98,7 +98,7 @@ impl Labelling<'_> {
                     Err(Halt::NeedsSurvey) => {
                         let na = [&self.encoder.encoding.na, self.encoder.na].concat();
                         let progress = |position| report(self.run, "reading", position);
-                        source.survey(2 * DRIFT_ROWS, self.run.seed(), &na, progress)?;
+                        source.survey(2 * DRIFT_ROWS, self.run.seed(), &na, &[], progress)?;
                     }
                 }
             }

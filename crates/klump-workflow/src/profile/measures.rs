@@ -101,7 +101,7 @@ impl<'a> Profiled<'a> {
                 let n_copies =
                     usize::from(groups.weights.is_some_and(|weights| weights[row] == 0.0));
                 let code = codes[row] as usize;
-                let level = levels.get(code).filter(|_| counts[code] > 1 + n_copies);
+                let level = levels.get(code).filter(|&level| counts[code] > 1 + n_copies && level != Categories::BLANK);
                 (name.to_string(), level.cloned().unwrap_or_default())
             }
         }
@@ -216,8 +216,10 @@ fn shares(
     let (n_levels, all) = (categories.levels.len().min(MAX_LEVELS), groups.n_clusters);
     // The last place of each tally holds the rarer levels.
     let mut tallies = vec![vec![Count::default(); n_levels + 1]; all];
+    // Blanks that are an answer have a level, but are described as all blanks are.
+    let blank = categories.levels.iter().position(|level| level == Categories::BLANK);
     groups.for_each(&categories.codes, |cluster, code, weight| {
-        if code != Categories::MISSING {
+        if code != Categories::MISSING && Some(code as usize) != blank {
             tallies[cluster][n_levels.min(code as usize)].add(weight);
         }
     });

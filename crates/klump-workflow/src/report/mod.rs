@@ -243,6 +243,7 @@ fn columns(summary: &Summary) -> Markup {
                     }
                 }
             }
+            @if let Some(hint) = terminal::keeping_hint(&summary.columns) { p.hint { (hint) } }
             (omitted(summary.columns.len(), MAX_COLUMNS, "column"))
             (messages("note", &summary.notes))
         }

@@ -14,7 +14,9 @@ const ROWS_PER_CLUSTER: usize = 10;
 /// Clusters are found again under new weights at most this often.
 const ROUNDS: usize = 2;
 /// The weights have settled once none has changed, against the others, by more than this factor.
-const SETTLED: f64 = 1.5;
+const SETTLED: f64 = 1.3;
+/// Variables within this factor of the median one count the same as it.
+const ALIKE: f64 = 1.6;
 /// Groups that explain less of a variable's variance than this do not tell of it.
 const LEAST_EXPLAINED: f64 = 0.05;
 /// No variable is taken to be tighter than this share of its variance, which bounds the weights.
@@ -22,7 +24,7 @@ const LEAST_WITHIN: f64 = 0.005;
 
 /// Clear groups in one block.
 pub(super) struct Grouping {
-    /// The block's variables, with weights that average one.
+    /// The block's variables, with their weights.
     pub weights: Vec<(usize, f64)>,
     /// The group of each row.
     pub labels: Vec<u32>,
@@ -49,7 +51,7 @@ impl Grouping {
         let spread = Spread::of(variable, &self.labels, sample);
         (spread.explained >= LEAST_EXPLAINED).then(|| {
             let members = self.weights.iter().map(|&(at, _)| Spread::of(at, &self.labels, sample));
-            spread.merit() * self.weights.len() as f64 / members.map(Spread::merit).sum::<f64>()
+            spread.merit() / median(members.map(Spread::merit).collect())
         })
     }
 }
@@ -69,7 +71,7 @@ impl Search<'_> {
                 return Ok(even);
             }
             let labels = self.sample.k_means(&even, n_clusters, self.run)?;
-            Ok(self.weights_for(block.into_iter(), &labels))
+            Ok(self.merits(block.into_iter(), &labels))
         })?;
         Ok(weights.concat())
     }
@@ -127,12 +129,26 @@ impl Search<'_> {
         Ok((Grouping { weights, labels }, clarity))
     }
 
+    /// The merits of `block` under some groups, in which small differences are dropped. They would
+    /// move no row between clear groups, and would differ from one sample to the next.
     fn weights_for(&self, block: impl Iterator<Item = usize>, labels: &[u32]) -> Vec<(usize, f64)> {
+        let shrunk = |(variable, merit): (usize, f64)| (variable, merit / merit.clamp(ALIKE.recip(), ALIKE));
+        self.merits(block, labels).into_iter().map(shrunk).collect()
+    }
+
+    /// The merit of each variable, over that of the median one.
+    fn merits(&self, block: impl Iterator<Item = usize>, labels: &[u32]) -> Vec<(usize, f64)> {
         let merits: Vec<(usize, f64)> =
             block.map(|at| (at, Spread::of(at, labels, self.sample).merit())).collect();
-        let mean = merits.iter().map(|&(_, merit)| merit).sum::<f64>() / merits.len() as f64;
-        merits.into_iter().map(|(variable, merit)| (variable, merit / mean)).collect()
+        let usual = median(merits.iter().map(|&(_, merit)| merit).collect());
+        merits.into_iter().map(|(variable, merit)| (variable, merit / usual)).collect()
     }
+}
+
+/// Between two middle values, their geometric mean.
+fn median(mut merits: Vec<f64>) -> f64 {
+    merits.sort_unstable_by(f64::total_cmp);
+    (merits[merits.len() / 2] * merits[(merits.len() - 1) / 2]).sqrt()
 }
 
 fn n_groups(labels: &[u32]) -> usize {

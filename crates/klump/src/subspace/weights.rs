@@ -20,7 +20,7 @@ const LEAST_DISCRETE: usize = 3;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Relevance {
-    /// It counts with this weight. The weights of related columns average one.
+    /// It counts with this weight. The median of related columns is one.
     Counts(f64),
     /// Other columns show groups, and it is independent of them.
     Unrelated,
