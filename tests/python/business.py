@@ -108,15 +108,21 @@ UNRELATED = {
 HELD_OUT_UNRELATED = {
     "skewed": lambda random, n: random.lognormal(5, 1, (n, 3)).round(2),
     "categories": lambda random, n: _words(random.integers(4, size=(n, 3))),
-    "correlated ratings": lambda random, n: np.clip((3 + 1.2 * _factor(random, n, 4)).round(), 1, 5),
+    "correlated ratings": lambda random, n: np.clip(
+        (3 + 1.2 * _factor(random, n, 4)).round(), 1, 5
+    ),
     "copies": _copies,
     "many": lambda random, n: random.uniform(0, 100, (n, 30)).round(2),
 }
 WITHOUT_GROUPS = {
     "answers": lambda random, n: _words(random.integers(4, size=(n, random.integers(2, 13)))),
-    "flags": lambda random, n: 1 * (random.random((n, d := random.integers(2, 13))) < random.uniform(0.04, 0.6, d)),
+    "flags": lambda random, n: (
+        1 * (random.random((n, d := random.integers(2, 13))) < random.uniform(0.04, 0.6, d))
+    ),
     "ratings": lambda random, n: random.integers(1, 6, (n, random.integers(2, 13))),
-    "skewed": lambda random, n: random.lognormal(5, random.uniform(0.3, 1.5), (n, random.integers(1, 9))).round(2),
+    "skewed": lambda random, n: random.lognormal(
+        5, random.uniform(0.3, 1.5), (n, random.integers(1, 9))
+    ).round(2),
     "correlated": lambda random, n: (50 + 9 * _factor(random, n, random.integers(2, 9))).round(2),
     "uniform": lambda random, n: random.uniform(0, 100, (n, random.integers(1, 9))).round(2),
     "wide": lambda random, n: random.normal(size=(min(n, 1000), random.integers(50, 200))).round(3),

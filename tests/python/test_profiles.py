@@ -126,7 +126,7 @@ def test_a_blank_cluster_is_described_as_blank_in_passes(tmp_path):
 
 def test_a_mean_of_a_few_rows_is_no_headline_and_says_how_few():
     table = owners(200, n_priced=12)
-    result = fit_by_x(table, 2)
+    result = fit_by_x(table, 2, literal="price")
     without = result.labels[0]
     assert "price: blank 88% (all rows: 44%)" in result.summary()
     assert "price: low" not in result.summary()
@@ -138,7 +138,8 @@ def test_a_mean_of_a_few_rows_is_no_headline_and_says_how_few():
 
 
 def test_a_headline_says_how_many_rows_it_rests_on():
-    assert "price: low, 500 in the 70 rows with a value" in fit_by_x(owners(200, 70), 2).summary()
+    summary = fit_by_x(owners(200, 70), 2, literal="price").summary()
+    assert "price: low, 500 in the 70 rows with a value" in summary
 
 
 @pytest.mark.parametrize("spelling", [int, float, str, "category"])

@@ -340,9 +340,22 @@ impl Shown {
 
 impl Columns {
     pub fn options(self, common: &Common, reading: &Reading) -> RoleOptions {
-        let Self { columns, ignore, category, cyclic, literal, text, describe, weight, scale } = self;
+        let Self { columns, ignore, category, cyclic, literal, text, describe, weight, scale } =
+            self;
         let (truth, na) = (common.truth.clone(), reading.na.clone());
-        RoleOptions { columns, ignore, category, cyclic, literal, weight, scale, truth, na, text, describe }
+        RoleOptions {
+            columns,
+            ignore,
+            category,
+            cyclic,
+            literal,
+            weight,
+            scale,
+            truth,
+            na,
+            text,
+            describe,
+        }
     }
 }
 

@@ -41,7 +41,8 @@ mod write;
 
 pub use cells::{Cell, Cells};
 pub use encoding::{
-    Census, Coding, Encoded, Encoding, Feature, Findings, Gap, Reading, Spread, Transform, Unseen, on_circle,
+    Census, Coding, Encoded, Encoding, Feature, Findings, Gap, Reading, Spread, Transform, Unseen,
+    on_circle,
 };
 pub use error::{Error, Place, Result};
 pub use matrix::{Elements, Matrix};

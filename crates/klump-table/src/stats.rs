@@ -1,5 +1,7 @@
 //! Summaries of a column of numbers in which NaN means missing.
 
+use serde::{Deserialize, Serialize};
+
 /// Independent accumulators, so that the loops below are vectorised and their rounding errors stay small.
 const LANES: usize = 8;
 /// How many values quantiles are taken from.
@@ -50,6 +52,36 @@ impl Quantiles {
     }
 }
 
+/// Where a column's ordinary values end.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Limits {
+    /// A value below the first or above the second is a stray.
+    pub fences: [f64; 2],
+    /// What such a value is replaced by.
+    pub edges: [f64; 2],
+}
+
+impl Limits {
+    pub(crate) const NONE: Self = Self::at([f64::NEG_INFINITY, f64::INFINITY]);
+
+    /// Limits that move a stray to its fence.
+    pub(crate) const fn at(fences: [f64; 2]) -> Self {
+        Self { fences, edges: fences }
+    }
+
+    /// Whether `x` is a value and no stray.
+    pub(crate) fn contain(&self, x: f64) -> bool {
+        (self.fences[0] <= x) & (x <= self.fences[1])
+    }
+
+    #[inline(always)]
+    pub(crate) fn pull_in(&self, x: f64) -> f64 {
+        let raised = if x < self.fences[0] { self.edges[0] } else { x };
+        if x > self.fences[1] { self.edges[1] } else { raised }
+    }
+}
+
 /// The weighted moments of the values that are present. All are zero if none is.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Moments {
@@ -59,18 +91,18 @@ pub struct Moments {
     pub deviation: f64,
 }
 
-/// Folds each value and its weight into `N` accumulators a lane. A value that is missing or not between the
-/// bounds arrives as 0 with weight 0.
+/// Folds each value and its weight into `N` accumulators a lane. A missing value arrives as 0 with weight 0.
 #[inline(always)]
 fn fold<const N: usize>(
     values: &[f64],
     weights: Option<&[f64]>,
-    [low, high]: [f64; 2],
+    limits: Limits,
     step: impl Fn([f64; N], f64, f64) -> [f64; N],
 ) -> [[f64; LANES]; N] {
     let mut totals = [[0.0; LANES]; N];
     let mut add = |lane: usize, x: f64, weight: f64| {
-        let (x, weight) = if (low < x) & (x < high) & (weight != 0.0) { (x, weight) } else { (0.0, 0.0) };
+        let (x, weight) =
+            if x.is_nan() | (weight == 0.0) { (0.0, 0.0) } else { (limits.pull_in(x), weight) };
         let next = step(std::array::from_fn(|n| totals[n][lane]), x, weight);
         (0..N).for_each(|n| totals[n][lane] = next[n]);
     };
@@ -91,17 +123,16 @@ fn fold<const N: usize>(
 impl Moments {
     /// The moments of all values.
     pub fn of(values: &[f64], weights: Option<&[f64]>) -> Self {
-        Self::between(values, weights, None)
+        Self::within(values, weights, Limits::NONE)
     }
 
-    /// The moments of the values strictly between `bounds`.
+    /// The moments of the values once their strays are pulled in.
     ///
     /// Two passes, the second about the mean and in units of the largest value, so nothing cancels or overflows.
-    pub fn between(values: &[f64], weights: Option<&[f64]>, bounds: Option<[f64; 2]>) -> Self {
-        let bounds = bounds.unwrap_or([f64::NEG_INFINITY, f64::INFINITY]);
+    pub fn within(values: &[f64], weights: Option<&[f64]>, limits: Limits) -> Self {
         let sum = |lanes: [f64; LANES]| lanes.iter().sum::<f64>();
         let [total, first, largest] =
-            fold(values, weights, bounds, |[total, first, largest], x, weight| {
+            fold(values, weights, limits, |[total, first, largest], x, weight| {
                 [
                     total + weight,
                     first + weight * x,
@@ -113,7 +144,7 @@ impl Moments {
             return Self::default();
         }
         let (rough_mean, per_unit) = (sum(first) / total, largest.recip());
-        let [first, second] = fold(values, weights, bounds, |[first, second], x, weight| {
+        let [first, second] = fold(values, weights, limits, |[first, second], x, weight| {
             let d = (x - rough_mean) * per_unit;
             [first + weight * d, second + weight * d * d]
         })

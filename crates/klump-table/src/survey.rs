@@ -1,15 +1,15 @@
 //! The first pass over a large file: a sample on which the columns can be judged as on all rows.
 //!
 //! A uniform sample gets proportions right however the file is sorted, but misses what is rare. So it
-//! is joined by witnesses: the first row with each of a column's first few values, and the row with
+//! is joined by witnesses: the first two rows with each of a column's first few values, and the row with
 //! its largest. A category or a giant amount in the last row of a billion is thus known.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use foldhash::HashSet;
 use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashSet};
 
 use crate::encoding::MAX_LEVELS;
 use crate::read::{Known, Position, blank_rows, is_spacing};
@@ -127,7 +127,7 @@ impl Sample {
 /// What a block shows of one column.
 #[derive(Default)]
 struct Sighting {
-    /// The hash and first row of its first different values.
+    /// The hash of each of its first different values, with its first row and again with its second.
     values: Vec<(u64, usize)>,
     /// How many such values the column may have in all.
     n_witnesses: usize,
@@ -167,14 +167,31 @@ pub(crate) fn hashes(cells: &Cells) -> impl Iterator<Item = (u64, usize)> {
 }
 
 fn first_values(cells: &Cells, count: usize) -> Vec<(u64, usize)> {
-    let mut seen = HashSet::default();
-    hashes(cells).filter(|&(hash, _)| seen.insert(hash)).take(count).collect()
+    let (mut seen, mut found) = (HashMap::default(), Vec::new());
+    for (hash, row) in hashes(cells).take_while(|_| count > 0) {
+        found.extend(witnesses(&mut seen, hash, count).then_some((hash, row)));
+        if seen.len() == count {
+            break;
+        }
+    }
+    found
+}
+
+/// Counts a row, and tells whether it is one of the first two of a value. A second shows that the
+/// value is not one row's own.
+fn witnesses(seen: &mut HashMap<u64, usize>, hash: u64, most_values: usize) -> bool {
+    if seen.len() >= most_values {
+        return false;
+    }
+    let n_rows = seen.entry(hash).or_default();
+    *n_rows += 1;
+    *n_rows <= 2
 }
 
 /// What the blocks so far have shown of one column.
 #[derive(Default)]
 struct Record {
-    values: HashSet<u64>,
+    values: HashMap<u64, usize>,
     /// The greatest absolute number, and its line.
     largest: (f64, u64),
     n_filled: usize,
@@ -215,7 +232,7 @@ impl Survey {
             record.n_filled += sighting.n_filled;
             record.kind = record.kind.join(sighting.kind);
             for (hash, row) in sighting.values {
-                if record.values.len() < sighting.n_witnesses && record.values.insert(hash) {
+                if witnesses(&mut record.values, hash, sighting.n_witnesses) {
                     tickets[row] = 0.0;
                 }
             }

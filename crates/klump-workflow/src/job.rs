@@ -87,7 +87,8 @@ impl<'a> Job<'a> {
             let weights = roles.row_weights.get_or_insert_with(|| vec![1.0; counts.len()]);
             weights.iter_mut().zip(counts).for_each(|(weight, count)| *weight *= count);
         }
-        let encoding = weighting::prepare(table, &mut roles, &options.roles, options.n_clusters(), run)?;
+        let encoding =
+            weighting::prepare(table, &mut roles, &options.roles, options.n_clusters(), run)?;
         let job = Self { table, options, roles, encoding, owners, text, description, run };
         if job.options.memberships {
             check_is_soft(job.method()?.name)?;

@@ -86,8 +86,12 @@ impl Pipeline {
         let Totals { n_rows, sizes, inertia, n_outliers, unlabelled, census, pairs, .. } = totals;
         let Findings { mut unseen, drifted, mut warnings } =
             census.findings(&self.preparation.encoding, table, variables)?;
-        warnings
-            .extend(census.scarce(&self.preparation.encoding, table, variables).into_iter().chain(unlabelled.warnings(table)));
+        warnings.extend(
+            census
+                .scarce(&self.preparation.encoding, table, variables)
+                .into_iter()
+                .chain(unlabelled.warnings(table)),
+        );
         let disclosed = crate::Disclosure::default().decide(table, variables)?;
         disclosed.screen(table, &mut [], &mut [], &mut warnings);
         for level in unseen.iter_mut().filter(|level| disclosed.hidden.contains(&level.column)) {

@@ -112,7 +112,7 @@ pub struct Cluster {
 pub struct Measure {
     /// The column's name.
     pub column: String,
-    /// What `value` is: `mean`, `median` (for logged amounts), `share` (of all rows that have `level`) or
+    /// What `value` is: `mean`, `median` (for logged amounts), `circular mean`, `share` (of all rows that have `level`) or
     /// `blank` (the share of rows without a value).
     pub statistic: &'static str,
     /// For a category, the level that is most over-represented.
@@ -174,6 +174,13 @@ impl Summary {
 }
 
 impl Measure {
+    pub(crate) const CIRCULAR_MEAN: &str = "circular mean";
+
+    /// Whether its value can be above or below that of all rows.
+    pub(crate) fn has_order(&self) -> bool {
+        self.statistic != Self::CIRCULAR_MEAN
+    }
+
     /// Whether at least half of the rows have no value, so that a mean does not speak for them.
     pub(crate) fn is_mostly_blank(&self) -> bool {
         self.blank >= 0.5

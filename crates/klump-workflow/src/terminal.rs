@@ -69,7 +69,8 @@ pub(crate) fn weight(decision: &Decision) -> String {
 
 pub(crate) fn decisions(decisions: &[Decision], width: u16) -> String {
     let alike = |a: &Decision, b: &Decision| {
-        decisions.len() > MAX_COLUMN_LINES && (a.role, a.weight, &a.reason) == (b.role, b.weight, &b.reason)
+        decisions.len() > MAX_COLUMN_LINES
+            && (a.role, a.weight, &a.reason) == (b.role, b.weight, &b.reason)
     };
     let line = |group: &[Decision]| {
         let Decision { column, role, used, reason, .. } = &group[0];
@@ -117,7 +118,7 @@ fn size_cells(number: usize, size: usize, share: f64) -> Vec<String> {
 fn difference(measure: &Measure) -> String {
     let Measure { column, shown, overall_shown, .. } = measure;
     let direction = match measure.effect > 0.0 {
-        _ if measure.is_share() => "",
+        _ if measure.is_share() || !measure.has_order() => "",
         true => "high, ",
         false => "low, ",
     };

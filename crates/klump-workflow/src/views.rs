@@ -202,8 +202,9 @@ impl Job<'_> {
             params.insert("views".into(), json!(dimensions));
         }
         let spans = self.encoding.spans().into_iter().zip(&self.encoding.features);
-        let categories =
-            spans.filter(|(span, feature)| span.len() > 1 && !matches!(feature.transform, Transform::Vector { .. }));
+        let categories = spans.filter(|(span, feature)| {
+            span.len() > 1 && !matches!(feature.transform, Transform::Vector { .. })
+        });
         params.insert(
             "categories".into(),
             json!(categories.map(|(span, _)| span).collect::<Vec<_>>()),

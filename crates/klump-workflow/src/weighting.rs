@@ -65,7 +65,8 @@ impl Sample {
         let rows = spread(counted.as_ref().map_or(table.n_rows(), Vec::len), SAMPLE_ROWS);
         let rows = rows.map(|at| counted.as_ref().map_or(at, |counted| counted[at]));
         let rows: Vec<usize> = rows.filter(|&row| !roles.bad_rows.contains(row)).collect();
-        let variables: Vec<_> = roles.variables.iter().map(|variable| variable.select(&rows)).collect();
+        let variables: Vec<_> =
+            roles.variables.iter().map(|variable| variable.select(&rows)).collect();
         // A column that is mostly filled in from the others would only echo them.
         let is_mostly_known = |&index: &usize| {
             2 * variables[index].n_missing <= rows.len() || encoding.features[index].blank.is_some()
@@ -88,7 +89,8 @@ impl Sample {
             return Ok(None);
         }
         features.fill_from_neighbours();
-        let dimensions = |unit: &Vec<usize>| unit.iter().flat_map(|&at| features.spans[at].clone()).collect();
+        let dimensions =
+            |unit: &Vec<usize>| unit.iter().flat_map(|&at| features.spans[at].clone()).collect();
         let columns: Vec<Vec<usize>> = self.units.iter().map(dimensions).collect();
         let weighting = subspace::learn(&features.data()?, &columns, self.n_clusters, run)
             .map_err(|error| features.explain(error.into(), &self.table, &plain))?;
@@ -117,9 +119,10 @@ impl Learnt<'_> {
         for (column, unit) in self.units.iter().enumerate() {
             let why_not = match weighting.relevance[column] {
                 Relevance::Unrelated => Some("it is unrelated to the groups".to_owned()),
-                Relevance::Repeats(other) => {
-                    Some(format!("it repeats {}", quoted(&encoding.features[self.units[other][0]].column)))
-                }
+                Relevance::Repeats(other) => Some(format!(
+                    "it repeats {}",
+                    quoted(&encoding.features[self.units[other][0]].column)
+                )),
                 _ => None,
             };
             for &index in unit {

@@ -8,8 +8,9 @@ use rayon::prelude::*;
 
 use super::{Coding, Encoding, Feature, Transform, on_circle, on_globe};
 use crate::spelling::level_keys;
+use crate::stats::Limits;
 use crate::survey::mix;
-use crate::{Categories, Elements, Matrix, Result, Table, Values, Variable, limits};
+use crate::{Categories, Elements, Matrix, Result, Table, Values, Variable};
 
 /// The matrix is written column by column within tiles of this many values, which stay in cache.
 const TILE_VALUES: usize = 4096;
@@ -60,7 +61,7 @@ impl Encoding {
             return Ok(Encoded { matrix: matrix.clone(), gaps, capped: Vec::new() });
         }
         let (n_rows, width) = (table.n_rows(), self.width().max(1));
-        limits::check_shape(n_rows as u64 * width as u64, 1)
+        crate::limits::check_shape(n_rows as u64 * width as u64, 1)
             .map_err(|error| error.in_file(table.name()))?;
         let writers = self.features.iter().zip(variables).zip(self.spans()).enumerate();
         let writers: Vec<_> = writers
@@ -73,10 +74,20 @@ impl Encoding {
                     _ => Vec::new(),
                 };
                 let latitudes = match feature.transform {
-                    Transform::Longitude { latitude, .. } => variables[self.index_of(latitude)].values.numbers(),
+                    Transform::Longitude { latitude, .. } => {
+                        variables[self.index_of(latitude)].values.numbers()
+                    }
                     _ => None,
                 };
-                Writer { index, feature, variable, span, slots, latitudes: latitudes.unwrap_or_default(), table }
+                Writer {
+                    index,
+                    feature,
+                    variable,
+                    span,
+                    slots,
+                    latitudes: latitudes.unwrap_or_default(),
+                    table,
+                }
             })
             .collect();
 
@@ -127,30 +138,36 @@ impl Writer<'_> {
             _ => tile.gaps.push(Gap { row, feature: self.index }),
         };
         let numbers = self.variable.values.numbers().unwrap_or_default();
-        let mut place = |row: usize, out: &mut [f64], point: &[f64], scale: f64| match point[0].is_nan() {
+        let mut place = |row: usize, out: &mut [f64], point: &[f64], scale: f64| match point[0]
+            .is_nan()
+        {
             true => gap(row, out),
             false => out[span.start..].iter_mut().zip(point).for_each(|(out, x)| *out = x * scale),
         };
         match (&feature.transform, &self.variable.values) {
-            (transform @ &Transform::Number { bounds, shift, scale, .. }, _) => {
-                let [low, high] = bounds.unwrap_or([f64::NEG_INFINITY, f64::INFINITY]);
+            (transform @ &Transform::Number { limits, shift, scale, .. }, _) => {
+                let limits = limits.unwrap_or(Limits::NONE);
                 for ((row, out), &value) in outs.zip(&numbers[tile.rows.clone()]) {
                     let x = transform.compared(value);
-                    if (low..=high).contains(&x) {
+                    if limits.contain(x) {
                         out[span.start] = (x - shift) * scale;
                     } else if x.is_nan() {
                         gap(row, out);
                     } else {
-                        out[span.start] = (x.clamp(low, high) - shift) * scale;
+                        out[span.start] = (limits.pull_in(x) - shift) * scale;
                         tile.capped.push(row);
                     }
                 }
             }
             (&Transform::Cycle { period, scale, .. }, _) => {
-                outs.for_each(|(row, out)| place(row, out, &on_circle(numbers[row], period), scale));
+                outs.for_each(|(row, out)| {
+                    place(row, out, &on_circle(numbers[row], period), scale)
+                });
             }
             (&Transform::Latitude { scale }, _) => {
-                outs.for_each(|(row, out)| place(row, out, &on_globe(numbers[row], 0.0)[..1], scale));
+                outs.for_each(|(row, out)| {
+                    place(row, out, &on_globe(numbers[row], 0.0)[..1], scale)
+                });
             }
             (&Transform::Longitude { scale, .. }, _) => outs.for_each(|(row, out)| {
                 place(row, out, &on_globe(self.latitudes[row], numbers[row])[1..], scale)
@@ -158,7 +175,9 @@ impl Writer<'_> {
             (&Transform::Category { scale, coding, .. }, Values::Categories(categories)) => {
                 for (row, out) in outs {
                     match self.slots.get(categories.codes[row] as usize) {
-                        Some(&Slot::Level(level)) => write_level(level, coding, scale, &mut out[span.clone()]),
+                        Some(&Slot::Level(level)) => {
+                            write_level(level, coding, scale, &mut out[span.clone()])
+                        }
                         Some(Slot::Rare) => {}
                         Some(Slot::Unseen) | None => gap(row, out),
                     }

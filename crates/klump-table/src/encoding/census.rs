@@ -113,7 +113,12 @@ impl Census {
     }
 
     /// The warnings about columns that lack most of their values.
-    pub fn scarce(&self, encoding: &Encoding, table: &Table, variables: &[Variable]) -> Vec<String> {
+    pub fn scarce(
+        &self,
+        encoding: &Encoding,
+        table: &Table,
+        variables: &[Variable],
+    ) -> Vec<String> {
         let warning = |(variable, counts): (&Variable, &Counts)| {
             let problem = format!("it has no value in {}", counted(counts.missing.count, "row"));
             let is_scarce =

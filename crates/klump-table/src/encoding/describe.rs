@@ -22,7 +22,9 @@ impl Encoding {
         match (&feature.transform, &variable.values) {
             (Transform::Number { flag: true, .. }, _) => "2 values, so a flag".into(),
             (Transform::Number { .. }, _) if scale == Scale::None => "left as they are".into(),
-            (Transform::Number { knee: Some(_), .. }, _) => "skewed, so logged, then standardised".into(),
+            (Transform::Number { knee: Some(_), .. }, _) => {
+                "skewed, so logged, then standardised".into()
+            }
             (Transform::Number { .. }, _) => "standardised".into(),
             (Transform::Category { coding: Coding::Flag, .. }, _) => "2 values, so a flag".into(),
             (Transform::Category { levels, .. }, Values::Categories(found)) => {

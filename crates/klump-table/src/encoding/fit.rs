@@ -8,7 +8,9 @@ use std::f64::consts::{SQRT_2, TAU};
 use rayon::prelude::*;
 
 use super::numbers::{Numbers, Scaling};
-use super::{Coding, EARTH_RADIUS_KM, Encoding, Feature, Transform, USUAL_LEVELS, on_circle, on_globe};
+use super::{
+    Coding, EARTH_RADIUS_KM, Encoding, Feature, Transform, USUAL_LEVELS, on_circle, on_globe,
+};
 use crate::roles::{Meaning, Usage};
 use crate::stats::{Moments, spread};
 use crate::{Categories, Matrix, Result, RoleOptions, Roles, Scale, Table, Values, Variable};
@@ -179,7 +181,8 @@ impl Context<'_> {
 
 fn category(Categories { codes, levels, counts }: &Categories, usage: &Usage) -> Transform {
     let n_shared = counts.partition_point(|&count| count > 1);
-    let n_levels = if codes.len() >= ROWS_FOR_POOLING && n_shared > 0 { n_shared } else { levels.len() };
+    let n_levels =
+        if codes.len() >= ROWS_FOR_POOLING && n_shared > 0 { n_shared } else { levels.len() };
     let n_levels = n_levels.min(if usage.is_named { MAX_LEVELS } else { USUAL_LEVELS });
     let rare_share = counts[n_levels..].iter().sum::<usize>() as f64 / codes.len() as f64;
     let mut levels = levels[..n_levels].to_vec();

@@ -103,7 +103,7 @@ impl Encoding {
             date: false,
             knee: None,
             flag: false,
-            bounds: None,
+            limits: None,
             shift: 0.0,
             scale: 1.0,
             unit: String::new(),
@@ -157,7 +157,9 @@ impl Encoding {
     /// Whether the features are one place, whose distances are kilometres.
     pub fn is_in_kilometres(&self) -> bool {
         let is_true_to_scale = |feature: &Feature| match feature.transform {
-            Transform::Latitude { scale } | Transform::Longitude { scale, .. } => scale == EARTH_RADIUS_KM,
+            Transform::Latitude { scale } | Transform::Longitude { scale, .. } => {
+                scale == EARTH_RADIUS_KM
+            }
             _ => false,
         };
         !self.features.is_empty() && self.features.iter().all(is_true_to_scale)
@@ -169,8 +171,12 @@ impl Encoding {
             let of_level = |level: &String| format!("{column}={level}");
             let mut names: Vec<String> = match transform {
                 Transform::Number { .. } | Transform::Latitude { .. } => vec![column.clone()],
-                Transform::Category { levels, coding: Coding::OneHot, .. } => levels.iter().map(of_level).collect(),
-                Transform::Category { levels, coding: Coding::Flag, .. } => vec![of_level(&levels[1])],
+                Transform::Category { levels, coding: Coding::OneHot, .. } => {
+                    levels.iter().map(of_level).collect()
+                }
+                Transform::Category { levels, coding: Coding::Flag, .. } => {
+                    vec![of_level(&levels[1])]
+                }
                 _ => (0..transform.width()).map(|item| format!("{column}[{item}]")).collect(),
             };
             names.extend(blank.map(|_| format!("{column}={}", Categories::BLANK)));
@@ -183,7 +189,8 @@ impl Encoding {
     pub fn check(&self) -> Result<()> {
         let has_latitude = |position: usize| {
             self.features.get(self.index_of(position)).is_some_and(|feature| {
-                feature.position == position && matches!(feature.transform, Transform::Latitude { .. })
+                feature.position == position
+                    && matches!(feature.transform, Transform::Latitude { .. })
             })
         };
         let is_sound = |Feature { position, transform, .. }: &Feature| match *transform {

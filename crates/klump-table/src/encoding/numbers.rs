@@ -3,7 +3,7 @@
 use std::f64::consts::SQRT_2;
 
 use super::{Transform, soft_log};
-use crate::stats::{Moments, Quantiles};
+use crate::stats::{Limits, Moments, Quantiles};
 
 /// The share of rows at each end that has no say in where a column's ordinary values end.
 const TRIMMED: f64 = 0.01;
@@ -26,13 +26,13 @@ pub(super) struct Numbers<'a> {
 pub(super) struct Scaling {
     pub flag: bool,
     pub knee: Option<f64>,
-    pub bounds: Option<[f64; 2]>,
+    pub limits: Option<Limits>,
     pub shift: f64,
     pub scale: f64,
 }
 
 impl Scaling {
-    pub const NONE: Self = Self { flag: false, knee: None, bounds: None, shift: 0.0, scale: 1.0 };
+    pub const NONE: Self = Self { flag: false, knee: None, limits: None, shift: 0.0, scale: 1.0 };
 
     pub fn standardising(moments: &Moments) -> Self {
         let scale = if moments.deviation == 0.0 { 1.0 } else { moments.deviation.recip() };
@@ -46,10 +46,10 @@ impl<'a> Numbers<'a> {
     }
 
     pub fn transform(&self, scaling: Scaling, date: bool, unit: &str) -> Transform {
-        let Scaling { flag, knee, bounds, shift, scale } = scaling;
+        let Scaling { flag, knee, limits, shift, scale } = scaling;
         let percentiles = Some([0.05, 0.5, 0.95].map(|share| self.sample.at(share)))
             .filter(|percentiles| percentiles.iter().all(|x| x.is_finite()));
-        Transform::Number { date, flag, knee, bounds, shift, scale, unit: unit.into(), percentiles }
+        Transform::Number { date, flag, knee, limits, shift, scale, unit: unit.into(), percentiles }
     }
 
     /// For a column of two values, 0 for the commoner (or the first), and the distance of two levels
@@ -74,9 +74,9 @@ impl<'a> Numbers<'a> {
             Some(knee) => (logged(self.values, knee), logged(self.sample.values(), knee).into()),
             None => (self.values.into(), self.sample.values().to_vec()),
         };
-        let bounds = fences(&sample);
-        let moments = Moments::between(&values, self.weights, bounds);
-        Scaling { knee, bounds, ..Scaling::standardising(&moments) }
+        let limits = limits_of(&sample);
+        let moments = Moments::within(&values, self.weights, limits.unwrap_or(Limits::NONE));
+        Scaling { knee, limits, ..Scaling::standardising(&moments) }
     }
 
     /// The knee of the logarithm, if that makes the values likelier as Gaussians of one width (Box
@@ -91,8 +91,8 @@ impl<'a> Numbers<'a> {
         let small = self.sample.above(0.0).at(0.05);
         let knee = if self.sample.at(0.02) > 0.0 { small / 8.0 } else { small };
         let logged: Vec<f64> = sorted.iter().map(|&x| soft_log(x, knee)).collect();
-        let [low, high] = fences(sorted).unwrap_or([f64::MIN, f64::MAX]);
-        let [_, highest] = fences(&logged).unwrap_or([f64::MIN, f64::MAX]);
+        let [low, high] = limits_of(sorted).unwrap_or(Limits::NONE).fences;
+        let [_, highest] = limits_of(&logged).unwrap_or(Limits::NONE).fences;
         let mut rows: Vec<(f64, u32)> = match groups {
             Some(groups) => groups.iter().map(|&(row, group)| (self.values[row], group)).collect(),
             None => sorted.iter().map(|&x| (x, 0)).collect(),
@@ -113,8 +113,8 @@ impl<'a> Numbers<'a> {
     }
 }
 
-/// Where ordinary values end: as far beyond the trimmed range of `sorted` as that range is wide.
-fn fences(sorted: &[f64]) -> Option<[f64; 2]> {
+/// The edges are those of the trimmed range of `sorted`, and the fences as far beyond as that is wide.
+fn limits_of(sorted: &[f64]) -> Option<Limits> {
     let trimmed = |sorted: &[f64]| {
         let count = ((TRIMMED * sorted.len() as f64) as usize).max((sorted.len() / 20).min(3));
         Some([*sorted.get(count)?, sorted[sorted.len() - 1 - count]])
@@ -128,5 +128,6 @@ fn fences(sorted: &[f64]) -> Option<[f64; 2]> {
         (low, high) = (low.min(lowest), high.max(highest));
     }
     let fences = [low - (high - low), high + (high - low)];
-    (low < high && fences.iter().all(|fence| fence.is_finite())).then_some(fences)
+    (low < high && fences.iter().all(|fence| fence.is_finite()))
+        .then_some(Limits { fences, edges: [low, high] })
 }

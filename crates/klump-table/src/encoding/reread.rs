@@ -94,8 +94,10 @@ impl Encoding {
     ) -> Result<Vec<Variable<'a>>> {
         let read = |(feature, &position): (&Feature, &usize)| {
             if position == ABSENT {
-                let blank = Column::new(&feature.column, vec![f64::NAN; reader.table.n_rows()].into());
-                return read_column(&blank, feature, &Reader { ..*reader }).map(Variable::into_owned);
+                let blank =
+                    Column::new(&feature.column, vec![f64::NAN; reader.table.n_rows()].into());
+                return read_column(&blank, feature, &Reader { ..*reader })
+                    .map(Variable::into_owned);
             }
             read_column(&reader.table.columns[position], feature, reader)
         };

@@ -13,29 +13,21 @@ pub struct Spread {
 }
 
 impl Spread {
-    /// The sums of rows from [`Encoding::encode`], whose gaps still hold 0. Capped values are left out.
+    /// The sums of rows from [`Encoding::encode`], whose gaps still hold 0.
     pub fn of(encoding: &Encoding, matrix: &Matrix, gaps: &[Gap], weights: Option<&[f64]>) -> Self {
         // Other types only arise where nothing is scaled.
         let Elements::F64(values) = &matrix.elements else { return Self::default() };
         let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
         let (spans, width) = (encoding.spans(), matrix.width);
-        let (mut lows, mut highs) = (vec![f64::NEG_INFINITY; width], vec![f64::INFINITY; width]);
-        for (feature, span) in encoding.features.iter().zip(&spans).filter(|(one, _)| one.counts()) {
-            if let Transform::Number { bounds: Some(bounds), shift, scale, .. } = feature.transform {
-                [lows[span.start], highs[span.start]] = bounds.map(|x| (x - shift) * scale);
-            }
-        }
-        let [mut weights, mut sums, mut squares] = [(); 3].map(|()| vec![0.0; width]);
+        let (mut sums, mut squares) = (vec![0.0; width], vec![0.0; width]);
         for (row, values) in values.chunks_exact(width).enumerate() {
-            let of_row = weight(row);
-            for at in 0..width {
-                let x = values[at];
-                let weight = if (lows[at] < x) & (x < highs[at]) { of_row } else { 0.0 };
-                weights[at] += weight;
-                sums[at] += weight * x;
-                squares[at] += weight * x * x;
+            let weight = weight(row);
+            for ((sum, square), x) in sums.iter_mut().zip(&mut squares).zip(values) {
+                *sum += weight * x;
+                *square += weight * x * x;
             }
         }
+        let mut weights = vec![(0..matrix.n_rows()).map(weight).sum(); width];
         for gap in gaps {
             weights[spans[gap.feature].clone()].iter_mut().for_each(|sum| *sum -= weight(gap.row));
         }

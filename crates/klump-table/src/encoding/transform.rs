@@ -4,6 +4,8 @@ use std::f64::consts::TAU;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::stats::Limits;
+
 /// The mean radius.
 pub(super) const EARTH_RADIUS_KM: f64 = 6371.0088;
 
@@ -20,10 +22,9 @@ pub enum Transform {
         flag: bool,
         /// If present, `x` is `sign(v) ln(1 + |v| / knee)`, which is defined for zero and refunds too.
         knee: Option<f64>,
-        /// If present, the least and greatest `x`. A row beyond them is an outlier, and cannot claim a
-        /// cluster for itself.
-        #[serde(alias = "cap", deserialize_with = "bounds_or_cap")]
-        bounds: Option<[f64; 2]>,
+        /// If present, a row whose `x` is beyond them is an outlier, and cannot claim a cluster for itself.
+        #[serde(alias = "cap", deserialize_with = "limits_or_cap")]
+        limits: Option<Limits>,
         /// Subtracted first.
         shift: f64,
         /// Multiplied after.
@@ -96,17 +97,17 @@ impl Coding {
     pub(super) const HASHED_WIDTH: usize = 64;
 }
 
-/// Format 1 has one number, `cap`, for bounds on either side of zero.
-fn bounds_or_cap<'de, D: Deserializer<'de>>(stored: D) -> Result<Option<[f64; 2]>, D::Error> {
+/// Format 1 has one number, `cap`, for limits on either side of zero.
+fn limits_or_cap<'de, D: Deserializer<'de>>(stored: D) -> Result<Option<Limits>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged)]
     enum Stored {
-        Bounds([f64; 2]),
+        Limits(Limits),
         Cap(f64),
     }
     Ok(Option::deserialize(stored)?.map(|stored| match stored {
-        Stored::Bounds(bounds) => bounds,
-        Stored::Cap(cap) => [-cap, cap],
+        Stored::Limits(limits) => limits,
+        Stored::Cap(cap) => Limits::at([-cap, cap]),
     }))
 }
 
@@ -159,9 +160,10 @@ impl Transform {
 
     pub(super) fn is_valid(&self) -> bool {
         match self {
-            Self::Number { knee, bounds, scale, .. } => {
+            Self::Number { knee, limits, scale, .. } => {
                 knee.is_none_or(|knee| knee > 0.0)
-                    && bounds.is_none_or(|[low, high]| low < high)
+                    && limits
+                        .is_none_or(|limits| limits.edges.iter().all(|&edge| limits.contain(edge)))
                     && scale.is_normal()
             }
             Self::Category { levels, scale, coding, .. } => {
@@ -186,7 +188,9 @@ pub(super) fn soft_log(value: f64, knee: f64) -> f64 {
 /// The point of the unit circle for a value that goes round in `period`.
 pub fn on_circle(value: f64, period: f64) -> [f64; 2] {
     let (sine, cosine) = (TAU * (value.rem_euclid(period) / period)).sin_cos();
-    [cosine, sine]
+    // Mirrored values, such as 1 and 23 o'clock, must not differ by a rounding error in either dimension.
+    const GRID: f64 = (1_u64 << 40) as f64;
+    [cosine, sine].map(|x| (x * GRID).round() / GRID)
 }
 
 /// The point of the unit sphere for a place in degrees: its height, and then its two other dimensions.

@@ -9,7 +9,7 @@ use crate::{Categories, Table, Values, Variable};
 const SAMPLE: usize = 2048;
 /// Rarer blanks, or fewer, make no group worth a dimension.
 const LEAST_SHARE: f64 = 0.1;
-const LEAST_ROWS: u32 = 10;
+const LEAST_ROWS: u32 = 15;
 /// The least correlation between being blank and the other sign.
 const TOGETHER: f64 = 0.7;
 /// The commonest levels of a category that are tried as such a sign.
@@ -20,7 +20,8 @@ struct RowSet(Vec<u64>);
 
 impl RowSet {
     fn of(rows: &[usize], test: impl Fn(usize) -> bool) -> Self {
-        let word = |rows: &[usize]| rows.iter().fold(0, |word, &row| word << 1 | u64::from(test(row)));
+        let word =
+            |rows: &[usize]| rows.iter().fold(0, |word, &row| word << 1 | u64::from(test(row)));
         Self(rows.chunks(64).map(word).collect())
     }
 
@@ -69,7 +70,8 @@ pub(super) fn are_answers(table: &Table, variables: &[Variable], positions: &[us
 /// The rows of each common level, or those with 0 and with 1.
 fn common_values(variable: &Variable, rows: &[usize]) -> Vec<RowSet> {
     match &variable.values {
-        Values::Categories(Categories { codes, levels, .. }) => (0..LEVELS.min(levels.len() as u32))
+        Values::Categories(Categories { codes, levels, .. }) => (0..LEVELS
+            .min(levels.len() as u32))
             .map(|level| RowSet::of(rows, |row| codes[row] == level))
             .collect(),
         Values::Numbers(numbers) => {

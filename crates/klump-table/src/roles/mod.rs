@@ -226,7 +226,8 @@ impl<'a> Roles<'a> {
             } else if wishes[at].period.is_some()
                 && !matches!(variable, Some(Variable { values: Values::Numbers(_), .. }))
             {
-                let problem = format!("--cyclic needs numbers that vary, not a {role} column ({reason})");
+                let problem =
+                    format!("--cyclic needs numbers that vary, not a {role} column ({reason})");
                 return Err(table.error(problem).in_column(&column.name));
             } else if wishes[at].asks_for_it() && variable.is_none() {
                 let problem = format!("it was asked for, but cannot be used ({reason})");
@@ -254,7 +255,9 @@ impl<'a> Roles<'a> {
                     doubt.clone().into_iter().chain(unreadable_warning(table, name, unreadable)),
                 );
             }
-            roles.usages.extend(variable.as_ref().map(|variable| Usage::of(at, &wishes[at], role, variable)));
+            roles.usages.extend(
+                variable.as_ref().map(|variable| Usage::of(at, &wishes[at], role, variable)),
+            );
             roles.variables.extend(variable);
         }
         if options.scale == Scale::Auto {
@@ -275,8 +278,13 @@ impl<'a> Roles<'a> {
 
     fn pair_places(&mut self) {
         for (latitude, longitude) in places::pairs(&self.variables) {
-            let Ok([north, east]) = self.usages.get_disjoint_mut([latitude, longitude]) else { continue };
-            if [&north, &east].iter().all(|usage| !usage.is_literal && usage.meaning == Meaning::Amount) {
+            let Ok([north, east]) = self.usages.get_disjoint_mut([latitude, longitude]) else {
+                continue;
+            };
+            if [&north, &east]
+                .iter()
+                .all(|usage| !usage.is_literal && usage.meaning == Meaning::Amount)
+            {
                 north.meaning = Meaning::Latitude { longitude: east.position };
                 east.meaning = Meaning::Longitude { latitude: north.position };
                 // Two weights would turn the globe into an ellipsoid.
@@ -290,17 +298,20 @@ impl<'a> Roles<'a> {
         let positions: Vec<usize> = self.usages.iter().map(|usage| usage.position).collect();
         let are_answers = blanks::are_answers(table, &self.variables, &positions);
         let variables = self.variables.iter_mut().zip(&mut self.usages).zip(are_answers);
-        for ((variable, usage), _) in variables.filter(|((_, usage), is)| *is && !usage.is_literal) {
+        for ((variable, usage), _) in variables.filter(|((_, usage), is)| *is && !usage.is_literal)
+        {
             match (&variable.values, usage.meaning) {
                 (Values::Categories(_), _) => {
                     variable.name_blanks(table);
                     let decision = &mut self.decisions[usage.position];
                     decision.reason += "; a blank is an answer of its own";
                     decision.missing = variable.n_missing;
-                    decision.first_missing = variable.first_missing().map(|row| table.place(row).to_string());
+                    decision.first_missing =
+                        variable.first_missing().map(|row| table.place(row).to_string());
                 }
                 // A place is always somewhere, so its blanks come in pairs without meaning anything.
-                (Values::Vectors { .. }, _) | (_, Meaning::Latitude { .. } | Meaning::Longitude { .. }) => {}
+                (Values::Vectors { .. }, _)
+                | (_, Meaning::Latitude { .. } | Meaning::Longitude { .. }) => {}
                 _ => usage.blank_is_answer = true,
             }
         }

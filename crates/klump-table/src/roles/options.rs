@@ -51,7 +51,15 @@ pub struct RoleOptions {
 impl RoleOptions {
     /// Whether any option picks out a column.
     pub fn names_columns(&self) -> bool {
-        let lists = [&self.columns, &self.ignore, &self.category, &self.weight, &self.text, &self.cyclic, &self.literal];
+        let lists = [
+            &self.columns,
+            &self.ignore,
+            &self.category,
+            &self.weight,
+            &self.text,
+            &self.cyclic,
+            &self.literal,
+        ];
         self.truth.is_some() || self.describe.is_some() || lists.iter().any(|list| !list.is_empty())
     }
 }
@@ -79,8 +87,9 @@ impl Wish {
 /// The position and the positive number of each `COLUMN=NUMBER` in `lists`.
 fn numbered(table: &Table, lists: &[String], flag: &str, needs: &str) -> Result<Vec<(usize, f64)>> {
     let pair = |item: &str| {
-        let parsed =
-            item.rsplit_once('=').and_then(|(name, number)| Some((name, number.trim().parse().ok()?)));
+        let parsed = item
+            .rsplit_once('=')
+            .and_then(|(name, number)| Some((name, number.trim().parse().ok()?)));
         let (name, number) = parsed
             .filter(|(_, number)| (1e-9..=1e9).contains(number))
             .ok_or_else(|| table.error(format!("{flag} {} needs {needs}", quoted(item))))?;
@@ -98,13 +107,19 @@ pub(super) fn wishes(table: &Table, options: &RoleOptions) -> Result<Vec<Wish>> 
         .iter()
         .cloned()
         .partition(|weight| table.position(weight).is_some() || !weight.contains('='));
-    for (at, factor) in numbered(table, &factors, "--weight", "a positive factor, as in --weight spend=2")? {
+    for (at, factor) in
+        numbered(table, &factors, "--weight", "a positive factor, as in --weight spend=2")?
+    {
         wishes[at].factor = Some(factor);
     }
-    for (at, period) in numbered(table, &options.cyclic, "--cyclic", "a positive period, as in --cyclic hour=24")? {
+    for (at, period) in
+        numbered(table, &options.cyclic, "--cyclic", "a positive period, as in --cyclic hour=24")?
+    {
         wishes[at].period = Some(period);
     }
-    positions(&options.literal, "--literal")?.into_iter().for_each(|at| wishes[at].is_literal = true);
+    positions(&options.literal, "--literal")?
+        .into_iter()
+        .for_each(|at| wishes[at].is_literal = true);
     if positions(&row_weight, "--weight")?.len() > 1 {
         return Err(table.error(
             "only one column can hold the rows' weights; to weigh a column, write COLUMN=FACTOR",

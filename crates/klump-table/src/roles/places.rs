@@ -15,7 +15,10 @@ pub(super) fn pairs(variables: &[Variable]) -> Vec<(usize, usize)> {
             let mut words = words(&variable.name);
             words.remove(words.iter().position(|word| spellings.contains(&word.as_str()))?);
             let sample = Quantiles::of(variable.values.numbers()?);
-            [0.01, 0.99].iter().all(|&share| degrees.contains(&sample.at(share))).then_some((words, at))
+            [0.01, 0.99]
+                .iter()
+                .all(|&share| degrees.contains(&sample.at(share)))
+                .then_some((words, at))
         };
         variables.iter().enumerate().filter_map(owner).collect::<Vec<_>>()
     };

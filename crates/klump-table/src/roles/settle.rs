@@ -39,14 +39,17 @@ impl<'a> Settler<'a, '_> {
                 (_, Some(_)) => "named by --cyclic",
                 _ => "there is no other column",
             };
-            guess = Guess::new(if guess.is_numeric { Role::Numeric } else { Role::Category }, reason);
+            guess =
+                Guess::new(if guess.is_numeric { Role::Numeric } else { Role::Category }, reason);
         }
         let reader = &self.reader;
         let mut variable = match guess.role {
             Role::Numeric => reader.numbers(column)?,
             Role::Category => reader.categories(column)?,
             Role::Vector => reader.vectors(column)?,
-            Role::Date if holds_times(column) && (is_listed || !wish.is_literal) => reader.times(column)?,
+            Role::Date if holds_times(column) && (is_listed || !wish.is_literal) => {
+                reader.times(column)?
+            }
             Role::Date if is_listed => reader.dates(column, None)?,
             _ => return Ok((guess, None)),
         };
@@ -84,7 +87,9 @@ impl<'a> Settler<'a, '_> {
         guess: &mut Guess,
     ) -> Result<Variable<'a>> {
         let is_tick = match &variable.values {
-            Values::Numbers(numbers) => numbers.iter().all(|&number| number == 1.0 || number.is_nan()),
+            Values::Numbers(numbers) => {
+                numbers.iter().all(|&number| number == 1.0 || number.is_nan())
+            }
             Values::Categories(categories) => categories.levels.len() == 1,
             _ => false,
         };
@@ -105,7 +110,8 @@ impl<'a> Settler<'a, '_> {
             let codes: Vec<String> = variable.codes.iter().map(|&code| rounded(code)).collect();
             if !codes.is_empty() {
                 let codes = codes.join(" and ");
-                guess.reason += &format!("; {codes}, far from the rest, read as missing (--literal keeps it)");
+                guess.reason +=
+                    &format!("; {codes}, far from the rest, read as missing (--literal keeps it)");
             }
         }
         Ok(variable)

@@ -92,7 +92,8 @@ impl<'a> Reader<'a, '_> {
     pub fn truths(&self, column: &'a Column) -> Result<Variable<'a>> {
         let Categories { codes, levels, .. } = Categories::read(self.cells(column)?, self.na);
         let truths: Vec<_> = levels.iter().map(|level| truth(&category_key(level))).collect();
-        let number = |&code: &u32| truths.get(code as usize).copied().flatten().map_or(f64::NAN, f64::from);
+        let number =
+            |&code: &u32| truths.get(code as usize).copied().flatten().map_or(f64::NAN, f64::from);
         let numbers: Vec<f64> = codes.iter().map(number).collect();
         let n_missing = numbers.iter().filter(|number| number.is_nan()).count();
         Ok(Self::variable(column, Values::Numbers(numbers.into()), n_missing))
@@ -110,7 +111,9 @@ pub(crate) fn holds_truths(column: &Column) -> bool {
 impl Variable<'_> {
     /// Gives a category's missing cells a level of their own, except in the empty rows of `table`.
     pub(crate) fn name_blanks(&mut self, table: &Table) {
-        let Values::Categories(Categories { codes, levels, counts }) = &mut self.values else { return };
+        let Values::Categories(Categories { codes, levels, counts }) = &mut self.values else {
+            return;
+        };
         let is_blank = |row: usize, code: u32| code == Categories::MISSING && !table.is_blank(row);
         let count = codes.iter().enumerate().filter(|&(row, &code)| is_blank(row, code)).count();
         if count == 0 {

@@ -62,7 +62,8 @@ fn looks_like_code(value: f64) -> bool {
     let digits: Vec<u8> = text.bytes().filter(u8::is_ascii_digit).collect();
     let (last, leading) = (digits[digits.len() - 1], &digits[..digits.len() - 1]);
     let is_nines = leading.iter().all(|&digit| digit == b'9') && last >= b'6';
-    let is_repeated = !leading.is_empty() && leading.iter().all(|&digit| digit == last && last >= b'7');
+    let is_repeated =
+        !leading.is_empty() && leading.iter().all(|&digit| digit == last && last >= b'7');
     let is_whole = value.fract() == 0.0;
     let is_full = value >= 255.0 && (value + 1.0).log2().fract() == 0.0;
     is_nines || is_repeated || (is_whole && (value < 0.0 || is_full))

@@ -140,7 +140,8 @@ impl<'a> Variable<'a> {
             Values::Categories(categories) => Values::Categories(categories),
             Values::Vectors { matrix, missing } => Values::Vectors { matrix, missing },
         };
-        let Self { name, unit, n_missing, codes, unreadable, decimal, order, doubt, bad, .. } = self;
+        let Self { name, unit, n_missing, codes, unreadable, decimal, order, doubt, bad, .. } =
+            self;
         Variable { name, unit, values, n_missing, codes, unreadable, decimal, order, doubt, bad }
     }
 
@@ -250,7 +251,9 @@ impl<'a> Reader<'a, '_> {
         let hours: Vec<f64> =
             cells.iter().map(|cell| date::hour_of_day(&cell.text()).unwrap_or(f64::NAN)).collect();
         let missing = || (0..hours.len()).filter(|&row| hours[row].is_nan());
-        let is_unreadable = |&row: &usize| cells.get(row) != Cell::Empty && !self.is_missing(&cells.get(row).text());
+        let is_unreadable = |&row: &usize| {
+            cells.get(row) != Cell::Empty && !self.is_missing(&cells.get(row).text())
+        };
         let mut bad = BadRows::default();
         for row in missing().filter(is_unreadable) {
             self.reject(&mut bad, row, &column.name, || {

@@ -29,7 +29,13 @@ pub(super) fn fit(
     let n_clusters = if let Some(K::Exactly(k)) = options.k { k } else { 0 };
     let max_rows = SAMPLE_ROWS.max(n_clusters.saturating_mul(SAMPLE_ROWS_PER_CLUSTER));
     let progress = |position| report(run, "reading", position);
-    let mut sample = source.survey(max_rows, run.seed(), &options.roles.na, &options.roles.category, progress)?;
+    let mut sample = source.survey(
+        max_rows,
+        run.seed(),
+        &options.roles.na,
+        &options.roles.category,
+        progress,
+    )?;
     keep.columns(&sample.table, None)?;
     // The sample and its encoding take the other half.
     let inner = run.clone().with_memory(run.memory() / 2);

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::f64::consts::TAU;
 
-use klump_table::spelling::{date_of, rounded};
+use klump_table::spelling::{date_of, rounded, shortened};
 use klump_table::stats::{Moments, spread};
 use klump_table::{Categories, Transform, Values, Variable, on_circle};
 
@@ -17,6 +17,10 @@ const MAX_PROFILED_ITEMS: usize = 32;
 const MAX_LEVELS: usize = 1000;
 /// The levels whose share is given in every cluster.
 const MAX_COMPARED_LEVELS: usize = 8;
+/// A mean point nearer than this to the middle of its circle has no direction to speak of.
+const LEAST_RESULTANT: f64 = 0.2;
+/// A longer level would push its share out of sight.
+const MAX_LEVEL_CHARS: usize = 32;
 
 /// A column to describe.
 pub(super) enum Profiled<'a> {
@@ -101,7 +105,9 @@ impl<'a> Profiled<'a> {
                 let n_copies =
                     usize::from(groups.weights.is_some_and(|weights| weights[row] == 0.0));
                 let code = codes[row] as usize;
-                let level = levels.get(code).filter(|&level| counts[code] > 1 + n_copies && level != Categories::BLANK);
+                let level = levels
+                    .get(code)
+                    .filter(|&level| counts[code] > 1 + n_copies && level != Categories::BLANK);
                 (name.to_string(), level.cloned().unwrap_or_default())
             }
         }
@@ -120,10 +126,16 @@ impl Numbers<'_> {
     /// The measures, and the rows of each group that have a value.
     fn measures(&self, groups: &Groups, rows: Rows) -> (Vec<Measure>, Vec<Count>) {
         let Self { name, values, transform, unit } = self;
+        if let Transform::Cycle { period, .. } = transform {
+            return self.cyclic_measures(*period, groups, rows);
+        }
         let is_flag = unit.is_empty() && values.iter().all(|&x| x == 0.0 || x == 1.0 || x.is_nan());
         let is_logged = matches!(transform, Transform::Number { knee: Some(_), .. });
         let (means, filled) = match transform.period() {
-            Some(period) => self.circular_means(period, groups, rows),
+            Some(period) => {
+                let (points, filled) = self.mean_points(period, groups, rows);
+                (points.into_iter().map(|point| self.value_at(point, period)).collect(), filled)
+            }
             None => means(values, groups, rows),
         };
         // A median is the value of one row.
@@ -134,9 +146,12 @@ impl Numbers<'_> {
         let overall = middles[groups.n_clusters];
         let difference = |value: f64| {
             let difference = transform.compared(value) - transform.compared(overall);
-            transform.period().map_or(difference, |period| difference - period * (difference / period).round())
+            transform
+                .period()
+                .map_or(difference, |period| difference - period * (difference / period).round())
         };
-        let sample: Vec<f64> = spread(values.len(), 4096).map(|row| difference(values[row])).collect();
+        let sample: Vec<f64> =
+            spread(values.len(), 4096).map(|row| difference(values[row])).collect();
         let deviation = Moments::of(&sample, None).deviation;
         let show = |value: f64| if is_flag { percent(value) } else { self.show(value) };
         let measure = |&value: &f64| Measure {
@@ -152,18 +167,47 @@ impl Numbers<'_> {
         (middles.iter().map(measure).collect(), filled)
     }
 
-    /// The mean of 23 and 1 o'clock is midnight.
-    fn circular_means(&self, period: f64, groups: &Groups, rows: Rows) -> (Vec<f64>, Vec<Count>) {
+    /// A cycle has no high and low, so a cluster stands out by how far its mean point lies from that of all rows.
+    fn cyclic_measures(
+        &self,
+        period: f64,
+        groups: &Groups,
+        rows: Rows,
+    ) -> (Vec<Measure>, Vec<Count>) {
+        let (points, filled) = self.mean_points(period, groups, rows);
+        let all @ [x, y] = points[groups.n_clusters];
+        let show = |point: [f64; 2]| match point[0].hypot(point[1]) < LEAST_RESULTANT {
+            true => "all round".to_owned(),
+            false => self.show(self.value_at(point, period)),
+        };
+        let measure = |&point: &[f64; 2]| Measure {
+            column: self.name.clone(),
+            statistic: Measure::CIRCULAR_MEAN,
+            value: self.value_at(point, period),
+            overall: self.value_at(all, period),
+            effect: standardised((point[0] - x).hypot(point[1] - y), (1.0 - x * x - y * y).sqrt()),
+            shown: show(point),
+            overall_shown: show(all),
+            ..Measure::default()
+        };
+        (points.iter().map(measure).collect(), filled)
+    }
+
+    /// Each group's mean, with the values as points of the unit circle. That of 23 and 1 o'clock is at midnight.
+    fn mean_points(&self, period: f64, groups: &Groups, rows: Rows) -> (Vec<[f64; 2]>, Vec<Count>) {
         let [(cosines, filled), (sines, _)] = [0, 1].map(|axis| {
-            let values: Vec<f64> = self.values.iter().map(|&x| on_circle(x, period)[axis]).collect();
+            let values: Vec<f64> =
+                self.values.iter().map(|&x| on_circle(x, period)[axis]).collect();
             means(&values, groups, rows)
         });
-        let is_signed = self.values.iter().any(|&value| value < 0.0);
-        let angle = |(sine, cosine): (&f64, &f64)| {
-            let value = sine.atan2(*cosine) / TAU * period;
-            if is_signed { value } else { value.rem_euclid(period) }
-        };
-        (sines.iter().zip(&cosines).map(angle).collect(), filled)
+        (cosines.into_iter().zip(sines).map(Into::into).collect(), filled)
+    }
+
+    /// The value in the direction of `point`, as the column would write it.
+    fn value_at(&self, [cosine, sine]: [f64; 2], period: f64) -> f64 {
+        let value = sine.atan2(cosine) / TAU * period;
+        let is_signed = value < 0.0 && self.values.iter().any(|&value| value < 0.0);
+        if is_signed { value } else { value.rem_euclid(period) }
     }
 
     fn show(&self, value: f64) -> String {
@@ -184,26 +228,26 @@ impl Numbers<'_> {
 }
 
 /// The mean of each group, and its rows that have a value.
-    fn means(values: &[f64], groups: &Groups, rows: Rows) -> (Vec<f64>, Vec<Count>) {
-        let mut totals = vec![(0.0, Count::default()); groups.n_clusters];
-        groups.for_each(values, |cluster, value, weight| {
-            if !value.is_nan() {
-                totals[cluster].0 += weight * value;
-                totals[cluster].1.add(weight);
-            }
-        });
-        let mut filled: Vec<Count> = totals.iter().map(|&(_, count)| count).collect();
-        filled.push(Count::total(filled.iter().copied()));
-        // A mean that is withheld could be worked out from that of all rows, so it is no part of that.
-        for total in totals.iter_mut().filter(|(_, count)| count.n_rows < rows.fewest()) {
-            *total = Default::default();
+fn means(values: &[f64], groups: &Groups, rows: Rows) -> (Vec<f64>, Vec<Count>) {
+    let mut totals = vec![(0.0, Count::default()); groups.n_clusters];
+    groups.for_each(values, |cluster, value, weight| {
+        if !value.is_nan() {
+            totals[cluster].0 += weight * value;
+            totals[cluster].1.add(weight);
         }
-        totals.push((
-            totals.iter().map(|total| total.0).sum(),
-            Count::total(totals.iter().map(|total| total.1)),
-        ));
-        (totals.iter().map(|(sum, count)| sum / count.weight).collect(), filled)
+    });
+    let mut filled: Vec<Count> = totals.iter().map(|&(_, count)| count).collect();
+    filled.push(Count::total(filled.iter().copied()));
+    // A mean that is withheld could be worked out from that of all rows, so it is no part of that.
+    for total in totals.iter_mut().filter(|(_, count)| count.n_rows < rows.fewest()) {
+        *total = Default::default();
     }
+    totals.push((
+        totals.iter().map(|total| total.0).sum(),
+        Count::total(totals.iter().map(|total| total.1)),
+    ));
+    (totals.iter().map(|(sum, count)| sum / count.weight).collect(), filled)
+}
 
 /// Each group's most telling level, and its rows that have a level. Shares are of blank rows too.
 fn shares(
@@ -290,7 +334,7 @@ impl Measure {
             shown: if value.is_nan() {
                 String::new()
             } else {
-                format!("{what} {}", percent(value))
+                format!("{} {}", shortened(what, MAX_LEVEL_CHARS), percent(value))
             },
             overall_shown: percent(overall),
             ..Self::default()

@@ -137,7 +137,7 @@ pub(super) fn basis(measure: &Measure) -> Markup {
 pub(super) fn marked(measure: &Measure, text: &str) -> Markup {
     html! {
         (text)
-        @if measure.effect >= SHADES[0] { "\u{a0}▲" }
+        @if measure.effect >= SHADES[0] && measure.has_order() { "\u{a0}▲" }
         @if measure.effect <= -SHADES[0] { "\u{a0}▼" }
     }
 }

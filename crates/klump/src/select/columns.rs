@@ -1,7 +1,9 @@
 //! Columns whose values alone leave gaps, which must not pass for valleys between clusters.
 //!
 //! A count or a rating is taken for a rounded amount, and its rounding is undone with noise. A
-//! category is left out, to be heard only if the other columns have no clusters.
+//! category is left out, so that the other columns can be heard apart.
+
+use std::ops::Range;
 
 use klump_kernels::Rows;
 use rand::RngExt;
@@ -30,7 +32,7 @@ pub(super) struct Views {
     pub continuous: Option<Cells>,
     /// Whether there are categories, whose gaps would pass for valleys.
     pub has_categories: bool,
-    /// The squared error of a row that rounding the categories stands for.
+    /// The squared error of a row that rounding to the columns' steps stands for.
     pub rounding: f64,
 }
 
@@ -38,16 +40,16 @@ impl Views {
     pub fn new(rows: &Rows, granularity: &Granularity, random: &mut Random) -> Self {
         let (n_rows, n_cols, grains) = (rows.n_rows(), rows.n_cols(), &granularity.grains);
         let is_category: Vec<bool> = grains.iter().map(Grain::is_categorical).collect();
-        let scales: Vec<usize> =
-            (0..n_cols).filter(|&at| !is_category[at] && is_scale(&grains[at].tally, n_rows)).collect();
-        let categories = || {
-            let variables = granularity.variables.iter().cloned();
-            variables.filter(|at| is_category[at.start] && grains[at.start].n_values() != Some(1))
-        };
-        let has_categories = categories().next().is_some();
+        let scales: Vec<usize> = (0..n_cols)
+            .filter(|&at| !is_category[at] && is_scale(&grains[at].tally, n_rows))
+            .collect();
+        let has_categories =
+            grains.iter().any(|grain| grain.is_categorical() && grain.n_values() != Some(1));
         let n_continuous = is_category.iter().filter(|&&is_category| !is_category).count();
         let has_both = has_categories && n_continuous > 0;
-        let rounding = categories().map(|columns| granularity.rounding(columns)).sum();
+        let repeats = |columns: &&Range<usize>| has_repeats(&grains[columns.start].tally, n_rows);
+        let stepped = granularity.variables.iter().filter(repeats);
+        let rounding = stepped.map(|columns| granularity.rounding(columns.clone())).sum();
         if scales.is_empty() && !has_both {
             return Self { has_categories, rounding, ..Self::default() };
         }
@@ -66,6 +68,10 @@ impl Views {
     }
 }
 
+fn has_repeats(tally: &Tally, n_rows: usize) -> bool {
+    3 * tally.len() <= n_rows
+}
+
 /// Whether the values repeat, and mostly lie in even steps.
 fn is_scale(tally: &Tally, n_rows: usize) -> bool {
     let is_even = |three: &&[(f64, usize)]| {
@@ -73,7 +79,7 @@ fn is_scale(tally: &Tally, n_rows: usize) -> bool {
         below.max(above) <= UNEVENNESS * below.min(above)
     };
     tally.len() > 2
-        && 3 * tally.len() <= n_rows
+        && has_repeats(tally, n_rows)
         && 3 * tally.windows(3).filter(is_even).count() >= 2 * (tally.len() - 2)
 }
 

@@ -108,7 +108,12 @@ fn with_search<T>(
     let (separation, views) = (separation.as_ref(), views.unwrap_or_default());
     job(Search {
         sweep: &sweep,
-        judge: Judge { separation: separation.filter(|_| views.has_categories), vectors, rows: &probe, run },
+        judge: Judge {
+            separation: separation.filter(|_| views.has_categories),
+            vectors,
+            rows: &probe,
+            run,
+        },
         separation,
         views,
         mass: probe::mass(points.len(), points.weights),

@@ -59,6 +59,16 @@ impl Grain {
         Self { tally: if is_complete { tally } else { Vec::new() }, step, spike }
     }
 
+    /// The step at the first value from `value` on, if that is more than the usual one.
+    pub(super) fn step_at(&self, value: f64) -> f64 {
+        if self.tally.len() < 2 {
+            return self.step;
+        }
+        let at = self.tally.partition_point(|seen| seen.0 < value - 1e-9 * self.step);
+        let [below, above] = gaps_beside(&self.tally, at.min(self.tally.len() - 1));
+        below.min(above).clamp(self.step, UNEVENNESS * self.step)
+    }
+
     /// How many values there are, if they are few.
     pub fn n_values(&self) -> Option<usize> {
         Some(self.tally.len()).filter(|&count| count > 0)

@@ -17,6 +17,8 @@ const LEAST_DEPTH: f64 = 0.2;
 const LEAST_EVIDENCE: f64 = 3.0;
 /// and they have this many rows on average.
 const LEAST_ROWS: usize = 3;
+/// With this share of cuts through peaks, they are true clusters in slices.
+const MOST_PEAKED: f64 = 0.4;
 /// Errors are noisier at large K, and there are more Ks to be fooled by, so scores fall as this
 /// power of K.
 const THRIFT: f64 = 0.3;
@@ -32,7 +34,7 @@ pub(super) struct Candidate {
 }
 
 impl Candidate {
-    fn score(&self) -> f64 {
+    pub fn score(&self) -> f64 {
         promise(self.k, self.elbow) * self.depth
     }
 }
@@ -79,14 +81,18 @@ pub(super) struct Judge<'a, V> {
 impl<V: Vectors> Judge<'_, V> {
     /// The depth of the valleys between these clusters, if they are clear.
     pub fn clear_depth(&self, labels: &[u32]) -> Result<Option<f64>> {
+        Ok(self.clear_valleys(labels)?.map(|valleys| valleys.depth))
+    }
+
+    fn clear_valleys(&self, labels: &[u32]) -> Result<Option<Valleys>> {
         let groups = Groups::of(self.rows.iter().copied(), labels);
         if !(2..=self.rows.len() / LEAST_ROWS).contains(&groups.n_clusters())
             || self.separation.is_some_and(|separation| !separation.is_mostly_separate(labels))
         {
             return Ok(None);
         }
-        let Valleys { depth, evidence } = valley::measure(self.vectors, &groups, self.run)?;
-        Ok((depth >= LEAST_DEPTH && evidence >= LEAST_EVIDENCE).then_some(depth))
+        let valleys = valley::measure(self.vectors, &groups, self.run)?;
+        Ok((valleys.depth >= LEAST_DEPTH && valleys.evidence >= LEAST_EVIDENCE).then_some(valleys))
     }
 
     /// The best two of these steps and their elbows, as far as any are clear.
@@ -98,8 +104,9 @@ impl<V: Vectors> Judge<'_, V> {
             if best.get(1).is_some_and(|second| second.score() >= promise(step.k, elbow)) {
                 break;
             }
-            let depth = self.clear_depth(&step.labels)?;
-            best.extend(depth.map(|depth| Candidate { k: step.k, elbow, depth }));
+            let valleys =
+                self.clear_valleys(&step.labels)?.filter(|found| found.peaked < MOST_PEAKED);
+            best.extend(valleys.map(|Valleys { depth, .. }| Candidate { k: step.k, elbow, depth }));
             best.sort_by(|a, b| b.score().total_cmp(&a.score()));
         }
         best.truncate(2);

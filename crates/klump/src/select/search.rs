@@ -153,10 +153,9 @@ impl<S: Sweep, V: Vectors> Search<'_, S, V> {
         let mut most = verdict.best.first().map_or(1, |best| best.k);
         let mut finest = None;
         for (step, elbow) in verdict.steps.iter().zip(elbows) {
-            // The arcs of a ring are separate too, but make no elbow.
-            if let Some(elbow) = elbow.filter(|&elbow| elbow >= 1.0 && step.k > most)
+            if let Some(elbow) = elbow.filter(|_| step.k > most)
                 && verdict.ks.binary_search(&step.k).is_ok()
-                && let Some(count) = separation.count_if_separate(&step.labels)
+                && let Some(count) = separation.count_if_separate(&step.labels, elbow >= 1.0)
                 && count > most
             {
                 (most, finest) = (count, Some(Candidate { k: step.k, elbow, depth: 1.0 }));
@@ -165,7 +164,7 @@ impl<S: Sweep, V: Vectors> Search<'_, S, V> {
         finest
     }
 
-    /// Without their rounding, categories would have no error once each distinct row is a cluster.
+    /// Without their rounding, discrete columns would have no error once each distinct row is a cluster.
     fn errors(&self, steps: &[Step]) -> Vec<f64> {
         steps.iter().map(|step| step.error + self.mass * self.views.rounding).collect()
     }
@@ -190,7 +189,9 @@ impl<S: Sweep, V: Vectors> Search<'_, S, V> {
             let depth = match self.views.continuous.as_ref().filter(|_| verdict.is_continuous) {
                 Some(cells) => self.on_view(cells, None, |judge| judge.clear_depth(&labels))?,
                 None => match &self.views.unrounded {
-                    Some(cells) => self.on_view(cells, self.judge.separation, |judge| judge.clear_depth(&labels))?,
+                    Some(cells) => self.on_view(cells, self.judge.separation, |judge| {
+                        judge.clear_depth(&labels)
+                    })?,
                     None => self.judge.clear_depth(&labels)?,
                 },
             };
@@ -213,35 +214,44 @@ impl<S: Sweep, V: Vectors> Search<'_, S, V> {
         fitted.dedup();
         let steps = self.sweep.steps(&fitted)?;
         let mut verdict =
-            Verdict { ks, steps, elbows: Vec::new(), best: Vec::new(), is_continuous: true };
-        // Any category parts the rows cleanly, and would multiply the true K by its levels. So
-        // categories are heard only if the other columns have no clusters.
+            Verdict { ks, steps, elbows: Vec::new(), best: Vec::new(), is_continuous: false };
+        let errors = self.errors(&verdict.steps);
+        (verdict.elbows, verdict.best) = match &self.views.unrounded {
+            Some(cells) => self.on_view(cells, self.judge.separation, |judge| {
+                verdict.rank::<S, _>(judge, &errors, self.n_cols)
+            })?,
+            None => verdict.rank::<S, _>(&self.judge, &errors, self.n_cols)?,
+        };
+        // Categories blunt the elbow of groups that lie in the other columns, so those are heard apart too.
         if let Some(cells) = &self.views.continuous {
-            self.on_view(cells, None, |judge| {
+            let (elbows, best) = self.on_view(cells, None, |judge| {
                 let errors = parallel::map(judge.run, usize::MAX, &verdict.steps, |_, step| {
                     let groups = Groups::of(0.., &step.labels);
                     Ok(Scatter::new(judge.vectors, &groups, judge.run)?.within(&groups))
                 })?;
                 verdict.rank::<S, _>(judge, &errors, cells.rows().n_cols())
             })?;
-        }
-        if verdict.best.is_empty() {
-            let errors = self.errors(&verdict.steps);
-            verdict.is_continuous = false;
-            match &self.views.unrounded {
-                Some(cells) => {
-                    self.on_view(cells, self.judge.separation, |judge| verdict.rank::<S, _>(judge, &errors, self.n_cols))?
-                }
-                None => verdict.rank::<S, _>(&self.judge, &errors, self.n_cols)?,
+            if best.first().map(Candidate::score) > verdict.best.first().map(Candidate::score) {
+                verdict = Verdict { elbows, best, is_continuous: true, ..verdict };
             }
         }
         Ok(verdict)
     }
 
-    fn on_view<T>(&self, cells: &Cells, separation: Option<&Separation>, job: impl FnOnce(&Judge<Dense>) -> Result<T>) -> Result<T> {
+    fn on_view<T>(
+        &self,
+        cells: &Cells,
+        separation: Option<&Separation>,
+        job: impl FnOnce(&Judge<Dense>) -> Result<T>,
+    ) -> Result<T> {
         let rows = cells.rows();
         let (run, all) = (self.judge.run, (0..rows.n_rows() as u32).collect::<Vec<_>>());
-        job(&Judge { separation, vectors: &Dense::new(rows, Metric::Euclidean, run)?, rows: &all, run })
+        job(&Judge {
+            separation,
+            vectors: &Dense::new(rows, Metric::Euclidean, run)?,
+            rows: &all,
+            run,
+        })
     }
 
     fn curve(
@@ -294,28 +304,33 @@ impl Verdict {
         all.filter(|(step, _)| self.ks.binary_search(&step.k).is_ok())
     }
 
+    /// The elbow of each step by these errors, and the best steps in range.
     fn rank<S: Sweep, V: Vectors>(
-        &mut self,
+        &self,
         judge: &Judge<V>,
         errors: &[f64],
         n_cols: usize,
-    ) -> Result<()> {
-        self.elbows = if S::IS_ROUGH {
+    ) -> Result<(Vec<Option<f64>>, Vec<Candidate>)> {
+        let elbows = if S::IS_ROUGH {
             rough::elbows(&self.steps, errors)
         } else {
             rule::elbows(&self.steps, errors, n_cols)
         };
-        let steps = self.in_range().filter_map(|(step, elbow)| Some((step, elbow?))).collect();
-        self.best = if S::IS_ROUGH { rough::rank(judge, steps) } else { judge.rank(steps) }?;
-        Ok(())
+        let steps = self
+            .steps
+            .iter()
+            .zip(&elbows)
+            .filter(|(step, _)| self.ks.binary_search(&step.k).is_ok());
+        let steps = steps.filter_map(|(step, elbow)| Some((step, (*elbow)?))).collect();
+        let best = if S::IS_ROUGH { rough::rank(judge, steps) } else { judge.rank(steps) }?;
+        Ok((elbows, best))
     }
 }
 
-/// The steps from the most natural cut to the least. Without valleys to vouch for it, an elbow at
-/// a large K is likely noise, so this leans further toward few clusters than the rule does.
+/// The steps from the most natural cut to the least. An elbow at a large K is more likely to be noise.
 fn by_promise<'a>(steps: &[(&'a Step, Option<f64>)]) -> Vec<&'a Step> {
     let appeal =
-        |&(step, elbow): &(&Step, Option<f64>)| elbow.unwrap_or(-1.0) / (step.k as f64).sqrt();
+        |&(step, elbow): &(&Step, Option<f64>)| elbow.unwrap_or(-1.0) / (step.k as f64).powf(0.25);
     let mut steps = steps.to_vec();
     steps.sort_by(|a, b| appeal(b).total_cmp(&appeal(a)));
     steps.into_iter().map(|(step, _)| step).collect()

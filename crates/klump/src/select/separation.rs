@@ -16,6 +16,8 @@ use crate::metrics::Groups;
 
 /// Two large clusters are separate from here on, where about one row in forty could be in either.
 const LEAST_SEPARATION: f64 = 3.9;
+/// The arcs of an even ring reach 4.6, so clusters that make no elbow need more.
+const LEAST_WITHOUT_ELBOW: f64 = 5.0;
 /// The smaller of the two raises that by this over the root of its rows, for its luck.
 const LUCK: f64 = 6.0;
 /// Fewer rows than this, or than this share, are strays rather than a cluster.
@@ -44,7 +46,7 @@ impl<'a> Separation<'a> {
     }
 
     /// The number of clusters, strays apart, if every two of them are separate.
-    pub fn count_if_separate(&self, labels: &[u32]) -> Option<usize> {
+    pub fn count_if_separate(&self, labels: &[u32], has_elbow: bool) -> Option<usize> {
         let groups = Groups::of(0.., labels);
         let clusters = self.clusters(&groups);
         let n_strays = labels.len() - clusters.iter().map(|one| one.rows.len()).sum::<usize>();
@@ -57,7 +59,8 @@ impl<'a> Separation<'a> {
             .collect();
         // The nearest pair nearly always settles it.
         pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let is_separate = |&(_, a, b): &_| self.are_separate(&clusters[a], &clusters[b]);
+        let least = if has_elbow { LEAST_SEPARATION } else { LEAST_WITHOUT_ELBOW };
+        let is_separate = |&(_, a, b): &_| self.are_separate(&clusters[a], &clusters[b], least);
         pairs.iter().all(is_separate).then_some(clusters.len())
     }
 
@@ -69,7 +72,7 @@ impl<'a> Separation<'a> {
             let others = clusters.iter().enumerate().filter(|&(other, _)| other != at);
             let nearest = others.map(|(_, other)| (one.remoteness(other), other));
             let nearest = nearest.min_by(|a, b| a.0.total_cmp(&b.0));
-            nearest.is_some_and(|(_, other)| self.are_separate(one, other))
+            nearest.is_some_and(|(_, other)| self.are_separate(one, other, LEAST_SEPARATION))
         };
         let separate = clusters.iter().enumerate().filter(is_separate);
         2 * separate.map(|(_, one)| one.rows.len()).sum::<usize>() > labels.len()
@@ -100,14 +103,14 @@ impl<'a> Separation<'a> {
             let has_spike = |&(spike, _): &(f64, f64)| {
                 2 * rows.iter().filter(|&&row| self.row(row)[column] == spike).count() > rows.len()
             };
-            grain.spike.filter(has_spike).map_or(grain.step, |(_, width)| width)
+            grain.spike.filter(has_spike).map_or(grain.step_at(means[column]), |(_, width)| width)
         });
-        Cluster { rows, means, variances, steps: steps.collect() }
+        Cluster { steps: steps.collect(), rows, means, variances }
     }
 
-    fn are_separate(&self, a: &Cluster, b: &Cluster) -> bool {
+    fn are_separate(&self, a: &Cluster, b: &Cluster, least: f64) -> bool {
         let n_rows = a.rows.len().min(b.rows.len()) as f64;
-        self.between(a, b) >= LEAST_SEPARATION + LUCK / n_rows.sqrt()
+        self.between(a, b) >= least + LUCK / n_rows.sqrt()
     }
 
     fn between(&self, a: &Cluster, b: &Cluster) -> f64 {
@@ -151,7 +154,8 @@ impl Cluster<'_> {
 
     /// The squared separation, were the columns independent.
     fn remoteness(&self, other: &Self) -> f64 {
-        let term = |at: usize| (self.means[at] - other.means[at]).powi(2) * self.precision(other, at);
+        let term =
+            |at: usize| (self.means[at] - other.means[at]).powi(2) * self.precision(other, at);
         (0..self.means.len()).map(term).sum()
     }
 }

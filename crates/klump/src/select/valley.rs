@@ -11,6 +11,8 @@ use crate::{Result, Run};
 
 /// The least and most half-width of a window, as a share of the gap between two means.
 const REACH: (f64, f64) = (1.0 / 12.0, 1.0 / 3.0);
+/// Between the halves of a Gaussian, the rows are 1.4 times as dense as at their means.
+const PEAK: f64 = 1.1;
 
 /// The valleys of one partition.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,6 +22,8 @@ pub(super) struct Valleys {
     pub depth: f64,
     /// How many standard deviations the depth lies above zero.
     pub evidence: f64,
+    /// The share of the edges that run through a peak. Deep valleys elsewhere can outweigh them.
+    pub peaked: f64,
 }
 
 /// The rows in the windows of one edge.
@@ -41,7 +45,9 @@ struct Distances<'a> {
 pub(super) fn measure<V: Vectors>(vectors: &V, groups: &Groups, run: &Run) -> Result<Valleys> {
     let distances = Distances::new(vectors, groups, run)?;
     let (mut ends, mut between, mut level, mut expected) = (0.0, 0.0, 0.0, 0.0);
-    for counts in distances.spanning_tree().into_iter().filter_map(|(a, b)| distances.count(a, b)) {
+    let edges: Vec<Counts> =
+        distances.spanning_tree().into_iter().filter_map(|(a, b)| distances.count(a, b)).collect();
+    for counts in &edges {
         ends += counts.end;
         between += counts.between;
         level += counts.between / counts.windows;
@@ -58,7 +64,12 @@ pub(super) fn measure<V: Vectors>(vectors: &V, groups: &Groups, run: &Run) -> Re
         false => 0.0,
     };
     let deviance = 2.0 * (term(at_ends, share) + term(between, 1.0 - share));
-    Ok(Valleys { depth: 1.0 - level / ends, evidence: (1.5 * deviance.max(0.0)).sqrt() })
+    let is_peaked = |edge: &&Counts| edge.between > PEAK * edge.end * edge.windows;
+    Ok(Valleys {
+        depth: 1.0 - level / ends,
+        evidence: (1.5 * deviance.max(0.0)).sqrt(),
+        peaked: edges.iter().filter(is_peaked).count() as f64 / edges.len() as f64,
+    })
 }
 
 impl<'a> Distances<'a> {

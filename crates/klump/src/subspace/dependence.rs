@@ -30,6 +30,8 @@ pub(super) struct Dependence {
     pub blocks: Vec<Vec<usize>>,
     /// For each variable, the earlier one that it repeats.
     pub originals: Vec<Option<usize>>,
+    /// For each variable, whether it follows from another, as a region does from a town.
+    pub is_derived: Vec<bool>,
 }
 
 impl Dependence {
@@ -38,9 +40,10 @@ impl Dependence {
         let cycles = n_rows * variables.len().pow(2);
         let binned = parallel::map(run, cycles, variables, |_, one| Ok(Binned::of(sample, one)))?;
         // Bonferroni's correction, with the Gaussian tail bound.
-        let least_deviations = (2.0 * (variables.len().pow(2) as f64 / 8.0 / FALSE_ALARMS).ln()).sqrt();
+        let least_deviations =
+            (2.0 * (variables.len().pow(2) as f64 / 8.0 / FALSE_ALARMS).ln()).sqrt();
         let found = parallel::map(run, cycles, &binned, |a, one| {
-            let (mut ties, mut original) = (Vec::new(), None);
+            let (mut ties, mut derived, mut original) = (Vec::new(), Vec::new(), None);
             for (b, other) in binned[..a].iter().enumerate() {
                 let information = one.mutual_information(other);
                 let freedom = ((one.n_bins - 1) * (other.n_bins - 1)) as f64;
@@ -48,22 +51,27 @@ impl Dependence {
                     && deviations(2.0 * n_rows as f64 * information, freedom) >= least_deviations
                 {
                     ties.push(b);
-                    let is_same_cut = information >= one.entropy.max(other.entropy) - 1e-9;
-                    let is_copy = || match (&variables[a], &variables[b]) {
-                        (a, b) if is_exactly_binned(a) && is_exactly_binned(b) => is_same_cut,
-                        (a, b) => information > one.entropy / 2.0 && are_proportional(sample, a, b),
-                    };
-                    original = original.or_else(|| is_copy().then_some(b));
+                    let [a_follows, b_follows] = [(a, one), (b, other)].map(|(at, binned)| {
+                        is_exactly_binned(&variables[at]) && information >= binned.entropy - 1e-9
+                    });
+                    let is_copy = (a_follows && b_follows)
+                        || (information > one.entropy / 2.0
+                            && are_proportional(sample, &variables[a], &variables[b]));
+                    original = original.or(is_copy.then_some(b));
+                    derived.extend(if a_follows { Some(a) } else { b_follows.then_some(b) });
                 }
             }
-            Ok((ties, original))
+            Ok((ties, original, derived))
         })?;
         let all: Vec<usize> = (0..variables.len()).collect();
         let components = connected_components(&all, |&variable| found[variable].0.clone());
         let mut blocks: Vec<Vec<usize>> = components.into_iter().map(Vec::from_iter).collect();
         blocks.iter_mut().for_each(|block| block.sort_unstable());
         blocks.sort_unstable();
-        Ok(Self { blocks, originals: found.into_iter().map(|(_, original)| original).collect() })
+        let mut is_derived = vec![false; variables.len()];
+        found.iter().flat_map(|(.., derived)| derived).for_each(|&at| is_derived[at] = true);
+        let originals = found.into_iter().map(|(_, original, _)| original).collect();
+        Ok(Self { blocks, originals, is_derived })
     }
 }
 
@@ -104,8 +112,13 @@ impl Binned {
                 bins
             }
             _ => {
-                let [first, last] = [0, dimensions.len() - 1].map(|at| quantiles(dimensions[at], 3));
-                first.iter().zip(last).map(|(first, last)| first.min(&2) * 3 + last.min(2)).collect()
+                let [first, last] =
+                    [0, dimensions.len() - 1].map(|at| quantiles(dimensions[at], 3));
+                first
+                    .iter()
+                    .zip(last)
+                    .map(|(first, last)| first.min(&2) * 3 + last.min(2))
+                    .collect()
             }
         };
         let mut counts = [0; BINS];
@@ -140,6 +153,7 @@ fn quantile_bins(values: Vec<f64>, n_bins: usize) -> Vec<u8> {
 }
 
 fn entropy(counts: &[u32], n_rows: usize) -> f64 {
-    let shares = counts.iter().filter(|&&count| count > 0).map(|&count| f64::from(count) / n_rows as f64);
+    let shares =
+        counts.iter().filter(|&&count| count > 0).map(|&count| f64::from(count) / n_rows as f64);
     -shares.map(|share| share * share.ln()).sum::<f64>()
 }

@@ -2,6 +2,7 @@
 
 use super::sample::{Sample, Variable};
 use crate::engine::parallel;
+use crate::metrics::Agreement;
 use crate::select::Clarity;
 use crate::{Result, Run};
 
@@ -15,8 +16,11 @@ const ROWS_PER_CLUSTER: usize = 10;
 const ROUNDS: usize = 2;
 /// The weights have settled once none has changed, against the others, by more than this factor.
 const SETTLED: f64 = 1.3;
-/// Variables within this factor of the median one count the same as it.
-const ALIKE: f64 = 1.6;
+/// Partitions with an adjusted Rand index above this are the same but for a few rows.
+const SAME_GROUPS: f64 = 0.97;
+/// Variables within this factor of the median one count the same as it, and those beyond its
+/// square count in full.
+const ALIKE: f64 = 2.0;
 /// Groups that explain less of a variable's variance than this do not tell of it.
 const LEAST_EXPLAINED: f64 = 0.05;
 /// No variable is taken to be tighter than this share of its variance, which bounds the weights.
@@ -64,10 +68,16 @@ impl Search<'_> {
     }
 
     /// The weights within each of `blocks` that `n_clusters` give, whether or not those are clear.
-    pub fn weights_at(&self, n_clusters: usize, blocks: Vec<Vec<usize>>) -> Result<Vec<(usize, f64)>> {
+    pub fn weights_at(
+        &self,
+        n_clusters: usize,
+        blocks: Vec<Vec<usize>>,
+    ) -> Result<Vec<(usize, f64)>> {
         let weights = parallel::map(self.run, usize::MAX, blocks, |_, block| {
             let even: Vec<(usize, f64)> = block.iter().map(|&variable| (variable, 1.0)).collect();
-            if block.len() < 2 || n_clusters > LONG_RANGE.min(self.sample.n_rows() / ROWS_PER_CLUSTER) {
+            if block.len() < 2
+                || n_clusters > LONG_RANGE.min(self.sample.n_rows() / ROWS_PER_CLUSTER)
+            {
                 return Ok(even);
             }
             let labels = self.sample.k_means(&even, n_clusters, self.run)?;
@@ -89,14 +99,19 @@ impl Search<'_> {
 
     /// Groups that equal weights hide. Weights can deepen any dent, so they must be well separated.
     fn uncovered(&self, block: &[usize], cut: &[u32]) -> Result<Option<Grouping>> {
-        let is_smooth = |one: &Variable| one.is_amount() && !one.is_discrete && one.dimensions.len() == 1;
-        let amounts = block.iter().map(|&at| (at, &self.sample.variables[at])).filter(|(_, one)| is_smooth(one));
+        let is_smooth =
+            |one: &Variable| one.is_amount() && !one.is_discrete && one.dimensions.len() == 1;
+        let amounts = block
+            .iter()
+            .map(|&at| (at, &self.sample.variables[at]))
+            .filter(|(_, one)| is_smooth(one));
         let entropies = amounts.map(|(at, one)| (at, self.sample.entropy(one.dimensions[0])));
         let lumpiest = entropies.min_by(|a, b| a.1.total_cmp(&b.1));
-        let lone = lumpiest.map(|(variable, _)| self.partition(vec![(variable, 1.0)])).transpose()?;
+        let lone =
+            lumpiest.map(|(variable, _)| self.partition(vec![(variable, 1.0)])).transpose()?;
         let start = lone.as_ref().filter(|(_, clarity)| *clarity == Clarity::Separate);
         let start = start.map_or(cut, |(lone, _)| &lone.labels);
-        match self.partition(self.weights_for(block.iter().copied(), start))? {
+        match self.partition(self.merits(block.iter().copied(), start))? {
             (grouping, Clarity::Separate) => self.refined(grouping).map(Some),
             _ => Ok(None),
         }
@@ -104,8 +119,15 @@ impl Search<'_> {
 
     /// Weighs the variables by the groups, for as long as that hides none of them.
     fn refined(&self, mut best: Grouping) -> Result<Grouping> {
-        for _ in 0..ROUNDS {
-            let weights = self.weights_for(best.weights.iter().map(|&(at, _)| at), &best.labels);
+        let mut moves_rows = false;
+        for _ in 0..if best.weights.len() > 1 { ROUNDS } else { 0 } {
+            let merits = self.merits(best.weights.iter().map(|&(at, _)| at), &best.labels);
+            if !moves_rows {
+                let labels = self.sample.k_means(&merits, best.n_groups(), self.run)?;
+                moves_rows = Agreement::new(&labels, &best.labels)?.ari() < SAME_GROUPS;
+            }
+            let weights =
+                if moves_rows { merits } else { merits.into_iter().map(shrunk).collect() };
             let changes = || weights.iter().zip(&best.weights).map(|(new, old)| new.1 / old.1);
             if changes().fold(0.0, f64::max) <= SETTLED * changes().fold(f64::MAX, f64::min) {
                 return Ok(Grouping { weights, ..best });
@@ -129,13 +151,6 @@ impl Search<'_> {
         Ok((Grouping { weights, labels }, clarity))
     }
 
-    /// The merits of `block` under some groups, in which small differences are dropped. They would
-    /// move no row between clear groups, and would differ from one sample to the next.
-    fn weights_for(&self, block: impl Iterator<Item = usize>, labels: &[u32]) -> Vec<(usize, f64)> {
-        let shrunk = |(variable, merit): (usize, f64)| (variable, merit / merit.clamp(ALIKE.recip(), ALIKE));
-        self.merits(block, labels).into_iter().map(shrunk).collect()
-    }
-
     /// The merit of each variable, over that of the median one.
     fn merits(&self, block: impl Iterator<Item = usize>, labels: &[u32]) -> Vec<(usize, f64)> {
         let merits: Vec<(usize, f64)> =
@@ -143,6 +158,13 @@ impl Search<'_> {
         let usual = median(merits.iter().map(|&(_, merit)| merit).collect());
         merits.into_iter().map(|(variable, merit)| (variable, merit / usual)).collect()
     }
+}
+
+/// A merit without its small differences. Where they move no rows, they would only make the weights
+/// differ from one sample to the next.
+fn shrunk((variable, merit): (usize, f64)) -> (usize, f64) {
+    let excess = (merit / merit.clamp(ALIKE.recip(), ALIKE)).powi(2);
+    (variable, excess.clamp(merit.min(1.0), merit.max(1.0)))
 }
 
 /// Between two middle values, their geometric mean.

@@ -58,7 +58,10 @@ impl Sample {
                 columns: members.iter().map(|&(column, _)| column).collect(),
                 is_category: grains().all(|grain| grain.n_values().is_some_and(|count| count <= 2)),
                 is_discrete: grains().all(|grain| grain.is_categorical()),
-                n_values: grains().next().filter(|_| dimensions.len() == 1).and_then(|g| g.n_values()),
+                n_values: grains()
+                    .next()
+                    .filter(|_| dimensions.len() == 1)
+                    .and_then(|g| g.n_values()),
                 variance: sample.variance_within(&dimensions, &vec![0; rows.n_rows()]),
                 rounding: granularity.rounding(dimensions.iter().copied()),
                 dimensions,
@@ -111,7 +114,12 @@ impl Sample {
     }
 
     /// The labels that k-means gives on some variables with their weights.
-    pub fn k_means(&self, weights: &[(usize, f64)], n_clusters: usize, run: &Run) -> Result<Vec<u32>> {
+    pub fn k_means(
+        &self,
+        weights: &[(usize, f64)],
+        n_clusters: usize,
+        run: &Run,
+    ) -> Result<Vec<u32>> {
         let (values, width) = self.weighted(weights);
         Ok(KMeans::new(n_clusters).fit_with(&Data::new(&values, width)?, run)?.labels)
     }

@@ -98,19 +98,23 @@ type Finding = (Relevance, Option<usize>);
 /// What is found for each variable, and the blocks that have groups.
 fn findings(search: &Search) -> Result<(Vec<Finding>, Vec<Grouping>)> {
     let Search { sample, run, .. } = *search;
-    let Dependence { blocks, mut originals } = Dependence::of(sample, run)?;
+    let Dependence { blocks, mut originals, is_derived } = Dependence::of(sample, run)?;
     let without_copies = |block: &Vec<usize>| -> Vec<usize> {
         block.iter().copied().filter(|&variable| originals[variable].is_none()).collect()
     };
-    let candidates = blocks.iter().map(without_copies).filter(|block| can_show_groups(sample, block));
+    let candidates = blocks
+        .iter()
+        .map(without_copies)
+        .filter(|block| can_show_groups(sample, block, &is_derived));
     let mut groupings = search.all(candidates)?;
     if groupings.is_empty() {
         // Answers without any noise look like copies, so several of them get a second hearing.
         let has_many_copies = |block: &&Vec<usize>| {
             let variables = || block.iter().map(|&at| &sample.variables[at]);
-            without_copies(block).len() < block.len()
+            block.iter().any(|&at| is_derived[at])
                 && variables().all(|variable| variable.is_category)
-                && variables().map(|variable| variable.columns.len()).sum::<usize>() > LEAST_DISCRETE
+                && variables().map(|variable| variable.columns.len()).sum::<usize>()
+                    > LEAST_DISCRETE
         };
         groupings = search.all(blocks.iter().filter(has_many_copies).cloned())?;
         let members = groupings.iter().flat_map(|grouping| &grouping.weights);
@@ -120,7 +124,9 @@ fn findings(search: &Search) -> Result<(Vec<Finding>, Vec<Grouping>)> {
         let weights = groupings.iter().map(|grouping| grouping.weight_of(variable, sample));
         let weights = weights.enumerate().filter_map(|(at, weight)| Some((at, weight?)));
         match (originals[variable], weights.max_by(|a, b| a.1.total_cmp(&b.1))) {
-            (Some(original), _) => (Relevance::Repeats(sample.variables[original].columns[0]), None),
+            (Some(original), _) => {
+                (Relevance::Repeats(sample.variables[original].columns[0]), None)
+            }
             (None, Some((at, weight))) => (Relevance::Counts(weight), Some(at)),
             (None, None) if groupings.is_empty() => (Relevance::Counts(1.0), None),
             (None, None) => (Relevance::Unrelated, None),
@@ -144,10 +150,13 @@ fn findings(search: &Search) -> Result<(Vec<Finding>, Vec<Grouping>)> {
     Ok((findings, groupings))
 }
 
-fn can_show_groups(sample: &Sample, block: &[usize]) -> bool {
+fn can_show_groups(sample: &Sample, block: &[usize], is_derived: &[bool]) -> bool {
     match *block {
         [lone] => sample.variables[lone].is_amount(),
-        _ => block.len() >= LEAST_DISCRETE || !block.iter().all(|&at| sample.variables[at].is_discrete),
+        _ => {
+            block.iter().filter(|&&at| !is_derived[at]).count() >= LEAST_DISCRETE
+                || !block.iter().all(|&at| sample.variables[at].is_discrete)
+        }
     }
 }
 

@@ -127,8 +127,17 @@ impl Feed {
             let transform = match &column.kind {
                 Kind::Number { unit, .. } => {
                     let (shift, scale) = scaling[column.place];
-                    let (knee, bounds, percentiles, unit) = (None, None, None, unit.clone());
-                    Transform::Number { date: false, flag: false, knee, bounds, shift, scale, unit, percentiles }
+                    let (knee, limits, percentiles, unit) = (None, None, None, unit.clone());
+                    Transform::Number {
+                        date: false,
+                        flag: false,
+                        knee,
+                        limits,
+                        shift,
+                        scale,
+                        unit,
+                        percentiles,
+                    }
                 }
                 &Kind::Vector { width } => {
                     let (shifts, scales) = scaling[column.place..][..width].iter().copied().unzip();
