@@ -96,13 +96,11 @@ pub struct Moments {
 fn fold<const N: usize>(
     values: &[f64],
     weights: Option<&[f64]>,
-    limits: Limits,
     step: impl Fn([f64; N], f64, f64) -> [f64; N],
 ) -> [[f64; LANES]; N] {
     let mut totals = [[0.0; LANES]; N];
     let mut add = |lane: usize, x: f64, weight: f64| {
-        let (x, weight) =
-            if x.is_nan() | (weight == 0.0) { (0.0, 0.0) } else { (limits.pull_in(x), weight) };
+        let (x, weight) = if x.is_nan() | (weight == 0.0) { (0.0, 0.0) } else { (x, weight) };
         let next = step(std::array::from_fn(|n| totals[n][lane]), x, weight);
         (0..N).for_each(|n| totals[n][lane] = next[n]);
     };
@@ -121,18 +119,32 @@ fn fold<const N: usize>(
 }
 
 impl Moments {
-    /// The moments of all values.
-    pub fn of(values: &[f64], weights: Option<&[f64]>) -> Self {
-        Self::within(values, weights, Limits::NONE)
+    /// The moments of the values once their strays are pulled in. The edges give the place and the
+    /// size of the values, so one pass is enough.
+    pub fn within(values: &[f64], weights: Option<&[f64]>, limits: Limits) -> Self {
+        let [low, high] = limits.edges;
+        let (middle, unit) = (low.midpoint(high), high - low);
+        let per_unit = unit.recip();
+        let [total, first, second] = fold(values, weights, |[total, first, second], x, weight| {
+            let d = (limits.pull_in(x) - middle) * per_unit;
+            [total + weight, first + weight * d, second + weight * d * d]
+        })
+        .map(|lanes| lanes.iter().sum::<f64>());
+        if total == 0.0 {
+            return Self::default();
+        }
+        let (first, second) = (first / total, second / total);
+        Self {
+            mean: middle + first * unit,
+            deviation: (second - first * first).max(0.0).sqrt() * unit,
+        }
     }
 
-    /// The moments of the values once their strays are pulled in.
-    ///
     /// Two passes, the second about the mean and in units of the largest value, so nothing cancels or overflows.
-    pub fn within(values: &[f64], weights: Option<&[f64]>, limits: Limits) -> Self {
+    pub fn of(values: &[f64], weights: Option<&[f64]>) -> Self {
         let sum = |lanes: [f64; LANES]| lanes.iter().sum::<f64>();
         let [total, first, largest] =
-            fold(values, weights, limits, |[total, first, largest], x, weight| {
+            fold(values, weights, |[total, first, largest], x, weight| {
                 [
                     total + weight,
                     first + weight * x,
@@ -144,7 +156,7 @@ impl Moments {
             return Self::default();
         }
         let (rough_mean, per_unit) = (sum(first) / total, largest.recip());
-        let [first, second] = fold(values, weights, limits, |[first, second], x, weight| {
+        let [first, second] = fold(values, weights, |[first, second], x, weight| {
             let d = (x - rough_mean) * per_unit;
             [first + weight * d, second + weight * d * d]
         })

@@ -3,7 +3,7 @@
 use std::f64::consts::SQRT_2;
 
 use super::{Transform, soft_log};
-use crate::stats::{Limits, Moments, Quantiles};
+use crate::stats::{Limits, Moments, Quantiles, spread};
 
 /// The share of rows at each end that has no say in where a column's ordinary values end.
 const TRIMMED: f64 = 0.01;
@@ -13,6 +13,8 @@ const MOST_STEPS: usize = 11;
 /// groups need more, since one small group of high values looks like skew.
 const LEAST_GAIN: f64 = 0.05;
 const LEAST_GAIN_IN_GROUPS: f64 = 0.02;
+/// Logarithms are slow, and this many give a scale to within half a percent.
+const LOGGED_ROWS: usize = 1 << 16;
 
 /// A column with a sorted sample of it.
 pub(super) struct Numbers<'a> {
@@ -69,14 +71,15 @@ impl<'a> Numbers<'a> {
 
     /// Standardises by the ordinary values, after a logarithm if there is a `knee`.
     pub fn robustly(&self, knee: Option<f64>) -> Scaling {
-        let logged = |values: &[f64], knee| values.iter().map(|&x| soft_log(x, knee)).collect();
-        let (values, sample): (std::borrow::Cow<[f64]>, Vec<f64>) = match knee {
-            Some(knee) => (logged(self.values, knee), logged(self.sample.values(), knee).into()),
-            None => (self.values.into(), self.sample.values().to_vec()),
+        let Some(knee) = knee else {
+            return scaling(self.values, self.weights, self.sample.values());
         };
-        let limits = limits_of(&sample);
-        let moments = Moments::within(&values, self.weights, limits.unwrap_or(Limits::NONE));
-        Scaling { knee, limits, ..Scaling::standardising(&moments) }
+        let rows: Vec<usize> = spread(self.values.len(), LOGGED_ROWS).collect();
+        let values: Vec<f64> = rows.iter().map(|&row| soft_log(self.values[row], knee)).collect();
+        let weights: Option<Vec<f64>> =
+            self.weights.map(|all| rows.iter().map(|&row| all[row]).collect());
+        let sorted: Vec<f64> = self.sample.values().iter().map(|&x| soft_log(x, knee)).collect();
+        Scaling { knee: Some(knee), ..scaling(&values, weights.as_deref(), &sorted) }
     }
 
     /// The knee of the logarithm, if that makes the values likelier as Gaussians of one width (Box
@@ -106,10 +109,19 @@ impl<'a> Numbers<'a> {
             });
             squares.sum::<f64>().ln() / 2.0
         };
-        let stretch = rows.iter().map(|&(x, _)| -(x.abs() / knee).ln_1p()).sum::<f64>();
+        let stretch = rows.iter().map(|&(x, _)| -soft_log(x, knee).abs()).sum::<f64>();
         let gain = log_deviation(&|x| x / knee) - log_deviation(&|x| soft_log(x, knee))
             + stretch / rows.len() as f64;
         (gain > if groups.is_some() { LEAST_GAIN_IN_GROUPS } else { LEAST_GAIN }).then_some(knee)
+    }
+}
+
+fn scaling(values: &[f64], weights: Option<&[f64]>, sorted: &[f64]) -> Scaling {
+    let limits = limits_of(sorted);
+    let within = |limits| Moments::within(values, weights, limits);
+    Scaling {
+        limits,
+        ..Scaling::standardising(&limits.map_or_else(|| Moments::of(values, weights), within))
     }
 }
 
@@ -128,6 +140,6 @@ fn limits_of(sorted: &[f64]) -> Option<Limits> {
         (low, high) = (low.min(lowest), high.max(highest));
     }
     let fences = [low - (high - low), high + (high - low)];
-    (low < high && fences.iter().all(|fence| fence.is_finite()))
+    ((high - low).is_normal() && fences.iter().all(|fence| fence.is_finite()))
         .then_some(Limits { fences, edges: [low, high] })
 }

@@ -182,7 +182,7 @@ impl Transform {
 
 /// A logarithm that is linear within `knee` of zero.
 pub(super) fn soft_log(value: f64, knee: f64) -> f64 {
-    (value.abs() / knee).ln_1p().copysign(value)
+    (1.0 + value.abs() / knee).ln().copysign(value)
 }
 
 /// The point of the unit circle for a value that goes round in `period`.

@@ -1,5 +1,7 @@
 //! Exact weighted medians, in linear time.
 
+use std::hint::select_unpredictable;
+
 use klump_table::stats::spread;
 
 use super::Groups;
@@ -34,26 +36,42 @@ fn brackets(groups: &Groups, values: &[f64]) -> Vec<(f64, f64)> {
     samples.into_iter().map(bracket).collect()
 }
 
+/// The weight on either side of a bracket, and the values and weights inside it.
+struct Split {
+    bracket: (f64, f64),
+    below: f64,
+    above: f64,
+    inside: Vec<(f64, f64)>,
+}
+
+impl Split {
+    fn new(bracket: (f64, f64)) -> Self {
+        Self { bracket, below: 0.0, above: 0.0, inside: Vec::new() }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, value: f64, weight: f64) {
+        // A value is as often below as above, so a branch on that would be guessed wrong half the time.
+        let (low, high) = self.bracket;
+        self.below += select_unpredictable(value < low, weight, 0.0);
+        self.above += select_unpredictable(value > high, weight, 0.0);
+        if value.max(low).min(high) == value {
+            self.inside.push((value, weight));
+        }
+    }
+}
+
 /// The medians, unless one lies outside its bracket.
 fn within(groups: &Groups, values: &[f64], brackets: &[(f64, f64)]) -> Option<Vec<f64>> {
-    #[derive(Clone, Default)]
-    struct Split {
-        below: f64,
-        above: f64,
-        inside: Vec<(f64, f64)>,
-    }
-    let mut splits = vec![Split::default(); brackets.len()];
+    let mut splits: Vec<Split> = brackets.iter().map(|&bracket| Split::new(bracket)).collect();
+    // Kept apart from the clusters, its sums stay in registers.
+    let mut all = splits.pop()?;
     groups.for_each(values, |cluster, value, weight| {
-        for group in [cluster, groups.n_clusters] {
-            let (split, (low, high)) = (&mut splits[group], brackets[group]);
-            split.below += weight * f64::from(u8::from(value < low));
-            split.above += weight * f64::from(u8::from(value > high));
-            if (low <= value) & (value <= high) {
-                split.inside.push((value, weight));
-            }
-        }
+        splits[cluster].add(value, weight);
+        all.add(value, weight);
     });
-    let median = |Split { below, above, mut inside }: Split| {
+    splits.push(all);
+    let median = |Split { below, above, mut inside, .. }: Split| {
         let half = (below + above + weight_of(&inside)) / 2.0;
         match half {
             0.0 => Some(f64::NAN),

@@ -10,6 +10,9 @@ use crate::{Result, Run};
 const SHORT_RANGE: usize = 12;
 /// A block is searched no further than this for a given K, since the sample would be too thin.
 const LONG_RANGE: usize = 60;
+/// A lone variable with more entropy is not searched. A Gaussian has 1.33 by the same estimate, and
+/// two groups that are just separate have 1.2.
+const MOST_ENTROPY: f64 = 1.27;
 /// With fewer rows to a cluster, what it explains is mostly chance.
 const ROWS_PER_CLUSTER: usize = 10;
 /// Clusters are found again under new weights at most this often.
@@ -47,6 +50,16 @@ impl Grouping {
         n_groups(&self.labels)
     }
 
+    fn variables(&self) -> impl Iterator<Item = usize> {
+        self.weights.iter().map(|&(variable, _)| variable)
+    }
+
+    /// Whether other weights of the same variables are so like its own that they would find the same.
+    fn has_about(&self, weights: &[(usize, f64)]) -> bool {
+        let changes = || weights.iter().zip(&self.weights).map(|(new, old)| new.1 / old.1);
+        changes().fold(0.0, f64::max) <= SETTLED * changes().fold(f64::MAX, f64::min)
+    }
+
     /// The weight of a member, or of another variable that the groups explain.
     pub fn weight_of(&self, variable: usize, sample: &Sample) -> Option<f64> {
         if let Some(&(_, weight)) = self.weights.iter().find(|&&(member, _)| member == variable) {
@@ -54,7 +67,7 @@ impl Grouping {
         }
         let spread = Spread::of(variable, &self.labels, sample);
         (spread.explained >= LEAST_EXPLAINED).then(|| {
-            let members = self.weights.iter().map(|&(at, _)| Spread::of(at, &self.labels, sample));
+            let members = self.variables().map(|at| Spread::of(at, &self.labels, sample));
             spread.merit() / median(members.map(Spread::merit).collect())
         })
     }
@@ -87,31 +100,41 @@ impl Search<'_> {
     }
 
     fn one(&self, block: &[usize]) -> Result<Option<Grouping>> {
-        let even = self.partition(block.iter().map(|&variable| (variable, 1.0)).collect())?;
-        match even {
-            (even, Clarity::Separate) => self.refined(even).map(Some),
-            // A lone variable has no other to confirm a mere dent.
-            _ if block.len() == 1 => Ok(None),
-            (even, Clarity::Valleys) => self.refined(even).map(Some),
-            (even, Clarity::Unclear) => self.uncovered(block, &even.labels),
+        if let &[lone] = block {
+            return self.alone(lone);
+        }
+        match self.partition(block.iter().map(|&variable| (variable, 1.0)).collect())? {
+            (even, Clarity::Unclear) => self.uncovered(&even),
+            (even, _) => self.refined(even).map(Some),
         }
     }
 
+    /// A lone variable has no other to confirm a mere dent, so its groups must be well separated.
+    fn alone(&self, variable: usize) -> Result<Option<Grouping>> {
+        if self.sample.entropy(variable).is_some_and(|entropy| entropy > MOST_ENTROPY) {
+            return Ok(None);
+        }
+        let (grouping, clarity) = self.partition(vec![(variable, 1.0)])?;
+        Ok((clarity == Clarity::Separate).then_some(grouping))
+    }
+
     /// Groups that equal weights hide. Weights can deepen any dent, so they must be well separated.
-    fn uncovered(&self, block: &[usize], cut: &[u32]) -> Result<Option<Grouping>> {
-        let is_smooth =
-            |one: &Variable| one.is_amount() && !one.is_discrete && one.dimensions.len() == 1;
-        let amounts = block
-            .iter()
-            .map(|&at| (at, &self.sample.variables[at]))
-            .filter(|(_, one)| is_smooth(one));
-        let entropies = amounts.map(|(at, one)| (at, self.sample.entropy(one.dimensions[0])));
+    fn uncovered(&self, even: &Grouping) -> Result<Option<Grouping>> {
+        let is_smooth = |&at: &usize| {
+            let variable = &self.sample.variables[at];
+            variable.is_amount() && !variable.is_discrete
+        };
+        let entropies = even
+            .variables()
+            .filter(is_smooth)
+            .filter_map(|at| Some((at, self.sample.entropy(at)?)));
         let lumpiest = entropies.min_by(|a, b| a.1.total_cmp(&b.1));
-        let lone =
-            lumpiest.map(|(variable, _)| self.partition(vec![(variable, 1.0)])).transpose()?;
-        let start = lone.as_ref().filter(|(_, clarity)| *clarity == Clarity::Separate);
-        let start = start.map_or(cut, |(lone, _)| &lone.labels);
-        match self.partition(self.merits(block.iter().copied(), start))? {
+        let lone = lumpiest.map_or(Ok(None), |(variable, _)| self.alone(variable))?;
+        let weights = self.merits(even.variables(), &lone.as_ref().unwrap_or(even).labels);
+        if even.has_about(&weights) {
+            return Ok(None);
+        }
+        match self.partition(weights)? {
             (grouping, Clarity::Separate) => self.refined(grouping).map(Some),
             _ => Ok(None),
         }
@@ -120,16 +143,15 @@ impl Search<'_> {
     /// Weighs the variables by the groups, for as long as that hides none of them.
     fn refined(&self, mut best: Grouping) -> Result<Grouping> {
         let mut moves_rows = false;
-        for _ in 0..if best.weights.len() > 1 { ROUNDS } else { 0 } {
-            let merits = self.merits(best.weights.iter().map(|&(at, _)| at), &best.labels);
+        for _ in 0..ROUNDS {
+            let merits = self.merits(best.variables(), &best.labels);
             if !moves_rows {
                 let labels = self.sample.k_means(&merits, best.n_groups(), self.run)?;
                 moves_rows = Agreement::new(&labels, &best.labels)?.ari() < SAME_GROUPS;
             }
             let weights =
                 if moves_rows { merits } else { merits.into_iter().map(shrunk).collect() };
-            let changes = || weights.iter().zip(&best.weights).map(|(new, old)| new.1 / old.1);
-            if changes().fold(0.0, f64::max) <= SETTLED * changes().fold(f64::MAX, f64::min) {
+            if best.has_about(&weights) {
                 return Ok(Grouping { weights, ..best });
             }
             match self.partition(weights)? {

@@ -91,13 +91,20 @@ impl Sample {
         dimensions.iter().map(squares).sum::<f64>() / labels.len() as f64
     }
 
-    /// Vasicek's (1976) estimate of a dimension's entropy, up to a constant. Among standardised
-    /// amounts, those with the tightest groups have the least.
-    pub fn entropy(&self, dimension: usize) -> f64 {
+    /// Vasicek's (1976) estimate of the entropy of a variable of one dimension, were it standardised.
+    /// The tighter its groups, the lower.
+    pub fn entropy(&self, variable: usize) -> Option<f64> {
+        let Variable { ref dimensions, variance, .. } = self.variables[variable];
+        let &[dimension] = &dimensions[..] else { return None };
         let mut values: Vec<f64> = self.dimension(dimension).collect();
         values.sort_unstable_by(f64::total_cmp);
-        let windows = values.windows(values.len() / 16 + 2);
-        windows.map(|window| (window[window.len() - 1] - window[0]).max(1e-3).ln()).sum()
+        let reach = values.len() / 32 + 1;
+        let factor = values.len() as f64 / reach as f64 / variance.sqrt();
+        let spacings = values.windows(reach + 1).map(|window| (window[reach] - window[0]) * factor);
+        Some(
+            spacings.map(|spacing| spacing.max(0.01).ln()).sum::<f64>()
+                / (values.len() - reach) as f64,
+        )
     }
 
     /// The best partition among `ks` of some variables with their weights, and how clear it is.
