@@ -53,9 +53,15 @@ pub(crate) fn truth(key: &str) -> Option<bool> {
     }
 }
 
-/// The key of each of `levels`. If all `known` levels say yes or no, so do the spellings of each share one.
+/// The key of each of `levels`. If the `known` levels are spellings of yes and no, each of those two has one key.
 pub(crate) fn level_keys(levels: &[impl AsRef<str>], known: &[impl AsRef<str>]) -> Vec<String> {
-    let is_flag = known.iter().all(|level| truth(&category_key(level.as_ref())).is_some());
+    let known = known.iter().map(|level| Some(category_key(level.as_ref())).filter(|key| truth(key).is_some()));
+    let known: Vec<String> = known.collect::<Option<_>>().unwrap_or_default();
+    let has_both = |keys: [&str; 2]| keys.iter().all(|key| known.iter().any(|known| known == key));
+    // Beside each other, F and N, or T and Y, are initials of other things.
+    let is_flag = [true, false].iter().all(|&side| known.iter().any(|key| truth(key) == Some(side)))
+        && !has_both(["f", "n"])
+        && !has_both(["t", "y"]);
     let key = |level: &str| {
         let key = category_key(level);
         truth(&key).filter(|_| is_flag).map_or(key, |truth| u8::from(truth).to_string())
@@ -152,6 +158,15 @@ mod tests {
         assert_eq!(category_key("Cafe\u{301}"), category_key("café"));
         assert_eq!(category_key("2.0"), "2");
         assert_eq!(category_key("02"), "02");
+    }
+
+    #[test]
+    fn only_spellings_of_yes_and_no_are_merged() {
+        let keys = |levels: &[&str]| level_keys(levels, levels).join(" ");
+        assert_eq!(keys(&["Yes", "y", "1", "FALSE", "no"]), "1 1 1 0 0");
+        assert_eq!(keys(&["yes", "y", "no", "maybe"]), "yes y no maybe");
+        assert_eq!(keys(&["T", "F", "N"]), "t f n");
+        assert_eq!(keys(&["F", "0"]), "f 0");
     }
 
     #[test]
