@@ -129,6 +129,23 @@ def test_zero_spend_and_a_cap_are_real():
     assert [columns(result)[name]["missing"] for name in ("spend", "limit")] == [0, 0]
 
 
+@pytest.mark.parametrize("prices", [[9, 29, 99], [9.99, 19.99, 99.99], [199, 499, 999]])
+def test_a_price_of_nines_is_real(prices):
+    table, truth, _ = three_groups()
+    assert columns(klump.fit(table.assign(price=np.take(prices, truth))))["price"]["missing"] == 0
+
+
+@pytest.mark.parametrize("k", ["auto", 4])
+@pytest.mark.parametrize(("column", "share"), [("a", 0.003), ("c", 0.008)])
+def test_a_small_remote_group_is_a_cluster(column, share, k):
+    table, truth, random = three_groups(30_000)
+    table["c"] = random.normal(size=len(table))
+    is_remote = (random.random(len(table)) < 3 * share) & (truth == 0)
+    table.loc[is_remote, column] += 80
+    result = klump.fit(table, k)
+    assert result.sizes[3:] == [is_remote.sum()] and set(result.labels[is_remote]) == {3}
+
+
 def test_the_sensor_log_is_read_as_if_its_code_were_named(shared):
     path = shared / "data/tables/airquality.csv.gz"
     result = klump.fit(path)
@@ -145,6 +162,8 @@ def test_a_stray_value_is_an_outlier_without_a_say_in_the_scale(strays, n_rows):
     result = klump.fit(table)
     assert result.best_k == 3 and result.outliers[:n].all()
     assert adjusted_rand_score(clean.labels[n:], result.labels[n:]) == 1
+    centers = sorted(measure["value"] for measure in profile(result, "a"))
+    assert centers == pytest.approx([0, 8, 16], abs=0.7) and "a: high" in result.summary()
     assert np.median(result.distances) == pytest.approx(np.median(clean.distances), rel=0.15)
 
 
@@ -238,6 +257,7 @@ def test_latitude_and_longitude_are_one_place(where, names):
     result = klump.fit(table)
     assert_found(result, truth)
     assert np.mean(result.distances**2) == pytest.approx(2 * 3**2, rel=0.15)
+    assert all(cluster["typical"]["values"] == [] for cluster in result.to_dict()["clusters"])
     assert "in km" in result.summary() and "logged" not in result.summary()
     assert_found(klump.fit(table.assign(spend=random.normal(50, 9, 800))), truth)
     if where == "on the date line":
@@ -264,7 +284,21 @@ def test_a_cycle_is_not_cut_at_midnight(spelling):
     assert np.array_equal(result.predict(table), result.labels)
 
 
+@pytest.mark.parametrize("n_rows", [500, 6000])
+@pytest.mark.parametrize("period", [7, 12, 24])
+def test_the_steps_of_an_unrelated_cycle_are_no_groups(period, n_rows):
+    table, truth, random = three_groups(n_rows)
+    table["when"] = random.integers(period, size=n_rows)
+    assert_found(klump.fit(table, cyclic={"when": period}), truth)
+    cloud = table.assign(a=random.normal(size=n_rows), b=random.normal(size=n_rows))
+    for rows in cloud, cloud[["when"]]:
+        assert klump.fit(rows, cyclic={"when": period}).best_k is None
+
+
 def test_an_even_cycle_has_no_clusters_and_needs_numbers():
+    for seed in range(12):
+        hours = np.random.default_rng(seed).uniform(0, 24, 300 * (1 + seed))
+        assert klump.fit({"hour": hours}, cyclic="hour=24").best_k is None
     table = pd.DataFrame(
         {"hour": np.random.default_rng(0).uniform(0, 24, 3000), "day": ["a", "b"] * 1500}
     )

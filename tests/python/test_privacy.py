@@ -267,3 +267,20 @@ def test_a_stream_says_that_its_state_holds_rows(tmp_path):
     staff()[["salary", "age"]].to_csv(data := tmp_path / "in.csv", index=False)
     assert "rows as they came" in command("stream", data, "-k3", "--state", tmp_path / "s").stderr
     assert "rows as they came" not in command("stream", data, "-k3").stderr
+
+
+def test_user_names_addresses_and_unrelated_numbers_stay_out():
+    random = np.random.default_rng(0)
+    group = random.integers(2, size=600)
+    who = random.integers(10, size=600) + 10 * group
+    table = {
+        "x": random.normal(group * 9),
+        "user": [f"hpatel{chr(97 + at)}" for at in who],
+        "origin": [f"10.1.2.{at}" for at in who],
+        "badge": random.integers(100_000, 999_999, 600),
+    }
+    result = klump.fit(table, 2)
+    for text in result.summary(), result.report():
+        assert "hpatel" not in text and "10.1.2" not in text
+    typical = result.to_dict()["clusters"][0]["typical"]
+    assert [name for name, _ in typical["values"]] == ["x"]

@@ -155,3 +155,9 @@ def test_nearly_all_is_not_all():
     table, group, _ = groups(2000, 2)
     table["plan"] = np.where((group == 1) & (table.index > 1), "pro", "free")
     assert "plan: pro >99%" in fit_by_x(table, 2).summary()
+
+
+def test_a_cluster_of_most_rows_is_not_called_average():
+    random = np.random.default_rng(0)
+    result = klump.fit({"x": random.normal(20 * (random.random(2000) < 0.05))}, 2)
+    assert "x: low" in result.summary() and "near the average" not in result.summary()

@@ -69,7 +69,11 @@ def test_the_summary_and_report_say_what_was_set_aside_and_why():
     assert weights(result) == [1, 1, 0, 0]
     assert [column["used"] for column in columns(result).values()] == [True, True, False, False]
     for text in result.summary(), result.report():
-        assert "Weight" in text and "since it repeats" in text and "unrelated to the groups" in text
+        assert (
+            "Weight" in text
+            and "since it follows from" in text
+            and "unrelated to the groups" in text
+        )
     assert [measure["column"] for measure in result.to_dict()["overall"]] == list(table)
 
 
@@ -84,6 +88,8 @@ def test_a_model_needs_no_column_that_was_set_aside(tmp_path):
     for memory in None, "2M":
         prediction = klump.load(tmp_path / "m.klump").assign(tmp_path / "new.csv", memory=memory)
         assert np.array_equal(prediction.labels, result.labels) and not prediction.warnings
+    for junk in "n.v.", np.inf:
+        assert np.array_equal(result.predict(table[:50].assign(noise=junk)), result.labels[:50])
     assert result.predict({"a": [None], "b": [None], "noise": [1.0]}) == [-1]
 
 
@@ -93,6 +99,71 @@ def test_the_user_has_the_last_word():
     assert weights(klump.fit(table, weight={"noise": 0.5})) == [1, 1, 0.5]
     for options in {"columns": list(table)}, {"scale": "standard"}, {"scale": "none"}:
         assert weights(klump.fit(table, **options)) == [1, 1, 1]
+
+
+def skipped(random, n_columns, values):
+    answers = pd.DataFrame(random.choice(values, (1000, n_columns))).add_prefix("q")
+    return answers.mask(np.repeat(random.random((1000, 1)) < 0.35, n_columns, axis=1))
+
+
+def banded(random):
+    age = random.uniform(18, 80, 1000).round(1)
+    return {"age": age, "band": pd.cut(age, [0, 30, 45, 60, 99]).astype(str), "senior": age > 65}
+
+
+def looked_up(random, n_products):
+    product, prices = random.integers(n_products, size=1000), random.uniform(5, 90, n_products)
+    return {"product": [f"p{at}" for at in product], "price": prices[product].round(2)}
+
+
+DERIVED = {
+    "bands": banded,
+    "quarters": lambda random: {"m": (m := random.integers(12, size=1000)), "q": m // 3},
+    "a few prices": lambda random: looked_up(random, 6),
+    "many prices": lambda random: looked_up(random, 25),
+}
+SKIPPED = {
+    "a skipped rating": lambda random: skipped(random, 1, range(1, 6)),
+    "skipped ratings": lambda random: skipped(random, 3, range(1, 6)),
+    "skipped answers": lambda random: skipped(random, 4, list("abcd")),
+}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", DERIVED | SKIPPED)
+def test_unrelated_columns_that_agree_with_each_other_split_no_groups(kind, seed):
+    table, truth, random = three_groups(seed=seed)
+    others = (DERIVED | SKIPPED)[kind](random)
+    assert_found(klump.fit(table.assign(**others)), truth)
+    if kind in DERIVED:
+        assert klump.fit(pd.DataFrame(others).assign(noise=random.normal(size=1000))).best_k is None
+
+
+def test_like_keeps_the_weights():
+    table, _, random = three_groups()
+    table["noise"] = random.normal(size=1000)
+    for options in {}, {"columns": list(table), "weight": {"a": 2}}:
+        before = klump.fit(table, **options)
+        assert weights(klump.fit(table[:30], like=before)) == weights(before) != [1, 1, 1]
+
+
+def test_uneven_row_weights_leave_enough_rows_to_learn_on():
+    table, _, random = three_groups(100_000)
+    table["noise"], table["w"] = random.normal(size=len(table)), random.lognormal(0, 2, len(table))
+    assert weights(klump.fit(table, 3, weight="w")) == [1, 1, 0, None]
+
+
+@pytest.mark.parametrize("k", [6, "6..9"])
+def test_clusters_beyond_the_clear_ones_come_from_the_other_columns(k):
+    random = np.random.default_rng(0)
+    is_dear, size = random.random(2000) < 0.5, random.normal(size=2000)
+    table = {
+        "fee": random.normal(10 + 20 * is_dear),
+        "spend": size,
+        "visits": random.normal(size, 0.5),
+    }
+    clusters = pd.DataFrame(table | {"is_dear": is_dear}).groupby(klump.fit(table, k).labels)
+    assert clusters.is_dear.nunique().max() == 1 and clusters.spend.std().mean() < 0.8
 
 
 def test_a_sharp_column_counts_more_than_a_vague_one():

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+/// With no more values than this, a column is a rating, whose steps are equal by design.
+pub(crate) const MOST_STEPS: usize = 11;
 /// Independent accumulators, so that the loops below are vectorised and their rounding errors stay small.
 const LANES: usize = 8;
 /// How many values quantiles are taken from.
@@ -71,12 +73,13 @@ impl Limits {
     }
 
     /// Whether `x` is a value and no stray.
-    pub(crate) fn contain(&self, x: f64) -> bool {
+    pub fn contain(&self, x: f64) -> bool {
         (self.fences[0] <= x) & (x <= self.fences[1])
     }
 
+    /// `x`, or the edge that it strays beyond.
     #[inline(always)]
-    pub(crate) fn pull_in(&self, x: f64) -> f64 {
+    pub fn pull_in(&self, x: f64) -> f64 {
         let raised = if x < self.fences[0] { self.edges[0] } else { x };
         if x > self.fences[1] { self.edges[1] } else { raised }
     }

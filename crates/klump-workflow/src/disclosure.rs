@@ -1,6 +1,7 @@
 //! What a summary or a report may show of single rows and of the people in them.
 
 use std::collections::HashMap;
+use std::net::IpAddr;
 
 use klump::Model;
 use klump_table::spelling::{counted, quoted};
@@ -12,6 +13,8 @@ use crate::{Result, Summary};
 
 /// The levels by which a category is judged.
 const JUDGED_LEVELS: usize = 50;
+/// A column such as `user` or `manager` with more levels than this holds people, not kinds of them.
+const MOST_KINDS: usize = 8;
 
 /// Which single rows an explanation has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,6 +85,7 @@ fn identifies(Variable { name, values, .. }: &Variable) -> bool {
             _ => false,
         };
     };
+    let is_address = |level: &str| level.parse::<IpAddr>().is_ok();
     let levels = &categories.levels[..categories.levels.len().min(JUDGED_LEVELS)];
     let mostly = |test: &dyn Fn(&str) -> bool| {
         2 * levels.iter().filter(|level| test(level)).count() > levels.len()
@@ -91,11 +95,14 @@ fn identifies(Variable { name, values, .. }: &Variable) -> bool {
     };
     let has_digit = |level: &str| level.len() > 1 && level.contains(char::is_numeric);
     mostly(&is_contact)
+        || mostly(&is_address)
         || match Personal::of(name) {
             Some(Personal::Name) => true,
             Some(Personal::Id) => levels.len() > 2 || mostly(&has_digit),
             Some(Personal::Contact) => mostly(&has_digit),
-            Some(Personal::Role) => mostly(&is_full_name) || mostly(&has_digit),
+            Some(Personal::Role) => {
+                levels.len() > MOST_KINDS || mostly(&is_full_name) || mostly(&has_digit)
+            }
             None => false,
         }
 }

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 
 use klump::select::Choice;
 use klump::{Algorithm, Data, Fit, Model, Run, catalog};
-use klump_table::{Encoding, Roles, Table};
+use klump_table::{Encoding, Roles, Scale, Table};
 use serde_json::{Map, Value};
 
 use crate::features::Features;
 use crate::soft::check_is_soft;
 use crate::text::Text;
-use crate::{ChosenK, FitOptions, K, Pipeline, Result, views, weighting};
+use crate::{ChosenK, FitOptions, K, Result, views, weighting};
 
 /// A table with everything decided about its columns. For a file larger than memory, the table is a sample.
 pub(crate) struct Job<'a> {
@@ -52,6 +52,9 @@ impl<'a> Job<'a> {
         if table.n_rows() == 0 {
             return Err(table.error("there are no rows").into());
         }
+        let takes_earlier_weights = options.roles.scale == Scale::Auto
+            && options.roles.columns.is_empty()
+            && options.views.is_empty();
         let mut options = Cow::Borrowed(options);
         let owners = views::owners(table, &options)?;
         let mut roles = views::decide_roles(table, &owners, &mut options)?;
@@ -64,12 +67,6 @@ impl<'a> Job<'a> {
         {
             roles = Roles::decide(table, &earlier)?;
             options.to_mut().roles = earlier;
-            // Naming the columns would fix their weights, which the earlier fit may have learnt.
-            if options.like.as_ref().is_some_and(Pipeline::has_uneven_weights) {
-                for usage in &mut roles.usages {
-                    usage.weight.take_if(|weight| *weight == 1.0);
-                }
-            }
             for decision in &mut roles.decisions {
                 decision.reason =
                     decision.reason.replace("--columns", "--like").replace("--category", "--like");
@@ -77,6 +74,8 @@ impl<'a> Job<'a> {
         }
         if let Some(names) = differing(&options, &roles) {
             roles.warnings.push(format!("this fit and the model of --like use different columns ({names}), so their clusters may not compare"));
+        } else if let Some(like) = options.like.as_ref().filter(|_| takes_earlier_weights) {
+            like.lend_weights(table, &mut roles);
         }
         let text = Text::features(table, &mut roles, &options.roles, &options.terms, run)?;
         let description = Text::description(table, &options.roles, &options.terms, run)?;

@@ -27,8 +27,22 @@ impl Pipeline {
         (!names.is_empty()).then(|| names.join(", "))
     }
 
-    pub(crate) fn has_uneven_weights(&self) -> bool {
-        self.preparation.encoding.features.iter().any(|feature| feature.weight != 1.0)
+    /// Gives the columns their weights in this model, unless the user gave others.
+    pub(crate) fn lend_weights(&self, table: &Table, roles: &mut Roles) {
+        for feature in
+            self.file.preparation.iter().flat_map(|_| &self.preparation.encoding.features)
+        {
+            let position = table.position(&feature.column);
+            let usage = roles.usages.iter_mut().find(|usage| Some(usage.position) == position);
+            if let Some(usage) =
+                usage.filter(|usage| usage.weight.is_none_or(|weight| weight == 1.0))
+            {
+                usage.weight = Some(feature.weight);
+                if !feature.counts() {
+                    roles.decisions[usage.position].reason += "; set aside, as in --like";
+                }
+            }
+        }
     }
 
     /// `options` with this model's columns, unless they choose columns themselves.

@@ -93,12 +93,13 @@ impl FitOptions {
     /// The method that views get, unless one is named.
     pub const METHOD_FOR_VIEWS: &str = "wcomec";
 
-    /// The number of clusters, unless it is to be chosen.
+    /// The number of clusters or, if there is a choice, the least, unless that is as few as can be.
     pub(crate) fn n_clusters(&self) -> Option<usize> {
         match &self.k {
             _ if self.start.is_some() => self.start.as_ref().map(Table::n_rows),
             Some(K::Exactly(k)) => Some(*k),
-            Some(K::Among(_) | K::Auto) => None,
+            Some(K::Among(ks)) => ks.iter().copied().min().filter(|&least| least > 2),
+            Some(K::Auto) => None,
             None => self.like.as_ref().map(|like| like.file.model.n_clusters()),
         }
     }

@@ -112,7 +112,7 @@ pub struct Cluster {
 pub struct Measure {
     /// The column's name.
     pub column: String,
-    /// What `value` is: `mean`, `median` (for logged amounts), `circular mean`, `share` (of all rows that have `level`) or
+    /// What `value` is: `mean`, `median` (for amounts that are logged or have outliers), `circular mean`, `share` (of all rows that have `level`) or
     /// `blank` (the share of rows without a value).
     pub statistic: &'static str,
     /// For a category, the level that is most over-represented.

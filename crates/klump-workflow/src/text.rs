@@ -165,6 +165,7 @@ impl Text {
         let (n_empty, first_empty) = (empty.clone().count(), empty.next());
         for &at in &roles.texts {
             let decision = &mut roles.decisions[at];
+            decision.weight = Some(roles.text_factor);
             decision.reason +=
                 &format!("; TF-IDF of {}{weighed}{weight}", counted(matrix.n_cols, "term"));
             (decision.used, decision.missing) = (true, n_empty);

@@ -9,6 +9,9 @@ use klump_table::{Encoding, RoleOptions, Roles, Scale, Table, Transform, Variabl
 use crate::Result;
 use crate::features::Features;
 
+/// Far from any likely seed of a run, by which the rows of a large file's sample were drawn already.
+const TICKET_SEED: u64 = 0x9e37_79b9_7f4a_7c15;
+
 /// The preparation of the used columns, of which `roles` gets an account. `n_clusters` is the number
 /// that was asked for.
 pub(crate) fn prepare(
@@ -57,14 +60,29 @@ struct Learnt<'a> {
     rows: Vec<usize>,
 }
 
+/// About [`SAMPLE_ROWS`] usable rows. Weighted ones are drawn by weight, and stand for those left out.
+fn draw(table: &Table, roles: &Roles) -> (Vec<usize>, Option<Vec<f64>>) {
+    let is_good = |&row: &usize| !roles.bad_rows.contains(row);
+    let Some(weights) = roles.row_weights.as_deref() else {
+        return (spread(table.n_rows(), SAMPLE_ROWS).filter(is_good).collect(), None);
+    };
+    let each = if weights.len() > SAMPLE_ROWS {
+        weights.iter().sum::<f64>() / SAMPLE_ROWS as f64
+    } else {
+        0.0
+    };
+    let tickets = table.tickets(TICKET_SEED);
+    let rows: Vec<usize> = (0..weights.len())
+        .filter(|&row| weights[row] > tickets[row] * each)
+        .filter(is_good)
+        .collect();
+    let weights = rows.iter().map(|&row| weights[row].max(each)).collect();
+    (rows, Some(weights))
+}
+
 impl Sample {
     fn of(table: &Table, roles: &Roles, encoding: &Encoding, n_clusters: Option<usize>) -> Self {
-        let weights = roles.row_weights.as_deref();
-        let counted: Option<Vec<usize>> =
-            weights.map(|weights| (0..weights.len()).filter(|&row| weights[row] > 0.0).collect());
-        let rows = spread(counted.as_ref().map_or(table.n_rows(), Vec::len), SAMPLE_ROWS);
-        let rows = rows.map(|at| counted.as_ref().map_or(at, |counted| counted[at]));
-        let rows: Vec<usize> = rows.filter(|&row| !roles.bad_rows.contains(row)).collect();
+        let (rows, weights) = draw(table, roles);
         let variables: Vec<_> =
             roles.variables.iter().map(|variable| variable.select(&rows)).collect();
         // A column that is mostly filled in from the others would only echo them.
@@ -73,7 +91,6 @@ impl Sample {
         };
         let mut units = encoding.units();
         units.retain(|unit| unit.iter().all(is_mostly_known));
-        let weights = weights.map(|weights| rows.iter().map(|&row| weights[row]).collect());
         Self { table: table.select(&rows), variables, weights, rows, units, n_clusters }
     }
 
@@ -82,7 +99,12 @@ impl Sample {
             return Ok(None);
         }
         let mut plain = encoding.clone();
-        plain.features.iter_mut().for_each(|one| one.multiply_weight(one.weight.recip()));
+        for feature in &mut plain.features {
+            match feature.counts() {
+                true => feature.multiply_weight(feature.weight.recip()),
+                false => feature.weight = 1.0,
+            }
+        }
         let mut features =
             Features::new(&self.table, &plain, &self.variables, None, self.weights.as_deref())?;
         if features.n_rows() == 0 {
@@ -120,7 +142,7 @@ impl Learnt<'_> {
             let why_not = match weighting.relevance[column] {
                 Relevance::Unrelated => Some("it is unrelated to the groups".to_owned()),
                 Relevance::Repeats(other) => Some(format!(
-                    "it repeats {}",
+                    "it follows from {}",
                     quoted(&encoding.features[self.units[other][0]].column)
                 )),
                 _ => None,

@@ -141,7 +141,11 @@ impl Census {
         for ((feature, variable), counts) in features {
             let about = |finding: String| table.error(finding).in_column(&variable.name);
             let n_missing = counts.missing.count;
-            if n_missing == self.n_rows && n_missing > 1 && counts.unreadable.count > 0 {
+            if feature.counts()
+                && n_missing == self.n_rows
+                && n_missing > 1
+                && counts.unreadable.count > 0
+            {
                 let problem = "it holds text, but held numbers in training; check that it is the right column";
                 return Err(about(problem.to_owned()));
             }

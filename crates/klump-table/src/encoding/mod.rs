@@ -21,7 +21,7 @@ pub use rescale::Spread;
 pub use transform::{Coding, Transform, on_circle};
 use transform::{EARTH_RADIUS_KM, on_globe, soft_log};
 
-use crate::{Categories, DateOrder, Error, Result};
+use crate::{DateOrder, Error, Result};
 
 /// How many of a column's categories get a dimension, unless the user asked for the column.
 pub(crate) const USUAL_LEVELS: usize = 50;
@@ -179,7 +179,7 @@ impl Encoding {
                 }
                 _ => (0..transform.width()).map(|item| format!("{column}[{item}]")).collect(),
             };
-            names.extend(blank.map(|_| format!("{column}={}", Categories::BLANK)));
+            names.extend(blank.map(|_| format!("{column}=")));
             names
         };
         self.features.iter().filter(|feature| feature.counts()).flat_map(names).collect()

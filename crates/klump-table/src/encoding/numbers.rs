@@ -3,12 +3,13 @@
 use std::f64::consts::SQRT_2;
 
 use super::{Transform, soft_log};
-use crate::stats::{Limits, Moments, Quantiles, spread};
+use crate::stats::{Limits, MOST_STEPS, Moments, Quantiles, spread};
 
 /// The share of rows at each end that has no say in where a column's ordinary values end.
 const TRIMMED: f64 = 0.01;
-/// With no more values than this, a column is a rating, whose steps are equal by design.
-const MOST_STEPS: usize = 11;
+/// The fewest remote values that can be a group, and their least share.
+const LEAST_GROUP: usize = 8;
+const LEAST_GROUP_SHARE: f64 = 0.002;
 /// How much likelier, in logarithms per row, the logged values must be. Rows that are not yet in
 /// groups need more, since one small group of high values looks like skew.
 const LEAST_GAIN: f64 = 0.05;
@@ -139,6 +140,19 @@ fn limits_of(sorted: &[f64]) -> Option<Limits> {
         let [lowest, highest] = trimmed(&others)?;
         (low, high) = (low.min(lowest), high.max(highest));
     }
+    // Remote values that are many and lie together are a group.
+    let width = high - low;
+    let group = |remote: &[f64]| {
+        let least = LEAST_GROUP.max((LEAST_GROUP_SHARE * sorted.len() as f64) as usize);
+        let tenth = remote.len() / 10;
+        let ends =
+            (remote.len() >= least).then(|| [remote[tenth], remote[remote.len() - 1 - tenth]]);
+        ends.filter(|[lowest, highest]| highest - lowest <= width)
+    };
+    let below = &sorted[..sorted.partition_point(|&x| x < low - width)];
+    let above = &sorted[sorted.partition_point(|&x| x <= high + width)..];
+    (low, high) =
+        (group(below).map_or(low, |ends| ends[0]), group(above).map_or(high, |ends| ends[1]));
     let fences = [low - (high - low), high + (high - low)];
     ((high - low).is_normal() && fences.iter().all(|fence| fence.is_finite()))
         .then_some(Limits { fences, edges: [low, high] })

@@ -93,13 +93,23 @@ impl Encoding {
         positions: &[usize],
     ) -> Result<Vec<Variable<'a>>> {
         let read = |(feature, &position): (&Feature, &usize)| {
-            if position == ABSENT {
+            let column = reader.table.columns.get(position);
+            if feature.counts() {
+                return read_column(
+                    column.expect("a column that counts was found"),
+                    feature,
+                    reader,
+                );
+            }
+            // A column that is set aside is only watched, so no cell of it costs a row its label.
+            let variable = column.and_then(|column| read_column(column, feature, reader).ok());
+            let blank = || {
                 let blank =
                     Column::new(&feature.column, vec![f64::NAN; reader.table.n_rows()].into());
-                return read_column(&blank, feature, &Reader { ..*reader })
-                    .map(Variable::into_owned);
-            }
-            read_column(&reader.table.columns[position], feature, reader)
+                read_column(&blank, feature, &Reader { ..*reader }).map(Variable::into_owned)
+            };
+            variable
+                .map_or_else(blank, |variable| Ok(Variable { bad: BadRows::default(), ..variable }))
         };
         self.features.par_iter().zip(positions).map(read).collect::<Vec<_>>().into_iter().collect()
     }

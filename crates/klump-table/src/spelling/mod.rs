@@ -55,13 +55,16 @@ pub(crate) fn truth(key: &str) -> Option<bool> {
 
 /// The key of each of `levels`. If the `known` levels are spellings of yes and no, each of those two has one key.
 pub(crate) fn level_keys(levels: &[impl AsRef<str>], known: &[impl AsRef<str>]) -> Vec<String> {
-    let known = known.iter().map(|level| Some(category_key(level.as_ref())).filter(|key| truth(key).is_some()));
+    let known = known
+        .iter()
+        .map(|level| Some(category_key(level.as_ref())).filter(|key| truth(key).is_some()));
     let known: Vec<String> = known.collect::<Option<_>>().unwrap_or_default();
     let has_both = |keys: [&str; 2]| keys.iter().all(|key| known.iter().any(|known| known == key));
     // Beside each other, F and N, or T and Y, are initials of other things.
-    let is_flag = [true, false].iter().all(|&side| known.iter().any(|key| truth(key) == Some(side)))
-        && !has_both(["f", "n"])
-        && !has_both(["t", "y"]);
+    let is_flag =
+        [true, false].iter().all(|&side| known.iter().any(|key| truth(key) == Some(side)))
+            && !has_both(["f", "n"])
+            && !has_both(["t", "y"]);
     let key = |level: &str| {
         let key = category_key(level);
         truth(&key).filter(|_| is_flag).map_or(key, |truth| u8::from(truth).to_string())

@@ -23,8 +23,8 @@ impl Categories {
     /// The code of a missing cell.
     pub const MISSING: u32 = u32::MAX;
 
-    /// The level of blank cells, where they are an answer.
-    pub const BLANK: &str = "(blank)";
+    /// The level of blank cells, where they are an answer. No cell can spell it.
+    pub const BLANK: &str = "";
 
     /// Reads `cells`; `na` lists further spellings of a missing value.
     pub fn read(cells: &Cells, na: &[String]) -> Self {

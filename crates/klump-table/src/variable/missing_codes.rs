@@ -4,7 +4,7 @@
 //! lead up to, such as a cap, is real, and so is zero.
 
 use super::{Values, Variable};
-use crate::stats::Quantiles;
+use crate::stats::{MOST_STEPS, Quantiles};
 
 /// Surveys have a code each for "refused", "don't know" and "does not apply".
 const MOST_CODES: usize = 3;
@@ -12,6 +12,8 @@ const MOST_CODES: usize = 3;
 const APART: f64 = 0.75;
 /// Any repeated number is one from here on. Nearer, it may be the price of a dearer plan.
 const FAR_APART: f64 = 20.0;
+/// A positive number in more than this share of the rows is real, unless the others are a rating.
+const COMMON: f64 = 0.2;
 /// The other values must be so many before a code is inferred from their range or sign alone.
 const ENOUGH_VALUES: usize = 5;
 
@@ -44,18 +46,30 @@ fn are_codes(outer: &[Run], others: &[Run]) -> bool {
     if n_rows <= outer.len() || !all(|value| value != 0.0) {
         return false;
     }
-    if gap >= APART * range && all(looks_like_code) && inmost.abs() >= 9.0 {
+    let is_scale = others.windows(2).all(|pair| (pair[0].0 - pair[1].0).abs() == 1.0);
+    // What so many rows have, above the others, is a cap or an unlimited plan.
+    let n_others: usize = others.iter().map(|&(_, count)| count).sum();
+    let is_common = n_rows as f64 > COMMON * (n_rows + n_others) as f64;
+    if is_common && inmost > 0.0 && !(is_scale && others.len() <= MOST_STEPS) {
+        return false;
+    }
+    // Beside 9, 19 and 49, a 99 is one more price.
+    let is_list_of_prices = others.iter().all(|&(value, _)| value.to_string().ends_with('9'));
+    let have_a_range =
+        is_scale || inmost < 0.0 || (others.len() >= ENOUGH_VALUES && !is_list_of_prices);
+    if gap >= APART * range && have_a_range && all(looks_like_code) && inmost.abs() >= 9.0 {
         return true;
     }
     let is_plainly_repeated = outer.iter().all(|&(_, count)| count >= 3);
     let stands_out = gap >= 2.0 * (others[1].0 - edge).abs() || count >= 2 * at_edge;
-    let is_only_negative = outer.len() == 1 && inmost < 0.0 && edge >= 0.0 && inmost.fract() == 0.0;
+    let is_only_negative =
+        outer.len() == 1 && inmost < 0.0 && edge >= 0.0 && looks_like_code(inmost);
     is_plainly_repeated
         && others.len() >= ENOUGH_VALUES
         && (gap >= FAR_APART * range || (is_only_negative && stands_out))
 }
 
-/// Nines or another repeated digit, such as 999, 97, 99.9 and 888; a negative whole number; or the
+/// Nines or another repeated digit, such as 999, 97, 99.9 and 888; -1 to -9, or -200; or the
 /// largest that some bits can hold.
 fn looks_like_code(value: f64) -> bool {
     let text = value.abs().to_string();
@@ -66,7 +80,8 @@ fn looks_like_code(value: f64) -> bool {
         !leading.is_empty() && leading.iter().all(|&digit| digit == last && last >= b'7');
     let is_whole = value.fract() == 0.0;
     let is_full = value >= 255.0 && (value + 1.0).log2().fract() == 0.0;
-    is_nines || is_repeated || (is_whole && (value < 0.0 || is_full))
+    let is_plain_negative = value < 0.0 && (value > -10.0 || value % 100.0 == 0.0);
+    is_nines || is_repeated || (is_whole && (is_plain_negative || is_full))
 }
 
 impl Variable<'_> {
@@ -94,7 +109,7 @@ mod tests {
             (0..400).map(|i| f64::from(low + i % (high - low + 1))).collect()
         };
         // The ordinary values, those that are added eight times each, and whether those are codes.
-        let cases: [(Vec<f64>, &[f64], bool); 17] = [
+        let cases: [(Vec<f64>, &[f64], bool); 21] = [
             (amounts(-3.0, 19.0), &[-999.0], true),
             (amounts(-3.0, 19.0), &[-9999.0, -999.0, 999.0], true),
             (amounts(-3.0, 19.0), &[9999.9], true),
@@ -112,10 +127,19 @@ mod tests {
             (amounts(10.0, 50.0), &[499.0], false),
             (whole(18, 80), &[99.0], false),
             (whole(0, 30), &[-1.0], false),
+            (amounts(2.0, 8.0), &[-18.0], false),
+            ([9.0, 29.0].repeat(50), &[99.0], false),
+            ([199.0, 499.0].repeat(50), &[999.0], false),
+            ([4.99, 9.99, 14.99, 19.99, 29.99].repeat(50), &[99.99], false),
         ];
         for (ordinary, added, are_codes) in cases {
             let values = [ordinary, added.repeat(8)].concat();
             assert_eq!(find(&values), if are_codes { added } else { &[] }, "{added:?}");
+        }
+        for (ordinary, common, are_codes) in
+            [(whole(5, 29), 9999.0, 0), (whole(1, 5), 99.0, 1), (whole(5, 29), -999.0, 1)]
+        {
+            assert_eq!(find(&[ordinary, vec![common; 200]].concat()).len(), are_codes, "{common}");
         }
         assert_eq!(find(&[amounts(0.0, 9.0), vec![-999.0]].concat()), [0.0; 0], "not repeated");
     }

@@ -130,7 +130,14 @@ impl Numbers<'_> {
             return self.cyclic_measures(*period, groups, rows);
         }
         let is_flag = unit.is_empty() && values.iter().all(|&x| x == 0.0 || x == 1.0 || x.is_nan());
-        let is_logged = matches!(transform, Transform::Number { knee: Some(_), .. });
+        let (is_logged, limits) = match **transform {
+            Transform::Number { knee, limits, .. } => (knee.is_some(), limits),
+            _ => (false, None),
+        };
+        let has_strays = || {
+            let [low, high] = limits.map_or([f64::MIN, f64::MAX], |limits| limits.fences);
+            values.iter().fold(false, |found, &x| found | (x < low) | (x > high))
+        };
         let (means, filled) = match transform.period() {
             Some(period) => {
                 let (points, filled) = self.mean_points(period, groups, rows);
@@ -139,13 +146,17 @@ impl Numbers<'_> {
             None => means(values, groups, rows),
         };
         // A median is the value of one row.
-        let (statistic, middles) = match is_logged && !is_flag && rows != Rows::None {
-            true => ("median", medians(groups, values)),
-            false => ("mean", means),
-        };
+        let (statistic, middles) =
+            match (is_logged || has_strays()) && !is_flag && rows != Rows::None {
+                true => ("median", medians(groups, values)),
+                false => ("mean", means),
+            };
         let overall = middles[groups.n_clusters];
         let difference = |value: f64| {
-            let difference = transform.compared(value) - transform.compared(overall);
+            let compared = |x: f64| {
+                limits.map_or(transform.compared(x), |limits| limits.pull_in(transform.compared(x)))
+            };
+            let difference = compared(value) - compared(overall);
             transform
                 .period()
                 .map_or(difference, |period| difference - period * (difference / period).round())

@@ -4,7 +4,7 @@ mod measures;
 mod median;
 mod typical;
 
-use klump_table::{Encoding, Table, Variable};
+use klump_table::{Encoding, Table, Transform, Variable};
 use measures::{Count, Profiled};
 use rayon::prelude::*;
 pub(crate) use typical::{Typical, typical_rows};
@@ -60,10 +60,21 @@ impl Profiler<'_> {
         exemplars: &[Vec<usize>],
     ) -> (Vec<Measure>, Vec<Cluster>) {
         let Self { groups, disclosed: Disclosed { rows, hidden, .. }, .. } = self;
-        let columns: Vec<Profiled> = (encoding.features.iter().zip(variables))
-            .filter(|(feature, _)| !hidden.contains(&feature.column))
-            .flat_map(|(feature, variable)| Profiled::all_of(&feature.transform, variable))
-            .collect();
+        let (columns, is_of_rows): (Vec<Profiled>, Vec<bool>) =
+            (encoding.features.iter().zip(variables))
+                .filter(|(feature, _)| !hidden.contains(&feature.column))
+                .flat_map(|(feature, variable)| {
+                    // One row's place may be a home, and a column that is set aside tells only of the row.
+                    let is_place = matches!(
+                        feature.transform,
+                        Transform::Latitude { .. } | Transform::Longitude { .. }
+                    );
+                    let columns = Profiled::all_of(&feature.transform, variable).into_iter();
+                    columns.map(move |column| (column, feature.counts() && !is_place))
+                })
+                .unzip();
+        let of_rows: Vec<&Profiled> =
+            columns.iter().zip(is_of_rows).filter_map(|(one, is)| is.then_some(one)).collect();
         let counts = groups.counts();
         let measures: Vec<Vec<Measure>> =
             columns.par_iter().map(|column| column.measures(groups, &counts, *rows)).collect();
@@ -71,18 +82,22 @@ impl Profiler<'_> {
             |group: usize| measures.iter().map(|column| column[group].clone()).collect::<Vec<_>>();
         let overall = of_group(groups.n_clusters);
         let cluster = |(number, &size): (usize, &usize)| {
-            let profile = of_group(number);
-            let mut distinguishing: Vec<Measure> =
-                profile.iter().zip(&overall).filter_map(|(own, all)| headline(own, all)).collect();
+            let (profile, share) =
+                (of_group(number), counts[number].weight / counts[groups.n_clusters].weight);
+            let mut distinguishing: Vec<Measure> = profile
+                .iter()
+                .zip(&overall)
+                .filter_map(|(own, all)| headline(own, all, share))
+                .collect();
             distinguishing.sort_by(|a, b| b.effect.abs().total_cmp(&a.effect.abs()));
             distinguishing.truncate(MAX_DISTINGUISHING);
             let described =
-                |&row: &usize| (*rows != Rows::None).then(|| self.typical(row, &columns));
+                |&row: &usize| (*rows != Rows::None).then(|| self.typical(row, &of_rows));
             let typical = exemplars[number].first().or(typical_rows[number].row.as_ref());
             Cluster {
                 number,
                 size,
-                share: counts[number].weight / counts[groups.n_clusters].weight,
+                share,
                 distinguishing,
                 profile,
                 typical: typical.and_then(described),
@@ -94,7 +109,7 @@ impl Profiler<'_> {
         (overall, clusters)
     }
 
-    fn typical(&self, row: usize, columns: &[Profiled]) -> TypicalRow {
+    fn typical(&self, row: usize, columns: &[&Profiled]) -> TypicalRow {
         let cell = |name: &String| {
             let column = &self.table.columns()[self.table.position(name)?];
             Some((name.clone(), column.text(row).into_owned()))
@@ -112,8 +127,10 @@ impl Profiler<'_> {
 }
 
 /// What a column says of a cluster, if that sets it apart: its values, or else how many it lacks.
-fn headline(own: &Measure, all: &Measure) -> Option<Measure> {
-    let is_telling = |measure: &Measure| measure.effect.abs() >= MIN_EFFECT;
+fn headline(own: &Measure, all: &Measure, share: f64) -> Option<Measure> {
+    // A cluster of most rows makes the average itself, and so can lie only a little way from it.
+    let least = MIN_EFFECT * (2.0 * (1.0 - share)).clamp(0.05, 1.0);
+    let is_telling = |measure: &Measure| measure.effect.abs() >= least;
     let blanks =
         Some(own.of_blanks(all)).filter(|_| own.is_mostly_blank() || all.is_mostly_blank());
     let values = Some(Measure { levels: Vec::new(), ..own.clone() });

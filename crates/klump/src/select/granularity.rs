@@ -10,7 +10,7 @@ use super::valley::mean_and_deviation;
 /// A column with no more values than this is a category.
 const MOST_LEVELS: usize = 3;
 /// With more values than this, its steps are finer than any cluster.
-const MOST_STEPS: usize = 128;
+const MOST_VALUES: usize = 128;
 /// Neighbouring steps of a scale differ by at most this factor, even in logged counts.
 pub(super) const UNEVENNESS: f64 = 2.05;
 /// The least share of the rows that makes a value a spike, and the rows that show it.
@@ -33,12 +33,14 @@ pub(crate) struct Grain {
     pub step: f64,
     /// A value that many rows share, and how far it stands from the others.
     pub spike: Option<(f64, f64)>,
+    /// Whether it is the cosine or the sine of a cycle.
+    pub(super) is_on_ring: bool,
 }
 
 /// The grain of each column, and the runs of columns that make one variable.
 pub(crate) struct Granularity {
     pub grains: Vec<Grain>,
-    /// A run of several columns is a one-hot category.
+    /// A run of several columns is a one-hot category, or a cycle.
     pub variables: Vec<Range<usize>>,
 }
 
@@ -56,7 +58,7 @@ impl Grain {
         let spike = (count > 2 && count as f64 >= LEAST_SPIKE * n_rows as f64)
             .then(|| (value, reach(&tally, mode, count.min(n_rows - count).div_ceil(2))))
             .filter(|&(_, width)| width > UNEVENNESS * step);
-        Self { tally: if is_complete { tally } else { Vec::new() }, step, spike }
+        Self { tally: if is_complete { tally } else { Vec::new() }, step, spike, is_on_ring: false }
     }
 
     /// The step at the first value from `value` on, if that is more than the usual one.
@@ -76,7 +78,9 @@ impl Grain {
 
     /// Whether its values part the rows cleanly by themselves.
     pub fn is_categorical(&self) -> bool {
-        self.n_values().is_some_and(|count| count <= MOST_LEVELS) || self.spike.is_some()
+        self.n_values().is_some_and(|count| count <= MOST_LEVELS)
+            || self.spike.is_some()
+            || self.is_on_ring
     }
 }
 
@@ -113,12 +117,19 @@ impl Granularity {
                 Grain::of(runs.map(|run| (run[0], run.len())).collect(), false)
             }
         };
-        let grains: Vec<Grain> = (0..rows.n_cols()).map(grain).collect();
+        let mut grains: Vec<Grain> = (0..rows.n_cols()).map(grain).collect();
         let mut variables: Vec<Range<usize>> = Vec::new();
         while let start = variables.last().map_or(0, |last| last.end)
             && start < grains.len()
         {
-            variables.push(start..start + one_hot_width(rows, &grains, start));
+            let chord = ring_step(rows, &grains, start);
+            let width = chord.map_or_else(|| one_hot_width(rows, &grains, start), |_| 2);
+            for (grain, step) in
+                grains[start..start + width].iter_mut().zip(chord.into_iter().cycle())
+            {
+                (grain.step, grain.spike, grain.is_on_ring) = (step, None, true);
+            }
+            variables.push(start..start + width);
         }
         Self { grains, variables }
     }
@@ -149,6 +160,24 @@ impl Granularity {
     }
 }
 
+/// The distance between neighbouring points, if two columns from `start` on hold points of a
+/// circle about zero. Either column's own steps are shorter, and would not cover the gaps.
+fn ring_step(rows: &Rows, grains: &[Grain], start: usize) -> Option<f64> {
+    let counts = [grains[start].n_values(), grains.get(start + 1)?.n_values()];
+    let points =
+        || (0..rows.n_rows()).map(|row| (rows.cell(row, start), rows.cell(row, start + 1)));
+    let radius = points().next().map(|(x, y)| x.hypot(y))?;
+    if counts.iter().all(|count| count.is_some_and(|count| count <= 2))
+        || points().any(|(x, y)| (x.hypot(y) - radius).abs() > 1e-6 * radius)
+    {
+        return None;
+    }
+    let mut angles: Vec<f64> = points().map(|(x, y)| y.atan2(x)).collect();
+    angles.sort_unstable_by(f64::total_cmp);
+    let gaps = angles.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 1e-6);
+    gaps.reduce(f64::min).map(|gap| 2.0 * radius * (gap / 2.0).sin())
+}
+
 /// The columns from `start` on that encode one category, or 1.
 fn one_hot_width(rows: &Rows, grains: &[Grain], start: usize) -> usize {
     let n_rows = rows.n_rows();
@@ -172,7 +201,7 @@ fn one_hot_width(rows: &Rows, grains: &[Grain], start: usize) -> usize {
     if collisions >= TELLING_COLLISIONS || n_taken == n_rows { width.max(1) } else { 1 }
 }
 
-/// The columns of at most [`MOST_STEPS`] values.
+/// The columns of at most [`MOST_VALUES`] values.
 fn tally_few_valued(rows: &Rows) -> Vec<(usize, Tally)> {
     let mut tallies: Vec<(usize, Tally)> = (0..rows.n_cols()).map(|at| (at, Vec::new())).collect();
     let mut values = Vec::new();
@@ -185,7 +214,7 @@ fn tally_few_valued(rows: &Rows) -> Vec<(usize, Tally)> {
                 Some((_, count)) => *count += 1,
                 None => tally.insert(at, (values[*column], 1)),
             }
-            tally.len() <= MOST_STEPS
+            tally.len() <= MOST_VALUES
         });
         if tallies.is_empty() {
             break;

@@ -16,13 +16,13 @@ use crate::metrics::Groups;
 
 /// Two large clusters are separate from here on, where about one row in forty could be in either.
 const LEAST_SEPARATION: f64 = 3.9;
-/// The arcs of an even ring reach 4.6, so clusters that make no elbow need more.
-const LEAST_WITHOUT_ELBOW: f64 = 5.0;
+/// The arcs of an even ring reach 4.6, so clusters need more if they make no elbow or lie on a cycle.
+const LEAST_ON_A_RING: f64 = 5.0;
 /// The smaller of the two raises that by this over the root of its rows, for its luck.
 const LUCK: f64 = 6.0;
 /// Fewer rows than this, or than this share, are strays rather than a cluster.
 const LEAST_ROWS: usize = 5;
-const LEAST_SHARE: f64 = 0.005;
+const LEAST_SHARE: f64 = 0.002;
 /// A partition with more strays than this share has only shattered the rows.
 const MOST_STRAYS: f64 = 0.02;
 
@@ -59,7 +59,7 @@ impl<'a> Separation<'a> {
             .collect();
         // The nearest pair nearly always settles it.
         pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let least = if has_elbow { LEAST_SEPARATION } else { LEAST_WITHOUT_ELBOW };
+        let least = self.least(has_elbow);
         let is_separate = |&(_, a, b): &_| self.are_separate(&clusters[a], &clusters[b], least);
         pairs.iter().all(is_separate).then_some(clusters.len())
     }
@@ -72,10 +72,15 @@ impl<'a> Separation<'a> {
             let others = clusters.iter().enumerate().filter(|&(other, _)| other != at);
             let nearest = others.map(|(_, other)| (one.remoteness(other), other));
             let nearest = nearest.min_by(|a, b| a.0.total_cmp(&b.0));
-            nearest.is_some_and(|(_, other)| self.are_separate(one, other, LEAST_SEPARATION))
+            nearest.is_some_and(|(_, other)| self.are_separate(one, other, self.least(true)))
         };
         let separate = clusters.iter().enumerate().filter(is_separate);
         2 * separate.map(|(_, one)| one.rows.len()).sum::<usize>() > labels.len()
+    }
+
+    fn least(&self, has_elbow: bool) -> f64 {
+        let has_ring = self.granularity.grains.iter().any(|grain| grain.is_on_ring);
+        if has_elbow && !has_ring { LEAST_SEPARATION } else { LEAST_ON_A_RING }
     }
 
     fn row(&self, row: u32) -> &[f64] {

@@ -1,7 +1,10 @@
 //! Which variables depend on each other, by the G-test on their binned values.
 
+use std::cmp::Reverse;
+
 use pathfinding::prelude::connected_components;
 
+use super::derived::Ranked;
 use super::sample::{Sample, Variable};
 use crate::engine::parallel;
 use crate::{Result, Run};
@@ -28,10 +31,16 @@ struct Binned {
 pub(super) struct Dependence {
     /// Sets of variables that are independent of each other, each in rising order.
     pub blocks: Vec<Vec<usize>>,
-    /// For each variable, the earlier one that it repeats.
-    pub originals: Vec<Option<usize>>,
-    /// For each variable, whether it follows from another, as a region does from a town.
-    pub is_derived: Vec<bool>,
+    /// For each variable, another that it follows from.
+    pub sources: Vec<Option<Source>>,
+}
+
+/// A variable from which another follows.
+#[derive(Clone, Copy)]
+pub(super) struct Source {
+    pub variable: usize,
+    /// Whether the two say the same.
+    pub is_copy: bool,
 }
 
 impl Dependence {
@@ -42,36 +51,37 @@ impl Dependence {
         // Bonferroni's correction, with the Gaussian tail bound.
         let least_deviations =
             (2.0 * (variables.len().pow(2) as f64 / 8.0 / FALSE_ALARMS).ln()).sqrt();
-        let found = parallel::map(run, cycles, &binned, |a, one| {
-            let (mut ties, mut derived, mut original) = (Vec::new(), Vec::new(), None);
-            for (b, other) in binned[..a].iter().enumerate() {
-                let information = one.mutual_information(other);
-                let freedom = ((one.n_bins - 1) * (other.n_bins - 1)) as f64;
-                if information - freedom / (2 * n_rows) as f64 >= LEAST_INFORMATION
+        let ties = parallel::map(run, cycles, &binned, |a, one| {
+            let is_tied = |&b: &usize| {
+                let information = one.mutual_information(&binned[b]);
+                let freedom = ((one.n_bins - 1) * (binned[b].n_bins - 1)) as f64;
+                information - freedom / (2 * n_rows) as f64 >= LEAST_INFORMATION
                     && deviations(2.0 * n_rows as f64 * information, freedom) >= least_deviations
-                {
-                    ties.push(b);
-                    let [a_follows, b_follows] = [(a, one), (b, other)].map(|(at, binned)| {
-                        is_exactly_binned(&variables[at]) && information >= binned.entropy - 1e-9
-                    });
-                    let is_copy = (a_follows && b_follows)
-                        || (information > one.entropy / 2.0
-                            && are_proportional(sample, &variables[a], &variables[b]));
-                    original = original.or(is_copy.then_some(b));
-                    derived.extend(if a_follows { Some(a) } else { b_follows.then_some(b) });
-                }
-            }
-            Ok((ties, original, derived))
+            };
+            Ok((0..a).filter(is_tied).collect::<Vec<_>>())
         })?;
         let all: Vec<usize> = (0..variables.len()).collect();
-        let components = connected_components(&all, |&variable| found[variable].0.clone());
+        let components = connected_components(&all, |&variable| ties[variable].clone());
         let mut blocks: Vec<Vec<usize>> = components.into_iter().map(Vec::from_iter).collect();
         blocks.iter_mut().for_each(|block| block.sort_unstable());
         blocks.sort_unstable();
-        let mut is_derived = vec![false; variables.len()];
-        found.iter().flat_map(|(.., derived)| derived).for_each(|&at| is_derived[at] = true);
-        let originals = found.into_iter().map(|(_, original, _)| original).collect();
-        Ok(Self { blocks, originals, is_derived })
+
+        let ranked = parallel::map(run, cycles, variables, |_, one| Ok(Ranked::of(sample, one)))?;
+        // A source comes before what follows from it in this order, so no variable can follow from itself.
+        let rank = |at: usize| (Reverse(ranked[at].n_values()), !variables[at].is_category, at);
+        let sources = parallel::map(run, cycles, variables, |at, variable| {
+            let are_tied =
+                |&other: &usize| ties[at.max(other)].binary_search(&at.min(other)).is_ok();
+            let source = |other: usize| {
+                let follows = ranked[at].follows_from(&ranked[other]);
+                let is_copy = (follows && ranked[other].follows_from(&ranked[at]))
+                    || are_proportional(sample, variable, &variables[other]);
+                (follows || is_copy).then_some(Source { variable: other, is_copy })
+            };
+            let earlier = (0..variables.len()).filter(|&other| rank(other) < rank(at));
+            Ok(earlier.filter(are_tied).filter_map(source).min_by_key(|source| !source.is_copy))
+        })?;
+        Ok(Self { blocks, sources })
     }
 }
 
@@ -81,18 +91,20 @@ fn deviations(statistic: f64, freedom: f64) -> f64 {
     ((statistic / freedom).cbrt() - 1.0 + variance) / variance.sqrt()
 }
 
-fn is_exactly_binned(variable: &Variable) -> bool {
-    variable.n_values.is_some_and(|count| count <= BINS)
-        || (variable.is_category && variable.dimensions.len() < BINS)
-}
-
 fn are_proportional(sample: &Sample, a: &Variable, b: &Variable) -> bool {
     let (&[of_a], &[of_b]) = (&a.dimensions[..], &b.dimensions[..]) else { return false };
-    let n_rows = sample.n_rows() as f64;
-    let [mean_a, mean_b] = [of_a, of_b].map(|at| sample.dimension(at).sum::<f64>() / n_rows);
-    let products = sample.dimension(of_a).zip(sample.dimension(of_b));
-    let covariance = products.map(|(x, y)| (x - mean_a) * (y - mean_b)).sum::<f64>() / n_rows;
-    covariance.powi(2) >= COPY * a.variance * b.variance
+    // A few rows tell most pairs apart.
+    let is_line = |n_rows: usize| {
+        let [of_a, of_b] = [of_a, of_b].map(|at| {
+            let values = sample.dimension(at).take(n_rows);
+            let mean = values.clone().sum::<f64>() / n_rows as f64;
+            values.map(move |x| x - mean)
+        });
+        let add = |[ab, aa, bb]: [f64; 3], (a, b): (f64, f64)| [ab + a * b, aa + a * a, bb + b * b];
+        let [ab, aa, bb] = of_a.zip(of_b).fold([0.0; 3], add);
+        ab * ab >= if n_rows < sample.n_rows() { 0.99 } else { COPY } * aa * bb
+    };
+    is_line(32) && is_line(sample.n_rows())
 }
 
 impl Binned {

@@ -26,6 +26,8 @@ const SAME_GROUPS: f64 = 0.97;
 const ALIKE: f64 = 2.0;
 /// Groups that explain less of a variable's variance than this do not tell of it.
 const LEAST_EXPLAINED: f64 = 0.05;
+/// A mark tells two groups apart if no more than this share of its variance lies within them.
+const MOST_BLURRED: f64 = 0.1;
 /// No variable is taken to be tighter than this share of its variance, which bounds the weights.
 const LEAST_WITHIN: f64 = 0.005;
 
@@ -50,7 +52,7 @@ impl Grouping {
         n_groups(&self.labels)
     }
 
-    fn variables(&self) -> impl Iterator<Item = usize> {
+    pub fn variables(&self) -> impl Iterator<Item = usize> {
         self.weights.iter().map(|&(variable, _)| variable)
     }
 
@@ -60,16 +62,38 @@ impl Grouping {
         changes().fold(0.0, f64::max) <= SETTLED * changes().fold(f64::MAX, f64::min)
     }
 
-    /// The weight of a member, or of another variable that the groups explain.
-    pub fn weight_of(&self, variable: usize, sample: &Sample) -> Option<f64> {
-        if let Some(&(_, weight)) = self.weights.iter().find(|&&(member, _)| member == variable) {
-            return Some(weight);
+    /// For each variable, its weight if the groups explain it. A member needs to show only a little.
+    pub fn all_weights(&self, sample: &Sample) -> Vec<Option<f64>> {
+        let spread = |variable: usize| Spread::of(variable, &self.labels, sample);
+        let usual = median(self.variables().map(|member| spread(member).merit()).collect());
+        let explained = (0..sample.variables.len())
+            .map(spread)
+            .map(|spread| (spread.explained >= LEAST_EXPLAINED).then(|| spread.merit() / usual));
+        let mut weights: Vec<Option<f64>> = explained.collect();
+        for &(member, weight) in &self.weights {
+            weights[member] = (spread(member).explained > 0.0).then_some(weight);
         }
-        let spread = Spread::of(variable, &self.labels, sample);
-        (spread.explained >= LEAST_EXPLAINED).then(|| {
-            let members = self.variables().map(|at| Spread::of(at, &self.labels, sample));
-            spread.merit() / median(members.map(Spread::merit).collect())
-        })
+        weights
+    }
+
+    /// Whether there are just two groups, which one mark within each variable tells apart, as that of a blank does.
+    pub fn is_one_shared_flag(&self, sample: &Sample) -> bool {
+        let has_mark = |variable: usize| {
+            let is_mark = |&dimension: &usize| {
+                let all = sample.variance_within(&[dimension], &vec![0; self.labels.len()]);
+                sample.variance_within(&[dimension], &self.labels) < MOST_BLURRED * all
+                    && sample.dimension(dimension).filter(|&x| x != 0.0).is_sorted_by(|a, b| a == b)
+            };
+            sample.variables[variable].dimensions.iter().any(is_mark)
+        };
+        self.n_groups() == 2 && self.variables().all(has_mark)
+    }
+
+    /// The mean weighted variance of its variables within the groups.
+    pub fn tightness(&self, sample: &Sample) -> f64 {
+        let within =
+            |&(at, weight): &(usize, f64)| weight * Spread::of(at, &self.labels, sample).within;
+        self.weights.iter().map(within).sum::<f64>() / self.weights.len() as f64
     }
 }
 

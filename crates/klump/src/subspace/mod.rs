@@ -22,6 +22,7 @@
 //! ```
 
 mod dependence;
+mod derived;
 mod grouping;
 mod kmeans;
 mod sample;

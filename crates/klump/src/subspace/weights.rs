@@ -15,6 +15,8 @@ const LEAST_ROWS: usize = 40;
 const MOST_COLUMNS: usize = 2000;
 /// Two discrete variables that agree are a correlation. Latent classes take three (Kruskal, 1977).
 const LEAST_DISCRETE: usize = 3;
+/// The variance that an unrelated block may add to a group, against that of one of the group's own columns.
+const UNRELATED_SPREAD: f64 = 2.0;
 
 /// What was learnt about one column.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,7 +26,7 @@ pub enum Relevance {
     Counts(f64),
     /// Other columns show groups, and it is independent of them.
     Unrelated,
-    /// It says the same as this earlier column.
+    /// It says nothing that this other column does not.
     Repeats(usize),
 }
 
@@ -98,63 +100,90 @@ type Finding = (Relevance, Option<usize>);
 /// What is found for each variable, and the blocks that have groups.
 fn findings(search: &Search) -> Result<(Vec<Finding>, Vec<Grouping>)> {
     let Search { sample, run, .. } = *search;
-    let Dependence { blocks, mut originals, is_derived } = Dependence::of(sample, run)?;
-    let without_copies = |block: &Vec<usize>| -> Vec<usize> {
-        block.iter().copied().filter(|&variable| originals[variable].is_none()).collect()
+    let Dependence { blocks, mut sources } = Dependence::of(sample, run)?;
+    let own = |block: &Vec<usize>| -> Vec<usize> {
+        block.iter().copied().filter(|&variable| sources[variable].is_none()).collect()
     };
-    let candidates = blocks
-        .iter()
-        .map(without_copies)
-        .filter(|block| can_show_groups(sample, block, &is_derived));
-    let mut groupings = search.all(candidates)?;
+    let mut groupings =
+        search.all(blocks.iter().map(own).filter(|block| can_show_groups(sample, block)))?;
+    // A skipped part of a survey parts the rows, but should not cut real groups in two.
+    if !groupings.iter().all(|grouping| grouping.is_one_shared_flag(sample)) {
+        groupings.retain(|grouping| !grouping.is_one_shared_flag(sample));
+    }
     if groupings.is_empty() {
-        // Answers without any noise look like copies, so several of them get a second hearing.
-        let has_many_copies = |block: &&Vec<usize>| {
+        // Answers without any noise follow from each other, so several of them get a second hearing.
+        let is_noiseless = |block: &&Vec<usize>| {
             let variables = || block.iter().map(|&at| &sample.variables[at]);
-            block.iter().any(|&at| is_derived[at])
+            own(block).len() < block.len()
                 && variables().all(|variable| variable.is_category)
                 && variables().map(|variable| variable.columns.len()).sum::<usize>()
                     > LEAST_DISCRETE
         };
-        groupings = search.all(blocks.iter().filter(has_many_copies).cloned())?;
-        let members = groupings.iter().flat_map(|grouping| &grouping.weights);
-        members.for_each(|&(variable, _)| originals[variable] = None);
+        groupings = search.all(blocks.iter().filter(is_noiseless).cloned())?;
+        groupings
+            .iter()
+            .flat_map(Grouping::variables)
+            .for_each(|variable| sources[variable] = None);
     }
+    let all_weights: Vec<_> =
+        groupings.iter().map(|grouping| grouping.all_weights(sample)).collect();
     let finding = |variable: usize| {
-        let weights = groupings.iter().map(|grouping| grouping.weight_of(variable, sample));
-        let weights = weights.enumerate().filter_map(|(at, weight)| Some((at, weight?)));
-        match (originals[variable], weights.max_by(|a, b| a.1.total_cmp(&b.1))) {
-            (Some(original), _) => {
-                (Relevance::Repeats(sample.variables[original].columns[0]), None)
+        let weights =
+            (0..).zip(&all_weights).filter_map(|(at, weights)| Some((at, weights[variable]?)));
+        match (sources[variable], weights.max_by(|a, b| a.1.total_cmp(&b.1))) {
+            (Some(source), _) if source.is_copy || groupings.is_empty() => {
+                (Relevance::Repeats(sample.variables[source.variable].columns[0]), None)
             }
-            (None, Some((at, weight))) => (Relevance::Counts(weight), Some(at)),
-            (None, None) if groupings.is_empty() => (Relevance::Counts(1.0), None),
-            (None, None) => (Relevance::Unrelated, None),
+            (_, Some((at, weight))) => (Relevance::Counts(weight), Some(at)),
+            (_, None) if groupings.is_empty() => (Relevance::Counts(1.0), None),
+            (_, None) => (Relevance::Unrelated, None),
         }
     };
-    let mut findings: Vec<Finding> = (0..originals.len()).map(finding).collect();
+    let mut findings: Vec<Finding> = (0..sources.len()).map(finding).collect();
     let n_clear = groupings.iter().map(Grouping::n_groups).fold(1, usize::saturating_mul);
     if let Some(asked) = search.n_clusters.filter(|&asked| asked > n_clear) {
-        // The further clusters may lie in any related column, so the clear ones cannot set the weights.
-        let counts = |&variable: &usize| matches!(findings[variable].0, Relevance::Counts(_));
-        let related = match groupings.is_empty() {
-            true => blocks,
-            false => vec![(0..originals.len()).collect()],
-        };
-        let related: Vec<Vec<usize>> =
-            related.into_iter().map(|block| block.into_iter().filter(counts).collect()).collect();
-        for (variable, weight) in search.weights_at(asked, related)? {
-            findings[variable] = (Relevance::Counts(weight), None);
-        }
+        subdivide(&mut findings, &blocks, &groupings, asked, search)?;
     }
     Ok((findings, groupings))
 }
 
-fn can_show_groups(sample: &Sample, block: &[usize], is_derived: &[bool]) -> bool {
+/// Weighs the variables for more clusters than are clear.
+fn subdivide(
+    findings: &mut [Finding],
+    blocks: &[Vec<usize>],
+    groupings: &[Grouping],
+    n_clusters: usize,
+    search: &Search,
+) -> Result<()> {
+    // The further clusters may lie in any related column, so the clear ones cannot set the weights.
+    for member in groupings.iter().flat_map(Grouping::variables) {
+        findings[member].0 = Relevance::Counts(1.0);
+    }
+    let counts = |&variable: &usize| matches!(findings[variable].0, Relevance::Counts(_));
+    let related = match groupings {
+        [] => blocks.iter().map(|block| block.iter().copied().filter(counts).collect()).collect(),
+        _ => vec![(0..findings.len()).filter(counts).collect()],
+    };
+    let mut weights = search.weights_at(n_clusters, related)?;
+    // Or they may lie in an unrelated block. Each gets enough weight to divide a group, but not to mix two.
+    let tightness = groupings.iter().map(|one| one.tightness(search.sample)).fold(1.0, f64::min);
+    for block in blocks {
+        let unrelated =
+            block.iter().filter(|&&variable| findings[variable].0 == Relevance::Unrelated);
+        let weight = (UNRELATED_SPREAD * tightness).min(1.0) / unrelated.clone().count() as f64;
+        weights.extend(unrelated.map(|&variable| (variable, weight)));
+    }
+    for (variable, weight) in weights {
+        findings[variable] = (Relevance::Counts(weight), None);
+    }
+    Ok(())
+}
+
+fn can_show_groups(sample: &Sample, block: &[usize]) -> bool {
     match *block {
         [lone] => sample.variables[lone].is_amount(),
         _ => {
-            block.iter().filter(|&&at| !is_derived[at]).count() >= LEAST_DISCRETE
+            block.len() >= LEAST_DISCRETE
                 || !block.iter().all(|&at| sample.variables[at].is_discrete)
         }
     }
