@@ -1,5 +1,7 @@
 """Flags, missing codes, stray values, blanks, places and cycles in a table's columns."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -229,6 +231,17 @@ def test_blanks_that_come_together_are_an_answer(other, n_rows):
     assert np.array_equal(result.predict(table), result.labels)
 
 
+def test_blanks_that_go_with_a_group_divide_it():
+    table, truth, random = three_groups()
+    is_blank = (truth == 0) & (random.random(1000) < 0.6)
+    for name in "comfort", "price":
+        table[name] = np.where(is_blank, np.nan, random.normal(size=1000))
+    assert columns(klump.fit(table))["comfort"]["used"]
+    result = klump.fit(table, 4)
+    assert "comfort: blank 100%" in result.summary()
+    assert adjusted_rand_score(np.where(is_blank, 3, truth), result.labels) > 0.95
+
+
 def test_blanks_at_random_are_no_answer():
     table, _, random = three_groups()
     table["c"] = table.a + table.b + random.normal(size=1000)
@@ -335,3 +348,22 @@ def test_a_level_of_one_row_is_not_saved(tmp_path):
     klump.fit(table, 3).save(tmp_path / "staff.klump")
     saved = (tmp_path / "staff.klump").read_bytes()
     assert b"cold" in saved and b"Kuru" not in saved
+
+
+def test_a_preparation_of_format_2_still_opens():
+    model = klump.load(Path(__file__).with_name("fixtures") / "table-format-2.klump")
+    rows = {
+        "spend": [50, 400, 3000, -999, 1e12],
+        "lat": [60, 61, 62, 60, 62],
+        "lon": [179.9, -179, 178, -179.9, 178],
+        "time": ["23:50", "08:00", "16:00", "00:10", "16:00"],
+        "member": ["no", "no", "yes", "no", "yes"],
+        "app": ["x", None, None, "x", None],
+        "sku": ["s1", "s31", "s61", "s2", "s62"],
+        "comfort": [None, 3, 3, None, 3],
+        "price": [None, 20, 20, None, 20],
+    }
+    prediction = model.assign(rows)
+    assert list(prediction.labels) == [0, 1, 2, 0, 2] and prediction.warnings == []
+    assert list(prediction.outliers) == [False, False, False, False, True]
+    assert prediction.distances == pytest.approx([0.714, 0.692, 0.725, 0.693, 0.808], abs=1e-3)

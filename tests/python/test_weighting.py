@@ -124,6 +124,7 @@ DERIVED = {
 }
 SKIPPED = {
     "a skipped rating": lambda random: skipped(random, 1, range(1, 6)),
+    "two skipped ratings": lambda random: skipped(random, 2, range(1, 6)),
     "skipped ratings": lambda random: skipped(random, 3, range(1, 6)),
     "skipped answers": lambda random: skipped(random, 4, list("abcd")),
 }

@@ -1,10 +1,10 @@
 //! Lets each column of a table count as much as it separates groups; see [`klump::subspace`].
 
 use klump::Run;
-use klump::subspace::{self, Relevance, SAMPLE_ROWS, Weighting};
+use klump::subspace::{self, Column, Relevance, SAMPLE_ROWS, Weighting};
 use klump_table::spelling::quoted;
 use klump_table::stats::spread;
-use klump_table::{Encoding, RoleOptions, Roles, Scale, Table, Transform, Variable};
+use klump_table::{Encoding, Gap, RoleOptions, Roles, Scale, Table, Transform, Variable};
 
 use crate::Result;
 use crate::features::Features;
@@ -55,6 +55,8 @@ struct Sample {
 /// What the sample shows of its units.
 struct Learnt<'a> {
     units: &'a [Vec<usize>],
+    /// The units whose blanks are an answer. Their marks are the first columns of the weighting.
+    marked: Vec<usize>,
     weighting: Weighting,
     /// The table's row for each that the weighting looked at.
     rows: Vec<usize>,
@@ -110,24 +112,57 @@ impl Sample {
         if features.n_rows() == 0 {
             return Ok(None);
         }
+        let is_marked = |&unit: &usize| plain.features[self.units[unit][0]].blank.is_some();
+        let marked: Vec<usize> = (0..self.units.len()).filter(is_marked).collect();
+        let mut columns: Vec<Column> =
+            marked.iter().map(|&unit| split_off_mark(&mut features, self.units[unit][0])).collect();
+        features.gaps.sort_unstable();
         features.fill_from_neighbours();
-        let dimensions =
-            |unit: &Vec<usize>| unit.iter().flat_map(|&at| features.spans[at].clone()).collect();
-        let columns: Vec<Vec<usize>> = self.units.iter().map(dimensions).collect();
+        let mut filled = vec![Vec::new(); features.spans.len()];
+        features.gaps.iter().for_each(|gap| filled[gap.feature].push(gap.row));
+        columns.extend(self.units.iter().map(|unit| Column {
+            dimensions: unit.iter().flat_map(|&at| features.spans[at].clone()).collect(),
+            // A longitude is unknown wherever its latitude is.
+            filled: std::mem::take(&mut filled[unit[unit.len() - 1]]),
+        }));
         let weighting = subspace::learn(&features.data()?, &columns, self.n_clusters, run)
             .map_err(|error| features.explain(error.into(), &self.table, &plain))?;
         let in_table = |&row: &u32| self.rows[features.table_row(row as usize)];
         let rows = weighting.rows.iter().map(in_table).collect();
-        Ok(Some(Learnt { units: &self.units, weighting, rows }))
+        Ok(Some(Learnt { units: &self.units, marked, weighting, rows }))
     }
 }
 
+/// Makes the mark of a feature's blanks a column of its own, and its blanks gaps. Being blank and the
+/// values given may each be related to the groups or not, and the marks of a skipped block are copies.
+fn split_off_mark(features: &mut Features, feature: usize) -> Column {
+    features.spans[feature].end -= 1;
+    let mark = features.spans[feature].end;
+    let blank_rows = (0..features.n_rows()).filter(|&row| features.matrix.get(row, mark) != 0.0);
+    let gaps: Vec<Gap> = blank_rows.map(|row| Gap { row, feature }).collect();
+    features.gaps.extend(gaps);
+    Column { dimensions: vec![mark], filled: Vec::new() }
+}
+
 impl Learnt<'_> {
+    /// The unit that a column of the weighting belongs to.
+    fn unit_of(&self, column: usize) -> &[usize] {
+        &self.units[self.marked.get(column).copied().unwrap_or_else(|| column - self.marked.len())]
+    }
+
+    /// A unit's column in the weighting, or that of its mark if only that counts.
+    fn column_of(&self, unit: usize) -> usize {
+        let own = self.marked.len() + unit;
+        let mark =
+            self.marked.binary_search(&unit).ok().filter(|&mark| self.weighting.weight(mark) > 0.0);
+        mark.filter(|_| self.weighting.weight(own) == 0.0).unwrap_or(own)
+    }
+
     /// Within groups it shows far better than over all rows whether an amount should be logged.
     /// Returns whether any decision changed.
     fn reconsider_logs(&self, encoding: &mut Encoding, roles: &Roles) -> bool {
         let mut has_changed = false;
-        for (unit, groups) in self.units.iter().zip(&self.weighting.groups) {
+        for (unit, groups) in self.units.iter().zip(&self.weighting.groups[self.marked.len()..]) {
             let Some(groups) = groups else { continue };
             let groups: Vec<_> = self.rows.iter().copied().zip(groups.iter().copied()).collect();
             has_changed |= encoding.reconsider_log(unit[0], roles, &groups);
@@ -138,12 +173,13 @@ impl Learnt<'_> {
     /// Weighs the features. Returns remarks on some, with their positions in the table.
     fn apply(&self, encoding: &mut Encoding, roles: &Roles) -> Vec<(usize, String)> {
         let (weighting, mut remarks) = (&self.weighting, Vec::new());
-        for (column, unit) in self.units.iter().enumerate() {
+        for (at, unit) in self.units.iter().enumerate() {
+            let column = self.column_of(at);
             let why_not = match weighting.relevance[column] {
                 Relevance::Unrelated => Some("it is unrelated to the groups".to_owned()),
                 Relevance::Repeats(other) => Some(format!(
                     "it follows from {}",
-                    quoted(&encoding.features[self.units[other][0]].column)
+                    quoted(&encoding.features[self.unit_of(other)[0]].column)
                 )),
                 _ => None,
             };

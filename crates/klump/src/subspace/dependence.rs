@@ -19,12 +19,15 @@ const FALSE_ALARMS: f64 = 0.002;
 const LEAST_INFORMATION: f64 = 0.02;
 /// Amounts with a squared correlation above this are copies, but for their unit and rounding.
 const COPY: f64 = 0.9998;
+/// The bin of a value that was filled in, which is left out: it is a copy of another row's.
+const FILLED: u8 = 15;
 
-/// The bin of each row, and the entropy of the bins.
-struct Binned {
-    bins: Vec<u8>,
-    n_bins: usize,
-    entropy: f64,
+/// What the contingency table of two binned variables says.
+struct Table {
+    /// The mutual information.
+    information: f64,
+    freedom: f64,
+    n_rows: f64,
 }
 
 /// How the variables are tied.
@@ -47,16 +50,16 @@ impl Dependence {
     pub fn of(sample: &Sample, run: &Run) -> Result<Self> {
         let (n_rows, variables) = (sample.n_rows(), &sample.variables);
         let cycles = n_rows * variables.len().pow(2);
-        let binned = parallel::map(run, cycles, variables, |_, one| Ok(Binned::of(sample, one)))?;
+        let binned = parallel::map(run, cycles, variables, |_, one| Ok(bins(sample, one)))?;
         // Bonferroni's correction, with the Gaussian tail bound.
         let least_deviations =
             (2.0 * (variables.len().pow(2) as f64 / 8.0 / FALSE_ALARMS).ln()).sqrt();
         let ties = parallel::map(run, cycles, &binned, |a, one| {
             let is_tied = |&b: &usize| {
-                let information = one.mutual_information(&binned[b]);
-                let freedom = ((one.n_bins - 1) * (binned[b].n_bins - 1)) as f64;
-                information - freedom / (2 * n_rows) as f64 >= LEAST_INFORMATION
-                    && deviations(2.0 * n_rows as f64 * information, freedom) >= least_deviations
+                let Table { information, freedom, n_rows } = Table::of(one, &binned[b]);
+                freedom > 0.0
+                    && information - freedom / (2.0 * n_rows) >= LEAST_INFORMATION
+                    && deviations(2.0 * n_rows * information, freedom) >= least_deviations
             };
             Ok((0..a).filter(is_tied).collect::<Vec<_>>())
         })?;
@@ -107,43 +110,53 @@ fn are_proportional(sample: &Sample, a: &Variable, b: &Variable) -> bool {
     is_line(32) && is_line(sample.n_rows())
 }
 
-impl Binned {
-    fn of(sample: &Sample, variable: &Variable) -> Self {
-        let (n_rows, dimensions) = (sample.n_rows(), &variable.dimensions[..]);
-        let n_bins = (n_rows / ROWS_PER_CELL).isqrt().clamp(2, 8);
-        let quantiles = |at: usize, n_bins| quantile_bins(sample.dimension(at).collect(), n_bins);
-        let bins = match *dimensions {
-            [only] => quantiles(only, n_bins),
-            _ if variable.is_category => {
-                let mut bins = vec![BINS as u8 - 1; n_rows];
-                for (level, &at) in (0..BINS as u8 - 1).zip(dimensions) {
-                    let lowest = sample.dimension(at).fold(f64::MAX, f64::min);
-                    let cells = bins.iter_mut().zip(sample.dimension(at));
-                    cells.filter(|&(_, x)| x > lowest).for_each(|(bin, _)| *bin = level);
-                }
-                bins
+/// The bin of each row.
+fn bins(sample: &Sample, variable: &Variable) -> Vec<u8> {
+    let (n_rows, dimensions) = (sample.n_rows(), &variable.dimensions[..]);
+    let n_bins = (n_rows / ROWS_PER_CELL).isqrt().clamp(2, 8);
+    let quantiles = |at: usize, n_bins| quantile_bins(sample.dimension(at).collect(), n_bins);
+    let bins = match *dimensions {
+        [only] => quantiles(only, n_bins),
+        _ if variable.is_category => {
+            let mut bins = vec![BINS as u8 - 1; n_rows];
+            for (level, &at) in (0..BINS as u8 - 1).zip(dimensions) {
+                let lowest = sample.dimension(at).fold(f64::MAX, f64::min);
+                let cells = bins.iter_mut().zip(sample.dimension(at));
+                cells.filter(|&(_, x)| x > lowest).for_each(|(bin, _)| *bin = level);
             }
-            _ => {
-                let [first, last] =
-                    [0, dimensions.len() - 1].map(|at| quantiles(dimensions[at], 3));
-                first
-                    .iter()
-                    .zip(last)
-                    .map(|(first, last)| first.min(&2) * 3 + last.min(2))
-                    .collect()
-            }
-        };
-        let mut counts = [0; BINS];
-        bins.iter().for_each(|&bin| counts[bin as usize] += 1);
-        let n_bins = counts.iter().filter(|&&count| count > 0).count();
-        Self { bins, n_bins, entropy: entropy(&counts, n_rows) }
-    }
+            bins
+        }
+        _ => {
+            let [first, last] = [0, dimensions.len() - 1].map(|at| quantiles(dimensions[at], 3));
+            first.iter().zip(last).map(|(first, last)| first.min(&2) * 3 + last.min(2)).collect()
+        }
+    };
+    bins.into_iter()
+        .zip(&variable.is_filled)
+        .map(|(bin, &is_filled)| if is_filled { FILLED } else { bin })
+        .collect()
+}
 
-    fn mutual_information(&self, other: &Self) -> f64 {
-        let mut counts = [0; 256];
-        let cells = self.bins.iter().zip(&other.bins).map(|(a, b)| a << 4 | b);
-        cells.for_each(|cell| counts[cell as usize] += 1);
-        self.entropy + other.entropy - entropy(&counts, self.bins.len())
+impl Table {
+    fn of(a: &[u8], b: &[u8]) -> Self {
+        let mut counts = [0_u32; 256];
+        a.iter().zip(b).for_each(|(a, b)| counts[usize::from(a << 4 | b)] += 1);
+        let cells = || (0..BINS).flat_map(|a| (0..BINS).map(move |b| (a, b, counts[a << 4 | b])));
+        let (mut of_a, mut of_b) = ([0; BINS], [0; BINS]);
+        for (a, b, count) in cells() {
+            of_a[a] += count;
+            of_b[b] += count;
+        }
+        let n_rows = f64::from(of_a.iter().sum::<u32>());
+        let freedom = |margin: [u32; BINS]| {
+            margin.iter().filter(|&&count| count > 0).count().saturating_sub(1)
+        };
+        Self {
+            information: entropy(of_a, n_rows) + entropy(of_b, n_rows)
+                - entropy(cells().map(|(.., count)| count), n_rows),
+            freedom: (freedom(of_a) * freedom(of_b)) as f64,
+            n_rows,
+        }
     }
 }
 
@@ -164,8 +177,8 @@ fn quantile_bins(values: Vec<f64>, n_bins: usize) -> Vec<u8> {
     values.iter().map(|value| starts.partition_point(|start| start <= value) as u8).collect()
 }
 
-fn entropy(counts: &[u32], n_rows: usize) -> f64 {
+fn entropy(counts: impl IntoIterator<Item = u32>, n_rows: f64) -> f64 {
     let shares =
-        counts.iter().filter(|&&count| count > 0).map(|&count| f64::from(count) / n_rows as f64);
+        counts.into_iter().filter(|&count| count > 0).map(|count| f64::from(count) / n_rows);
     -shares.map(|share| share * share.ln()).sum::<f64>()
 }

@@ -4,7 +4,7 @@ use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{SAMPLE_ROWS, learn};
+use super::{Column, SAMPLE_ROWS, learn};
 use crate::multiview::{LEAST_VARIANCE, Views, column_moments};
 use crate::select::granularity::{Grain, Granularity};
 use crate::select::{Choice, probe};
@@ -67,11 +67,16 @@ fn weighted(job: &Job, n_clusters: Option<usize>) -> Result<(Views, Details)> {
     for row in values.chunks_mut(n_cols) {
         (0..n_cols).for_each(|at| row[at] = (row[at] - means[at]) * scales[at]);
     }
-    let varying: Vec<Vec<usize>> =
-        (0..n_cols).filter(|&at| scales[at] > 0.0).map(|at| vec![at]).collect();
+    let varying: Vec<Column> = (0..n_cols)
+        .filter(|&at| scales[at] > 0.0)
+        .map(|at| Column { dimensions: vec![at], filled: Vec::new() })
+        .collect();
     let weighting = learn(&Data::new(&values, n_cols)?, &varying, n_clusters, job.run)?;
     let mut weights = vec![0.0; n_cols];
-    varying.iter().enumerate().for_each(|(column, at)| weights[at[0]] = weighting.weight(column));
+    varying
+        .iter()
+        .enumerate()
+        .for_each(|(at, column)| weights[column.dimensions[0]] = weighting.weight(at));
     scales.iter_mut().zip(&weights).for_each(|(scale, weight)| *scale *= weight.sqrt());
     if varying.is_empty() {
         (scales, weights) = (vec![1.0; n_cols], vec![1.0; n_cols]);

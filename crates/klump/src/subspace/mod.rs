@@ -29,4 +29,5 @@ mod sample;
 mod weights;
 
 pub use kmeans::SubspaceKMeans;
+pub use sample::Column;
 pub use weights::{Relevance, SAMPLE_ROWS, Weighting, learn};

@@ -9,6 +9,15 @@ use crate::{Algorithm, Data, KMeans, Metric, Model, Result, Run, count_labels, s
 /// A variable with no more values than this is a rating.
 const MOST_STEPS: usize = 11;
 
+/// One column of a table, as it lies in a matrix.
+#[derive(Clone, Debug, Default)]
+pub struct Column {
+    /// The matrix's columns that it takes. A category or a place takes several.
+    pub dimensions: Vec<usize>,
+    /// The rows in which its value was filled in, in rising order.
+    pub filled: Vec<usize>,
+}
+
 /// One or more dimensions that count as one: an amount, a one-hot category, a place.
 pub(super) struct Variable {
     pub dimensions: Vec<usize>,
@@ -20,6 +29,8 @@ pub(super) struct Variable {
     pub is_discrete: bool,
     /// How many values it has, if it is one dimension with few.
     pub n_values: Option<usize>,
+    /// For each row, whether its value was filled in.
+    pub is_filled: Vec<bool>,
     pub variance: f64,
     /// The variance that rounding to its steps stands for.
     pub rounding: f64,
@@ -39,8 +50,9 @@ pub(super) struct Sample {
 }
 
 impl Sample {
-    /// `rows` are in random order, and `columns` lists the dimensions of each of the caller's columns.
-    pub fn new(rows: &Rows, columns: &[Vec<usize>]) -> Self {
+    /// The `drawn` rows of `all`, which are in random order.
+    pub fn new(all: Rows, drawn: &[u32], columns: &[Column]) -> Self {
+        let rows = &all.select(drawn);
         let granularity = Granularity::of(rows);
         let values = rows.gather(0..rows.n_rows());
         let mut sample = Self { values, n_cols: rows.n_cols(), variables: Vec::new() };
@@ -48,11 +60,13 @@ impl Sample {
             granularity.variables.partition_point(|columns| columns.end <= dimension)
         };
         let numbered: Vec<_> = columns.iter().enumerate().collect();
-        let is_one_category = |(_, a): &(usize, &Vec<usize>), (_, b): &(usize, &Vec<usize>)| {
-            a.len() == 1 && b.len() == 1 && run_of(a[0]) == run_of(b[0])
-        };
+        let is_one_category = |(_, a): &(usize, &Column), (_, b): &(usize, &Column)| matches!((&a.dimensions[..], &b.dimensions[..]), (&[a], &[b]) if run_of(a) == run_of(b));
         for members in numbered.chunk_by(is_one_category) {
-            let dimensions: Vec<usize> = members.iter().flat_map(|(_, of)| *of).copied().collect();
+            let dimensions: Vec<usize> =
+                members.iter().flat_map(|(_, of)| &of.dimensions).copied().collect();
+            let is_filled = |&row: &u32| {
+                members.iter().any(|(_, of)| of.filled.binary_search(&(row as usize)).is_ok())
+            };
             let grains = || dimensions.iter().map(|&at| &granularity.grains[at]);
             let variable = Variable {
                 columns: members.iter().map(|&(column, _)| column).collect(),
@@ -62,6 +76,7 @@ impl Sample {
                     .next()
                     .filter(|_| dimensions.len() == 1)
                     .and_then(|g| g.n_values()),
+                is_filled: drawn.iter().map(is_filled).collect(),
                 variance: sample.variance_within(&dimensions, &vec![0; rows.n_rows()]),
                 rounding: granularity.rounding(dimensions.iter().copied()),
                 dimensions,

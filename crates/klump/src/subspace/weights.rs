@@ -2,7 +2,7 @@
 
 use super::dependence::Dependence;
 use super::grouping::{Grouping, Search};
-use super::sample::Sample;
+use super::sample::{Column, Sample};
 use crate::data::check_cells;
 use crate::select::probe;
 use crate::{Data, Error, Result, Run};
@@ -58,16 +58,19 @@ impl Weighting {
 
 /// Learns the weights of dense columns that are on a common scale, such as standardised ones.
 ///
-/// `columns` lists the dimensions of each, since a category or a place takes several. `n_clusters`
-/// is the number that will be asked for, if that is known.
+/// `n_clusters` is the number that will be asked for, if that is known.
 pub fn learn(
     data: &Data,
-    columns: &[Vec<usize>],
+    columns: &[Column],
     n_clusters: Option<usize>,
     run: &Run,
 ) -> Result<Weighting> {
     let all_rows = data.dense("Weighting the columns")?;
-    if columns.iter().any(|of| of.is_empty() || of.iter().any(|&at| at >= data.n_cols())) {
+    if columns
+        .iter()
+        .map(|column| &column.dimensions)
+        .any(|of| of.is_empty() || of.iter().any(|&at| at >= data.n_cols()))
+    {
         return Err(Error::Parameter("columns: each must list dimensions of the data".into()));
     }
     let mut weighting = Weighting {
@@ -79,9 +82,8 @@ pub fn learn(
     if weighting.rows.len() < LEAST_ROWS || columns.len() > MOST_COLUMNS {
         return Ok(weighting);
     }
-    let rows = all_rows.select(&weighting.rows);
-    check_cells(&rows).or_else(|_| data.check_cells())?;
-    let sample = Sample::new(&rows, columns);
+    check_cells(&all_rows.select(&weighting.rows)).or_else(|_| data.check_cells())?;
+    let sample = Sample::new(all_rows, &weighting.rows, columns);
     let search = Search { sample: &sample, n_clusters, run: &run.unobserved() };
     let (findings, groupings) = run.install(|| findings(&search))?;
     for (variable, (relevance, grouping)) in sample.variables.iter().zip(findings) {
