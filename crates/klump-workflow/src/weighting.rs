@@ -153,9 +153,13 @@ impl Learnt<'_> {
     /// A unit's column in the weighting, or that of its mark if only that counts.
     fn column_of(&self, unit: usize) -> usize {
         let own = self.marked.len() + unit;
-        let mark =
-            self.marked.binary_search(&unit).ok().filter(|&mark| self.weighting.weight(mark) > 0.0);
-        mark.filter(|_| self.weighting.weight(own) == 0.0).unwrap_or(own)
+        let original = |mark: usize| match self.weighting.relevance[mark] {
+            Relevance::Repeats(other) => other,
+            _ => mark,
+        };
+        let mark = self.marked.binary_search(&unit).ok().map(original);
+        mark.filter(|&mark| self.weighting.weight(mark) > 0.0 && self.weighting.weight(own) == 0.0)
+            .unwrap_or(own)
     }
 
     /// Within groups it shows far better than over all rows whether an amount should be logged.
