@@ -17,7 +17,8 @@
 //! let mut roles = Roles::decide(&table, &options)?;
 //! let encoding = Encoding::fit(&table, &mut roles, &options)?;
 //! let encoded = encoding.encode(&table, &roles.variables)?;
-//! assert_eq!(encoded.matrix.row(0), [1.0, 1.0, 0.0]);
+//! assert_eq!(encoding.dimension_names(), ["spend", "plan=Pro"]);
+//! assert_eq!(encoded.matrix.row(1), [2_f64.sqrt(), 0.0]);
 //! assert_eq!(encoded.gaps.len(), 1);
 //! # Ok::<(), klump_table::Error>(())
 //! ```
