@@ -55,11 +55,7 @@ def held_out_sets() -> dict[str, pd.DataFrame]:
     sets = {f"mfeat {name}": (views[name], views["label"]) for name in ("fou", "kar", "zer", "mor")}
     sets["wine"] = datasets.load_wine(return_X_y=True)
     sets["digits"] = datasets.load_digits(return_X_y=True)
-    tables = {
-        name: pd.DataFrame(X).add_prefix("v").assign(label=y) for name, (X, y) in sets.items()
-    }
-    penguins = pd.read_csv(ROOT / "examples" / "penguins.csv")
-    return tables | {"penguins": penguins.rename(columns={"species": "label"})}
+    return {name: pd.DataFrame(X).add_prefix("v").assign(label=y) for name, (X, y) in sets.items()}
 
 
 def labelled(tables: dict[str, pd.DataFrame]) -> None:
