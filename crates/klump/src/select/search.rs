@@ -152,9 +152,8 @@ impl<S: Sweep, V: Vectors> Search<'_, S, V> {
         let elbows = rule::elbows(&verdict.steps, &self.errors(&verdict.steps), self.n_cols);
         let mut most = verdict.best.first().map_or(1, |best| best.k);
         let mut finest = None;
-        for (step, elbow) in verdict.steps.iter().zip(elbows) {
+        for (step, elbow) in verdict.in_range_with(elbows) {
             if let Some(elbow) = elbow.filter(|_| step.k > most)
-                && verdict.ks.binary_search(&step.k).is_ok()
                 && let Some(count) = separation.count_if_separate(&step.labels, elbow >= 1.0)
                 && count > most
             {
@@ -300,8 +299,15 @@ impl Verdict {
     }
 
     fn in_range(&self) -> impl Iterator<Item = (&Step, Option<f64>)> {
-        let all = self.steps.iter().zip(self.elbows.iter().copied());
-        all.filter(|(step, _)| self.ks.binary_search(&step.k).is_ok())
+        self.in_range_with(self.elbows.clone())
+    }
+
+    /// The steps that were asked for, each with its one of `elbows`.
+    fn in_range_with(
+        &self,
+        elbows: Vec<Option<f64>>,
+    ) -> impl Iterator<Item = (&Step, Option<f64>)> {
+        self.steps.iter().zip(elbows).filter(|(step, _)| self.ks.binary_search(&step.k).is_ok())
     }
 
     /// The elbow of each step by these errors, and the best steps in range.
@@ -316,12 +322,8 @@ impl Verdict {
         } else {
             rule::elbows(&self.steps, errors, n_cols)
         };
-        let steps = self
-            .steps
-            .iter()
-            .zip(&elbows)
-            .filter(|(step, _)| self.ks.binary_search(&step.k).is_ok());
-        let steps = steps.filter_map(|(step, elbow)| Some((step, (*elbow)?))).collect();
+        let steps = self.in_range_with(elbows.clone());
+        let steps = steps.filter_map(|(step, elbow)| Some((step, elbow?))).collect();
         let best = if S::IS_ROUGH { rough::rank(judge, steps) } else { judge.rank(steps) }?;
         Ok((elbows, best))
     }
