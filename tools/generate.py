@@ -19,6 +19,7 @@ from klump import _core
 ROOT = Path(__file__).parent.parent
 NOTICE = "Written by tools/generate.py from the parameter structs; edit those instead."
 TYPES = {"integer": "int", "number": "float", "boolean": "bool", "string": "str", "null": "None"}
+OF_CENTERS = ("cluster_centers_", "inertia_")
 # Where the names in annotations come from, in the groups that an import block has.
 IMPORTS = [
     {"collections.abc": ["Callable", "Sequence"], "typing": ["Any", "Literal"]},
@@ -82,9 +83,13 @@ def wrapped(text: str, indent: int = 0) -> str:
     return textwrap.indent(textwrap.fill(text, 92 - indent), " " * indent)
 
 
-def attributes(base: type) -> list[str]:
+def attributes(base: type, has_centers: bool) -> list[str]:
     docs = (inspect.cleandoc(cls.__doc__ or "") for cls in reversed(base.__mro__) if is_ours(cls))
-    return [line for doc in docs for line in doc.partition("Attributes\n")[2].splitlines()[1:]]
+    text = "\n".join(
+        line for doc in docs for line in doc.partition("Attributes\n")[2].splitlines()[1:]
+    )
+    entries = re.split(r"\n(?=\w)", text)
+    return [entry for entry in entries if has_centers or not entry.startswith(OF_CENTERS)]
 
 
 def is_ours(cls: type) -> bool:
@@ -99,8 +104,9 @@ def python_module(method: dict[str, Any]) -> str:
     for p in every:
         doc += [f"{p.name} : default={literal(p.default)}", wrapped(p.description, 4)]
     arguments = [f"{p.name}: {p.annotation} = {literal(p.default)}," for p in every]
+    doc += ["", "Attributes", "----------", *attributes(base, method["capabilities"]["centers"])]
     body = [
-        '"""' + "\n".join([*doc, "", "Attributes", "----------", *attributes(base), '"""']),
+        '"""' + "\n".join([*doc, '"""']),
         "",
         f'_method = "{method["name"]}"',
         f"_takes_sparse = {method['capabilities']['sparse']}",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from klump._estimators import KMeans
 
 Self = TypeVar("Self", bound="Estimator")
-# The model, the labels, whether it converged, and the warnings.
-Fit = tuple[_core.Model, NDArray[np.int32], bool, list[str]]
+# The model, the labels, whether it converged, the warnings, and any other values of the rows.
+Fit: TypeAlias = "_core.Fitted"
 _PRIVATE_STATE = ("_model", "_dtype", "_centers", "_centers_seen")
 
 
@@ -33,7 +33,7 @@ class Estimator(ClusterMixin, BaseEstimator):
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
         The centres, largest cluster first unless they were given.
     labels_ : ndarray of shape (n_samples,)
-        The cluster of each row.
+        The cluster of each row, or -1 for noise if the method has any.
     inertia_ : float
         The weighted sum of squared distances from all rows to their clusters.
     n_iter_ : int
@@ -81,6 +81,8 @@ class Estimator(ClusterMixin, BaseEstimator):
     def cluster_centers_(self) -> NDArray[np.floating[Any]]:
         """The centres, one to a row."""
         check_is_fitted(self)
+        if not self._model.has_centers:
+            raise AttributeError(f"this {type(self).__name__} has no cluster_centers_")
         if self._centers is None:
             self._centers = self._model.centers().astype(self._dtype, copy=False)
         # Each time, since a copy or a pickle loses the flag.
@@ -122,7 +124,9 @@ class Estimator(ClusterMixin, BaseEstimator):
         }
 
     def _finish(self, fit: Fit, rows: Any) -> None:
-        model, self.labels_, self.converged_, doubts = fit
+        model, self.labels_, self.converged_, doubts, row_values = fit
+        for name, values in row_values:
+            setattr(self, f"{name}_", values)
         self._adopt(model, np.float32 if rows.dtype == np.float32 else np.float64)
         for doubt in doubts:
             warnings.warn(doubt, ConvergenceWarning, stacklevel=3)
@@ -132,10 +136,15 @@ class Estimator(ClusterMixin, BaseEstimator):
         self._model, self._dtype = model, dtype
         self._centers = None
         self.n_clusters_, self.n_features_in_ = model.shape
-        if model.training is not None:
-            self.inertia_, self.n_iter_ = model.training
+        self._adopt_training(model)
         for name, array in model.details():
             setattr(self, f"{name}_", array if array.ndim else array.item())
+
+    def _adopt_training(self, model: _core.Model) -> None:
+        if model.training is not None:
+            inertia, self.n_iter_ = model.training
+            if inertia is not None:
+                self.inertia_ = inertia
 
     def _current_model(self) -> _core.Model:
         if not self.__sklearn_is_fitted__():

@@ -7,8 +7,14 @@ from numpy.typing import NDArray
 
 Matrix: TypeAlias = NDArray[Any] | tuple[NDArray[Any], NDArray[Any], NDArray[Any], int]
 
+RowValues: TypeAlias = list[tuple[str, NDArray[np.float64]]]
 Rows: TypeAlias = tuple[
-    NDArray[np.int32], NDArray[np.float64], NDArray[np.bool_] | None, list[NDArray[np.float64]]
+    NDArray[np.int32],
+    NDArray[np.float64],
+    NDArray[np.bool_] | None,
+    list[NDArray[np.float64]],
+    NDArray[np.bool_] | None,
+    RowValues,
 ]
 # A table, or a path with the options for reading it.
 Input: TypeAlias = Table | tuple[str | PathLike[str], str]
@@ -31,7 +37,7 @@ class Model:
     def to_bytes(self) -> bytes: ...
     def header(self) -> str: ...
     @property
-    def training(self) -> tuple[float, int] | None: ...
+    def training(self) -> tuple[float | None, int] | None: ...
     @property
     def sizes(self) -> list[int] | None: ...
     @property
@@ -42,6 +48,8 @@ class Model:
     def shape(self) -> tuple[int, int]: ...
     @property
     def is_precomputed(self) -> bool: ...
+    @property
+    def has_centers(self) -> bool: ...
     def centers(self) -> NDArray[np.float64]: ...
     def details(self) -> list[tuple[str, NDArray[Any]]]: ...
     def memberships(
@@ -66,7 +74,7 @@ class Task(TypedDict):
     threads: int | None
     verbose: bool
 
-Fitted: TypeAlias = tuple[Model, NDArray[np.int32], bool, list[str]]
+Fitted: TypeAlias = tuple[Model, NDArray[np.int32], bool, list[str], RowValues]
 
 def fit(task: Task, centers: NDArray[np.float64] | None) -> Fitted: ...
 def fit_mixture(task: Task, start: tuple[Any, ...]) -> Fitted: ...

@@ -19,14 +19,6 @@ from klump._centers import CenterEstimator
 class PairwiseEstimator(Estimator):
     """Takes points or, if a parameter says so, a matrix that relates each row to each other."""
 
-    @property
-    def cluster_centers_(self) -> NDArray[np.floating[Any]]:
-        """The centres, one to a row."""
-        check_is_fitted(self)
-        if self._model.is_precomputed:
-            raise AttributeError("a precomputed matrix gives no cluster_centers_, only indices")
-        return super().cluster_centers_
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         measure = getattr(self, "metric", None) or getattr(self, "affinity", None)

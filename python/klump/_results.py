@@ -103,10 +103,11 @@ class _Rows(Summarised):
     def __init__(self, rows: _core.Rows, summary: str, text: str) -> None:
         facts = json.loads(summary)
         super().__init__(summary, text, facts["warnings"])
-        self.labels, self.distances, self.outliers, memberships = rows
+        self.labels, self.distances, self.outliers, memberships, self.noise, values = rows
+        self.row_values = dict(values)
         self.memberships = np.column_stack(memberships) if memberships else None
         self.sizes: list[int] = facts["sizes"]
-        self.inertia: float = facts["inertia"]
+        self.inertia: float | None = facts["inertia"]
         self.scores: dict[str, float] | None = facts["scores"]
 
 
@@ -135,7 +136,7 @@ class Pipeline:
 
     @property
     def centers(self) -> NDArray[np.float64]:
-        """The centres, in prepared units."""
+        """The centres, in prepared units; no rows if the method has none."""
         return self._native.model().centers()
 
     @property
@@ -223,19 +224,23 @@ class Clustering(_Rows, Pipeline, Reported):
     Attributes
     ----------
     labels : ndarray of int32
-        Each row's cluster, or -1 for a row with no value in any used column.
+        Each row's cluster, or -1 for noise and for a row with no value in any used column.
+    noise : ndarray of bool, or None
+        For a method that has noise, whether each row is that.
+    row_values : dict of ndarray
+        What else the method knows of each row, by name.
     distances : ndarray of float64
-        Each row's distance to its centre, in prepared units.
-    outliers : ndarray of bool
-        Whether each row is far from its cluster.
+        Each row's distance to its centre, in prepared units; NaN without one.
+    outliers : ndarray of bool, or None
+        Whether each row is far from its centre, if there are centres.
     memberships : ndarray of shape (n_rows, n_clusters), or None
         If they were asked for, how far each row belongs to each cluster.
     best_k : int or None
         The chosen number of clusters; None if `k` was given or there are no clear clusters.
     sizes : list of int
         The rows in each cluster.
-    inertia : float
-        The sum of squared distances.
+    inertia : float or None
+        The sum of squared distances, if there are centres.
     scores : dict or None
         Agreement with the `truth` column: `nmi`, `ari` and others.
     topics : list of list of str

@@ -166,8 +166,7 @@ class StreamEstimator(CenterEstimator):
             return
         if self._stream is None:
             self._model = model
-        if model.training is not None:
-            self.inertia_, self.n_iter_ = model.training
+        self._adopt_training(model)
 
     def _current_model(self) -> _core.Model:
         if self._stream is None:

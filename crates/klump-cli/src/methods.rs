@@ -1,7 +1,7 @@
 //! `klump methods`: the catalogue as help text.
 
 use clap::Command;
-use klump::catalog::{self, Method};
+use klump::catalog::{self, ClusterCount, Method};
 use klump_workflow::Result;
 
 use crate::console;
@@ -29,13 +29,15 @@ fn describe(method: &Method) -> Command {
     let abilities = [
         (can.sparse, "takes text and sparse rows"),
         (can.weights, "takes row weights"),
-        (can.finds_k, "finds the number of clusters itself"),
+        (can.k != ClusterCount::Given, "finds the number of clusters itself"),
+        (can.noise, "leaves stray rows out as noise"),
         (can.views, "takes groups of columns by --view"),
         (can.soft, "gives degrees of membership"),
         (can.pairwise, "compares all pairs of rows"),
         (can.predict, "labels new rows"),
     ];
     let abilities: Vec<_> = abilities.iter().filter_map(|&(has, it)| has.then_some(it)).collect();
+    let k = if can.k == ClusterCount::Found { "" } else { " [-k K]" };
     Command::new(method.name)
         .about(format!(
             "{}\n\nIt {}. In Rust and Python it is {class}.",
@@ -43,5 +45,5 @@ fn describe(method: &Method) -> Command {
             abilities.join(", ")
         ))
         .args(flags(method).iter().map(Flag::arg))
-        .help_template(format!("{{about}}\n\nklump fit FILE --method {name} [-k K]\n{{options}}"))
+        .help_template(format!("{{about}}\n\nklump fit FILE --method {name}{k}\n{{options}}"))
 }

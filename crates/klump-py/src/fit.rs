@@ -7,10 +7,10 @@ use serde_json::{Map, Value, json};
 
 use crate::call::{Failure, detached, on_threads, parse};
 use crate::matrix::{Matrix, Weights, cells};
-use crate::model::{Labels, Model, labels};
+use crate::model::{Labels, Model, RowValues, labels, row_values};
 
-/// The model, the labels, whether it converged, and the warnings.
-pub(crate) type Fitted<'py> = (Model, Labels<'py>, bool, Vec<String>);
+/// The model, the labels, whether it converged, the warnings, and any other values of the rows.
+pub(crate) type Fitted<'py> = (Model, Labels<'py>, bool, Vec<String>, RowValues<'py>);
 
 type Centers<'py> = Option<PyReadonlyArray2<'py, f64>>;
 type Flat<'py> = Option<PyReadonlyArray1<'py, f64>>;
@@ -128,7 +128,8 @@ pub(crate) fn fitted<'py>(
 ) -> Fitted<'py> {
     let file = ModelFile { columns, ..ModelFile::new(method, params, &fit) };
     let warnings = fit.warnings.iter().map(ToString::to_string).collect();
-    (Model { file }, labels(py, fit.labels), fit.stop == klump::Stop::Converged, warnings)
+    let values = row_values(py, fit.row_values);
+    (Model { file }, labels(py, fit.labels), fit.stop == klump::Stop::Converged, warnings, values)
 }
 
 fn print_progress(progress: klump::Progress) {

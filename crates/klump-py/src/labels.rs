@@ -10,21 +10,30 @@ use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use crate::call::{Failure, parse};
+use crate::model::{RowValues, row_values};
 
 type Column<'py, T> = Bound<'py, PyArray1<T>>;
-/// Labels, distances, outlier flags, and the memberships in each cluster.
-pub(crate) type Rows<'py> =
-    (Column<'py, i32>, Column<'py, f64>, Option<Column<'py, bool>>, Vec<Column<'py, f64>>);
+/// Labels, distances, outlier flags, the memberships in each cluster, noise flags, and the method's own values.
+pub(crate) type Rows<'py> = (
+    Column<'py, i32>,
+    Column<'py, f64>,
+    Option<Column<'py, bool>>,
+    Vec<Column<'py, f64>>,
+    Option<Column<'py, bool>>,
+    RowValues<'py>,
+);
 
 pub(crate) fn rows(
     py: Python<'_>,
-    Labelled { labels, distances, outliers, memberships }: Labelled,
+    Labelled { labels, distances, outliers, memberships, noise, values }: Labelled,
 ) -> Rows<'_> {
     (
         labels.into_pyarray(py),
         distances.into_pyarray(py),
         outliers.map(|outliers| outliers.into_pyarray(py)),
         memberships.into_iter().map(|column| column.into_pyarray(py)).collect(),
+        noise.map(|noise| noise.into_pyarray(py)),
+        row_values(py, values),
     )
 }
 

@@ -21,9 +21,18 @@ enum Output<'py> {
     F32(PyReadwriteArray2<'py, f32>),
 }
 
-/// Labels as scikit-learn has them. There are never 2³¹ clusters.
+/// Labels as scikit-learn has them. There are never 2³¹ clusters, and noise becomes -1.
 pub(crate) fn labels(py: Python<'_>, labels: Vec<u32>) -> Labels<'_> {
     bytemuck::cast_vec::<u32, i32>(labels).into_pyarray(py)
+}
+
+pub(crate) type RowValues<'py> = Vec<(&'static str, Bound<'py, PyArray1<f64>>)>;
+
+pub(crate) fn row_values(
+    py: Python<'_>,
+    values: impl IntoIterator<Item = (&'static str, Vec<f64>)>,
+) -> RowValues<'_> {
+    values.into_iter().map(|(name, column)| (name, column.into_pyarray(py))).collect()
 }
 
 /// The contents of a model file. Pickling wraps the same bytes.
@@ -84,7 +93,7 @@ impl Model {
 
     /// The inertia and passes of the fit, if there was one.
     #[getter]
-    fn training(&self) -> Option<(f64, usize)> {
+    fn training(&self) -> Option<(Option<f64>, usize)> {
         self.file.training.as_ref().map(|training| (training.inertia, training.n_iter))
     }
 
@@ -107,7 +116,7 @@ impl Model {
 
     #[getter]
     fn shape(&self) -> (usize, usize) {
-        (self.file.model.n_clusters(), self.file.model.n_inputs())
+        (self.file.model.n_clusters(), self.file.model.n_cols())
     }
 
     #[getter]
@@ -115,9 +124,16 @@ impl Model {
         self.file.model.is_precomputed()
     }
 
+    #[getter]
+    fn has_centers(&self) -> bool {
+        self.file.model.has_centers()
+    }
+
+    /// No rows if it has none.
     fn centers<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let model = &self.file.model;
-        PyArray1::from_slice(py, model.centers()).reshape((model.n_clusters(), model.n_cols()))
+        PyArray1::from_slice(py, model.centers())
+            .reshape((model.centers().len() / model.n_cols(), model.n_cols()))
     }
 
     /// The arrays that the method keeps beside its centres, by name.

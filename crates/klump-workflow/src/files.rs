@@ -147,7 +147,7 @@ pub type Pass<'a> = Box<dyn FnOnce(Sink) -> Result<()> + 'a>;
 pub struct LabelsFile<'a> {
     /// The input's columns that come first.
     pub keep: &'a Keep,
-    /// Whether `distance` and `outlier` follow `cluster`.
+    /// Whether `distance`, and what else is known of each row, follow `cluster`.
     pub with_distances: bool,
     /// Whether the pass goes on when the reader of a pipe has closed it, since there are other outputs.
     pub outlasts_reader: bool,
@@ -201,9 +201,13 @@ impl LabelsFile<'_> {
                 (0..rows.memberships.len()).map(|at| format!("membership_{at}")).collect();
             let mut results = vec![("cluster", Output::Integers(&rows.labels))];
             if self.with_distances {
+                results.extend(rows.noise.as_ref().map(|noise| ("noise", Output::Flags(noise))));
                 results.push(("distance", Output::Numbers(&rows.distances)));
                 results.extend(
                     rows.outliers.as_ref().map(|outliers| ("outlier", Output::Flags(outliers))),
+                );
+                results.extend(
+                    rows.values.iter().map(|(name, values)| (*name, Output::Numbers(values))),
                 );
             }
             let memberships = names.iter().zip(&rows.memberships);

@@ -14,49 +14,45 @@
 //! # Ok::<(), klump_workflow::Error>(())
 //! ```
 
-mod compare;
-mod disclosure;
+// The stages, from the first. Each uses only those above it, which a test checks.
 mod error;
-mod features;
-pub mod files;
-mod fit;
-mod gaps;
-mod job;
-mod labelling;
-mod large;
-mod like;
-mod numbering;
-mod options;
-mod pipeline;
-mod predict;
-mod profile;
-mod report;
-mod score;
-mod scores;
-mod soft;
-pub mod stream;
-mod summary;
-mod terminal;
-mod text;
-mod topics;
-mod transform;
-mod views;
-mod weighting;
 
-pub use compare::{CompareOptions, Comparison, ComparisonSummary, Contender, Skipped, compare};
-pub use disclosure::{Disclosed, Disclosure, Rows};
+mod pipeline;
+
+mod options;
+
+mod prepare;
+
+mod fit;
+
+mod explain;
+
+mod show;
+
+pub mod files;
+
+pub mod stream;
+
+mod tasks;
+
 pub use error::{Error, Result};
-pub use fit::{Clustering, fit};
+pub use explain::Clustering;
+pub use explain::comparison::{Comparison, ComparisonSummary, Contender, Skipped};
+pub use explain::disclosure::Disclosed;
+pub use explain::prediction::{Prediction, PredictionSummary};
+pub use explain::scores::{AllScores, InternalScores, ScoreSummary, Scores};
+pub use explain::softness::Softness;
+pub use explain::summary::{Cluster, Measure, Noise, Summary, TypicalRow};
+pub use explain::views::ViewSummary;
+pub use fit::{ChosenK, Labelled, NO_CLUSTER};
 pub use klump_table::Table;
 pub use klump_text::Frequency;
-pub use large::fit_file;
-pub use options::{FitOptions, K};
-pub use pipeline::{Labelled, NO_CLUSTER, Pipeline};
-pub use predict::{Prediction, PredictionSummary};
-pub use report::write_report;
-pub use score::{ScoreOptions, ScoreSummary, score};
-pub use scores::{AllScores, InternalScores, Scores};
-pub use soft::Softness;
-pub use summary::{ChosenK, Cluster, Measure, Summary, TypicalRow};
-pub use text::TextOptions;
-pub use views::{Columns, View, ViewSummary};
+pub use options::{
+    Columns, CompareOptions, Disclosure, FitOptions, K, Rows, ScoreOptions, TextOptions, View,
+};
+pub use pipeline::Pipeline;
+pub use show::report::write_report;
+pub use tasks::compare::compare;
+pub use tasks::fit;
+pub use tasks::large::fit_file;
+pub use tasks::score::score;

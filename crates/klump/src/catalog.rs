@@ -18,39 +18,40 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::select::{Choice, ChooseK};
+use self::ClusterCount::{Found, Optional};
+pub use crate::base::params::parse;
+use crate::result::{Choice, Solver};
+use crate::select::ChooseK;
 use crate::{Algorithm, Data, Error, KMeans, Metric, Result, Run};
 
 static METHODS: &[Method] = &[
-    Method::of::<KMeans>("kmeans", "KMeans").sparse().lloyd(),
-    Method::of::<crate::SphericalKMeans>("spherical", "SphericalKMeans").sparse().cosine().lloyd(),
-    Method::of::<crate::MiniBatchKMeans>("minibatch", "MiniBatchKMeans").sparse().means(),
-    Method::of::<crate::GlobalKMeans>("global", "GlobalKMeans").means(),
-    Method::of::<crate::GlobalMiniBatchKMeans>("global-minibatch", "GlobalMiniBatchKMeans").means(),
-    Method::of::<crate::SubspaceKMeans>("subspace", "SubspaceKMeans"),
-    Method::of::<crate::KMedoids>("medoids", "KMedoids").sparse(),
-    Method::of::<crate::KMedians>("medians", "KMedians"),
-    Method::of::<crate::KCenter>("kcenter", "KCenter"),
-    Method::of::<crate::AffinityPropagation>("affinity", "AffinityPropagation")
-        .pairwise()
-        .sparse()
-        .finds_k(),
-    Method::of::<crate::MEAP>("meap", "MEAP").pairwise().sparse().finds_k(),
-    Method::of::<crate::FRSDE>("frsde", "FRSDE").finds_k(),
-    Method::of::<crate::FRSMEAP>("frsmeap", "FRSMEAP").finds_k(),
-    Method::of::<crate::GaussianMixture>("gmm", "GaussianMixture").soft(),
-    Method::of::<crate::FuzzyCMeans>("fuzzy", "FuzzyCMeans").soft(),
-    Method::of::<crate::MEC>("mec", "MEC").soft(),
-    Method::of::<crate::WCoMEC>("wcomec", "WCoMEC").views().soft(),
-    Method::of::<crate::CoMEC>("comec", "CoMEC").views().soft(),
-    Method::of::<crate::CoFKM>("cofkm", "CoFKM").views().soft(),
-    Method::of::<crate::TWKMeans>("twkmeans", "TWKMeans").views(),
-    Method::of::<crate::CombKM>("combkm", "CombKM").views(),
-    Method::of::<crate::LSSMTC>("lssmtc", "LSSMTC").views().transductive(),
-    Method::of::<crate::DRCC>("drcc", "DRCC").views().transductive().pairwise().unweighted(),
-    Method::of::<crate::StreamingKMeans>("streaming", "StreamingKMeans"),
-    Method::of::<crate::Birch>("birch", "Birch").sparse(),
-    Method::of::<crate::CluStream>("clustream", "CluStream"),
+    Method::of::<KMeans>("KMeans").sparse().lloyd(),
+    Method::of::<crate::SphericalKMeans>("SphericalKMeans").sparse().cosine().lloyd(),
+    Method::of::<crate::MiniBatchKMeans>("MiniBatchKMeans").sparse().means(),
+    Method::of::<crate::GlobalKMeans>("GlobalKMeans").means(),
+    Method::of::<crate::GlobalMiniBatchKMeans>("GlobalMiniBatchKMeans").means(),
+    Method::of::<crate::SubspaceKMeans>("SubspaceKMeans"),
+    Method::of::<crate::KMedoids>("KMedoids").sparse(),
+    Method::of::<crate::KMedians>("KMedians"),
+    Method::of::<crate::KCenter>("KCenter"),
+    Method::of::<crate::AffinityPropagation>("AffinityPropagation").pairwise().sparse().k(Optional),
+    Method::of::<crate::MEAP>("MEAP").pairwise().sparse().k(Optional),
+    Method::of::<crate::FRSDE>("FRSDE").k(Optional),
+    Method::of::<crate::FRSMEAP>("FRSMEAP").k(Optional),
+    Method::of::<crate::DBSCAN>("DBSCAN").k(Found).noise().centerless().pairwise(),
+    Method::of::<crate::GaussianMixture>("GaussianMixture").soft(),
+    Method::of::<crate::FuzzyCMeans>("FuzzyCMeans").soft(),
+    Method::of::<crate::MEC>("MEC").soft(),
+    Method::of::<crate::WCoMEC>("WCoMEC").views().soft(),
+    Method::of::<crate::CoMEC>("CoMEC").views().soft(),
+    Method::of::<crate::CoFKM>("CoFKM").views().soft(),
+    Method::of::<crate::TWKMeans>("TWKMeans").views(),
+    Method::of::<crate::CombKM>("CombKM").views(),
+    Method::of::<crate::LSSMTC>("LSSMTC").views().transductive(),
+    Method::of::<crate::DRCC>("DRCC").views().transductive().pairwise().unweighted(),
+    Method::of::<crate::StreamingKMeans>("StreamingKMeans"),
+    Method::of::<crate::Birch>("Birch").sparse(),
+    Method::of::<crate::CluStream>("CluStream"),
 ];
 
 /// All methods, the default first.
@@ -66,6 +67,18 @@ pub fn find(name: &str) -> Result<&'static Method> {
     })
 }
 
+/// Where a method's number of clusters comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ClusterCount {
+    /// It needs `n_clusters`, which [`Method::choose_k`] can search for.
+    Given,
+    /// It takes `n_clusters`, and finds a number itself when that is null.
+    Optional,
+    /// It always finds the number, and has no such parameter.
+    Found,
+}
+
 /// What a method can do.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
@@ -76,15 +89,19 @@ pub struct Capabilities {
     pub weights: bool,
     /// Its model labels new rows.
     pub predict: bool,
-    /// It finds the number of clusters itself when `n_clusters` is null.
-    pub finds_k: bool,
+    /// Where its number of clusters comes from.
+    pub k: ClusterCount,
+    /// Its clusters have centres, and its fit an inertia.
+    pub centers: bool,
+    /// It may leave rows in no cluster, as [`NOISE`](crate::NOISE).
+    pub noise: bool,
     /// Its model gives degrees of membership.
     pub soft: bool,
     /// It compares all pairs of rows, so that its time grows with their square.
     pub pairwise: bool,
     /// It takes groups of columns as views.
     pub views: bool,
-    /// Its model is only the means of its clusters, which a [`Step`](crate::step::Step) over more rows improves.
+    /// Its model is only the means of its clusters, which a [`Step`](crate::kmeans::step::Step) over more rows improves.
     pub means: bool,
     /// It ends in Lloyd's iteration, whose steps its `tol` and `max_iter` govern.
     pub lloyd: bool,
@@ -107,19 +124,18 @@ pub struct Method {
 
 impl Method {
     /// A Euclidean method for dense rows, which takes weights and predicts.
-    const fn of<A: Algorithm + JsonSchema + DeserializeOwned + 'static>(
-        name: &'static str,
-        class: &'static str,
-    ) -> Self {
+    const fn of<A: Solver + JsonSchema + DeserializeOwned>(class: &'static str) -> Self {
         Self {
-            name,
+            name: A::NAME,
             class,
             metric: Metric::Euclidean,
             capabilities: Capabilities {
                 sparse: false,
                 weights: true,
                 predict: true,
-                finds_k: false,
+                k: ClusterCount::Given,
+                noise: false,
+                centers: true,
                 soft: false,
                 pairwise: false,
                 views: false,
@@ -140,8 +156,18 @@ impl Method {
         self
     }
 
-    const fn finds_k(mut self) -> Self {
-        self.capabilities.finds_k = true;
+    const fn k(mut self, k: ClusterCount) -> Self {
+        self.capabilities.k = k;
+        self
+    }
+
+    const fn centerless(mut self) -> Self {
+        self.capabilities.centers = false;
+        self
+    }
+
+    const fn noise(mut self) -> Self {
+        self.capabilities.noise = true;
         self
     }
 
@@ -180,7 +206,8 @@ impl Method {
         self
     }
 
-    /// The JSON Schema of its parameters: `description`, and `properties` in declared order.
+    /// The JSON Schema of its parameters: `description`, and `properties` in declared order. A
+    /// parameter in the units of the data has `"unit": "distance"`.
     pub fn schema(&self) -> Value {
         (self.schema)()
     }
@@ -199,6 +226,12 @@ impl Method {
         data: &Data,
         run: &Run,
     ) -> Result<Choice> {
+        if self.capabilities.k == Found {
+            return Err(Error::Parameter(format!(
+                "{} finds the number of clusters itself, and takes none",
+                self.name
+            )));
+        }
         let with_k = |k: usize| {
             let mut params = params.clone();
             params.insert("n_clusters".into(), k.into());
@@ -230,9 +263,4 @@ fn configure<A: Algorithm + DeserializeOwned + 'static>(
     params: Value,
 ) -> Result<Box<dyn Algorithm>> {
     Ok(Box::new(parse::<A>(params)?))
-}
-
-/// A parameter struct from JSON. An error names the parameter.
-pub fn parse<A: DeserializeOwned>(params: Value) -> Result<A> {
-    serde_path_to_error::deserialize(params).map_err(|error| Error::Parameter(error.to_string()))
 }

@@ -32,55 +32,66 @@
 //! Matrices are row-major slices, in and out. An `ndarray` array in standard layout gives one with
 //! `as_slice()`.
 
-pub mod catalog;
-mod checksum;
-mod data;
-pub mod distributed;
-mod engine;
-mod error;
-mod exemplar;
-mod files;
-mod fit;
-mod global;
-mod kmeans;
-mod medoids;
-pub mod metrics;
-mod minibatch;
-mod mixture;
-mod model;
-mod multiview;
-mod numbering;
-mod run;
-mod seeding;
-pub mod select;
-mod soft;
-pub mod step;
-pub mod stream;
-pub mod subspace;
-mod warning;
+// The layers, from the lowest. Each uses only those above it, which a test checks.
+mod base;
 
-pub use data::{Csr, Data, Indices, SparseValues};
-pub use error::{Error, Result};
-pub use exemplar::{
-    Affinity, AffinityPropagation, DensityTarget, FRSDE, FRSMEAP, MEAP, Preference, Preset,
-};
-pub use files::{Drafts, descriptor, open_in_place, write_atomically};
-pub use fit::{Algorithm, Fit, Stop, count_labels};
-pub use global::{GlobalKMeans, GlobalMiniBatchKMeans, GlobalPreset, GlobalVariant};
+mod data;
+
+mod sample;
+
+mod engine;
+
+mod neighbors;
+
+mod result;
+
+pub mod metrics;
+
+mod kmeans;
+
+pub mod select;
+
+mod methods;
+
+mod passes;
+
+mod model_file;
+
+pub mod catalog;
+
+pub use base::error::{Error, Result};
+pub use base::files::{Drafts, descriptor, open_in_place, write_atomically};
+pub use base::run::{Progress, Run};
+pub use base::warning::Warning;
+pub use data::{Csr, Data, Indices, Metric, SparseValues};
+pub use engine::Assignment;
+pub use engine::plan::Strategy;
+pub use engine::seeding::Init;
+#[doc(hidden)]
 pub use half::f16;
 pub use klump_kernels::{Distance, Element};
-pub use kmeans::{Effort, Init, KMeans, SphericalKMeans, Strategy};
-pub use medoids::{Dissimilarity, KCenter, KMedians, KMedoids, MedoidInit, MedoidSearch};
-pub use minibatch::MiniBatchKMeans;
-pub use mixture::{Covariance, GaussianMixture, InitParams, Likelihood, Mixture};
-pub use model::{Assignment, Cells, Detail, Details, Metric, Model, ModelFile, Training};
-pub use multiview::{CoFKM, CoMEC, CombKM, DRCC, LSSMTC, TWKMeans, WCoMEC};
-pub use numbering::order_like;
-pub use run::{Progress, Run};
-pub use soft::{FuzzyCMeans, MEC};
-pub use stream::{Birch, CluStream, StreamingKMeans};
-pub use subspace::SubspaceKMeans;
-pub use warning::Warning;
+pub use kmeans::{Effort, KMeans, SphericalKMeans, step};
+pub use methods::dbscan::DBSCAN;
+pub use methods::exemplar::{
+    Affinity, AffinityPropagation, DensityTarget, FRSDE, FRSMEAP, MEAP, Preference, Preset,
+};
+pub use methods::global::{GlobalKMeans, GlobalMiniBatchKMeans, GlobalPreset, GlobalVariant};
+pub use methods::medoids::{Dissimilarity, KCenter, KMedians, KMedoids, MedoidInit, MedoidSearch};
+pub use methods::minibatch::MiniBatchKMeans;
+pub use methods::mixture::{GaussianMixture, InitParams};
+pub use methods::multiview::{CoFKM, CoMEC, CombKM, DRCC, LSSMTC, TWKMeans, WCoMEC};
+pub use methods::soft::{FuzzyCMeans, MEC};
+pub use methods::stream::{self, Birch, CluStream, StreamingKMeans};
+pub use methods::subspace::{self, SubspaceKMeans};
+pub use model_file::{ModelFile, Training};
+pub use passes::distributed;
+pub use result::algorithm::Algorithm;
+pub use result::fit::{Fit, Stop};
+pub use result::model::{Cells, Detail, Details, Model};
+pub use result::numbering::{order_by_size, order_like};
+pub use result::predictors::mixture::{Covariance, Likelihood, Mixture};
+pub use result::{NOISE, Partition, count_labels};
+#[doc(hidden)]
 
 /// Runs the manual's Rust example with the other tests.
 #[cfg(doctest)]

@@ -7,6 +7,7 @@ from klump._estimators._clustream import CluStream
 from klump._estimators._cofkm import CoFKM
 from klump._estimators._combkm import CombKM
 from klump._estimators._comec import CoMEC
+from klump._estimators._dbscan import DBSCAN
 from klump._estimators._drcc import DRCC
 from klump._estimators._frsde import FRSDE
 from klump._estimators._frsmeap import FRSMEAP
@@ -42,6 +43,7 @@ __all__ = [
     "MEAP",
     "FRSDE",
     "FRSMEAP",
+    "DBSCAN",
     "GaussianMixture",
     "FuzzyCMeans",
     "MEC",
@@ -71,6 +73,7 @@ ESTIMATORS: dict[str, type[Estimator]] = {
     "meap": MEAP,
     "frsde": FRSDE,
     "frsmeap": FRSMEAP,
+    "dbscan": DBSCAN,
     "gmm": GaussianMixture,
     "fuzzy": FuzzyCMeans,
     "mec": MEC,

@@ -42,7 +42,7 @@ class LSSMTC(FactorEstimator):
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
         The centres, largest cluster first unless they were given.
     labels_ : ndarray of shape (n_samples,)
-        The cluster of each row.
+        The cluster of each row, or -1 for noise if the method has any.
     inertia_ : float
         The weighted sum of squared distances from all rows to their clusters.
     n_iter_ : int

@@ -107,7 +107,7 @@ pub(crate) fn label_batch<'py>(
 ) -> Result<Bound<'py, PyArray1<i32>>, Failure> {
     let (model, batches) = (&model.file.model, imported(batch)?);
     let found = detached(batch.py(), on_threads(Some(threads)), |run| {
-        let mut block = Block::new(Some(model.n_inputs()), first_row);
+        let mut block = Block::new(Some(model.n_cols()), first_row);
         for batch in &batches {
             rows::for_each_row(batch, block.next_row(), |row, _| block.push(row, 1.0))?;
         }

@@ -18,12 +18,13 @@ use std::time::{Duration, Instant};
 
 use klump::Run;
 
-use crate::{Pipeline, Result};
 use checkpoint::{Checkpoint, StateFile};
 use input::{Event, Input};
 use learner::Learner;
 pub use options::{Interval, StreamOptions};
 use session::Session;
+
+use crate::{Pipeline, Result};
 
 /// The longest wait for input before the clock and the signals are looked at. A live input that has
 /// not filled its warm-up in this time is a trickle.

@@ -1,19 +1,35 @@
 //! The borrowed input of every method.
 
 mod csr;
+mod points;
+pub(crate) mod sparse;
+pub(crate) mod sphere;
 
 pub use csr::{Csr, Indices, SparseValues};
 pub(crate) use csr::{merged_distance, with_entries};
 use klump_kernels::{Element, Rows, Values};
+pub(crate) use points::Points;
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
 /// Squares of larger values, summed over rows and columns, could overflow `f64`.
 pub(crate) const MAX_MAGNITUDE: f64 = 1e130;
 
+/// How rows are compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Metric {
+    /// By straight-line distance.
+    Euclidean,
+    /// By angle: rows are scaled to unit length, so a squared distance is `2 − 2 cos`.
+    Cosine,
+}
+
 /// A borrowed matrix, dense or sparse, with optional row weights. It is never modified.
 ///
-/// Shape and weights are checked here. Dense cells are checked by the first pass that reads them,
+/// PredictorKind and weights are checked here. Dense cells are checked by the first pass that reads them,
 /// which saves reading them twice.
 ///
 /// ```
@@ -56,7 +72,7 @@ impl<'a> Data<'a> {
         data.check_total_weight().map(|()| data)
     }
 
-    /// The same for one batch of a [stream](crate::stream), whose weights may all be zero.
+    /// The same for one batch of a [stream](crate::methods::stream), whose weights may all be zero.
     pub fn with_batch_weights(self, weights: &'a [f64]) -> Result<Self> {
         if weights.len() != self.n_rows() {
             let problem = format!("there are {} weights for {} rows", weights.len(), self.n_rows());
@@ -121,6 +137,11 @@ impl<'a> Data<'a> {
                 "{method} takes no sparse input or text; pass a dense matrix, or use k-means"
             ))),
         }
+    }
+
+    /// The same, with their weights.
+    pub(crate) fn points(&self, method: &str) -> Result<Points<'a>> {
+        Ok(Points { rows: self.dense(method)?, weights: self.weights })
     }
 
     pub(crate) fn is_zero_row(&self, row: usize) -> bool {

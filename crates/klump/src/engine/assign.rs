@@ -6,10 +6,20 @@ use klump_kernels::{
     Block, Bounds, Frame, Grouping, Packer, Panels, Precision, Rows, distances_to_own,
 };
 
-use super::parallel::{self, block_range, block_rows};
-use super::{Points, plan};
-use crate::data::check_cells;
-use crate::{Assignment, Result, Run};
+use super::plan;
+use crate::base::parallel::{self, block_range, block_rows};
+use crate::data::{Points, check_cells};
+use crate::{Result, Run};
+
+/// The cluster of each row, and how far the row is from it.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Assignment {
+    /// The cluster; of two equally near centres, the lower.
+    pub labels: Vec<u32>,
+    /// The squared distance to it.
+    pub squared_distances: Vec<f64>,
+}
 
 /// The nearest of `centers` for each row and, if `measure`, the squared distance to it. `cache`
 /// keeps the centres packed at 16 bits between calls.

@@ -1,7 +1,8 @@
 //! Repeats Lloyd's steps until a goal is met.
 
-use super::{Clusters, Lloyd, sphere};
+use super::{Clusters, Lloyd};
 use crate::Result;
+use crate::data::sphere;
 
 /// The largest share of the means' last step that is added to the next (Nesterov, 1983).
 const MAX_MOMENTUM: f64 = 0.9;

@@ -4,8 +4,9 @@
 use klump_kernels::{Bounds, Drift, Grouping, Move, Panels, Precision, Rows, distances_to_own};
 
 use super::totals::Totals;
-use super::{Prepared, parallel, plan, sphere};
-use crate::data::check_cells;
+use super::{Prepared, plan};
+use crate::base::parallel;
+use crate::data::{check_cells, sphere};
 use crate::{Metric, Result, Strategy};
 
 /// An error below this share of the sum of squares is mostly rounding, and is measured directly.
@@ -337,7 +338,8 @@ fn weighted_distances(
 mod tests {
     use super::*;
     use crate::Run;
-    use crate::engine::{Points, Space};
+    use crate::data::Points;
+    use crate::engine::Space;
 
     #[test]
     fn bounds_that_outgrow_the_rows_are_not_kept() {

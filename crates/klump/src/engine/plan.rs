@@ -4,9 +4,23 @@
 use klump_kernels::{
     Block, Bounds, Grouping, Isa, LANES, Packer, Panels, Precision, Rows, distances_to_own,
 };
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::Prepared;
-use crate::Strategy;
+
+/// How distances are skipped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Strategy {
+    /// Bounds for as many groups of centres as pay: none, one (Hamerly) or many (Yinyang).
+    Auto,
+    /// No bounds: every row meets every centre in every pass.
+    Lloyd,
+    /// A bound for every eight centres, which are scored together.
+    Elkan,
+}
 
 /// A group should take about this many instructions for sixteen rows, or keeping its
 /// bound costs more than skipping it saves.

@@ -2,11 +2,10 @@
 
 use klump_kernels::{Block, Frame, Packer, Precision, Rows};
 
-use super::Points;
-use super::buffer::Buffer;
-use super::parallel::{self, block_range, block_rows};
 use super::plan::{self, Use};
-use crate::data::{MAX_MAGNITUDE, check_cells};
+use crate::base::Buffer;
+use crate::base::parallel::{self, block_range, block_rows};
+use crate::data::{MAX_MAGNITUDE, Points, check_cells};
 use crate::{Error, Metric, Result, Run, Strategy};
 
 /// Squares of smaller differences could vanish in `f64`.

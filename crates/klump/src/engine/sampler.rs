@@ -6,10 +6,11 @@
 
 use klump_kernels::{Rows, distances_to_own};
 
-use super::parallel::{self, block_rows};
-use super::{Points, Sample, Space, stratified};
-use crate::data::check_cells;
-use crate::run::Random;
+use super::Space;
+use crate::base::Random;
+use crate::base::parallel::{self, block_rows};
+use crate::data::{Points, check_cells};
+use crate::sample::{Sample, stratified};
 use crate::{Csr, Result};
 
 const PROBE_ROWS: usize = 512;

@@ -7,9 +7,10 @@ use std::ops::Range;
 
 use klump_kernels::{Sums, Term};
 
+use super::Prepared;
 use super::lloyd::BlockState;
-use super::{Prepared, parallel};
 use crate::Result;
+use crate::base::parallel;
 
 const MAX_STRETCHES: usize = 32;
 /// The most numbers in all stretches' sums together, so that merging them stays cheap.

@@ -11,10 +11,10 @@ use super::finish::{Numbering, finish};
 use super::line;
 use super::rescue::rescue;
 use super::schedule::{Schedule, scrutiny};
-use crate::data::check_cells;
+use crate::base::Random;
+use crate::data::{Points, check_cells, sphere};
 use crate::engine::plan::Use;
-use crate::engine::{Goal, Lloyd, Points, Prepared, Rule, Space, sphere};
-use crate::run::Random;
+use crate::engine::{Goal, Lloyd, Prepared, Rule, Space};
 use crate::{Effort, Fit, KMeans, Metric, Result, Run, Stop, Strategy, Warning};
 
 /// Moving the centres to the means of a converged fit gains less than this share of the inertia.

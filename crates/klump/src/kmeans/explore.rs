@@ -9,10 +9,11 @@ use rand::{RngExt, SeedableRng};
 
 use super::relocate::{Relocated, relocate};
 use super::schedule::Schedule;
+use crate::base::{Random, parallel};
+use crate::data::Points;
 use crate::engine::plan::Use;
-use crate::engine::{Clusters, Goal, Lloyd, Points, Prepared, Rule, Sampler, Space, parallel};
-use crate::run::Random;
-use crate::{KMeans, Result, seeding};
+use crate::engine::{Clusters, Goal, Lloyd, Prepared, Rule, Sampler, Space, seeding};
+use crate::{KMeans, Result};
 
 /// Errors that differ by less than this share are those of one optimum, found twice.
 const SAME_OPTIMUM: f64 = 1e-4;

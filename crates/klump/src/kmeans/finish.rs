@@ -4,11 +4,11 @@ use std::sync::OnceLock;
 
 use klump_kernels::Values;
 
-use crate::engine::parallel::{self, block_rows};
-use crate::engine::{self, Lloyd, Sample};
-use crate::fit::order_by_size;
-use crate::model::{new_numbers, reorder_rows};
-use crate::{Fit, Model, Result, Stop};
+use crate::base::parallel::{self, block_rows};
+use crate::engine::{self, Lloyd};
+use crate::result::numbering::{new_numbers, order_by_size, reorder_rows};
+use crate::sample::Sample;
+use crate::{Fit, Model, Partition, Result, Stop};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Numbering {
@@ -60,7 +60,7 @@ pub(crate) fn finish(
         labels.iter_mut().for_each(|label| *label = new_labels[*label as usize]);
     }
     let model = Model::fitted(centers, points.n_cols(), lloyd.data.space.metric);
-    Ok(Fit { model, labels, inertia, sizes, n_iter, stop, warnings: Vec::new() })
+    Ok(Fit { inertia, n_iter, stop, ..Fit::new(Partition { labels, sizes }, model) })
 }
 
 /// Puts the clusters in their final order, and returns the new number of each.

@@ -6,22 +6,26 @@ pub(crate) mod finish;
 mod line;
 pub(crate) mod merger;
 mod mostly_zero;
+pub(crate) mod path;
 pub(crate) mod relocate;
 pub(crate) mod rescue;
 mod schedule;
 pub(crate) mod sparse;
+pub mod step;
 
 use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use step::Oversampling;
+
+use crate::base::memory::check_centers_fit;
+use crate::base::params::is_number;
 use crate::data::Matrix;
 use crate::engine::Goal;
-use crate::fit::{check_params, is_number};
-use crate::model::check_centers;
-use crate::step::Oversampling;
-use crate::{Algorithm, Data, Error, Fit, Metric, Result, Run};
+use crate::result::model::check_centers;
+use crate::result::{Limits, Solver};
+use crate::{Algorithm, Data, Error, Fit, Init, Metric, Result, Run, Strategy};
 
 /// k-means: the centres that minimise the sum of squared distances to the rows.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Validate)]
@@ -55,36 +59,9 @@ pub struct KMeans {
 
 /// Spherical k-means: clusters by cosine similarity, for embeddings and text. Rows and centres are
 /// scaled to unit length, so each row adds 2 - 2 cos to the inertia.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct SphericalKMeans(pub KMeans);
-
-/// How the first centres are chosen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub enum Init {
-    /// Greedy k-means++, in two levels for many clusters.
-    #[serde(rename = "k-means++")]
-    PlusPlus,
-    /// Five rounds of oversampling on all rows, then plain Lloyd, as on Spark.
-    #[serde(rename = "k-means||")]
-    Parallel,
-    /// Rows drawn by weight.
-    #[serde(rename = "random")]
-    Random,
-}
-
-/// How distances are skipped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Strategy {
-    /// Bounds for as many groups of centres as pay: none, one (Hamerly) or many (Yinyang).
-    Auto,
-    /// No bounds: every row meets every centre in every pass.
-    Lloyd,
-    /// A bound for every eight centres, which are scored together.
-    Elkan,
-}
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, Validate)]
+#[garde(transparent)]
+pub struct SphericalKMeans(#[garde(dive)] pub KMeans);
 
 /// How hard to look for a low inertia.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -126,8 +103,16 @@ impl KMeans {
         }
     }
 
-    pub(crate) fn fit_metric(&self, metric: Metric, data: &Data, run: &Run) -> Result<Fit> {
-        self.check(metric, data)?;
+    /// Fits as k-means or, under the cosine metric, as spherical k-means.
+    pub(crate) fn fit_by(self, metric: Metric, data: &Data, run: &Run) -> Result<Fit> {
+        match metric {
+            Metric::Euclidean => self.fit_with(data, run),
+            Metric::Cosine => SphericalKMeans(self).fit_with(data, run),
+        }
+    }
+
+    fn solve_by(&self, metric: Metric, data: &Data, run: &Run) -> Result<Fit> {
+        self.check_start(metric, data.n_cols())?;
         let fit_rows = |params: &Self| match data.matrix {
             Matrix::Dense(rows) => dense::fit(params, metric, rows, data.weights, run),
             Matrix::Sparse(matrix) => sparse::fit(params, metric, matrix, data.weights, run),
@@ -136,9 +121,9 @@ impl KMeans {
             fit_rows(&Self { initial_centers: Some(centers), ..self.clone() })?
                 .numbered_by_size(data, run)
         };
-        let fit = match (self.init, &self.initial_centers, data.matrix) {
+        Ok(match (self.init, &self.initial_centers, data.matrix) {
             (Init::Parallel, None, _) => self.best_start(|start| {
-                sparse::check_size(11 * self.n_clusters, data.n_cols())?;
+                check_centers_fit(11 * self.n_clusters, data.n_cols())?;
                 let seeding = Oversampling::new(self.n_clusters, data.n_cols(), metric);
                 from(seeding.seed(data, start, run)?.centers().to_vec())
             })?,
@@ -147,14 +132,7 @@ impl KMeans {
                 centers.map_or_else(|| fit_rows(self), from)?
             }
             _ => fit_rows(self)?,
-        };
-        fit.checked(self.max_iter)
-    }
-
-    pub(crate) fn check(&self, metric: Metric, data: &Data) -> Result<()> {
-        check_params(self)?;
-        data.check_rows(self.n_clusters)?;
-        self.check_start(metric, data.n_cols())
+        })
     }
 
     pub(crate) fn check_start(&self, metric: Metric, n_cols: usize) -> Result<()> {
@@ -192,31 +170,34 @@ impl SphericalKMeans {
     }
 }
 
-impl Algorithm for KMeans {
-    fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
-        self.fit_metric(Metric::Euclidean, data, run)
+impl Solver for KMeans {
+    const NAME: &'static str = "kmeans";
+
+    fn limits(&self) -> Limits {
+        Limits::new(self.n_clusters, self.max_iter)
     }
 
-    fn start_from(&mut self, centers: Vec<f64>) -> Result<()> {
-        self.initial_centers = Some(centers);
-        Ok(())
+    fn solve(&self, data: &Data, run: &Run) -> Result<Fit> {
+        self.solve_by(Metric::Euclidean, data, run)
     }
 
-    fn params(&self) -> Value {
-        serde_json::json!(self)
+    fn start(&mut self) -> Option<&mut Option<Vec<f64>>> {
+        Some(&mut self.initial_centers)
     }
 }
 
-impl Algorithm for SphericalKMeans {
-    fn fit_with(&self, data: &Data, run: &Run) -> Result<Fit> {
-        self.0.fit_metric(Metric::Cosine, data, run)
+impl Solver for SphericalKMeans {
+    const NAME: &'static str = "spherical";
+
+    fn limits(&self) -> Limits {
+        self.0.limits()
     }
 
-    fn start_from(&mut self, centers: Vec<f64>) -> Result<()> {
-        self.0.start_from(centers)
+    fn solve(&self, data: &Data, run: &Run) -> Result<Fit> {
+        self.0.solve_by(Metric::Cosine, data, run)
     }
 
-    fn params(&self) -> Value {
-        self.0.params()
+    fn start(&mut self) -> Option<&mut Option<Vec<f64>>> {
+        self.0.start()
     }
 }

@@ -8,8 +8,10 @@ use klump_kernels::Rows;
 use rand::RngExt;
 
 use crate::Result;
-use crate::engine::{Clusters, Goal, Lloyd, Prepared, Rule, nearest_neighbors, sphere};
-use crate::run::Random;
+use crate::base::Random;
+use crate::data::sphere;
+use crate::engine::{Clusters, Goal, Lloyd, Prepared, Rule};
+use crate::neighbors::nearest_neighbors;
 
 const SETTLE: Rule = Rule { goal: Goal::Gain(1e-3), max_iter: 12, momentum: true, stage: None };
 /// A breath that gains less than this share of the error has failed.

@@ -8,10 +8,12 @@ use klump_kernels::{Precision, Rows, distances_to_own};
 
 use super::merger::Merger;
 use crate::Result;
-use crate::engine::parallel::{self, block_rows};
-use crate::engine::{Lloyd, Points, Prepared, Sample, sphere, stratified};
-use crate::run::Random;
-use crate::seeding::Greedy;
+use crate::base::Random;
+use crate::base::parallel::{self, block_rows};
+use crate::data::{Points, sphere};
+use crate::engine::seeding::Greedy;
+use crate::engine::{Lloyd, Prepared};
+use crate::sample::{Sample, stratified};
 
 /// How closely to look.
 #[derive(Clone, Copy)]

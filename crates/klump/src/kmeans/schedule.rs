@@ -3,7 +3,7 @@
 use super::relocate::Breaths;
 use super::rescue::Scrutiny;
 use crate::Effort;
-use crate::engine::Points;
+use crate::data::Points;
 
 const MANY_CLUSTERS: usize = 1000;
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::chance::expected_information;
 use super::groups::Codes;
-use crate::fit::count_labels;
+use crate::result::count_labels;
 use crate::{Error, Result};
 
 /// The most pairs of a class and a cluster that [`Agreement::accuracy`] matches.

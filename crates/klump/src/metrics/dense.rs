@@ -3,8 +3,9 @@
 use klump_kernels::{Isa, Rows, Targets};
 
 use super::vectors::Vectors;
-use crate::data::check_cells;
-use crate::engine::{Space, parallel, sphere};
+use crate::base::parallel;
+use crate::data::{check_cells, sphere};
+use crate::engine::Space;
 use crate::{Metric, Result, Run, Strategy};
 
 /// The most values in one set of targets, so that they stay in cache.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::fit::count_labels;
+use crate::result::count_labels;
 use crate::{Data, Error, Result};
 
 /// Labels as small numbers in the same order. Some numbers may be unused.

@@ -1,6 +1,7 @@
 //! Scores of a clustering: on its own rows, or against other labels.
 //!
-//! Labels may be any numbers. Every row counts once, whatever weights the data has.
+//! Labels may be any numbers. Every row counts once, whatever weights the data has. Put labels
+//! with noise through [`guess_noise`] first.
 //!
 //! ```
 //! use klump::{Data, Metric, Run, metrics};
@@ -34,6 +35,7 @@ mod agreement;
 mod chance;
 mod dense;
 mod groups;
+mod noise;
 mod sampled;
 mod scatter;
 mod silhouette;
@@ -43,6 +45,7 @@ mod vectors;
 pub use agreement::{Agreement, Average};
 pub(crate) use dense::Dense;
 pub(crate) use groups::Groups;
+pub use noise::{blind_guesses, guess_noise};
 pub use sampled::{ClusterSilhouette, SampledSilhouette, sampled_silhouette};
 pub(crate) use scatter::{Scatter, variance_ratio};
 pub use scatter::{calinski_harabasz, davies_bouldin};

@@ -2,7 +2,7 @@
 
 use super::groups::Groups;
 use super::vectors::{BATCH, Vectors};
-use crate::engine::parallel;
+use crate::base::parallel;
 use crate::{Data, Metric, Result, Run};
 
 /// Means closer than this share of their clusters' radii differ only by rounding.

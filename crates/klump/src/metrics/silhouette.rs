@@ -7,7 +7,7 @@
 use super::groups::Groups;
 use super::scatter::Scatter;
 use super::vectors::{BATCH, Vectors};
-use crate::engine::parallel;
+use crate::base::parallel;
 use crate::{Data, Metric, Result, Run};
 
 /// The most partial sums kept at once, where there are many clusters.

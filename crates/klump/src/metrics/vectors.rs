@@ -1,6 +1,6 @@
 //! What the scores need from dense and sparse rows alike.
 
-use crate::engine::parallel;
+use crate::base::parallel;
 use crate::{Result, Run};
 
 /// Rows measured in one task.

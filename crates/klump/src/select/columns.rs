@@ -9,7 +9,7 @@ use klump_kernels::Rows;
 use rand::RngExt;
 
 use super::granularity::{Grain, Granularity, Tally, UNEVENNESS, gaps_beside};
-use crate::run::Random;
+use crate::base::Random;
 
 /// Row-major cells.
 pub(super) struct Cells {

@@ -5,8 +5,9 @@
 //! would be drawn more than once is taken once, so that a giant outlier cannot use up the draws.
 
 use crate::Result;
-use crate::engine::{Lloyd, Prepared, Sample, stratified};
-use crate::run::Random;
+use crate::base::Random;
+use crate::engine::{Lloyd, Prepared};
+use crate::sample::{Sample, stratified};
 
 /// About `size` rows, given the `centers` of any rough clustering.
 pub(super) fn draw(

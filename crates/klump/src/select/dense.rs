@@ -7,14 +7,17 @@ use super::granularity::Granularity;
 use super::rule::Judge;
 use super::search::{Search, Step, Sweep, probe_size};
 use super::separation::Separation;
-use super::{Choice, Clarity, Driver, coreset, path, probe};
+use super::{Clarity, Driver, coreset, path, probe};
+use crate::base::{Random, parallel};
+use crate::data::Points;
 use crate::engine::plan::Use;
-use crate::engine::{Goal, Lloyd, Points, Prepared, Rule, Sample, Space, parallel};
+use crate::engine::{Goal, Lloyd, Prepared, Rule, Space, seeding};
 use crate::kmeans::dense::on_all_rows;
 use crate::kmeans::relocate::{Breaths, relocate};
 use crate::metrics::{Dense, Vectors};
-use crate::run::Random;
-use crate::{Data, Fit, Init, KMeans, Metric, Result, Run, Strategy, Warning, seeding};
+use crate::result::Choice;
+use crate::sample::Sample;
+use crate::{Data, Fit, Init, KMeans, Metric, Result, Run, Strategy, Warning};
 
 const CORESET_ROWS: usize = 4096;
 /// The centres of the rough clustering that guides the coreset.

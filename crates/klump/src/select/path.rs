@@ -6,11 +6,12 @@
 //! Merging two of its clusters may then beat the step before, which it replaces.
 
 use crate::Result;
-use crate::engine::{Clusters, Goal, Prepared, Rule, sphere};
-use crate::global::Solution;
+use crate::base::Random;
+use crate::data::sphere;
+use crate::engine::{Clusters, Goal, Prepared, Rule};
 use crate::kmeans::merger::Merger;
+use crate::kmeans::path::Solution;
 use crate::kmeans::relocate::{drop_least_useful, split_worst};
-use crate::run::Random;
 
 const SETTLE: Rule = Rule { goal: Goal::Gain(1e-3), max_iter: 20, momentum: true, stage: None };
 const GROW: Rule = Rule { max_iter: 3, ..SETTLE };

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use rand::RngExt;
 
-use crate::engine::{Sample, stratified};
+use crate::base::Random;
 use crate::metrics::Vectors;
-use crate::run::Random;
+use crate::sample::{Sample, stratified};
 use crate::{Data, Error, Result, Run};
 
 /// Random streams, far from those of a fit's starts. Each refit takes the next.

@@ -3,10 +3,10 @@
 use super::columns::{Cells, Views};
 use super::rule::{self, Candidate, Judge, LOOKAHEAD};
 use super::separation::Separation;
-use super::{Choice, Clarity, Score, rough, silhouettes};
-use crate::engine::parallel;
-use crate::fit::count_labels;
+use super::{Clarity, rough, silhouettes};
+use crate::base::parallel;
 use crate::metrics::{Agreement, Dense, Groups, Scatter, Vectors, variance_ratio};
+use crate::result::{Choice, Score, count_labels};
 use crate::{Error, Fit, Metric, Result};
 
 /// The default range ends here,

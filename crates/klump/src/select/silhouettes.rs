@@ -1,9 +1,9 @@
 //! The silhouettes of many partitions of the same rows, with each distance computed once for all.
 
 use super::search::Step;
-use crate::engine::parallel;
-use crate::fit::count_labels;
+use crate::base::parallel;
 use crate::metrics::{Vectors, contrast};
+use crate::result::count_labels;
 use crate::{Metric, Result, Run};
 
 const WIDTH: usize = 16;

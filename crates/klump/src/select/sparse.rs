@@ -3,11 +3,13 @@
 use rand::RngExt;
 
 use super::columns::Views;
+use super::probe;
 use super::rule::Judge;
 use super::search::{Search, Step, Sweep, probe_size};
-use super::{Choice, probe};
-use crate::kmeans::sparse::{Points, Start, sweep};
+use crate::data::sparse::Points;
+use crate::kmeans::sparse::{Start, sweep};
 use crate::metrics::Sparse;
+use crate::result::Choice;
 use crate::{Algorithm, Csr, Data, Fit, KMeans, Metric, Result, Run, SphericalKMeans};
 
 struct SparseSweep<'a> {

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use klump::catalog::{self, Method};
+use klump::catalog::{self, ClusterCount, Method};
 use klump::{Algorithm, Data, Effort, Error, Fit, Metric, ModelFile, Result, Run};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{data, uniform};
 
@@ -23,8 +23,31 @@ fn for_each_method(check: impl Fn(&Method)) {
     assert!(failed.is_empty(), "these methods failed: {failed:?}");
 }
 
+fn takes_k(method: &Method) -> bool {
+    method.capabilities.k != ClusterCount::Found
+}
+
+/// The number of clusters if the method takes one, and `distance` for each parameter that is one.
+fn params(method: &Method, n_clusters: usize, distance: f64) -> Value {
+    let schema = method.schema();
+    let properties = schema["properties"].as_object().unwrap().iter();
+    let distances = properties.filter(|(_, property)| property["unit"] == "distance");
+    let distances = distances.map(|(name, _)| (name.clone(), json!(distance)));
+    distances.chain(takes_k(method).then(|| ("n_clusters".into(), json!(n_clusters)))).collect()
+}
+
 fn with_k(method: &Method, n_clusters: usize) -> Box<dyn Algorithm> {
-    method.configure(json!({"n_clusters": n_clusters})).unwrap()
+    // Among the rows of `cloud`, this leaves both clusters and noise.
+    method.configure(params(method, n_clusters, if takes_k(method) { 0.5 } else { 1.3 })).unwrap()
+}
+
+/// Runs `check` on every method that takes a number of clusters.
+fn for_each_with_k(check: impl Fn(&Method)) {
+    for_each_method(|method| {
+        if takes_k(method) {
+            check(method)
+        }
+    });
 }
 
 fn fit(method: &Method, n_clusters: usize, values: &[f64]) -> Result<Fit> {
@@ -61,6 +84,12 @@ fn threads_change_no_bit_and_predict_repeats_the_labels() {
 
         let count = |cluster| one.labels.iter().filter(|&&label| label == cluster).count();
         assert_eq!(one.sizes, Vec::from_iter((0..one.model.n_clusters() as u32).map(count)));
+        assert_eq!(one.model.has_centers(), method.capabilities.centers);
+        assert_eq!(one.n_noise() > 0, method.capabilities.noise);
+        assert!(
+            one.sizes.len() > 1
+                && one.row_values.values().all(|values| values.len() == one.labels.len())
+        );
         let predicted = one.model.predict(&rows).ok();
         assert!(predicted == method.capabilities.predict.then_some(one.labels));
     });
@@ -73,6 +102,11 @@ fn saving_and_loading_change_nothing() {
     for_each_method(|method| {
         let algorithm = with_k(method, 3);
         let fit = algorithm.fit(&data(&values, 2, &None)).unwrap();
+        fit.save(&path).unwrap();
+        assert_eq!(
+            std::fs::read(&path).unwrap(),
+            saved(method, &*algorithm, &fit).to_bytes().unwrap()
+        );
         let columns = Some(vec!["größe".into(), "a\"b".into()]);
         let saved = ModelFile { columns, ..saved(method, &*algorithm, &fit) };
         saved.save(&path).unwrap();
@@ -99,11 +133,7 @@ fn units_and_origin_change_no_partition() {
         let shift = if method.metric == Metric::Cosine { 0.0 } else { 1.7e12 };
         for (factor, shift) in [(1.0, 0.0), (1.0, shift), (1e-100, 0.0), (1e100, 0.0)] {
             let moved = Vec::from_iter(values.iter().map(|value| value * factor + shift));
-            let params = match method.name {
-                // Its radius is in the units of the data.
-                "birch" => json!({"n_clusters": 3, "threshold": 0.5 * factor}),
-                _ => json!({"n_clusters": 3}),
-            };
+            let params = params(method, 3, 2.0 * factor);
             let fit = method.configure(params).unwrap().fit(&data(&moved, WIDTH, &None)).unwrap();
             assert!(fit.labels == truth, "times {factor:e}, plus {shift:e}");
         }
@@ -113,7 +143,7 @@ fn units_and_origin_change_no_partition() {
 #[test]
 fn one_cluster_takes_every_row_even_if_there_is_only_one() {
     let (values, _) = groups();
-    for_each_method(|method| {
+    for_each_with_k(|method| {
         for n_rows in [1, values.len() / WIDTH] {
             let fit = fit(method, 1, &values[..n_rows * WIDTH]).unwrap();
             assert_eq!((fit.sizes, fit.labels), (vec![n_rows], vec![0; n_rows]));
@@ -125,12 +155,13 @@ fn one_cluster_takes_every_row_even_if_there_is_only_one() {
 #[test]
 fn too_few_rows_are_refused_with_both_numbers() {
     let (values, _) = groups();
-    for_each_method(|method| {
+    for_each_with_k(|method| {
         // FRSDE's count is only a cap.
-        for given in 0..if method.name == "frsde" { 1 } else { 3 } {
+        let needed = if method.name == "frsde" { 1 } else { 3 };
+        for given in 0..needed {
             let error = fit(method, 3, &values[..given * WIDTH]).unwrap_err();
             assert!(
-                matches!(error, Error::TooFewRows { n_rows, n_clusters: 3 } if n_rows == given),
+                matches!(error, Error::TooFewRows { n_rows, n_clusters } if (n_rows, n_clusters) == (given, needed)),
                 "{error}"
             );
         }
@@ -141,7 +172,7 @@ fn too_few_rows_are_refused_with_both_numbers() {
 fn equal_rows_share_a_cluster_and_the_lack_of_others_is_told() {
     let (values, _) = groups();
     let (first, last) = (&values[..WIDTH], &values[values.len() - WIDTH..]);
-    for_each_method(|method| {
+    for_each_with_k(|method| {
         for n_others in [0, 10] {
             let fit = fit(method, 3, &[first.repeat(30), last.repeat(n_others)].concat()).unwrap();
             assert_eq!(fit.labels, [vec![0; 30], vec![1; n_others]].concat());
@@ -200,7 +231,7 @@ fn a_model_takes_no_rows_but_not_another_width() {
     for method in catalog::methods().iter().filter(|method| method.capabilities.predict) {
         let model = with_k(method, 1).fit(&four).unwrap().model;
         assert!(model.predict(&empty).unwrap().is_empty());
-        assert!(model.transform(&empty, &Run::new()).unwrap().is_empty());
+        assert_eq!(model.transform(&empty, &Run::new()).ok(), model.has_centers().then(Vec::new));
         let wide = model.predict(&Data::new(&[0.0; 2], 2).unwrap());
         assert!(matches!(wide, Err(Error::Width { expected: 1, found: 2 })));
     }
@@ -221,13 +252,15 @@ fn a_bad_cell_is_named_wherever_it_lies() {
                 let fast = has_efforts.then(|| json!({"n_clusters": 2, "effort": Effort::Fast}));
                 // The large inputs reach the sampling of the k-means family, and would be slow for others.
                 let samples = has_efforts || method.name.ends_with("minibatch");
-                let usual = (samples || n_rows < 100).then(|| json!({"n_clusters": 2}));
+                let usual = (samples || n_rows < 100).then(|| params(method, 2, 0.5));
                 for params in usual.into_iter().chain(fast) {
                     let mut algorithm = method.configure(params).unwrap();
                     let model = algorithm.fit(&data(&clean, n_cols, &None)).unwrap().model;
                     let dirty = data(&values, n_cols, &None);
                     if method.capabilities.predict {
                         named(model.predict(&dirty).unwrap_err());
+                    }
+                    if method.capabilities.predict && model.has_centers() {
                         named(model.transform(&dirty, &Run::new()).unwrap_err());
                     }
                     named(algorithm.fit(&dirty).unwrap_err());

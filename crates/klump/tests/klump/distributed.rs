@@ -93,7 +93,7 @@ fn fit(params: &DistributedKMeans, rows: &[Stored], n_parts: usize) -> Outcome {
     let outcome = fit_watched(params, rows, n_parts).unwrap().0;
     with_matrix(rows, |data| {
         let inertia = outcome.model.inertia(data, &Run::new()).unwrap();
-        assert!((outcome.training.inertia - inertia).abs() <= 1e-9 * inertia + 1e-12);
+        assert!((outcome.training.inertia.unwrap() - inertia).abs() <= 1e-9 * inertia + 1e-12);
         let mut sizes = vec![0; outcome.model.n_clusters()];
         outcome.model.predict(data).unwrap().iter().for_each(|&label| sizes[label as usize] += 1);
         assert_eq!(outcome.training.sizes, sizes);
@@ -143,7 +143,7 @@ fn a_summary_of_sorted_partitions_fits_as_well_as_all_rows() {
         let params =
             DistributedKMeans { metric: local.model.metric(), ..DistributedKMeans::new(25) };
         let outcome = fit(&params, &dense(&values, 6), 7);
-        assert!(outcome.training.inertia <= 1.001 * local.inertia);
+        assert!(outcome.training.inertia.unwrap() <= 1.001 * local.inertia);
         assert!(outcome.n_passes <= 3 && outcome.warnings.is_empty());
     }
 }
@@ -153,7 +153,7 @@ fn sparse_rows_are_sampled_and_their_messages_stay_small() {
     let rows = documents(90_000, 4, 1 << 17);
     let local = with_matrix(&rows, |data| KMeans::new(4).fit(data)).unwrap();
     let (outcome, longest) = fit_watched(&DistributedKMeans::new(4), &rows, 4).unwrap();
-    assert!(outcome.training.inertia <= 1.0001 * local.inertia);
+    assert!(outcome.training.inertia.unwrap() <= 1.0001 * local.inertia);
     assert_eq!(outcome.training.sizes, [22_500; 4]);
     let all_rows = 10 * rows.iter().map(|row| row.values.len()).sum::<usize>();
     assert!(longest < all_rows / 2, "{longest} of {all_rows}");
@@ -183,7 +183,7 @@ fn dense_and_sparse_rows_mix_within_and_across_partitions() {
         let params = DistributedKMeans { metric, ..DistributedKMeans::new(3) };
         let [ours, theirs] = [&mixed, &sparse].map(|rows| fit(&params, rows, 3).training);
         assert_eq!(ours.sizes, [200; 3]);
-        assert!((ours.inertia / theirs.inertia - 1.0).abs() < 1e-9);
+        assert!((ours.inertia.unwrap() / theirs.inertia.unwrap() - 1.0).abs() < 1e-9);
     }
 }
 
@@ -195,11 +195,11 @@ fn rows_without_weight_or_direction_move_no_centre() {
         let outcome = fit(&starting(start.clone(), 2), &rows, 3);
         let mut centers = outcome.model.centers().to_vec();
         centers.sort_by(f64::total_cmp);
-        assert_eq!((centers, outcome.training.inertia), (vec![0.5, 10.5], 1.0));
+        assert_eq!((centers, outcome.training.inertia.unwrap()), (vec![0.5, 10.5], 1.0));
 
         let params = DistributedKMeans { metric: Metric::Cosine, ..starting(start, 2) };
         let outcome = fit(&params, &dense(&[0.0, 0.0, 2.0, 0.0, 0.0, 3.0], 2), 3);
-        assert_eq!(outcome.training.inertia, 0.0);
+        assert_eq!(outcome.training.inertia.unwrap(), 0.0);
         assert_eq!(outcome.warnings, [Warning::ZeroRows { count: 1 }]);
     }
 }
@@ -209,7 +209,7 @@ fn too_few_distinct_rows_end_at_once_with_a_warning() {
     let rows = dense(&[0.1, 0.1, 0.1, 0.7, 0.7, 0.7, 0.7], 1);
     for start in drawn_starts() {
         let outcome = fit(&starting(start, 3), &rows, 2);
-        assert!(outcome.training.inertia < 1e-30 && outcome.n_passes <= 8, "{outcome:?}");
+        assert!(outcome.training.inertia.unwrap() < 1e-30 && outcome.n_passes <= 8, "{outcome:?}");
         assert_eq!(outcome.warnings, [Warning::FewDistinctRows { distinct: 2, n_clusters: 3 }]);
     }
 }

@@ -38,7 +38,7 @@ fn awkward_rows_give_coherent_fits_that_survive_saving() {
         let data = data(&values, n_cols, &weights);
         for (name, mut params) in variants() {
             let method = catalog::find(name).unwrap();
-            if seed % 3 > 0 || !method.capabilities.finds_k {
+            if seed % 3 > 0 || method.capabilities.k == catalog::ClusterCount::Given {
                 params["n_clusters"] = json!(1 + seed % 6);
             }
             let what = format!("{name} {params}, seed {seed}");

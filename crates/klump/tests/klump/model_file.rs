@@ -121,7 +121,7 @@ fn check_fixture(bytes: &[u8]) {
     assert_eq!(file.model.centers(), [0.0, 1.0, 10.0, 0.5]);
     assert_eq!(file.model.predict(&data(&[9.0, 9.0, 1.0, 1.0], 2, &None)).unwrap(), [1, 0]);
     assert_eq!(file.columns.unwrap(), ["width", "height"]);
-    assert_eq!(file.training.map(|fit| (fit.inertia, fit.sizes)), Some((2.5, vec![3, 2])));
+    assert_eq!(file.training.map(|fit| (fit.inertia, fit.sizes)), Some((Some(2.5), vec![3, 2])));
     let method = catalog::find(&file.method).unwrap();
     assert_eq!(method.class, "KMeans");
     assert_eq!(method.configure(file.params).unwrap().params()["n_clusters"], 2);

@@ -10,8 +10,8 @@ use std::ops::Range;
 use super::priced::Prefixes;
 use super::search::best_cuts;
 use super::{Atom, Column, LIGHTEST, inertia};
+use crate::base::parallel;
 use crate::data::{MAX_MAGNITUDE, check_cells};
-use crate::engine::parallel;
 use crate::{Result, Run};
 
 /// With fewer rows, sorting them all is as quick.

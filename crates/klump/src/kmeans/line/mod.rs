@@ -17,8 +17,10 @@ use std::ops::Range;
 use klump_kernels::{Element, Values};
 
 use super::finish::{Numbering, finish};
+use crate::base::parallel;
+use crate::data::Points;
 use crate::engine::plan::Use;
-use crate::engine::{Lloyd, Points, Prepared, Space, parallel};
+use crate::engine::{Lloyd, Prepared, Space};
 use crate::{Fit, Result, Run, Stop};
 
 /// Weights are relative to the heaviest, and no less than this, so that they can be inverted.

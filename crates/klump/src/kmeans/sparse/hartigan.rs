@@ -10,7 +10,7 @@ use rand::RngExt;
 
 use super::packed::Packed;
 use super::{Schedule, Search, Start};
-use crate::run::Random;
+use crate::base::Random;
 use crate::{KMeans, Metric, Result};
 
 /// The first temperature, as a share of the median margin between a row's two cheapest clusters.

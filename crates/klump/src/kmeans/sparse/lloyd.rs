@@ -5,12 +5,12 @@ use std::sync::Arc;
 use klump_kernels::TermTable;
 
 use super::Start;
-use super::centers::{Centers, column_squares};
-use super::points::{Columns, Points};
+use crate::data::sparse::{Columns, Points};
+use crate::engine::sparse::{Centers, column_squares};
 use crate::engine::{Goal, ROUNDED_MEANS};
-use crate::fit::{count_labels, order_by_size};
-use crate::model::new_numbers;
-use crate::{Assignment, Fit, Metric, Model, Result, Run, Stop};
+use crate::result::count_labels;
+use crate::result::numbering::{new_numbers, order_by_size};
+use crate::{Assignment, Fit, Metric, Model, Partition, Result, Run, Stop};
 
 pub(super) struct Lloyd<'a> {
     points: &'a Points<'a>,
@@ -211,9 +211,8 @@ impl<'a> Lloyd<'a> {
 
     pub fn into_fit(self, stop: Stop) -> Fit {
         let model = Model::from_term_major(self.centers, self.points.metric);
-        let (labels, inertia, n_iter) = (self.assignment.labels, self.inertia, self.n_iter);
-        let sizes = count_labels(&labels, model.n_clusters());
-        Fit { model, labels, inertia, sizes, n_iter, stop, warnings: Vec::new() }
+        let partition = Partition::new(self.assignment.labels, model.n_clusters());
+        Fit { inertia: self.inertia, n_iter: self.n_iter, stop, ..Fit::new(partition, model) }
     }
 }
 

@@ -4,26 +4,25 @@
 //! [Hartigan's rule](hartigan), and Lloyd's steps finish the best start exactly. A pass costs one
 //! multiplication per non-zero and cluster.
 
-mod centers;
 mod hartigan;
 mod lloyd;
 mod packed;
-mod points;
 mod seeds;
 
 use std::sync::Arc;
 
-pub(crate) use centers::Centers;
 use lloyd::Lloyd;
 use packed::Packed;
-pub(crate) use points::{Columns, Points};
 use rayon::prelude::*;
 
-use crate::engine::{Goal, parallel, sphere};
-use crate::{Csr, Effort, Error, Fit, KMeans, Metric, Result, Run, Stop, Warning};
+use crate::base::memory::check_centers_fit;
+use crate::base::parallel;
+use crate::data::sparse::{Columns, Points};
+use crate::data::sphere;
+use crate::engine::Goal;
+use crate::engine::sparse::Centers;
+use crate::{Csr, Effort, Fit, KMeans, Metric, Result, Run, Stop, Warning};
 
-/// A model's centres are dense, so beyond this they are refused.
-const MAX_CENTER_BYTES: f64 = (8_u64 << 30) as f64;
 /// Where the error is a smaller share than this of the rows' squared lengths, as it is beside a
 /// column of dates, `f32` inner products cannot tell the clusters apart.
 const LEAST_RESOLVED_ERROR: f64 = 1e-3;
@@ -74,7 +73,7 @@ pub(super) fn fit(
     run: &Run,
 ) -> Result<Fit> {
     let (n_clusters, n_cols) = (params.n_clusters, matrix.n_cols());
-    check_size(n_clusters, n_cols)?;
+    check_centers_fit(n_clusters, n_cols)?;
     let points = Points::new(matrix, weights, metric)?;
     points.check_fittable()?;
     let distinct = points.distinct_rows(n_clusters + 1);
@@ -115,7 +114,7 @@ pub(crate) fn sweep(
     ks: &[usize],
     run: &Run,
 ) -> Result<Vec<Start>> {
-    check_size(ks.iter().copied().max().unwrap_or(0), matrix.n_cols())?;
+    check_centers_fit(ks.iter().copied().max().unwrap_or(0), matrix.n_cols())?;
     let points = Points::new(matrix, weights, metric)?;
     points.check_fittable()?;
     let columns = Arc::new(Columns::used_by(Some(&matrix), &[], matrix.n_cols()));
@@ -126,18 +125,6 @@ pub(crate) fn sweep(
         run.install(|| ks.iter().enumerate().rev().par_bridge().map(start).collect())?;
     starts.sort_unstable_by_key(|&(index, _)| index);
     Ok(starts.into_iter().map(|(_, start)| start).collect())
-}
-
-pub(crate) fn check_size(n_clusters: usize, n_cols: usize) -> Result<()> {
-    let bytes = 8.0 * n_clusters as f64 * n_cols as f64;
-    if bytes <= MAX_CENTER_BYTES {
-        return Ok(());
-    }
-    let [needed, limit] = [bytes, MAX_CENTER_BYTES].map(|bytes| bytes / f64::from(1 << 30));
-    Err(Error::Resources(format!(
-        "{n_clusters} centres of {n_cols} columns would take {needed:.1} GiB, above the limit of \
-         {limit} GiB; drop the columns that no row uses, or ask for fewer clusters"
-    )))
 }
 
 /// Rows made ready for any number of starts.

@@ -3,8 +3,8 @@
 use klump_kernels::SparseRow;
 use rand::seq::SliceRandom;
 
-use super::points::{Columns, Points};
-use crate::run::Random;
+use crate::base::Random;
+use crate::data::sparse::{Columns, Points};
 
 /// The rows of positive weight as `f32`, with values and weights scaled to at most one. They are
 /// shuffled, since moving rows one at a time goes wrong when they come sorted by kind.

@@ -3,9 +3,9 @@
 use klump_kernels::{LANES, TermTable};
 
 use super::{LEAST_RESOLVED_ERROR, Search};
+use crate::base::Random;
 use crate::data::merged_distance;
-use crate::engine::stratified;
-use crate::run::Random;
+use crate::sample::stratified;
 use crate::{Init, KMeans, Result};
 
 /// Candidates serve for more picks until the error has fallen to this share of what it was when

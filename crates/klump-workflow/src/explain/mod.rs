@@ -1,0 +1,195 @@
+//! The third stage: the clusters are scored, and described in the table's own units.
+
+pub(crate) mod comparison;
+pub(crate) mod disclosure;
+pub(crate) mod prediction;
+pub(crate) mod profile;
+pub(crate) mod projection;
+pub(crate) mod scores;
+pub(crate) mod softness;
+pub(crate) mod summary;
+pub(crate) mod topics;
+pub(crate) mod totals;
+pub(crate) mod views;
+
+use klump::{Metric, ModelFile, Training};
+use klump_table::{RoleOptions, Transform};
+
+use disclosure::rows_in_model;
+use profile::{Groups, Profiler, typical_rows};
+use projection::RowSample;
+use totals::Unlabelled;
+
+use crate::fit::Solution;
+use crate::pipeline::Preparation;
+use crate::prepare::PreparedTable;
+use crate::prepare::features::Features;
+use crate::prepare::text::Text;
+use crate::{Disclosed, Labelled, Pipeline, Result, Scores, Softness, Summary};
+
+/// The rows on which a fit's silhouette is measured.
+const SILHOUETTE_SAMPLE: usize = 2000;
+
+/// A clustered table.
+#[derive(Clone, Debug)]
+pub struct Clustering {
+    /// The model with its preparation.
+    pub pipeline: Pipeline,
+    /// The outcome for each row.
+    pub rows: Labelled,
+    /// The explanation.
+    pub summary: Summary,
+    pub(crate) sample: RowSample,
+}
+
+impl PreparedTable<'_> {
+    /// What the explanation may show.
+    pub fn disclosed(&self) -> Result<Disclosed> {
+        self.options.disclosure.decide(self.table, &self.roles.variables)
+    }
+
+    pub fn explain(&self, solution: Solution, features: &mut Features) -> Result<Clustering> {
+        let Self { table, ref roles, ref encoding, run, .. } = *self;
+        run.report("explaining", 0, 1, None);
+        let mut warnings = roles.warnings.clone();
+        let scope = if table.is_sample() { "in the sample, " } else { "" };
+        warnings.extend(solution.fit.warnings.iter().map(|warning| format!("{scope}{warning}")));
+        warnings.extend(self.range_warning(solution.choice.as_ref()));
+        let (model, placement) = self.number(&solution, features, &mut warnings)?;
+        let Solution { fit, choice, params, hot_deck, .. } = solution;
+        let (n_clusters, sizes) = (model.n_clusters(), placement.sizes.clone());
+        let mut inertia = fit.objective();
+        if !features.gaps.is_empty()
+            && let Some(squares) = placement.squared_distances()
+        {
+            inertia = Some(model.total(&features.data()?, squares));
+        }
+        let silhouette = scores::silhouette(
+            &hot_deck,
+            &placement.labels,
+            n_clusters,
+            model.metric(),
+            SILHOUETTE_SAMPLE,
+            run,
+        )?;
+        let sample = self.row_sample(&hot_deck, &placement.labels, &sizes, model.metric());
+        let typical_rows = typical_rows(&placement, features);
+        let mut exemplars = model.exemplars();
+        exemplars.iter_mut().flatten().for_each(|row| *row = features.table_row(*row));
+        let notes = table
+            .notes()
+            .iter()
+            .cloned()
+            .chain(rows_in_model(&model, placement.distances.as_deref()))
+            .collect();
+        let outlier_distances = placement.outlier_distances();
+        let mut rows = placement.into_labelled(
+            features,
+            &outlier_distances,
+            self.method()?.capabilities.noise,
+        );
+        let spread = |(&name, values): (&&'static str, &Vec<f64>)| {
+            (name, features.spread_out(values.clone(), f64::NAN))
+        };
+        rows.values = fit.row_values.iter().map(spread).collect();
+        let unlabelled = Unlabelled::of(table, &rows, &roles.bad_rows);
+        // For a sample, these and the scores are counted later, on all rows.
+        warnings.extend(unlabelled.warnings(table).filter(|_| !table.is_sample()));
+        let disclosed = self.disclosed()?;
+        let profiler = Profiler {
+            table,
+            id: roles.id(),
+            groups: Groups::new(&rows, roles.row_weights.as_deref(), n_clusters),
+            disclosed: &disclosed,
+            sizes: &sizes,
+        };
+        let (overall, mut clusters, noise) =
+            profiler.describe(encoding, &roles.variables, &typical_rows, &exemplars);
+        let mut topics = Vec::new();
+        if let Some(text) = self.description.as_ref().or(self.text.as_ref()) {
+            text.name(&mut clusters, table, &rows.labels, &roles.decisions, &disclosed)?;
+            topics.extend(clusters.iter().map(|cluster| cluster.terms.clone()));
+        }
+
+        let RoleOptions { truth, na, .. } = &self.options.roles;
+        let scores =
+            Scores::against(table, truth.as_deref().filter(|_| !table.is_sample()), na, &rows)?;
+
+        let method = self.method()?.name;
+        let (views, softness) =
+            (self.summarise_views(&model), Softness::of(&model, &hot_deck, run)?);
+        let training = Some(Training { inertia, n_iter: fit.n_iter, sizes: sizes.clone() });
+        let file = ModelFile { model, training, ..ModelFile::new(method, params.clone(), &fit) };
+        let preparation = Preparation {
+            encoding: encoding.clone(),
+            text: self.text.as_ref().map(|text| text.encoding.clone()),
+            id: roles.id().map(str::to_owned),
+            outlier_distances,
+            topics,
+        };
+        let mut summary = Summary {
+            source: table.name().to_owned(),
+            n_rows: table.n_rows(),
+            n_clusters,
+            sizes,
+            inertia,
+            n_noise: rows.n_noise(),
+            n_unlabelled: unlabelled.count(),
+            n_bad_rows: unlabelled.bad.count,
+            n_sampled: None,
+            n_outliers: rows.n_outliers().unwrap_or(0),
+            method: method.to_owned(),
+            params,
+            seed: run.seed(),
+            n_iter: fit.n_iter,
+            stop: fit.stop,
+            choice,
+            softness,
+            views,
+            silhouette,
+            scores,
+            columns: roles.decisions.clone(),
+            overall,
+            clusters,
+            noise,
+            disclosed,
+            notes,
+            warnings,
+        };
+        summary.screen(table);
+        let gives_memberships = self.options.memberships;
+        let pipeline = Pipeline { gives_memberships, ..Pipeline::new(file, preparation) };
+        pipeline.add_memberships(&mut rows, features, run)?;
+        Ok(Clustering { pipeline, rows, summary, sample })
+    }
+
+    /// The rows for the report's map.
+    pub fn row_sample(
+        &self,
+        features: &Features,
+        labels: &[u32],
+        sizes: &[usize],
+        metric: Metric,
+    ) -> RowSample {
+        let (mut names, width) = (self.encoding.dimension_names(), features.matrix.width);
+        // A level or a term may be one person's, so the axes are named by their columns.
+        for (feature, span) in self.encoding.features.iter().zip(self.encoding.spans()) {
+            if matches!(feature.transform, Transform::Category { .. }) {
+                names[span].fill(feature.column.clone());
+            }
+        }
+        // Text alone has one dimension of zeros before its terms.
+        names.resize(width, String::new());
+        if let Some(Text { encoding, .. }) = &self.text {
+            names.resize(
+                width + encoding.width(),
+                format!("the words in {}", encoding.columns.join(" and ")),
+            );
+        }
+        RowSample::draw(labels, sizes, metric, names, |row| {
+            let terms = features.text.iter().flat_map(|text| text.row(row));
+            let terms = terms.map(|(term, value)| (width + term, value));
+            features.matrix.row(row).into_iter().enumerate().chain(terms).collect()
+        })
+    }
+}

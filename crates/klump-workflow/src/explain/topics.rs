@@ -1,0 +1,154 @@
+//! Names each cluster by the terms and a typical document of its text, without the people in them.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use klump_table::spelling::shortened;
+use klump_table::{Column, Decision, Personal, Role, Table};
+use klump_text::personal::{MANY_DOCUMENTS, Names, Words, identifiers, masked, mentions};
+
+use crate::prepare::text::{Text, document};
+use crate::{Cluster, Disclosed, Result, Rows};
+
+const TOPIC_TERMS: usize = 8;
+/// The terms from which those are taken that may be shown.
+const CANDIDATE_TERMS: usize = 5 * TOPIC_TERMS;
+const EXCERPT_CHARS: usize = 200;
+/// The documents of each cluster that show which words are names. A term that leads a larger
+/// cluster is among them, and a small cluster is read whole.
+const READ_DOCUMENTS: usize = 50;
+
+impl Text {
+    /// Gives each cluster its terms and a typical document. `labels` has one for each row of the table.
+    pub fn name(
+        &self,
+        clusters: &mut [Cluster],
+        table: &Table,
+        labels: &[i32],
+        decisions: &[Decision],
+        disclosed: &Disclosed,
+    ) -> Result<()> {
+        let labels: Vec<Option<u32>> = labels.iter().map(|&label| label.try_into().ok()).collect();
+        let vectorizer = &self.encoding.vectorizer;
+        let topics = klump_text::topics(
+            &self.matrix,
+            &vectorizer.terms(),
+            &labels,
+            clusters.len(),
+            CANDIDATE_TERMS,
+        );
+        let columns = self.encoding.find(table)?;
+        let is_shown = columns.iter().all(|column| disclosed.shown.contains(&column.name));
+
+        let mut n_read = vec![0; clusters.len()];
+        let is_read = |&row: &usize| {
+            labels[row].filter(|_| !is_shown && self.matrix.row(row).len() > 0).is_some_and(
+                |label| {
+                    n_read[label as usize] += 1;
+                    n_read[label as usize] <= READ_DOCUMENTS
+                },
+            )
+        };
+        let rows: Vec<usize> = (0..labels.len()).filter(is_read).collect();
+        let documents: Vec<Cow<str>> =
+            rows.iter().map(|&row| document(&columns, row, &[])).collect();
+        let people = People::of(table, &documents, decisions, disclosed);
+        let (mut addresses, mut names) = (Words::default(), Words::default());
+        for (&row, text) in rows.iter().zip(&documents) {
+            let (emails, numbers): (Vec<_>, Vec<_>) =
+                identifiers(text).into_iter().partition(|part| text[part.clone()].contains('@'));
+            names.add(vectorizer.tokenizer(), text, [numbers, people.names.find(text)].concat());
+            addresses.add(vectorizer.tokenizer(), text, emails);
+            people.cells(row).for_each(|cell| {
+                addresses.add(
+                    vectorizer.tokenizer(),
+                    &cell,
+                    std::iter::once(0..cell.len()).collect(),
+                );
+            });
+        }
+        // Beside one person's address, `support` or `billing` may be an ordinary word as well.
+        let is_address = |term: &str| {
+            term.split(' ').any(|word| addresses.are_in(word) && !people.names.is_ordinary(word))
+        };
+        let is_told = |(term, n_documents): &(String, usize)| {
+            let is_rare = *n_documents < MANY_DOCUMENTS;
+            let is_personal = || {
+                is_address(term)
+                    || !identifiers(term).is_empty()
+                    || (is_rare && (names.are_in(term) || addresses.are_in(term)))
+            };
+            match is_shown {
+                true => *n_documents >= disclosed.rows.fewest(),
+                false => *n_documents > 1 && !is_personal(),
+            }
+        };
+
+        for (cluster, topic) in clusters.iter_mut().zip(topics) {
+            let typical = cluster.typical.as_ref().map(|typical| typical.row);
+            let row = typical.filter(|&row| self.matrix.row(row).len() > 0).or(topic.typical_row);
+            cluster.typical_text = row.filter(|_| disclosed.rows != Rows::None).map(|row| {
+                let text = document(&columns, row, &[]);
+                let start =
+                    text.split_whitespace().take(EXCERPT_CHARS).collect::<Vec<_>>().join(" ");
+                // Enough beyond the excerpt that a number which it cuts is still known as one.
+                let start = shortened(&start, 4 * EXCERPT_CHARS);
+                let parts = if is_shown { Vec::new() } else { people.find(&start, row) };
+                shortened(&masked(&start, parts), EXCERPT_CHARS).into_owned()
+            });
+            let terms = topic.terms.into_iter().zip(topic.n_documents).filter(is_told);
+            cluster.terms = terms.map(|(term, _)| term).take(TOPIC_TERMS).collect();
+        }
+        Ok(())
+    }
+}
+
+/// What shows a person in a table's text.
+struct People<'t> {
+    names: Names,
+    /// The columns of people's names and numbers, whose cells a row's text may repeat.
+    columns: Vec<&'t Column>,
+}
+
+impl<'t> People<'t> {
+    fn of(
+        table: &'t Table,
+        documents: &[Cow<str>],
+        decisions: &[Decision],
+        disclosed: &Disclosed,
+    ) -> Self {
+        let is_personal = |Decision { column, role, used, .. }: &Decision| {
+            let is_named = match Personal::of(column) {
+                None => false,
+                Some(Personal::Name) => true,
+                Some(_) => !used && *role != Role::Text,
+            };
+            !disclosed.shown.contains(column) && (is_named || disclosed.hidden.contains(column))
+        };
+        let columns =
+            table.columns().iter().zip(decisions).filter(|(_, decision)| is_personal(decision));
+        Self {
+            names: Names::among(documents),
+            columns: columns.map(|(column, _)| column).collect(),
+        }
+    }
+
+    fn cells(&self, row: usize) -> impl Iterator<Item = Cow<'t, str>> {
+        /// A longer cell, such as the body in a column `email`, is no name or address.
+        const LONGEST: usize = 100;
+        let cells = self.columns.iter().filter_map(move |column| column.document(row, &[]));
+        cells.filter(|cell| cell.len() <= LONGEST)
+    }
+
+    /// Where the `text` of `row` may identify someone.
+    fn find(&self, text: &str, row: usize) -> Vec<Range<usize>> {
+        /// A shorter id or part of a name would be met by chance.
+        const SHORTEST: usize = 3;
+        let mut parts = [identifiers(text), self.names.find(text)].concat();
+        for cell in self.cells(row) {
+            let words = cell.split([' ', ',']).filter(|word| word.len() >= SHORTEST);
+            parts.extend(words.flat_map(|word| mentions(text, word)));
+        }
+        parts
+    }
+}

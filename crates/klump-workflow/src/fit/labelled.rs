@@ -1,0 +1,48 @@
+//! The outcome for each row of a table.
+
+/// The label of a row in no cluster: one that is noise, or one that has nothing to cluster on.
+pub const NO_CLUSTER: i32 = -1;
+
+/// The outcome for each row of a table, in order.
+#[derive(Clone, Debug, Default)]
+pub struct Labelled {
+    /// The cluster, or [`NO_CLUSTER`].
+    pub labels: Vec<i32>,
+    /// For a method that has noise, whether each row is that. Other rows without a cluster are unusable.
+    pub noise: Option<Vec<bool>>,
+    /// The distance to its centre in prepared units, over the observed columns; NaN without a centre.
+    pub distances: Vec<f64>,
+    /// Whether the row is far from its cluster. `None` for a model that has no limits: one without
+    /// centres, or that of a bare estimator.
+    pub outliers: Option<Vec<bool>>,
+    /// If they were asked for, how far each row belongs to each cluster, cluster by cluster; NaN without a cluster.
+    pub memberships: Vec<Vec<f64>>,
+    /// After a fit in memory, what else the method knows of each row, by name; NaN for an unusable row.
+    pub values: Vec<(&'static str, Vec<f64>)>,
+}
+
+impl Labelled {
+    pub(crate) fn is_noise(&self, row: usize) -> bool {
+        self.noise.as_ref().is_some_and(|noise| noise[row])
+    }
+
+    pub(crate) fn n_noise(&self) -> usize {
+        self.noise.iter().flatten().filter(|&&is_noise| is_noise).count()
+    }
+
+    pub(crate) fn n_outliers(&self) -> Option<usize> {
+        self.outliers.as_ref().map(|outliers| outliers.iter().filter(|&&outlier| outlier).count())
+    }
+
+    /// Adds later rows.
+    pub fn append(&mut self, later: Self) {
+        if self.labels.is_empty() {
+            return *self = later;
+        }
+        self.labels.extend(later.labels);
+        self.distances.extend(later.distances);
+        self.memberships.iter_mut().zip(later.memberships).for_each(|(all, more)| all.extend(more));
+        self.noise.iter_mut().zip(later.noise).for_each(|(all, more)| all.extend(more));
+        self.outliers.iter_mut().zip(later.outliers).for_each(|(all, more)| all.extend(more));
+    }
+}

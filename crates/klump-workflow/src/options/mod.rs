@@ -1,0 +1,141 @@
+//! What the user can ask for.
+
+mod compare;
+mod disclosure;
+mod score;
+mod text;
+mod views;
+
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+pub use compare::CompareOptions;
+pub use disclosure::{Disclosure, Rows};
+use klump::select::MAX_K;
+use klump_table::{RoleOptions, Table};
+pub use score::ScoreOptions;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+pub use text::TextOptions;
+pub use views::{Columns, View};
+
+use crate::Pipeline;
+
+/// How many clusters to make.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum K {
+    /// Search, and widen the search while the best K is at its edge.
+    Auto,
+    /// This many.
+    Exactly(usize),
+    /// The best of these.
+    Among(Vec<usize>),
+}
+
+impl FromStr for K {
+    type Err = String;
+
+    /// Reads `auto`, `4`, `2..30` (both ends included) or `3,5,8`.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let count = |text: &str| text.trim().parse().ok().filter(|&k: &usize| k > 0);
+        let range = |text: &str| -> Option<RangeInclusive<usize>> {
+            let (low, high) =
+                text.split_once("..=").or(text.split_once("..")).unwrap_or((text, text));
+            Some(count(low)?..=count(high)?)
+                .filter(|range| !range.is_empty() && *range.end() <= MAX_K)
+        };
+        if text.eq_ignore_ascii_case("auto") {
+            return Ok(Self::Auto);
+        }
+        let among = || {
+            text.split(',')
+                .map(range)
+                .collect::<Option<Vec<_>>>()
+                .map(|ranges| Self::Among(ranges.into_iter().flatten().collect()))
+        };
+        count(text).map(Self::Exactly).or_else(among).ok_or_else(|| {
+            format!("k must be auto, a count of 1 or more, or a range such as 2..30 that ends by {MAX_K}")
+        })
+    }
+}
+
+impl TryFrom<String> for K {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+/// Everything about a fit but the table, the seed and the threads.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct FitOptions {
+    /// By default [`K::Auto`], or as many clusters as `like` has.
+    pub k: Option<K>,
+    /// A name from [`klump::catalog`]; by default `spherical` for text alone, `wcomec` with views, else `kmeans`.
+    pub method: Option<String>,
+    /// The method's parameters, other than `n_clusters`.
+    pub params: Map<String, Value>,
+    /// Groups of columns, for a multi-view method. Only their columns are used.
+    pub views: Vec<View>,
+    /// Whether the labelled rows get their memberships too.
+    pub memberships: bool,
+    /// The user's word on the columns.
+    #[serde(flatten)]
+    pub roles: RoleOptions,
+    /// How free text becomes terms.
+    #[serde(flatten)]
+    pub terms: TextOptions,
+    /// What the explanation shows of single rows.
+    #[serde(flatten)]
+    pub disclosure: Disclosure,
+    /// An earlier model whose cluster numbers are kept.
+    #[serde(skip)]
+    pub like: Option<Pipeline>,
+    /// The first centres, as rows with the table's columns. The clusters keep their order.
+    #[serde(skip)]
+    pub start: Option<Table>,
+}
+
+impl FitOptions {
+    /// The method that views get, unless one is named.
+    pub const METHOD_FOR_VIEWS: &str = "wcomec";
+
+    /// The number of clusters or, if there is a choice, the least, unless that is as few as can be.
+    pub(crate) fn n_clusters(&self) -> Option<usize> {
+        match &self.k {
+            _ if self.start.is_some() => self.start.as_ref().map(Table::n_rows),
+            Some(K::Exactly(k)) => Some(*k),
+            Some(K::Among(ks)) => ks.iter().copied().min().filter(|&least| least > 2),
+            Some(K::Auto) => None,
+            None => self.like.as_ref().map(|like| like.file.model.n_clusters()),
+        }
+    }
+
+    pub(crate) fn names_columns(&self) -> bool {
+        self.roles.names_columns() || !self.views.is_empty()
+    }
+
+    /// `table` with the columns that these options can name.
+    pub(crate) fn view_of<'a>(&self, table: &'a Table) -> Cow<'a, Table> {
+        if self.names_columns() { table.split_matrix() } else { Cow::Borrowed(table) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn k_is_a_word_a_count_or_a_range() {
+        assert_eq!("Auto".parse(), Ok(K::Auto));
+        assert_eq!("40000".parse(), Ok(K::Exactly(40_000)));
+        assert_eq!("2..4,8".parse(), Ok(K::Among(vec![2, 3, 4, 8])));
+        for text in ["0", "-1", "5..2", "2..", "2.5", "2..99999999999", ""] {
+            assert!(text.parse::<K>().is_err(), "{text}");
+        }
+    }
+}

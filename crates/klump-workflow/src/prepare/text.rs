@@ -1,0 +1,184 @@
+//! Columns of free text as a block of TF-IDF features.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use klump::Run;
+use klump_table::spelling::{counted, rounded};
+use klump_table::{Column, RoleOptions, Roles, Table};
+use klump_text::{Matrix, Vectorizer};
+
+use crate::pipeline::TextEncoding;
+use crate::{Error, Pipeline, Result, TextOptions};
+
+/// The text of a table, with a row for each of its rows.
+#[derive(Clone)]
+pub(crate) struct Text {
+    pub encoding: TextEncoding,
+    pub matrix: Arc<Matrix>,
+}
+
+impl TextEncoding {
+    /// The features of another table's text.
+    pub fn encode(&self, table: &Table, na: &[String], run: &Run) -> Result<Arc<Matrix>> {
+        let matrix =
+            self.vectorizer.transform(&documents(&self.find(table)?, table.n_rows(), na), run);
+        Ok(scaled(matrix.map_err(|error| explain(error, table, &self.columns))?, self.scale))
+    }
+
+    /// Plain documents stand for the model's columns, whatever those were called.
+    pub fn find<'t>(&self, table: &'t Table) -> Result<Vec<&'t Column>> {
+        if let Some(only) = table.documents() {
+            return Ok(vec![only]);
+        }
+        let purpose = "the model needs as its text, unless --text names another";
+        Ok(table
+            .require_all(&self.columns, purpose)?
+            .into_iter()
+            .map(|at| &table.columns()[at])
+            .collect())
+    }
+}
+
+impl Pipeline {
+    /// The same pipeline, which takes its text from these columns, if any are named.
+    pub fn with_text(mut self, columns: Vec<String>) -> Result<Self> {
+        if !columns.is_empty() {
+            let problem = "the model was not fitted on text; drop --text";
+            let text = self.preparation.text.as_mut();
+            text.ok_or_else(|| klump_table::Error::new(problem))?.columns = columns;
+        }
+        Ok(self)
+    }
+}
+
+impl Text {
+    /// The text that rows are clustered on, if any. Its columns' decisions say how it is prepared.
+    pub fn features(
+        table: &Table,
+        roles: &mut Roles,
+        role_options: &RoleOptions,
+        options: &TextOptions,
+        run: &Run,
+    ) -> Result<Option<Self>> {
+        if roles.texts.is_empty() {
+            return Ok(None);
+        }
+        let is_alone = roles.variables.is_empty();
+        let is_named = !role_options.text.is_empty() || !role_options.columns.is_empty();
+        let (vectorizer, matrix, columns) =
+            match vectorize(table, &roles.texts, &role_options.na, options, run)? {
+                (Ok((vectorizer, matrix)), columns) => (vectorizer, matrix, columns),
+                (Err(klump_text::Error::EmptyVocabulary(cause)), _) if !is_alone && !is_named => {
+                    roles
+                        .texts
+                        .iter()
+                        .for_each(|&at| roles.decisions[at].reason += &format!(", but {cause}"));
+                    return Ok(None);
+                }
+                (Err(error), columns) => return Err(explain(error, table, &columns)),
+            };
+        // A block's variance is spread over thousands of terms, and only a little of it lies between
+        // topics. Text that the user asks for is therefore weighed by its strongest direction, as in
+        // multiple factor analysis (Escofier and Pagès, 1994); text that is merely there, by its total.
+        let (variance, weighed) = match (is_alone, is_named) {
+            (true, _) => (roles.text_factor, ""),
+            (false, true) => {
+                (matrix.largest_variance(), ", its strongest contrast weighing as one column")
+            }
+            (false, false) => (matrix.total_variance(), ", together weighing as one column"),
+        };
+        let scale = if variance > 1e-9 { (roles.text_factor / variance).sqrt() } else { 1.0 };
+        let weight = match roles.text_factor {
+            factor if factor == 1.0 || is_alone => String::new(),
+            factor => format!(", weight {}", rounded(factor)),
+        };
+        let mut empty = (0..matrix.n_rows()).filter(|&row| matrix.row(row).len() == 0);
+        let (n_empty, first_empty) = (empty.clone().count(), empty.next());
+        for &at in &roles.texts {
+            let decision = &mut roles.decisions[at];
+            decision.weight = Some(roles.text_factor);
+            decision.reason +=
+                &format!("; TF-IDF of {}{weighed}{weight}", counted(matrix.n_cols, "term"));
+            (decision.used, decision.missing) = (true, n_empty);
+            decision.first_missing = first_empty.map(|row| table.place(row).to_string());
+        }
+        let encoding = TextEncoding { columns, scale, vectorizer: Arc::new(vectorizer) };
+        Ok(Some(Self { encoding, matrix: scaled(matrix, scale) }))
+    }
+
+    /// The text that only names the clusters, if the user chose one.
+    pub fn description(
+        table: &Table,
+        role_options: &RoleOptions,
+        options: &TextOptions,
+        run: &Run,
+    ) -> Result<Option<Self>> {
+        let Some(name) = &role_options.describe else { return Ok(None) };
+        let position = table.require(name, "--describe names")?;
+        let (fitted, columns) = vectorize(table, &[position], &role_options.na, options, run)?;
+        let (vectorizer, matrix) = fitted.map_err(|error| explain(error, table, &columns))?;
+        let encoding = TextEncoding { columns, scale: 1.0, vectorizer: Arc::new(vectorizer) };
+        Ok(Some(Self { encoding, matrix: Arc::new(matrix) }))
+    }
+}
+
+type Fitted = klump_text::Result<(Vectorizer, Matrix)>;
+
+/// Fits the columns at `positions`, and returns their names too.
+fn vectorize(
+    table: &Table,
+    positions: &[usize],
+    na: &[String],
+    options: &TextOptions,
+    run: &Run,
+) -> Result<(Fitted, Vec<String>)> {
+    run.report("reading the text", 0, 1, None);
+    let columns: Vec<&Column> = positions.iter().map(|&at| &table.columns()[at]).collect();
+    let documents = documents(&columns, table.n_rows(), na);
+    // Blank rows are no documents: they would change every term's weight and share.
+    let mut filled: Vec<&str> = documents.iter().map(|text| &**text).collect();
+    let has_text = filled.iter().any(|text| !text.is_empty());
+    filled.retain(|text| !text.is_empty() || !has_text);
+    let mut fitted = Vectorizer::fit(options.settings(filled.len())?, &filled, run);
+    if let Ok((_, matrix)) = &mut fitted {
+        let mut n_filled = 0;
+        let ends = documents.iter().map(|text| {
+            n_filled += usize::from(!text.is_empty() || !has_text);
+            matrix.indptr[n_filled]
+        });
+        matrix.indptr = [0].into_iter().chain(ends).collect();
+    }
+    Ok((fitted, columns.iter().map(|column| column.name.clone()).collect()))
+}
+
+fn documents<'t>(columns: &[&'t Column], n_rows: usize, na: &[String]) -> Vec<Cow<'t, str>> {
+    (0..n_rows).map(|row| document(columns, row, na)).collect()
+}
+
+pub(crate) fn document<'t>(columns: &[&'t Column], row: usize, na: &[String]) -> Cow<'t, str> {
+    let parts = columns.iter().filter_map(|column| column.document(row, na));
+    parts.reduce(|before, part| format!("{before}\n{part}").into()).unwrap_or_default()
+}
+
+fn scaled(mut matrix: Matrix, scale: f64) -> Arc<Matrix> {
+    matrix.values.iter_mut().for_each(|value| *value *= scale);
+    Arc::new(matrix)
+}
+
+/// Says where the text is, and names the settings as the options do.
+fn explain(error: klump_text::Error, table: &Table, columns: &[String]) -> Error {
+    const OPTIONS: [(&str, &str); 5] = [
+        ("min_df", "--min-df"),
+        ("max_df", "--max-df"),
+        ("max_features", "--max-terms"),
+        ("ngram_range", "--ngrams"),
+        ("turn the stop words off", "say --keep-stop-words"),
+    ];
+    if let klump_text::Error::Run(error) = error {
+        return error.into();
+    }
+    let message =
+        OPTIONS.iter().fold(error.to_string(), |message, (name, flag)| message.replace(name, flag));
+    table.error(message).in_column(&columns.join(", ")).into()
+}

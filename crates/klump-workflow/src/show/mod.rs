@@ -1,0 +1,6 @@
+//! The last stage: an explanation as text for a terminal, or as an HTML report.
+
+mod comparison;
+pub(crate) mod report;
+mod terminal;
+mod views;

@@ -1,0 +1,248 @@
+//! A fit in passes, and its summary: totals from all rows, and descriptions from a sample.
+
+use klump::{Run, Stop, Training, Warning, catalog};
+use klump_table::spelling::counted;
+use klump_table::{Keep, Sample, Source};
+
+use super::label::{Found, Labelling, Picks};
+use super::working_bytes;
+use crate::explain::profile::{Groups, Profiler, typical_rows};
+use crate::files::Pass;
+use crate::fit::{Placement, refine};
+use crate::prepare::{PreparedTable, report_position};
+use crate::{Cluster, Clustering, Error, FitOptions, K, Labelled, Result};
+
+/// Centres from this many rows, or from so many for each cluster, are within about 0.1% of the best inertia.
+const SAMPLE_ROWS: usize = 1 << 18;
+const SAMPLE_ROWS_PER_CLUSTER: usize = 2000;
+/// The rows that describe even the smallest cluster, unless there are hundreds of clusters.
+const FEWEST_PICKS: usize = 200;
+
+pub(super) fn fit(
+    mut source: Source,
+    keep: &Keep,
+    options: &FitOptions,
+    deliver: impl FnOnce(Pass) -> Result<()>,
+    run: &Run,
+) -> Result<Clustering> {
+    check_method(&source, options)?;
+    let n_clusters = if let Some(K::Exactly(k)) = options.k { k } else { 0 };
+    let max_rows = SAMPLE_ROWS.max(n_clusters.saturating_mul(SAMPLE_ROWS_PER_CLUSTER));
+    let progress = |position| report_position(run, "reading", position);
+    let mut sample = source.survey(
+        max_rows,
+        run.seed(),
+        &options.roles.na,
+        &options.roles.category,
+        progress,
+    )?;
+    keep.columns(&sample.table, None)?;
+    // The sample and its encoding take the other half.
+    let inner = run.clone().with_memory(run.memory() / 2);
+    loop {
+        let (table, stands_for) = (options.view_of(&sample.table), sample.stands_for());
+        let prepared = PreparedTable::new(&table, options, Some(&stands_for), &inner)?;
+        // Only now is it known how wide the encoded rows are.
+        let text_bytes = if prepared.text.is_some() { 4 * table.bytes() } else { 0 };
+        let bytes = table.n_rows() * working_bytes(&prepared.encoding, true) + text_bytes;
+        if bytes <= run.memory() / 4 || sample.is_small() {
+            source.allow_for(prepared.encoder().growth());
+            return cluster(source, &sample, prepared, keep, deliver);
+        }
+        drop(prepared);
+        sample.halve();
+    }
+}
+
+/// Refuses before the first pass what would be refused after it.
+fn check_method(source: &Source, options: &FitOptions) -> Result<()> {
+    let method = options.method.as_deref().map(catalog::find).transpose()?;
+    let problem = match method.map(|method| (method.name, method.capabilities)) {
+        Some((name, can)) if !can.predict => format!(
+            "it does not fit in memory, and {name} labels only the rows that it is fitted on; use \
+             --method wcomec, or allow more with --memory"
+        ),
+        Some((name, can)) if can.pairwise => format!(
+            "it does not fit in memory, and {name} compares all pairs of rows; use --method frsmeap, \
+             which condenses them first, or medoids"
+        ),
+        _ if options.params.get("half_life").is_some_and(|life| !life.is_null()) => {
+            "it does not fit in memory, and a half-life needs every row in order; use klump stream"
+                .to_owned()
+        }
+        _ => return Ok(()),
+    };
+    Err(klump_table::Error::new(problem).in_file(source.name()).into())
+}
+
+fn cluster(
+    mut source: Source,
+    sample: &Sample,
+    mut prepared: PreparedTable,
+    keep: &Keep,
+    deliver: impl FnOnce(Pass) -> Result<()>,
+) -> Result<Clustering> {
+    let (run, is_refined) = (prepared.run, refine::applies_to(&prepared)?);
+    let shown = prepared.disclosed()?.shown;
+    if !is_refined && prepared.roles.weights_of(prepared.table, &prepared.encoding.na)?.0.is_none()
+    {
+        // To a method that weighs rows against a penalty, a sample is best shown as plain rows.
+        prepared.roles.row_weights = None;
+    }
+    let mut features = prepared.features()?;
+    let mut solution = prepared.solve(&mut features).map_err(|error| match error {
+        Error::Core(klump::Error::TooFewRows { n_rows, n_clusters }) if n_clusters <= sample.n_rows => {
+            let (clusters, rows) = (counted(n_clusters, "cluster"), counted(n_rows, "usable row"));
+            prepared.table.error(format!(
+                "{clusters} cannot be made of a sample of {rows}; ask for fewer with -k, or allow more with --memory"
+            )).into()
+        }
+        error => features.explain(error, prepared.table, &prepared.encoding),
+    })?;
+    if is_refined {
+        source.want_only(prepared.encoder().columns());
+        // The sums of two sets of centres.
+        source.allow_results_of(2 * size_of_val(solution.fit.model.centers()));
+        refine::refine(&source, &mut prepared, &features, &mut solution)?;
+        // The scales have changed.
+        drop(features);
+        features = prepared.features()?;
+        solution.hot_deck = features.clone();
+    }
+    let exact_sizes = solution.sizes.clone();
+    let mut clustering = prepared.explain(solution, &mut features)?;
+    drop(features);
+
+    let n_picks = if is_refined { sample.table.n_rows() / 2 } else { 0 };
+    let labelling = Labelling {
+        pipeline: &clustering.pipeline,
+        encoder: prepared.encoder(),
+        truth: prepared.options.roles.truth.as_deref(),
+        splits_matrix: prepared.options.names_columns(),
+        n_picks,
+        chances: exact_sizes
+            .map_or(Vec::new(), |_| chances(&clustering.summary.sizes, sample, n_picks)),
+        run,
+    };
+    // The pass reads only the columns that it needs.
+    let read = match keep {
+        Keep::All => Keep::All,
+        Keep::Id => Keep::Named(shown),
+        Keep::Named(kept) => Keep::Named([&kept[..], &shown].concat()),
+    };
+    let Found { totals, picks, .. } = labelling.run(source, &read, deliver)?;
+    run.report("explaining", 0, 1, None);
+    place_rows(&mut clustering.summary.clusters, |row| sample.row_in_file(row));
+    let n_described = match is_refined {
+        true => describe(&mut clustering, &prepared, &totals.sizes, picks)?,
+        false => sample.table.n_rows(),
+    };
+
+    let Clustering { summary, pipeline, rows, sample: map } = &mut clustering;
+    (*rows, map.n_rows) = (Labelled::default(), totals.n_rows - totals.unlabelled.count());
+    let findings =
+        totals.census.findings(&prepared.encoding, prepared.table, &prepared.roles.variables)?;
+    totals.census.recount(&prepared.encoding, &mut summary.columns);
+    summary
+        .warnings
+        .extend(findings.warnings.into_iter().chain(totals.unlabelled.warnings(prepared.table)));
+    let n_filled = totals.sizes.iter().filter(|&&size| size > 0).count();
+    let doubts = [
+        (is_refined && summary.stop == Stop::MaxIter)
+            .then_some(Warning::NotConverged { max_iter: summary.n_iter }),
+        (is_refined && n_filled < summary.n_clusters).then_some(Warning::FewDistinctRows {
+            distinct: n_filled,
+            n_clusters: summary.n_clusters,
+        }),
+    ];
+    summary.warnings.extend(doubts.iter().flatten().map(ToString::to_string));
+    for (number, cluster) in summary.clusters.iter_mut().enumerate() {
+        (cluster.size, cluster.share) =
+            (totals.sizes[number], totals.weights[number] / totals.weight);
+    }
+    summary.n_noise = totals.n_noise;
+    let (drawn, described) = (counted(sample.table.n_rows(), "row"), counted(n_described, "row"));
+    summary.notes.push(match is_refined {
+        true => format!(
+            "read in passes, since it does not fit in memory; the columns' roles and any choice of K \
+             come from a sample of {drawn}, and what sets each cluster apart from {described}"
+        ),
+        false => format!(
+            "it does not fit in memory, so {} was fitted and explained on a sample of {drawn}; \
+             labels, sizes, inertia and scores are of all rows",
+            summary.method
+        ),
+    });
+    summary.scores =
+        totals.pairs.scores(prepared.table, prepared.options.roles.truth.as_deref())?;
+    summary.n_sampled = Some(sample.table.n_rows());
+    (summary.n_rows, summary.inertia) = (totals.n_rows, totals.inertia);
+    (summary.n_unlabelled, summary.n_bad_rows) =
+        (totals.unlabelled.count(), totals.unlabelled.bad.count);
+    (summary.n_outliers, summary.sizes) = (totals.n_outliers.unwrap_or(0), totals.sizes.clone());
+    summary.screen(prepared.table);
+    pipeline.file.training =
+        Some(Training { inertia: totals.inertia, n_iter: summary.n_iter, sizes: totals.sizes });
+    Ok(clustering)
+}
+
+/// For each cluster, the chance that gives it enough picks, going by its `sizes` in the sample.
+fn chances(sizes: &[usize], sample: &Sample, n_picks: usize) -> Vec<f64> {
+    // These are a small part of all picks, so that figures over all rows stay true.
+    let wanted = FEWEST_PICKS.min(n_picks / 10 / sizes.len()).max(1) as f64;
+    let each = sample.n_rows as f64 / sample.table.n_rows() as f64;
+    sizes.iter().map(|&size| wanted / (size.max(1) as f64 * each)).collect()
+}
+
+/// Describes the clusters, and draws their map, from rows that include every cluster. Returns their number.
+fn describe(
+    clustering: &mut Clustering,
+    prepared: &PreparedTable,
+    sizes: &[usize],
+    picks: Picks,
+) -> Result<usize> {
+    let Picks { table, mut weights, rows } = picks;
+    let table = table.expect("a pass has a block");
+    let (table, model) = (prepared.options.view_of(&table), &clustering.pipeline.file.model);
+    let mut encoded = prepared.encoder().encode(&table, prepared.run)?;
+    for row in 0..encoded.features.n_rows() {
+        weights[encoded.features.table_row(row)] *= encoded.weight(row);
+    }
+    let mut hot_deck = encoded.features.clone();
+    hot_deck.fill_from_neighbours();
+    let placement = Placement::by_model(model, &mut encoded.features, prepared.run)?;
+    clustering.sample =
+        prepared.row_sample(&hot_deck, &placement.labels, &placement.sizes, model.metric());
+    let typical = typical_rows(&placement, &encoded.features);
+    let labelled = placement.into_labelled(&encoded.features, &[], false);
+    let profiler = Profiler {
+        table: &table,
+        id: prepared.roles.id(),
+        groups: Groups::new(&labelled, Some(&weights), sizes.len()),
+        disclosed: &clustering.summary.disclosed,
+        sizes,
+    };
+    let (overall, mut clusters, _) =
+        profiler.describe(&prepared.encoding, &encoded.variables, &typical, &model.exemplars());
+    place_rows(&mut clusters, |row| rows[row]);
+    clustering.summary.overall = overall;
+    for (cluster, described) in clustering.summary.clusters.iter_mut().zip(clusters) {
+        (cluster.profile, cluster.distinguishing) = (described.profile, described.distinguishing);
+        // An excerpt is of the sample's typical row, so that row stays beside it.
+        if cluster.typical_text.is_none() {
+            cluster.typical = described.typical;
+        }
+    }
+    Ok(rows.len())
+}
+
+/// Turns positions in a sample into positions in the file.
+fn place_rows(clusters: &mut [Cluster], in_file: impl Fn(usize) -> usize) {
+    for cluster in clusters {
+        cluster
+            .typical
+            .iter_mut()
+            .chain(&mut cluster.exemplars)
+            .for_each(|named| named.row = in_file(named.row));
+    }
+}

@@ -1,0 +1,232 @@
+//! The last pass: labels every row, hands the labels on, and keeps the totals and a few rows.
+
+use std::borrow::Cow;
+
+use klump::Run;
+use klump_table::{Keep, Position, Source, Table};
+
+use super::working_bytes;
+use crate::explain::profile::Typical;
+use crate::explain::totals::{Outcome, Totals};
+use crate::files::{Pass, Sink};
+use crate::prepare::{Encoder, report_position};
+use crate::{Error, Pipeline, PredictionSummary, Result};
+
+/// The rows on which drift is judged.
+const DRIFT_ROWS: usize = 10_000;
+
+/// Rows of a file, each with the number of rows that it stands for.
+#[derive(Default)]
+pub(super) struct Picks {
+    pub table: Option<Table>,
+    pub weights: Vec<f64>,
+    /// Their positions among the file's rows.
+    pub rows: Vec<usize>,
+}
+
+impl Picks {
+    fn of(block: &Table, rows: &[usize], weights: Vec<f64>, position: Position) -> Self {
+        let in_file = rows.iter().map(|row| position.rows_before + row).collect();
+        Self { table: Some(block.select(rows)), weights, rows: in_file }
+    }
+
+    fn append(&mut self, later: Self) {
+        match (&mut self.table, later.table) {
+            (Some(table), Some(more)) => table.append(&more),
+            (table, more) => *table = table.take().or(more),
+        }
+        self.weights.extend(later.weights);
+        self.rows.extend(later.rows);
+    }
+}
+
+/// A labelling pass and what it has found so far.
+pub(super) struct Labelling<'a> {
+    pub pipeline: &'a Pipeline,
+    pub encoder: Encoder<'a>,
+    pub truth: Option<&'a str>,
+    /// Whether a bare matrix is cut into columns that have names.
+    pub splits_matrix: bool,
+    /// About how many rows to pick from the whole file.
+    pub n_picks: usize,
+    /// A least chance for the rows of each cluster, so that small ones are seen too.
+    pub chances: Vec<f64>,
+    pub run: &'a Run,
+}
+
+#[derive(Default)]
+pub(super) struct Found {
+    pub totals: Totals,
+    pub notes: Vec<String>,
+    /// They end with the typical row of each cluster, which stands for no others.
+    pub picks: Picks,
+    typical: Vec<(Typical, Picks)>,
+}
+
+/// Why a pass ended early.
+enum Halt {
+    /// A block cannot be read without knowing the whole file.
+    NeedsSurvey,
+    Failed(Error),
+}
+
+impl<E: Into<Error>> From<E> for Halt {
+    fn from(error: E) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+impl Labelling<'_> {
+    /// Lets `deliver` run the pass.
+    pub fn run(
+        &self,
+        mut source: Source,
+        keep: &Keep,
+        deliver: impl FnOnce(Pass) -> Result<()>,
+    ) -> Result<Found> {
+        source.want_only(self.columns(keep));
+        if self.pipeline.gives_memberships {
+            let model = &self.pipeline.file.model;
+            source.allow_for(1.0 + 2.0 * model.n_clusters() as f64 / model.n_cols() as f64);
+        }
+        let mut found = Found::default();
+        deliver(Box::new(|sink| {
+            // Most files hold nothing that needs a survey, so it is made only once a block asks for it.
+            loop {
+                match self.scan(&source, sink, &mut found) {
+                    Ok(()) => return Ok(()),
+                    Err(Halt::Failed(error)) => return Err(error),
+                    Err(Halt::NeedsSurvey) => {
+                        let na = [&self.encoder.encoding.na, self.encoder.na].concat();
+                        let progress = |position| report_position(self.run, "reading", position);
+                        source.survey(2 * DRIFT_ROWS, self.run.seed(), &na, &[], progress)?;
+                    }
+                }
+            }
+        }))?;
+        for (_, row) in std::mem::take(&mut found.typical) {
+            found.picks.append(row);
+        }
+        Ok(found)
+    }
+
+    /// The columns that the pass reads, unless that is all of them.
+    fn columns(&self, keep: &Keep) -> Option<Vec<String>> {
+        let mut names = self.encoder.columns()?;
+        names.extend(self.truth.into_iter().chain(self.pipeline.id()).map(str::to_owned));
+        match keep {
+            Keep::Id => Some(names),
+            Keep::All => None,
+            Keep::Named(kept) => Some([&names[..], kept].concat()),
+        }
+    }
+
+    /// Goes on after the rows that `found` has seen.
+    fn scan(&self, source: &Source, sink: Sink, found: &mut Found) -> Result<(), Halt> {
+        let work = |block: Table| {
+            let view =
+                if self.splits_matrix { block.split_matrix() } else { Cow::Borrowed(&block) };
+            let encoded = self.encoder.encode(&view, self.run);
+            let variables = match &encoded {
+                Ok(encoded) => Ok(&encoded.variables[..]),
+                Err(Error::Table(error)) => Err(error),
+                Err(_) => Ok(&[][..]),
+            };
+            if source.needs_survey(&block, variables) {
+                return Err(Halt::NeedsSurvey);
+            }
+            let mut encoded = encoded?;
+            let outcome =
+                self.pipeline.label(&view, &self.encoder, &mut encoded, self.truth, self.run)?;
+            drop(encoded);
+            drop(view);
+            Ok((outcome, block))
+        };
+        let n_done = found.totals.n_rows;
+        found.notes =
+            source.scan(work, |(Outcome { rows, totals, typical }, block), position| {
+                if position.rows > n_done {
+                    found.totals.merge(totals, &block)?;
+                    self.pick(&block, &rows.labels, position, found);
+                    found.keep_typical(&block, typical, position);
+                    sink(&block, self.pipeline.id(), rows)?;
+                }
+                Ok(report_position(self.run, "labelling", position)?)
+            })?;
+        Ok(())
+    }
+
+    fn pick(&self, block: &Table, labels: &[i32], position: Position, found: &mut Found) {
+        let usual = self.n_picks as f64 / position.total as f64;
+        let (mut rows, mut weights) = (Vec::new(), Vec::new());
+        let tickets = block.tickets(self.run.seed().wrapping_add(2));
+        for (row, (ticket, &label)) in tickets.into_iter().zip(labels).enumerate() {
+            let chance = self.chances.get(label as usize).map_or(usual, |&least| usual.max(least));
+            if ticket <= chance {
+                rows.push(row);
+                weights.push(chance.min(1.0).recip());
+            }
+        }
+        found.picks.append(Picks::of(block, &rows, weights, position));
+    }
+}
+
+impl Found {
+    fn keep_typical(&mut self, block: &Table, typical: Vec<Typical>, position: Position) {
+        self.typical.resize_with(typical.len(), Default::default);
+        for (best, next) in self.typical.iter_mut().zip(typical) {
+            if let Some(row) = next.row.filter(|_| next.remoteness < best.0.remoteness) {
+                *best = (next, Picks::of(block, &[row], vec![0.0], position));
+            }
+        }
+    }
+}
+
+impl Encoder<'_> {
+    /// The columns that it reads, if it finds them by name.
+    pub(super) fn columns(&self) -> Option<Vec<String>> {
+        let features = self.encoding.features.iter().map(|feature| &feature.column);
+        let texts = self.text.into_iter().flat_map(|text| &text.columns);
+        let decisions = self.roles.into_iter().flat_map(|roles| &roles.decisions);
+        let weights = decisions.filter(|decision| decision.role == klump_table::Role::Weight);
+        let names = features.chain(texts).chain(weights.map(|decision| &decision.column));
+        self.encoding.has_names.then(|| names.cloned().collect())
+    }
+
+    /// How many times the memory of its cells the work on a block takes, beyond the usual.
+    pub(super) fn growth(&self) -> f64 {
+        let items = self.encoding.features.iter().map(|feature| match feature.transform {
+            klump_table::Transform::Vector { width, .. } => width,
+            _ => 1,
+        });
+        working_bytes(self.encoding, false) as f64 / (100 + 12 * items.sum::<usize>()) as f64
+    }
+}
+
+pub(super) fn predict(
+    pipeline: &Pipeline,
+    mut source: Source,
+    keep: &Keep,
+    na: &[String],
+    truth: Option<&str>,
+    deliver: impl FnOnce(Pass) -> Result<()>,
+    run: &Run,
+) -> Result<PredictionSummary> {
+    let encoder = pipeline.encoder(na);
+    source.allow_for(encoder.growth());
+    let row_bytes = 8 * encoder.encoding.n_columns + working_bytes(encoder.encoding, false);
+    let n_picks = DRIFT_ROWS.min(run.memory() / 8 / row_bytes).max(500);
+    let labelling = Labelling {
+        pipeline,
+        encoder,
+        truth,
+        splits_matrix: false,
+        n_picks,
+        chances: Vec::new(),
+        run,
+    };
+    let Found { totals, notes, picks, .. } = labelling.run(source, keep, deliver)?;
+    let table = picks.table.expect("a pass has a block");
+    let variables = encoder.encoding.read(&table, na, Default::default())?.variables;
+    Ok(PredictionSummary { notes, ..pipeline.summarise(totals, &table, &variables, truth)? })
+}

@@ -1,0 +1,87 @@
+//! A start for large k: cluster into √k regions, then cluster each region by itself. A row meets
+//! about 2√k centres instead of k.
+
+use rand::{RngExt, SeedableRng};
+
+use super::plus_plus;
+use crate::Result;
+use crate::base::{Random, parallel};
+use crate::data::Points;
+use crate::engine::{Clusters, Goal, Lloyd, Prepared, Rule, Sampler, Space};
+use crate::sample::Sample;
+
+const ROUGH: Rule = Rule { goal: Goal::Gain(3e-3), max_iter: 8, momentum: true, stage: None };
+
+pub(super) fn seed(
+    points: Points,
+    space: &Space,
+    n_clusters: usize,
+    random: &mut Random,
+) -> Result<Vec<f64>> {
+    let n_regions = n_clusters.isqrt().next_multiple_of(16);
+    let size = 128 * n_regions;
+    let sample = Sampler::new(points, size, space, random)?.draw(size, random);
+    let coarse =
+        solve(sample.as_ref().map_or(points, |s| s.view(&points)), space, n_regions, random)?;
+
+    let data = Prepared::unpacked(points, space);
+    let mut lloyd = Lloyd::brief(&data, coarse);
+    let mut regions = Clusters::default();
+    lloyd.assign()?;
+    lloyd.average(&mut regions)?;
+    let mut members = vec![Vec::new(); n_regions];
+    for (row, &region) in lloyd.bounds().flat_map(|bounds| bounds.labels()).enumerate() {
+        if points.weight(row) > 0.0 {
+            members[region as usize].push(row);
+        }
+    }
+
+    let shares = share_out(&regions, &members, n_clusters);
+    let seeds: Vec<u64> = (0..n_regions).map(|_| random.random()).collect();
+    let parts = parallel::map(
+        space.run,
+        usize::MAX,
+        members.iter().zip(shares),
+        |region, (rows, share)| {
+            let mut random = Random::seed_from_u64(seeds[region]);
+            match share {
+                0 => Ok(Vec::new()),
+                _ => solve(Sample::of(&points, rows).view(&points), space, share, &mut random),
+            }
+        },
+    )?;
+    Ok(parts.concat().into_iter().cycle().take(n_clusters * points.n_cols()).collect())
+}
+
+fn solve(
+    points: Points,
+    space: &Space,
+    n_clusters: usize,
+    random: &mut Random,
+) -> Result<Vec<f64>> {
+    let centers = plus_plus(points, space, n_clusters, random)?;
+    Ok(Lloyd::new(&Prepared::new(points, space)?, centers).converge(ROUGH)?.clusters.means)
+}
+
+/// Hands out centres one at a time to the region that would gain most. In `d` dimensions a
+/// region's error falls as `k^(-2/d)`; real data seldom has more than a few effective dimensions.
+fn share_out(regions: &Clusters, members: &[Vec<usize>], n_clusters: usize) -> Vec<usize> {
+    let n_cols = regions.means.len() / members.len();
+    let decay = 2.0 / (n_cols as f64).min(8.0);
+    let gain = |region: usize, share: usize| match share {
+        _ if share == members[region].len() => f64::NEG_INFINITY,
+        0 => f64::INFINITY,
+        _ => {
+            regions.errors[region]
+                * ((share as f64).powf(-decay) - (share as f64 + 1.0).powf(-decay))
+        }
+    };
+    let mut shares = vec![0; members.len()];
+    let mut gains: Vec<f64> = (0..members.len()).map(|region| gain(region, 0)).collect();
+    for _ in 0..n_clusters.min(members.iter().map(Vec::len).sum()) {
+        let best = (0..gains.len()).max_by(|&a, &b| gains[a].total_cmp(&gains[b])).unwrap_or(0);
+        shares[best] += 1;
+        gains[best] = gain(best, shares[best]);
+    }
+    shares
+}

@@ -1,0 +1,359 @@
+//! Mini-batch k-means (Sculley, 2010): each centre is the running mean of the rows it has won.
+//!
+//! A step costs one pass over its batch. Three things differ from the paper and scikit-learn. The
+//! start is a k-means fit of a sample. In `fit`, batch t weighs in proportion to t, since early
+//! ones were labelled by poorer centres. And a centre is moved elsewhere only if that lowers the
+//! error, never for being light, so a small true cluster keeps its own.
+
+mod dense;
+mod sparse;
+
+use garde::Validate;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::base::Random;
+use crate::base::memory::check_centers_fit;
+use crate::base::params::{check_params, is_number};
+use crate::data::Matrix;
+use crate::engine::Sampler;
+use crate::result::fit::check_total;
+use crate::result::predictors::PredictorKind;
+use crate::result::{Choice, Limits, Solver};
+use crate::sample::Sample;
+use crate::select::ChooseK;
+use crate::{
+    Algorithm, Cells, Data, Detail, Details, Effort, Error, Fit, Init, KMeans, Metric, Model,
+    Result, Run, Stop,
+};
+
+/// A step that moves the centres by less than this share of the error has not improved them.
+const IMPROVEMENT: f64 = 1e-4;
+/// After this many rows for each cluster, what still moves the centres is chance.
+const ENOUGH_ROWS: usize = 2000;
+/// Rows are drawn for this many batches at once, since a weighted draw reads every weight.
+const BATCHES_PER_DRAW: usize = 32;
+
+/// Mini-batch k-means: moves the centres by small random batches, or by batches that you supply.
+/// Its model keeps `counts`, the weight behind each centre, and `n_steps`.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Validate)]
+#[serde(default, deny_unknown_fields)]
+#[garde(allow_unvalidated)]
+pub struct MiniBatchKMeans {
+    /// The number of clusters.
+    #[garde(range(min = 1, max = 1_000_000))]
+    pub n_clusters: usize,
+    /// How the first centres are chosen.
+    pub init: Init,
+    /// The most passes over the data that the batches of one run add up to.
+    #[garde(range(min = 1))]
+    pub max_iter: usize,
+    /// The rows in a batch.
+    #[garde(range(min = 1))]
+    pub batch_size: usize,
+    /// Stop when one step's squared shifts add up to this share of the variance within clusters;
+    /// 0 leaves it to max_no_improvement.
+    #[garde(range(min = 0.0), custom(is_number))]
+    pub tol: f64,
+    /// Stop after this many steps in a row that hardly move the centres. Without it, max_iter and
+    /// tol decide.
+    pub max_no_improvement: Option<usize>,
+    /// The rows of the sample that gives the first centres: by default three batches, and at least
+    /// 16 for each cluster. Data no larger than that is fitted whole.
+    #[garde(range(min = 1))]
+    pub init_size: Option<usize>,
+    /// The number of independent runs, of which the one with the lowest inertia is kept. By default
+    /// one.
+    #[garde(range(min = 1))]
+    pub n_init: Option<usize>,
+    /// With 0, a centre that has rows is never moved elsewhere. Any other value allows it where it
+    /// lowers the error.
+    #[garde(range(min = 0.0), custom(is_number))]
+    pub reassignment_ratio: f64,
+    /// Row-major centres to start from.
+    #[serde(skip)]
+    pub initial_centers: Option<Vec<f64>>,
+}
+
+/// The centres between two batches.
+struct State {
+    model: Model,
+    /// The weight behind each centre.
+    counts: Vec<f64>,
+}
+
+/// What one batch did.
+#[derive(Default)]
+struct Movement {
+    /// The batch's weight, and its error before the centres moved.
+    weight: f64,
+    error: f64,
+    /// The sum of the centres' squared shifts, and the same by the batch's weight at each.
+    shift: f64,
+    weighted_shift: f64,
+}
+
+impl Default for MiniBatchKMeans {
+    fn default() -> Self {
+        Self::new(8)
+    }
+}
+
+impl MiniBatchKMeans {
+    /// The defaults, with this many clusters.
+    pub fn new(n_clusters: usize) -> Self {
+        Self {
+            n_clusters,
+            init: Init::PlusPlus,
+            max_iter: 100,
+            batch_size: 1024,
+            tol: 0.0,
+            max_no_improvement: Some(10),
+            init_size: None,
+            n_init: None,
+            reassignment_ratio: 0.01,
+            initial_centers: None,
+        }
+    }
+
+    /// One step on `batch`, from the model of the step or fit before, which may have been saved in
+    /// between. The fit describes the batch under the new centres.
+    ///
+    /// ```
+    /// use klump::{Data, MiniBatchKMeans, Run};
+    ///
+    /// let (kmeans, mut model) = (MiniBatchKMeans::new(2), None);
+    /// for batch in [[0.0, 10.0], [1.0, 11.0]] {
+    ///     let fit = kmeans.partial_fit(model.as_ref(), &Data::new(&batch, 1)?, &Run::new())?;
+    ///     model = Some(fit.model);
+    /// }
+    /// assert_eq!(model.unwrap().centers(), [0.5, 10.5]);
+    /// # Ok::<(), klump::Error>(())
+    /// ```
+    pub fn partial_fit(&self, before: Option<&Model>, batch: &Data, run: &Run) -> Result<Fit> {
+        check_params(self)?;
+        let model = match before {
+            Some(model) => model.clone(),
+            None if self.is_fitted_whole(batch) => {
+                return with_counts(
+                    self.starter(batch.n_cols()).fit_with(batch, run)?.made_by(self),
+                    batch,
+                    1,
+                );
+            }
+            None => {
+                self.starter(batch.n_cols()).check_start(Metric::Euclidean, batch.n_cols())?;
+                let (size, random) = (self.init_size().min(batch.n_rows()), &mut run.random(0));
+                let sample = Sample::among(batch.n_rows(), batch.weights, size, random);
+                self.first_state(batch, &sample, random, run)?.model
+            }
+        };
+        model.check_width(batch)?;
+        let is_same_kind = model.metric() == Metric::Euclidean && model.is_nearest_center();
+        if model.n_clusters() != self.n_clusters || !is_same_kind {
+            return Err(Error::Parameter(format!(
+                "n_clusters is {}, but the model so far is of another number or kind; start afresh",
+                self.n_clusters
+            )));
+        }
+        let stored = |name, len| {
+            let stored = model.details().reals(name).ok();
+            let sound =
+                stored.filter(|cells| cells.len() == len && cells.iter().all(|&c| c >= 0.0));
+            sound.map_or_else(|| vec![0.0; len], <[f64]>::to_vec)
+        };
+        let (counts, n_steps) = (stored("counts", self.n_clusters), stored("n_steps", 1)[0] + 1.0);
+        let mut state = State { model, counts };
+        let mut fit = match batch.matrix {
+            _ if batch.n_rows() == 0 => Fit::of(state.model.clone(), batch, 1, Stop::Early, run)?,
+            Matrix::Dense(rows) => {
+                let random = &mut run.random(n_steps as u64);
+                dense::absorb(self, &mut state, rows, batch.weights, random, run)?
+            }
+            Matrix::Sparse(matrix) => {
+                check_centers_fit(self.n_clusters, matrix.n_cols())?;
+                let may_move = self.reassignment_ratio > 0.0;
+                sparse::step(&mut state, matrix, batch.weights, may_move, run)?;
+                Fit::of(state.model, batch, 1, Stop::Early, run)?
+            }
+        };
+        check_total(fit.inertia)?;
+        fit.model = with_progress(fit.model, state.counts, n_steps)?;
+        Ok(fit.made_by(self))
+    }
+
+    /// The k-means that fits the first sample. A longer search pays where it is cheap, and in few
+    /// dimensions, where local optima differ most.
+    fn starter(&self, n_cols: usize) -> KMeans {
+        let Self { n_clusters, init, n_init, .. } = *self;
+        let pays = n_cols <= 8 || n_clusters * n_cols <= 256;
+        let effort = if pays { Effort::Balanced } else { Effort::Fast };
+        let initial_centers = self.initial_centers.clone();
+        KMeans { init, n_init, effort, initial_centers, ..KMeans::new(n_clusters) }
+    }
+
+    fn init_size(&self) -> usize {
+        let usual = self.batch_size.saturating_mul(3).max(16 * self.n_clusters);
+        self.init_size.map_or(usual, |size| size.max(3 * self.n_clusters))
+    }
+
+    fn is_fitted_whole(&self, data: &Data) -> bool {
+        self.initial_centers.is_none() && data.n_rows() <= self.init_size()
+    }
+
+    fn fit_whole(&self, data: &Data, run: &Run) -> Result<Fit> {
+        let mut kmeans = self.starter(data.n_cols());
+        // No batches follow to mend a quick start, and a few short documents need the longer one.
+        if matches!(data.matrix, Matrix::Sparse(_)) {
+            kmeans.effort = Effort::Balanced;
+        }
+        with_counts(kmeans.fit_with(data, run)?, data, 1)
+    }
+
+    /// Given centres, or a fit of a `sample` of `data` that counts for one batch.
+    fn first_state(
+        &self,
+        data: &Data,
+        sample: &Sample,
+        random: &mut Random,
+        run: &Run,
+    ) -> Result<State> {
+        let (n_cols, mut counts) = (data.n_cols(), vec![0.0; self.n_clusters]);
+        if let Some(centers) = &self.initial_centers {
+            let model = Model::fitted(centers.clone(), n_cols, Metric::Euclidean);
+            return Ok(State { model, counts });
+        }
+        data.check_rows(1)?;
+        let mut model = sample.with_data(data, |sample| {
+            let n_clusters = self.n_clusters.min(sample.n_rows());
+            let kmeans = KMeans { n_clusters, n_init: None, ..self.starter(n_cols) };
+            let fit = kmeans.fit_with(sample, &run.inner(random))?;
+            let weights = cluster_weights(&fit, sample);
+            let total: f64 = weights.iter().sum();
+            counts.iter_mut().zip(weights).for_each(|(count, weight)| *count = weight / total);
+            Ok(fit.model)
+        })?;
+        // Heavy rows can fill a whole sample. The spare centres are then mended by later batches.
+        if model.n_clusters() < self.n_clusters {
+            let cells = model.centers().iter().cycle().take(self.n_clusters * n_cols);
+            model = Model::fitted(cells.copied().collect(), n_cols, Metric::Euclidean);
+        }
+        Ok(State { model, counts })
+    }
+
+    /// Steps through batches until the centres settle. Returns the number of steps, and why they ended.
+    fn descend(
+        &self,
+        state: &mut State,
+        n_rows: usize,
+        sampler: &Sampler,
+        mut step: impl FnMut(&mut State, &Sample) -> Result<Movement>,
+        random: &mut Random,
+        run: &Run,
+    ) -> Result<(usize, Stop)> {
+        let batch_size = self.batch_size.min(n_rows);
+        let limit = self.max_iter.saturating_mul(n_rows) / batch_size;
+        let (mut batches, mut idle_steps) = (Vec::new(), 0);
+        for n_steps in 1..=limit {
+            if batches.is_empty() {
+                let size = batch_size * BATCHES_PER_DRAW.max(4096 / batch_size);
+                batches = sampler
+                    .draw_up_to(size, random)
+                    .into_batches(size.min(n_rows) / batch_size, random);
+            }
+            let movement = step(state, &batches.pop().expect("a draw has rows"))?;
+            let Movement { weight, error, shift, weighted_shift } = movement;
+            let kept = (n_steps + 1) as f64 / (n_steps + 2) as f64;
+            state.counts.iter_mut().for_each(|count| *count *= kept);
+            run.check()?;
+            run.report("batches", n_steps, limit, None);
+
+            let is_idle = weighted_shift <= IMPROVEMENT * error
+                || n_steps * batch_size > ENOUGH_ROWS * self.n_clusters;
+            idle_steps = if is_idle { idle_steps + 1 } else { 0 };
+            let variance = error / (weight * state.model.n_cols() as f64);
+            if self.max_no_improvement.is_some_and(|most| idle_steps >= most.max(1))
+                || self.tol > 0.0 && shift <= self.tol * variance
+            {
+                return Ok((n_steps, Stop::Converged));
+            }
+        }
+        Ok((limit, Stop::MaxIter))
+    }
+
+    /// The passes over `n_rows` that so many steps add up to.
+    fn passes(&self, n_steps: usize, n_rows: usize) -> usize {
+        (n_steps * self.batch_size.min(n_rows)).div_ceil(n_rows)
+    }
+}
+
+impl Movement {
+    fn add(&mut self, weight: f64, squared_shift: f64) {
+        self.weight += weight;
+        self.shift += squared_shift;
+        self.weighted_shift += weight * squared_shift;
+    }
+}
+
+fn cluster_weights(fit: &Fit, data: &Data) -> Vec<f64> {
+    let Some(weights) = data.weights else { return fit.sizes.iter().map(|&n| n as f64).collect() };
+    let mut totals = vec![0.0; fit.sizes.len()];
+    fit.labels.iter().zip(weights).for_each(|(&label, weight)| totals[label as usize] += weight);
+    totals
+}
+
+/// The fit, ready for `partial_fit` to go on from.
+fn with_counts(mut fit: Fit, data: &Data, n_steps: usize) -> Result<Fit> {
+    let counts = cluster_weights(&fit, data);
+    fit.model = with_progress(fit.model, counts, n_steps as f64)?;
+    Ok(fit)
+}
+
+fn with_progress(model: Model, counts: Vec<f64>, n_steps: f64) -> Result<Model> {
+    let details = Details::default()
+        .with("counts", Detail::list(Cells::Reals(counts)).by_cluster())
+        .with("n_steps", Detail::number(n_steps));
+    model.with_predictor(PredictorKind::Centers, details)
+}
+
+impl Solver for MiniBatchKMeans {
+    const NAME: &'static str = "minibatch";
+
+    fn limits(&self) -> Limits {
+        Limits::new(self.n_clusters, self.max_iter)
+    }
+
+    fn solve(&self, data: &Data, run: &Run) -> Result<Fit> {
+        let starter = self.starter(data.n_cols());
+        check_params(&starter)?;
+        starter.check_start(Metric::Euclidean, data.n_cols())?;
+        if self.is_fitted_whole(data) {
+            return self.fit_whole(data, run);
+        }
+        starter.best_start(|start| {
+            let random = &mut run.random(start);
+            let (fit, n_steps) = match data.matrix {
+                Matrix::Dense(rows) => dense::fit(self, rows, data.weights, random, run)?,
+                Matrix::Sparse(matrix) => sparse::fit(self, matrix, data, random, run)?,
+            };
+            with_counts(fit, data, n_steps)
+        })
+    }
+
+    fn start(&mut self) -> Option<&mut Option<Vec<f64>>> {
+        Some(&mut self.initial_centers)
+    }
+
+    fn search_k(&self, ks: Option<&[usize]>, data: &Data, run: &Run) -> Result<Option<Choice>> {
+        let Matrix::Dense(_) = data.matrix else { return Ok(None) };
+        let driver = |centers: &[f64]| {
+            let (n_clusters, initial_centers) =
+                (centers.len() / data.n_cols(), Some(centers.to_vec()));
+            Self { n_clusters, initial_centers, ..self.clone() }.fit_with(data, &run.unobserved())
+        };
+        let search = ChooseK { ks: ks.map(<[usize]>::to_vec), metric: Metric::Euclidean };
+        let mut choice = search.choose_by(Some(&driver), data, run)?;
+        choice.fit = choice.fit.numbered_by_size(data, run)?;
+        Ok(Some(choice))
+    }
+}
