@@ -12,15 +12,29 @@ from klump import _core
 METHODS = {method["name"]: method for method in json.loads(_core.catalog())}
 
 
-def estimator(name, k=3, **params):
-    """The method with `k` clusters and a fixed seed, and those of `params` that it has."""
+def estimator(name, k=3, unit=1, **params):
+    """The method with `k` clusters and a fixed seed, and those of `params` that it has.
+
+    A parameter that is a distance suits groups that are a few times `unit` wide.
+    """
     model = getattr(klump, METHODS[name]["class"])()
     known = model.get_params()
-    params = {"n_clusters": k, "n_components": k, "random_state": 0} | params
+    params = (
+        {"n_clusters": k, "n_components": k, "random_state": 0} | distances(name, unit) | params
+    )
     return model.set_params(**{key: value for key, value in params.items() if key in known})
 
 
+def distances(name, unit=1):
+    """A method that is not told the number of clusters must reach across a group."""
+    properties = METHODS[name]["schema"]["properties"]
+    value = unit * (0.5 if can(name, "takes_k") else 3)
+    return {key: value for key, schema in properties.items() if schema.get("unit") == "distance"}
+
+
 def can(name, ability):
+    if ability == "takes_k":
+        return METHODS[name]["capabilities"]["k"] != "found"
     return METHODS[name]["capabilities"][ability]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from catalogue import METHODS, can, command, each, estimator, names
+from catalogue import METHODS, can, command, distances, each, estimator, names
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.datasets import make_blobs
@@ -28,7 +28,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 
 
 @parametrize_with_checks(
-    [estimator(name, random_state=None) for name in METHODS],
+    [
+        estimator(name, unit=1 if can(name, "takes_k") else 0.15, random_state=None)
+        for name in METHODS
+    ],
     expected_failed_checks=lambda _: EXPECTED_FAILURES,
 )
 def test_estimator_checks(estimator, check):
@@ -52,7 +55,7 @@ def test_clear_groups_are_found(name):
 @each("predict")
 def test_predict_repeats_the_labels_where_groups_overlap(name):
     rows = 5 * np.random.default_rng(0).random((150, 3))
-    model = estimator(name, 5).fit(rows)
+    model = estimator(name, 5, unit=1 if can(name, "takes_k") else 0.25).fit(rows)
     assert_array_equal(model.predict(rows), model.labels_)
 
 
@@ -64,8 +67,7 @@ def test_threads_change_no_bit(name):
     brief = {"max_iter": 5, "sample_size": 600, "max_reduced": 300}
     one, two = (estimator(name, 30, n_threads=n, **brief).fit(rows) for n in (1, 2))
     assert_array_equal(one.labels_, two.labels_)
-    assert_array_equal(one.cluster_centers_, two.cluster_centers_)
-    assert one.inertia_ == two.inertia_
+    assert one._model.to_bytes() == two._model.to_bytes()
 
 
 @each()
@@ -74,7 +76,11 @@ def test_pickling_and_saving_change_nothing(name, tmp_path):
     model.save(tmp_path / "model.klump")
     for copy in pickle.loads(pickle.dumps(model)), klump.load(tmp_path / "model.klump"):
         assert type(copy) is type(model)
-        assert_array_equal(copy.cluster_centers_, model.cluster_centers_)
+        assert (
+            hasattr(copy, "cluster_centers_") == hasattr(copy, "inertia_") == can(name, "centers")
+        )
+        if can(name, "centers"):
+            assert_array_equal(copy.cluster_centers_, model.cluster_centers_)
         assert_array_equal(copy.feature_names_in_, TABLE.columns)
         labels = copy.predict(TABLE) if can(name, "predict") else copy.labels_
         assert_array_equal(labels, model.labels_)
@@ -83,8 +89,7 @@ def test_pickling_and_saving_change_nothing(name, tmp_path):
 @each()
 @pytest.mark.parametrize("factor", [1e-9, 1e12])
 def test_units_change_no_partition(name, factor):
-    # Birch's threshold is a length in the units of the data.
-    model = estimator(name, threshold=0.5 * factor)
+    model = estimator(name, unit=factor)
     assert adjusted_rand_score(TRUTH, model.fit(X * factor).labels_) == 1
 
 
@@ -119,18 +124,18 @@ def test_a_missing_or_masked_value_is_named(name, marker):
 
 @each()
 def test_no_rows_are_refused(name):
-    with pytest.raises(ValueError, match="n_samples=0.*n_clusters=2"):
+    with pytest.raises(ValueError, match="n_samples=0 should be"):
         estimator(name, 2).fit(X[:0])
 
 
-@each(but=["frsde"])
+@each("takes_k", but=["frsde"])
 @pytest.mark.parametrize("n_rows", [1, 2])
 def test_too_few_rows_are_refused_unless_the_count_is_a_cap(name, n_rows):
     with pytest.raises(ValueError, match=f"n_samples={n_rows}.*n_clusters=3"):
         estimator(name, 3).fit(X[:n_rows])
 
 
-@each()
+@each("takes_k")
 @pytest.mark.parametrize(("rows", "k"), [(X[:1], 1), (X[[0] * 40], 3), (X[[0, 1] * 20], 3), (X, 1)])
 def test_one_row_one_cluster_and_duplicates_give_a_result(name, rows, k):
     model = estimator(name, k).fit(rows)
@@ -147,7 +152,9 @@ def test_the_command_fits_saves_and_predicts(name, tmp_path):
     assert name in klump_("methods").split()
     assert METHODS[name]["class"] in klump_("methods", name)
     outputs = ["--labels", "fit.csv", "--model", "m.klump", "--report", "report.html"]
-    klump_("fit", "rows.csv", "--method", name, "-k", "3", "--scale", "none", *outputs)
+    flags = ["-k", "3"] if can(name, "takes_k") else []
+    flags += [f"--{key}={value}" for key, value in distances(name).items()]
+    klump_("fit", "rows.csv", "--method", name, *flags, "--scale", "none", *outputs)
     labels = pd.read_csv(tmp_path / "fit.csv")["cluster"]
     assert adjusted_rand_score(TRUTH, labels) == 1
     predict = ["predict", "m.klump", "rows.csv", "--labels", "again.csv"]

@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from catalogue import can, command, each, estimator, names
+from catalogue import METHODS, can, command, estimator, names
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
@@ -26,6 +26,11 @@ ENTROPY = ["mec", "comec", "wcomec"]
 # Their inertia is not measured in the data's units, by straight lines, to the centres.
 OWN_MEASURE = [*names("views"), "spherical", "subspace", "medians", "meap", "gmm", "birch"]
 GIVEN_STARTS = names(having="init", but=[*COSINE, "medoids"])
+
+
+def each(*abilities, **conditions):
+    """These cases are about centres, and a given number of them."""
+    return pytest.mark.parametrize("name", names("centers", "takes_k", *abilities, **conditions))
 
 
 @pytest.fixture(params=[1, 2], ids=["one column", "two columns"])
@@ -84,8 +89,7 @@ def test_structure_far_below_the_spread_is_kept(name, rows):
 def test_squares_neither_overflow_nor_vanish(name, rows, factor, dtype):
     X = rows(B * factor, dtype)
     for scale_views in [True, False] if can(name, "views") else [None]:
-        # Birch's threshold is a length in the units of the data.
-        model = estimator(name, 2, threshold=0.5 * factor, scale_views=scale_views).fit(X)
+        model = estimator(name, 2, unit=factor, scale_views=scale_views).fit(X)
         assert model.labels_.tolist() == PAIRS
         assert not can(name, "predict") or model.predict(X).tolist() == PAIRS
 
@@ -98,7 +102,7 @@ def test_values_beyond_the_range_are_refused(name, rows):
 
 @each()
 def test_values_below_the_range_are_refused_where_they_would_be_lost(name, rows):
-    model, X = estimator(name, 2, threshold=0.5e-160), rows(B * 1e-160)
+    model, X = estimator(name, 2, unit=1e-160), rows(B * 1e-160)
     if name in ("medians", "birch"):
         assert model.fit(X).labels_.tolist() == PAIRS
     else:
@@ -151,7 +155,9 @@ def test_many_small_groups_are_all_found(name):
     X = [(10 * a + x, 10 * b + y) for a in range(7) for b in range(7) for x, y in arms]
     # DRCC's usual neighbours would reach beyond a cross.
     params = {"n_neighbors": 4} if name == "drcc" else {}
-    for seed in range(1 if can(name, "finds_k") or name == "drcc" else 5):
+    for seed in range(
+        1 if METHODS[name]["capabilities"]["k"] == "optional" or name == "drcc" else 5
+    ):
         model = estimator(name, 49, random_state=seed, **params).fit(X)
         assert adjusted_rand_score(np.arange(245) // 5, model.labels_) == 1
         assert name in EXEMPLARS or squares(model, X) == pytest.approx(784, rel=0.01)

@@ -106,13 +106,13 @@ def test_a_forked_child_fits_as_its_parent_did():
         import os, signal, numpy as np
         from catalogue import METHODS, can, estimator
         X = np.random.default_rng(0).random((10_000, 8))
-        def inertias():
-            models = {{name: estimator(name, 8, **{BRIEF}) for name in METHODS}}
-            return [m.fit(X[:300] if can(n, "pairwise") else X).inertia_ for n, m in models.items()]
-        before = inertias()
+        def models():
+            rows = {{name: X[:300] if can(name, "pairwise") else X for name in METHODS}}
+            return [estimator(n, 8, **{BRIEF}).fit(rows[n])._model.to_bytes() for n in METHODS]
+        before = models()
         if os.fork() == 0:
             signal.alarm(200)
-            os._exit(int(inertias() != before))
+            os._exit(int(models() != before))
         print(os.wait()[1])
     """
     assert run_script(script) == 0

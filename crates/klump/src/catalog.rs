@@ -206,7 +206,7 @@ impl Method {
         self
     }
 
-    /// The JSON Schema of its parameters: `description`, and `properties` in declared order. A
+    /// The JSON Schema of its parameters: `description` and `properties`. A
     /// parameter in the units of the data has `"unit": "distance"`.
     pub fn schema(&self) -> Value {
         (self.schema)()

@@ -12,7 +12,7 @@
 //! ```
 //!
 //! [`Data`] borrows the rows, a parameter struct such as [`KMeans`] fits them, and the [`Fit`]
-//! holds a [`Model`] that labels new rows. A [`Run`] sets the seed and threads, and can watch or
+//! holds their labels and a [`Model`] that labels new rows. A [`Run`] sets the seed and threads, and can watch or
 //! cancel the work. One seed gives the same bits on any number of threads.
 //!
 //! | For | See |
@@ -23,14 +23,15 @@
 //! | Other distances, or rows as centres | [`KMedoids`], [`KMedians`], [`KCenter`] |
 //! | Degrees of membership | [`GaussianMixture`], [`FuzzyCMeans`], [`MEC`] |
 //! | An unknown number of clusters | [`select`], [`AffinityPropagation`], [`FRSMEAP`] |
+//! | Any shape, with [`NOISE`] | [`DBSCAN`] |
 //! | Several views of the same rows | [`WCoMEC`], [`TWKMeans`] |
 //! | More rows than fit in memory | [`stream`], [`step`], [`distributed`] |
 //! | Scoring a clustering | [`metrics`] |
-//! | Saving a model | [`ModelFile`] |
+//! | Saving a model | [`Fit::save`], [`ModelFile`] |
 //! | Choosing a method by name | [`catalog`] |
 //!
-//! Matrices are row-major slices, in and out. An `ndarray` array in standard layout gives one with
-//! `as_slice()`.
+//! Matrices are row-major slices, in and out. With the feature `ndarray`, `Data::from_array` takes an
+//! array's view, and `Model::centers_view` and its like give arrays back.
 
 // The layers, from the lowest. Each uses only those above it, which a test checks.
 mod base;
@@ -59,8 +60,13 @@ mod model_file;
 
 pub mod catalog;
 
+#[cfg(feature = "ndarray")]
+mod arrays;
+
 pub use base::error::{Error, Result};
 pub use base::files::{Drafts, descriptor, open_in_place, write_atomically};
+#[doc(hidden)]
+pub use base::json::parse_json;
 pub use base::run::{Progress, Run};
 pub use base::warning::Warning;
 pub use data::{Csr, Data, Indices, Metric, SparseValues};
@@ -83,10 +89,11 @@ pub use methods::multiview::{CoFKM, CoMEC, CombKM, DRCC, LSSMTC, TWKMeans, WCoME
 pub use methods::soft::{FuzzyCMeans, MEC};
 pub use methods::stream::{self, Birch, CluStream, StreamingKMeans};
 pub use methods::subspace::{self, SubspaceKMeans};
-pub use model_file::{ModelFile, Training};
+pub use model_file::ModelFile;
 pub use passes::distributed;
 pub use result::algorithm::Algorithm;
-pub use result::fit::{Fit, Stop};
+pub use result::fit::{Fit, Stop, Training};
+pub use result::model::families::{Exemplars, Medoids, ReducedSet, SoftSettings, ViewWeights};
 pub use result::model::{Cells, Detail, Details, Model};
 pub use result::numbering::{order_by_size, order_like};
 pub use result::predictors::mixture::{Covariance, Likelihood, Mixture};

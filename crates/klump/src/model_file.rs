@@ -15,6 +15,7 @@ use crate::methods::stream::State;
 use crate::result::model::check_centers;
 use crate::result::predictors::PredictorKind;
 use crate::{Cells, Detail, Details, Error, Fit, Metric, Model, Result, Run, write_atomically};
+use crate::{Training, parse_json};
 
 const FORMAT: u32 = 2;
 /// Safetensors keeps its metadata in a hash map, so a second key would make the bytes unstable.
@@ -47,22 +48,6 @@ pub struct ModelFile {
     pub training: Option<Training>,
     /// What labels rows.
     pub model: Model,
-}
-
-/// What a model file remembers of the fit.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Training {
-    /// See [`Fit::objective`].
-    pub inertia: Option<f64>,
-    /// See [`Fit::n_iter`].
-    pub n_iter: usize,
-    /// See [`Fit::sizes`].
-    pub sizes: Vec<usize>,
-}
-
-#[derive(Deserialize)]
-struct Version {
-    format: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -203,7 +188,8 @@ impl ModelFile {
         let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
         let header = metadata.metadata().as_ref().and_then(|metadata| metadata.get(KEY));
         let header = header.ok_or_else(|| damaged("it has no klump header"))?;
-        let Version { format } = serde_json::from_str(header).map_err(damaged)?;
+        let header: Value = parse_json(header).map_err(damaged)?;
+        let format = u32::deserialize(&header["format"]).map_err(damaged)?;
         // Either sign asks for the check, so that damage to the other cannot turn it off.
         if (format != 1 || metadata.info(CHECKSUM).is_some()) && !checksum::holds(bytes) {
             return Err(damaged("wrong checksum"));
@@ -214,7 +200,7 @@ impl ModelFile {
             )));
         }
         let Header { method, params, columns, preparation, training, model, .. } =
-            serde_json::from_str(header).map_err(damaged)?;
+            serde_json::from_value(header).map_err(damaged)?;
         let model = read_model(&SafeTensors::deserialize(bytes).map_err(damaged)?, model)?;
         if training.as_ref().is_some_and(|training| training.sizes.len() != model.n_clusters()) {
             return Err(damaged("its sizes do not match its model"));

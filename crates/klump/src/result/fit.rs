@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::algorithm::Origin;
 use super::numbering::order_by_size;
@@ -99,6 +99,17 @@ impl Fit {
 pub(crate) fn check_total(total: f64) -> Result<f64> {
     let problem = "the inertia or total cost exceeds the range of f64; rescale the data or weights";
     if total.is_finite() { Ok(total) } else { Err(Error::Data(problem.into())) }
+}
+
+/// What a model file remembers of the fit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Training {
+    /// See [`Fit::objective`].
+    pub inertia: Option<f64>,
+    /// See [`Fit::n_iter`].
+    pub n_iter: usize,
+    /// See [`Fit::sizes`].
+    pub sizes: Vec<usize>,
 }
 
 /// Why a fit ended.

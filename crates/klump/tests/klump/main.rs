@@ -5,6 +5,7 @@ mod dbscan;
 mod dense;
 mod distributed;
 mod exemplars;
+mod families;
 mod global;
 mod input;
 mod line;

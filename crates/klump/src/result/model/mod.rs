@@ -1,7 +1,7 @@
 //! What a fit leaves for labelling new rows.
 
 mod details;
-mod exemplars;
+pub(crate) mod families;
 pub(super) mod transform;
 
 use std::fmt;

@@ -1,0 +1,133 @@
+"""A method with noise, no centres and no K, through every interface. DBSCAN stands for them."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn.cluster
+from catalogue import command
+from numpy.testing import assert_array_equal
+from sklearn.datasets import make_blobs, make_moons
+from sklearn.metrics import adjusted_rand_score
+
+import klump
+
+pytestmark = pytest.mark.filterwarnings("ignore::klump.TableWarning")
+DBSCAN = {"method": "dbscan", "scale": "none", "eps": 0.2}
+N_STRAY = 6
+
+
+def moons():
+    """Two moons, then stray rows, and last a row with nothing to cluster on."""
+    X, side = make_moons(300, noise=0.04, random_state=0)
+    X = np.vstack([X, [[4 + at, 5] for at in range(N_STRAY)], [np.nan, np.nan]])
+    sides = np.where(np.r_[side, [0] * (N_STRAY + 1)], "upper", "lower")
+    return pd.DataFrame({"x": X[:, 0], "y": X[:, 1], "side": sides})
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_core_rows_and_noise_are_those_of_scikit_learn(seed):
+    random = np.random.default_rng(seed)
+    X, weights = random.random((400, 2)), random.integers(1, 4, 400) if seed % 2 else None
+    ours, theirs = (
+        module.DBSCAN(0.06, min_samples=6).fit(X, sample_weight=weights)
+        for module in (klump, sklearn.cluster)
+    )
+    cores = theirs.core_sample_indices_
+    assert_array_equal(ours.core_sample_indices_, cores)
+    assert_array_equal(ours.labels_ == -1, theirs.labels_ == -1)
+    assert adjusted_rand_score(ours.labels_[cores], theirs.labels_[cores]) == 1
+    assert (ours.n_neighbors_[cores] >= 6).all() and 1 < ours.n_clusters_ < len(cores) < 400
+
+
+def test_noise_and_unusable_rows_are_counted_and_explained_apart():
+    fit = klump.fit(moons(), truth="side", **DBSCAN)
+    facts = fit.to_dict()
+    assert (fit.sizes, facts["n_noise"], facts["n_unlabelled"]) == ([150, 150], N_STRAY, 1)
+    assert_array_equal(fit.labels[300:], -1)
+    assert fit.noise.tolist() == [False] * 300 + [True] * N_STRAY + [False]
+    assert fit.inertia is None and fit.outliers is None and fit.centers.shape == (0, 2)
+    assert facts["noise"]["share"] == pytest.approx(N_STRAY / 306)
+    assert {measure["column"] for measure in facts["noise"]["distinguishing"]} == {"x", "y"}
+    assert fit.scores["n_rows"] == 306 and 0.9 < fit.scores["ari"] < 1
+    assert fit.row_values["n_neighbors"][300] == 1 and np.isnan(fit.row_values["n_neighbors"][-1])
+    assert "6 rows of noise, 1 row without a cluster" in fit.summary()
+    assert "Noise: 6 rows" in fit.report() and '<path class="noise"' in fit.report()
+    assert all(cluster["typical"] for cluster in facts["clusters"])
+    assert [c["size"] for c in facts["silhouette"]["clusters"]] == [150, 150]
+
+
+def test_a_saved_model_finds_noise_and_fills_gaps(tmp_path):
+    table = moons()
+    table.loc[[3, 40], "y"] = np.nan
+    fit = klump.fit(table, ignore="side", **DBSCAN)
+    fit.save(tmp_path / "model.klump")
+    again = klump.load(tmp_path / "model.klump").assign(table)
+    assert_array_equal(np.delete(again.labels, [3, 40]), np.delete(fit.labels, [3, 40]))
+    assert (again.labels[[3, 40]] >= 0).all()
+    assert (again.to_dict()["n_noise"], again.to_dict()["n_unlabelled"]) == (N_STRAY, 1)
+    with pytest.raises(ValueError, match="no centres"):
+        fit.transform(table)
+    reordered = klump.fit(table[::-1], ignore="side", like=fit, **DBSCAN)
+    assert_array_equal(reordered.labels[::-1][50:], fit.labels[50:])
+
+
+def test_all_rows_may_be_noise(tmp_path):
+    fit = klump.fit(moons(), truth="side", **DBSCAN | {"eps": 1e-6})
+    assert (fit.sizes, fit.noise.sum(), fit.scores["ari"]) == ([], 306, 0)
+    assert any("every row is noise" in warning for warning in fit.warnings)
+    assert "0 clusters" in fit.report()
+    fit.save(tmp_path / "model.klump")
+    assert_array_equal(klump.load(tmp_path / "model.klump").predict(moons()), -1)
+
+
+def test_a_number_of_clusters_is_refused():
+    with pytest.raises(ValueError, match="finds the number of clusters itself"):
+        klump.fit(moons(), 2, **DBSCAN)
+
+
+def test_the_command_marks_noise_in_memory_and_in_passes(tmp_path):
+    def klump_(*arguments):
+        return json.loads(command(*arguments, "--json", folder=tmp_path))
+
+    moons().to_csv(tmp_path / "moons.csv", index=False)
+    pd.concat([moons()] * 300).to_csv(tmp_path / "many.csv", index=False)
+    flags = ["--method", "dbscan", "--scale", "none", "--eps", "0.2", "--truth", "side"]
+    fit = klump_("fit", "moons.csv", *flags, "--model", "m", "--labels", "l.csv", "--distances")
+    assert pd.read_csv(tmp_path / "l.csv")["noise"].sum() == fit["n_noise"] == N_STRAY
+    predict = ["predict", "m", "many.csv", "--truth", "side", "--labels", "l.csv"]
+    whole, in_passes = klump_(*predict), klump_(*predict, "--memory", "4M")
+    assert whole["n_noise"] == in_passes["n_noise"] == 300 * N_STRAY
+    assert whole["scores"] == in_passes["scores"] and whole["inertia"] is None
+
+
+def test_compare_runs_it_and_it_wins_where_it_is_right():
+    table = moons()
+    table[["x", "y"]] *= 2.5
+    comparison = klump.compare(table, 2, truth="side", scale="none", methods=["kmeans", "dbscan"])
+    assert [(each["method"], each["n_noise"]) for each in comparison.ranking] == [
+        ("dbscan", N_STRAY),
+        ("kmeans", 0),
+    ]
+    assert "6 rows of noise" in comparison.report()
+
+
+@pytest.mark.parametrize("share", [0.05, 0.3, 0.9])
+def test_calling_the_hardest_rows_noise_raises_no_score(share, tmp_path):
+    X, truth = make_blobs(3000, centers=[[0, 0], [3, 0], [0, 3]], random_state=0)
+    model = klump.KMeans(3, random_state=0).fit(X)
+    distances = np.sort(model.transform(X), axis=1)
+    margins = distances[:, 1] - distances[:, 0]
+
+    def scores(labels):
+        table = pd.DataFrame({"x": X[:, 0], "y": X[:, 1], "truth": truth, "cluster": labels})
+        table.to_csv(tmp_path / "rows.csv", index=False)
+        printed = command("score", "rows.csv", "--truth", "truth", "--json", folder=tmp_path)
+        return json.loads(printed)["scores"]
+
+    full = scores(model.labels_)
+    abstaining = scores(np.where(margins < np.quantile(margins, share), -1, model.labels_))
+    assert abstaining.pop("n_rows") == full.pop("n_rows") == 3000
+    assert abstaining.pop("davies_bouldin") > full.pop("davies_bouldin")
+    assert [name for name in full if not abstaining[name] < full[name]] == []
