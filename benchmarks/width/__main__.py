@@ -49,6 +49,7 @@ SHAPES = {"small": (1500, 7, 6), "large": (100_000, 18, 24), "wide": (4000, 384,
 PAIRWISE_ROWS = {
     "affinity": 2000,
     "meap": 1500,
+    "dbscan": 4000,
     "drcc": 4000,
     "medoids": 6000,
     "birch": 8000,
@@ -76,7 +77,8 @@ def rows_for(name: str, shape: str, factor: float = 1) -> tuple[np.ndarray, int]
 
 
 def parameters(name: str, k: int) -> dict[str, Any]:
-    return {**({} if name == "affinity" else {"n_clusters": k}), **SETTINGS.get(name, {})}
+    finds_k = name == "affinity" or CATALOG[name]["capabilities"]["k"] == "found"
+    return {**({} if finds_k else {"n_clusters": k}), **SETTINGS.get(name, {})}
 
 
 def ours(name: str, k: int) -> Any:
