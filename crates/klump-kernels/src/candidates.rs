@@ -50,7 +50,7 @@ impl CandidateScores {
         let packed = block.packed.expect("seeding packs its rows");
         let (n_rows, n_lines) = (block.range.len(), self.closest.len());
         self.scores.resize(n_lines * candidates.n_centers(), Line::default());
-        let floor = if candidates.margin.is_tame() { 0.0 } else { f32::INFINITY };
+        let floor = if candidates.margin.is_in_range() { 0.0 } else { f32::INFINITY };
         SCRATCH.with_borrow_mut(|batch| {
             dispatch!(candidates.packer.isa, simd => for first in (0..n_rows).step_by(BATCH) {
                 let rows = [first, first + LANES].map(|start| counting_from(simd, start).to_array());

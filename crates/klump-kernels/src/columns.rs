@@ -1,4 +1,4 @@
-//! The lean search for few centres in few dimensions.
+//! The brute-force `f32` search for few centres in few dimensions.
 //!
 //! There, keeping bounds and gathering rows costs more than scoring every pair. Rows are stored as
 //! `f32`, sixteen at a time by column, and every pass streams through all of them. Distances come
@@ -116,8 +116,11 @@ impl Bounds {
     }
 
     fn settle_naively(&mut self, block: &Block, panels: &Panels, rows: &[usize]) -> SearchCost {
-        let mut cost =
-            SearchCost { scans: self.n_rows, exact: rows.len() * panels.n_centers(), wild: false };
+        let mut cost = SearchCost {
+            scans: self.n_rows,
+            exact: rows.len() * panels.n_centers(),
+            out_of_range: false,
+        };
         let values = block.rows.gather(rows.iter().map(|row| block.range.start + row));
         let in_frame = |squared: f64| (squared.sqrt() * panels.packer.frame.scale).min(1e30) as f32;
         self.tied.clear();
@@ -130,7 +133,7 @@ impl Bounds {
                     (label, best) = (center, distance);
                 }
             }
-            cost.wild |= best > 1e260;
+            cost.out_of_range |= best > 1e260;
             self.tied.extend((best == second).then_some(row as u32));
             (self.labels[row], self.upper[row], self.lower[row]) =
                 (label, in_frame(best) * UP, in_frame(second) * DOWN);

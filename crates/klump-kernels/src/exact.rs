@@ -1,6 +1,7 @@
 //! Distances by direct differences in `f64`.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
@@ -29,6 +30,13 @@ pub fn distances_to_own(
             *out = vector_distance(simd, rows.row(cells, row), center);
         }
     }));
+}
+
+/// The squared distance from each of these rows to one point.
+pub fn distances_to_point(isa: Isa, rows: &Rows, range: Range<usize>, point: &[f64]) -> Vec<f64> {
+    let mut distances = vec![0.0; range.len()];
+    distances_to_own(isa, rows, range.start, point, &vec![0; range.len()], &mut distances);
+    distances
 }
 
 /// The squared distance from one row to one centre, up to the order of summation.

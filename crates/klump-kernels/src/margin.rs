@@ -6,7 +6,7 @@
 
 use fearless_simd::{f32x16, prelude::*};
 
-use crate::round::WILD;
+use crate::round::UNBOUNDED_ERROR;
 
 /// Distances below this, in frame units, are left to the exact routine.
 const RESOLUTION: f32 = 1e-12;
@@ -21,13 +21,13 @@ pub(crate) struct Margin {
     relative: f32,
     floor: f32,
     /// The share of the worst rounding error that is allowed for; one, for a proof.
-    pub caution: f32,
+    pub error_share: f32,
 }
 
 impl Margin {
     /// The margin of no centres.
-    pub fn new(caution: f32) -> Self {
-        Self { absolute: 0.0, relative: 0.0, floor: RESOLUTION, caution }
+    pub fn new(error_share: f32) -> Self {
+        Self { absolute: 0.0, relative: 0.0, floor: RESOLUTION, error_share }
     }
 
     /// Widens the margin for a centre with these header fields.
@@ -42,8 +42,8 @@ impl Margin {
     }
 
     /// Whether the scores of every centre mean anything.
-    pub fn is_tame(&self) -> bool {
-        self.floor < WILD
+    pub fn is_in_range(&self) -> bool {
+        self.floor < UNBOUNDED_ERROR
     }
 
     /// The margin around rows with these squared lengths and errors.
@@ -53,7 +53,7 @@ impl Margin {
             centers: self,
             norm: squared_norm.sqrt(),
             rounding: squared_norm * NORM_ROUNDING,
-            error: error.mul_add(self.caution, self.floor),
+            error: error.mul_add(self.error_share, self.floor),
         }
     }
 }
@@ -92,7 +92,7 @@ impl<S: Simd> RowMargin<S> {
 
     #[inline(always)]
     fn slack(&self, distance: f32x16<S>) -> f32x16<S> {
-        let Margin { absolute, relative, caution, .. } = self.centers;
-        ((self.norm + distance) * relative).min(absolute).mul_add(caution, self.error)
+        let Margin { absolute, relative, error_share, .. } = self.centers;
+        ((self.norm + distance) * relative).min(absolute).mul_add(error_share, self.error)
     }
 }

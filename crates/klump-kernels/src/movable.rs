@@ -3,21 +3,17 @@
 use fearless_simd::{f64x8, prelude::*};
 
 use crate::Isa;
-use crate::rows::WIDE;
-
-#[derive(Clone, Copy, Debug)]
-#[repr(C, align(64))]
-struct Column([f64; WIDE]);
+use crate::rows::{WIDE, WideLine};
 
 /// An unused place is farther than any point.
-const UNUSED: Column = Column([f64::INFINITY; WIDE]);
+const UNUSED: WideLine = WideLine([f64::INFINITY; WIDE]);
 
 /// Points stored eight at a time by column. Distances equal
 /// [`squared_distance`](crate::squared_distance) to the last bit.
 #[derive(Clone, Debug)]
 pub struct MovablePoints {
     n_cols: usize,
-    columns: Vec<Column>,
+    columns: Vec<WideLine>,
     /// One over each point's weight.
     lightness: Vec<[f64; WIDE]>,
 }

@@ -136,7 +136,7 @@ impl Packer {
         let width = self.frame.n_cols.div_ceil(LANES);
         let strip = LANES * (MAX_BATCHES / width).max(1);
         let mut framed = vec![Line::default(); width * picks.len().min(strip)];
-        let mut tame = true;
+        let mut in_range = true;
         for picks in picks.chunks(strip) {
             self.move_into_frame(rows, first, picks, bytemuck::cast_slice_mut(&mut framed));
             let strip = Strip {
@@ -147,14 +147,14 @@ impl Packer {
                 n_cols: self.frame.n_cols,
                 bytes,
             };
-            tame &= dispatch!(self.isa, simd => match (self.bytes, width) {
+            in_range &= dispatch!(self.isa, simd => match (self.bytes, width) {
                 (Some(_), _) => strip.round::<_, true>(simd, out),
                 // A constant width removes the inner loops, which dominate on narrow rows.
                 (None, 1) => Strip { width: 1, ..strip }.round::<_, false>(simd, out),
                 (None, _) => strip.round::<_, false>(simd, out),
             });
         }
-        tame
+        in_range
     }
 
     /// The subtraction is in `f64`, so that a large offset costs no precision.

@@ -12,7 +12,7 @@ use fearless_simd::{f64x8, prelude::*};
 use crate::exact::distance_to;
 use crate::lanes::set_bits;
 use crate::prefetch::is_beyond_cache;
-use crate::rows::WIDE;
+use crate::rows::{WIDE, WideLine};
 use crate::{Frame, Isa, Rows};
 
 /// A squared distance below this share of `|x|² + |y|²` has lost too many bits to be kept.
@@ -47,10 +47,6 @@ impl Distance for f32 {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C, align(64))]
-struct Lanes([f64; WIDE]);
-
 /// Rows packed so that others can be measured against them.
 #[derive(Clone, Debug)]
 pub struct Targets {
@@ -59,8 +55,8 @@ pub struct Targets {
     n_cols: usize,
     origin: Vec<[f64; WIDE]>,
     /// `−2 (y − origin)`, with eight targets in the lanes and their columns in a run.
-    panels: Vec<Lanes>,
-    norms: Vec<Lanes>,
+    panels: Vec<WideLine>,
+    norms: Vec<WideLine>,
 }
 
 /// Some rows, moved to the origin.
@@ -80,8 +76,8 @@ impl Targets {
         let origin = Frame::new(&Rows::new(&values, n_cols)).origin;
         let n_targets = values.len() / n_cols;
         let n_panels = n_targets.div_ceil(WIDE);
-        let mut panels = vec![Lanes::default(); n_panels * n_cols];
-        let mut norms = vec![Lanes::default(); n_panels];
+        let mut panels = vec![WideLine::default(); n_panels * n_cols];
+        let mut norms = vec![WideLine::default(); n_panels];
         for ((panel, norms), group) in
             panels.chunks_mut(n_cols).zip(&mut norms).zip(values.chunks(WIDE * n_cols))
         {
@@ -113,21 +109,21 @@ impl Targets {
         let n_targets = self.n_targets;
         let values = vec![[0.0; WIDE]; (out.len() / n_targets).min(CHUNK) * self.origin.len()];
         let mut chunk = Centered { source: rows, range: first..first, values, norms: [0.0; CHUNK] };
-        let mut tame = true;
+        let mut in_range = true;
         for out in out.chunks_mut(CHUNK * n_targets) {
             chunk.range = chunk.range.end..chunk.range.end + out.len() / n_targets;
-            tame &= self.center(isa, &mut chunk);
+            in_range &= self.center(isa, &mut chunk);
             // Narrow rows that were picked from a large matrix are too short to stream.
             if self.n_cols <= 128 && is_beyond_cache(rows.n_bytes()) {
                 (chunk.range.end..rows.n_rows()).take(CHUNK).for_each(|row| rows.prefetch(row));
             }
             dispatch!(isa, simd => self.measure(simd, isa, &chunk, out));
         }
-        tame
+        in_range
     }
 
     fn center(&self, isa: Isa, chunk: &mut Centered) -> bool {
-        let (rows, mut tame) = (*chunk.source, true);
+        let (rows, mut in_range) = (*chunk.source, true);
         let slots = chunk.values.chunks_mut(self.origin.len()).zip(&mut chunk.norms);
         let (last, origin) = self.origin.split_last().expect("a row has a column");
         with_cells!(rows.values(), cells => dispatch!(isa, simd => {
@@ -142,10 +138,10 @@ impl Targets {
                     squares = centered.mul_add(centered, squares);
                 }
                 *norm = squares.reduce_sum();
-                tame &= *norm <= MAX_NORM;
+                in_range &= *norm <= MAX_NORM;
             }
         }));
-        tame
+        in_range
     }
 
     #[inline(always)]
@@ -296,10 +292,10 @@ mod tests {
     }
 
     #[test]
-    fn wild_cells_are_reported() {
+    fn cells_out_of_range_are_reported() {
         let targets = Targets::new(vec![0.0, 1.0], 1);
-        for wild in [f64::NAN, f64::INFINITY, 2e130] {
-            let rows = [0.5, wild];
+        for cell in [f64::NAN, f64::INFINITY, 2e130] {
+            let rows = [0.5, cell];
             assert!(!targets.distances(
                 Isa::available()[0],
                 &Rows::new(&rows, 1),

@@ -112,7 +112,7 @@ impl Panels {
     /// than the worst. Far fewer rows then need an exact check, and a few get their second centre.
     pub fn trust_rounding(&mut self, trust: bool) {
         let random = trust && self.packer.bytes.is_some();
-        self.margin.caution =
+        self.margin.error_share =
             if random { (self.packer.frame.n_cols as f32).sqrt().recip() } else { 1.0 };
     }
 
@@ -132,7 +132,7 @@ impl Panels {
         let (limit, bias) = packer.bytes.map_or((0.0, 0), |b| (b.center_limit, b.row_bias));
         let lanes: [i32; LANES] = std::array::from_fn(|lane| lane as i32);
         let mut packed = vec![0; packer.block_len(LANES)];
-        let mut margin = Margin::new(self.margin.caution);
+        let mut margin = Margin::new(self.margin.error_share);
         for (first, panels) in
             (0..).step_by(LANES).zip(self.lines.chunks_mut(LANES / PANEL * stride))
         {

@@ -6,7 +6,7 @@ use crate::lanes::{LANES, Line, fold_tree, sum_each};
 use crate::pack::HEADER;
 
 /// The error of a row too large for `f32`, or not finite. It rules out no centre.
-pub(crate) const WILD: f32 = 1e30;
+pub(crate) const UNBOUNDED_ERROR: f32 = 1e30;
 const MAX_SQUARED_NORM: f32 = 1e30;
 /// Keeps the product of two steps above underflow.
 const MIN_STEP: f32 = 1e-18;
@@ -30,7 +30,7 @@ pub(crate) struct Strip<'a> {
 }
 
 impl Strip<'_> {
-    /// Returns whether every row is tame.
+    /// Returns whether every row is finite and within reach of the frame.
     #[inline(always)]
     pub fn round<S: Simd, const BYTES: bool>(&self, simd: S, out: &mut [i32]) -> bool {
         let zero = f32x16::splat(simd, 0.0);
@@ -47,7 +47,7 @@ impl Strip<'_> {
             *scale = (norm, step, f32x16::splat(simd, 1.0) / step);
         }
 
-        let (mut headers, mut all_tame) = ([[[0.0; LANES]; HEADER]; MAX_BATCHES], true);
+        let (mut headers, mut all_in_range) = ([[[0.0; LANES]; HEADER]; MAX_BATCHES], true);
         for (((picks, framed), &(norm, step, inverse)), header) in
             batches().zip(&scales).zip(&mut headers)
         {
@@ -55,10 +55,10 @@ impl Strip<'_> {
                 self.write::<S, BYTES>(simd, picks, framed, &inverse, out);
             let squared_norm = squared_steps.to_float::<f32x16<S>>() * step * step;
             let error = (residue.sqrt() * step + norm * (4.0 * f32::EPSILON)) * inflation;
-            let tame = norm.simd_lt(MAX_SQUARED_NORM.sqrt());
-            all_tame &= tame.all_true();
-            let error = tame.select(error, f32x16::splat(simd, WILD));
-            *header = [*tame.select(step, zero), *tame.select(squared_norm, zero), *error];
+            let in_range = norm.simd_lt(MAX_SQUARED_NORM.sqrt());
+            all_in_range &= in_range.all_true();
+            let error = in_range.select(error, f32x16::splat(simd, UNBOUNDED_ERROR));
+            *header = [*in_range.select(step, zero), *in_range.select(squared_norm, zero), *error];
         }
 
         // Last, since the words of one row spill over the header of the next.
@@ -68,7 +68,7 @@ impl Strip<'_> {
                 out[pick as usize * self.stride..][..HEADER].copy_from_slice(&fields);
             }
         }
-        all_tame
+        all_in_range
     }
 
     /// The squared length and the largest magnitude of each row.

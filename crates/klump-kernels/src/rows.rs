@@ -8,6 +8,11 @@ use crate::prefetch::prefetch;
 /// Columns per `f64` vector. The same on every instruction set, so that sums round alike.
 pub(crate) const WIDE: usize = 8;
 
+/// One such vector in memory, aligned to a cache line.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C, align(64))]
+pub(crate) struct WideLine(pub [f64; WIDE]);
+
 /// The cells of a matrix, in their own number type.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
@@ -20,14 +25,15 @@ pub enum Values<'a> {
 }
 
 /// Compiles `$body` once per number type, with `$cells` bound to the typed slice.
+#[macro_export]
 macro_rules! with_cells {
     ($values:expr, $cells:ident => $body:expr) => {
         match $values {
-            $crate::rows::Values::F64($cells) => $body,
-            $crate::rows::Values::F32($cells) => $body,
-            $crate::rows::Values::F16($cells) => $body,
-            $crate::rows::Values::U8($cells) => $body,
-            $crate::rows::Values::I8($cells) => $body,
+            $crate::Values::F64($cells) => $body,
+            $crate::Values::F32($cells) => $body,
+            $crate::Values::F16($cells) => $body,
+            $crate::Values::U8($cells) => $body,
+            $crate::Values::I8($cells) => $body,
         }
     };
 }

@@ -23,7 +23,14 @@ pub struct SearchCost {
     /// Distances computed in `f64`.
     pub exact: usize,
     /// Whether a row that had to be packed was not finite, or vastly larger than the frame.
-    pub wild: bool,
+    pub out_of_range: bool,
+}
+
+impl SearchCost {
+    /// The distances from a row to a centre that were computed, at any precision.
+    pub fn distances(&self, panels: &Panels) -> usize {
+        self.scans * panels.n_centers() / panels.grouping.n_groups() + self.exact
+    }
 }
 
 #[derive(Default)]
@@ -92,7 +99,7 @@ impl Bounds {
         let mut cost = SearchCost { scans: active.len(), ..SearchCost::default() };
         let packed = block.packed.unwrap_or_else(|| {
             packed.resize(packer.block_len(self.n_rows), 0);
-            cost.wild = !packer.pack_some(&block.rows, block.range.start, active, packed);
+            cost.out_of_range = !packer.pack_some(&block.rows, block.range.start, active, packed);
             packed
         });
         let mut contest = Contest { bounds: self, panels, packed, distant, findings };

@@ -168,9 +168,9 @@ pub struct SparseRow<'a> {
     pub square: f32,
 }
 
-/// The cluster that [`Partition::choose`] picked for a row.
+/// The cluster that [`ClusterSums::choose`] picked for a row.
 #[derive(Clone, Copy, Debug)]
-pub struct Choice {
+pub struct Placement {
     /// The cheapest cluster, noise included.
     pub cluster: usize,
     /// What the row adds to the objective there, per unit of weight.
@@ -181,7 +181,7 @@ pub struct Choice {
 
 /// The sums of the clusters of a partition, kept current while single rows move.
 #[derive(Debug)]
-pub struct Partition {
+pub struct ClusterSums {
     isa: Isa,
     spherical: bool,
     sums: TermTable<f32>,
@@ -198,7 +198,7 @@ pub struct Partition {
     costs: Vec<f32>,
 }
 
-impl Partition {
+impl ClusterSums {
     /// Empty clusters. When `spherical`, rows must have length one, and the objective is their
     /// squared distance to the direction of their cluster's sum rather than to its mean.
     pub fn new(isa: Isa, n_terms: usize, n_clusters: usize, spherical: bool) -> Self {
@@ -230,7 +230,7 @@ impl Partition {
         own: Option<usize>,
         heat: f32,
         noise: &[f32],
-    ) -> Choice {
+    ) -> Placement {
         dispatch!(self.isa, simd => {
             products::<_, f32x16<_>>(simd, &self.sums, row.entries, &mut self.products);
             self.cheapest(simd, row, own.map_or(-1, |own| own as i32), heat, noise)
@@ -245,7 +245,7 @@ impl Partition {
         own: i32,
         heat: f32,
         noise: &[f32],
-    ) -> Choice {
+    ) -> Placement {
         let splat = |value: f32| f32x16::splat(simd, value);
         let mut least = splat(f32::INFINITY);
         let mut cheapest = counting_from(simd, 0);
@@ -277,7 +277,7 @@ impl Partition {
             other = chosen.select(other, other.min(load(simd, &self.costs, first)));
         }
         let cost = self.costs[cluster];
-        Choice { cluster, cost, margin: other.reduce_min() - cost }
+        Placement { cluster, cost, margin: other.reduce_min() - cost }
     }
 
     /// Moves the row last given to `choose` out of `from` and into another cluster, `to`.
@@ -349,7 +349,7 @@ mod tests {
         for (isa, spherical) in
             Isa::available().into_iter().flat_map(|isa| [(isa, false), (isa, true)])
         {
-            let mut partition = Partition::new(isa, N_TERMS, N_CLUSTERS, spherical);
+            let mut partition = ClusterSums::new(isa, N_TERMS, N_CLUSTERS, spherical);
             let noise = vec![0.0; partition.stride()];
             let mut labels: Vec<usize> = (0..280).map(|row| row % N_CLUSTERS).collect();
             for (step, index) in (0..280).chain(0..20).enumerate() {

@@ -3,7 +3,7 @@
 use fearless_simd::{f64x8, prelude::*};
 
 use crate::prefetch::{is_beyond_cache, prefetch};
-use crate::rows::WIDE;
+use crate::rows::{WIDE, WideLine};
 use crate::{Frame, Packer, Rows};
 
 /// A row that joins a cluster or, with a negative weight, leaves it.
@@ -17,10 +17,6 @@ pub struct Term {
     pub weight: f64,
 }
 
-#[derive(Clone, Copy, Default)]
-#[repr(C, align(64))]
-struct Line([f64; WIDE]);
-
 /// For each cluster: the count, weight, sum and sum of squares of its rows.
 ///
 /// Rows are taken relative to the frame's offset. Operations are neither fused nor reordered, so
@@ -28,7 +24,7 @@ struct Line([f64; WIDE]);
 #[derive(Clone)]
 pub struct Sums {
     /// Per cluster, the sums and then the squares by lane.
-    lines: Vec<Line>,
+    lines: Vec<WideLine>,
     stride: usize,
     tallies: Vec<(f64, i64)>,
 }
@@ -37,13 +33,13 @@ impl Sums {
     /// Empty clusters.
     pub fn new(n_clusters: usize, n_cols: usize) -> Self {
         let stride = n_cols.div_ceil(WIDE) + 1;
-        let lines = vec![Line::default(); n_clusters * stride];
+        let lines = vec![WideLine::default(); n_clusters * stride];
         Self { lines, stride, tallies: vec![(0.0, 0); n_clusters] }
     }
 
     /// Empties every cluster.
     pub fn clear(&mut self) {
-        self.lines.fill(Line::default());
+        self.lines.fill(WideLine::default());
         self.tallies.fill((0.0, 0));
     }
 
@@ -134,7 +130,7 @@ impl Sums {
 /// Adds the weighted values to `sum`, and returns their weighted squares.
 #[inline(always)]
 fn accumulate<S: Simd>(
-    sum: &mut Line,
+    sum: &mut WideLine,
     values: f64x8<S>,
     offset: &[f64; WIDE],
     weight: f64,

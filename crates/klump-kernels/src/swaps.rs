@@ -48,15 +48,15 @@ pub fn swap_changes(
 ) -> bool {
     let (stride, start, width) = (costs.n_cols(), candidates.start, candidates.len());
     with_cells!(costs.values(), cells => dispatch!(isa, _simd => {
-        let mut n_tame = 0;
+        let mut n_in_range = 0;
         for (row, served) in served.iter().enumerate() {
             if let Some(ahead) = cells.get((row + ROWS_AHEAD) * stride + start..) {
                 prefetch(&ahead[..width.min(ahead.len())]);
             }
             let removed = &mut removed[served.medoid as usize * width..][..width];
-            n_tame += add_row(&cells[row * stride + start..][..width], *served, limits, added, removed);
+            n_in_range += add_row(&cells[row * stride + start..][..width], *served, limits, added, removed);
         }
-        n_tame == served.len() * width
+        n_in_range == served.len() * width
     }))
 }
 
@@ -68,12 +68,12 @@ fn add_row<T: Element>(
     added: &mut [f64],
     removed: &mut [f64],
 ) -> usize {
-    let mut n_tame = 0;
+    let mut n_in_range = 0;
     for ((cost, added), removed) in costs.iter().zip(added).zip(removed) {
         let cost = cost.widen();
         let (gain, loss) = served.changes(cost);
         (*added, *removed) = (*added + gain, *removed + loss);
-        n_tame += usize::from((cost >= low) & (cost <= high));
+        n_in_range += usize::from((cost >= low) & (cost <= high));
     }
-    n_tame
+    n_in_range
 }

@@ -62,7 +62,8 @@ impl Tile {
             }
             (squares[0] + squares[1] + squares[2] + squares[3]).reduce_sum()
         });
-        let is_tame = |cell: &T| cell.widen().abs() <= MAX_MAGNITUDE;
-        squares < MAX_MAGNITUDE * MAX_MAGNITUDE || cells[..self.n_rows * n_cols].iter().all(is_tame)
+        let is_in_range = |cell: &T| cell.widen().abs() <= MAX_MAGNITUDE;
+        squares < MAX_MAGNITUDE * MAX_MAGNITUDE
+            || cells[..self.n_rows * n_cols].iter().all(is_in_range)
     }
 }

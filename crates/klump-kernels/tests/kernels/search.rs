@@ -42,7 +42,7 @@ fn assert_exact(bounds: &Bounds, distances: &[Vec<f64>], packer: &Packer, what: 
         let second = others.fold(f64::INFINITY, |second, (_, &distance)| second.min(distance));
         assert_eq!(bounds.labels()[row] as usize, label, "label of row {row}, {what}");
         assert!(second > least || bounds.tied_rows().contains(&(row as u32)), "tie {row}, {what}");
-        // The lean search writes bounds only after a reset.
+        // The `f32` search writes bounds only after a reset.
         if packer.precision() == Precision::F32 && what.contains("step") {
             continue;
         }
@@ -181,12 +181,12 @@ fn rows_that_are_not_finite_are_flagged() {
             cells[at] = bad;
             let block = Block { rows: Rows::new(&cells, n_cols), range: 0..20, packed: None };
             for packer in packers(&frame) {
-                let tame = packer.pack(&block.rows, 0..20, &mut vec![0; packer.block_len(20)]);
-                assert!(!tame || packer.precision() == Precision::F32);
+                let in_range = packer.pack(&block.rows, 0..20, &mut vec![0; packer.block_len(20)]);
+                assert!(!in_range || packer.precision() == Precision::F32);
                 let panels = Panels::new(packer, Grouping::plain(20), centers.clone());
                 let mut bounds = Bounds::default();
                 bounds.reset(20, panels.grouping());
-                assert!(bounds.search(&block, &panels, None).wild);
+                assert!(bounds.search(&block, &panels, None).out_of_range);
             }
         }
     }

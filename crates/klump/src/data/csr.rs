@@ -154,21 +154,6 @@ impl<'a> Csr<'a> {
         self.span(row).map(move |at| (indices.get(at), values.get(at)))
     }
 
-    /// A view of rows copied from this matrix, which need no second check.
-    pub(crate) fn part<'b>(
-        &self,
-        indptr: &'b [i64],
-        indices: &'b [i64],
-        values: &'b [f64],
-    ) -> Csr<'b> {
-        Csr {
-            indptr: indptr.into(),
-            indices: indices.into(),
-            values: values.into(),
-            n_cols: self.n_cols,
-        }
-    }
-
     /// A row's squared length.
     pub(crate) fn square(&self, row: usize) -> f64 {
         // Four sums, so that no addition waits for the one before.
@@ -194,7 +179,7 @@ impl<'a> Csr<'a> {
         self.indptr.get(row)..self.indptr.get(row + 1)
     }
 
-    fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let malformed =
             |problem: String| Err(Error::Data(format!("malformed sparse matrix: {problem}")));
         if self.indptr.len() == 0 || self.n_cols == 0 || self.indices.len() != self.values.len() {
@@ -219,6 +204,43 @@ impl<'a> Csr<'a> {
             }
         }
         Ok(())
+    }
+}
+
+/// Sparse rows that are copied from another matrix.
+pub(crate) struct CsrBuffer {
+    indptr: Vec<i64>,
+    indices: Vec<i64>,
+    values: Vec<f64>,
+    n_cols: usize,
+}
+
+impl CsrBuffer {
+    pub fn new(n_cols: usize) -> Self {
+        Self { indptr: vec![0], indices: Vec::new(), values: Vec::new(), n_cols }
+    }
+
+    /// Appends a row, and returns the number of values in all rows.
+    pub fn push(
+        &mut self,
+        columns: impl Iterator<Item = usize>,
+        values: impl Iterator<Item = f64>,
+    ) -> usize {
+        self.indices.extend(columns.map(|column| column as i64));
+        self.values.extend(values);
+        self.indptr.push(self.values.len() as i64);
+        self.values.len()
+    }
+
+    /// The rows, which are not checked again.
+    pub fn view(&self) -> Csr<'_> {
+        let Self { indptr, indices, values, n_cols } = self;
+        Csr {
+            indptr: indptr.into(),
+            indices: indices.into(),
+            values: values.into(),
+            n_cols: *n_cols,
+        }
     }
 }
 

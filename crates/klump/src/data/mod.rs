@@ -6,7 +6,7 @@ pub(crate) mod sparse;
 pub(crate) mod sphere;
 
 pub use csr::{Csr, Indices, SparseValues};
-pub(crate) use csr::{merged_distance, with_entries};
+pub(crate) use csr::{CsrBuffer, merged_distance, with_entries};
 use klump_kernels::{Element, Rows, Values};
 pub(crate) use points::Points;
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,7 @@ pub enum Metric {
 
 /// A borrowed matrix, dense or sparse, with optional row weights. It is never modified.
 ///
-/// PredictorKind and weights are checked here. Dense cells are checked by the first pass that reads them,
+/// The shape and weights are checked here. Dense cells are checked by the first pass that reads them,
 /// which saves reading them twice.
 ///
 /// ```

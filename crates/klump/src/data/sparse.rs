@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::sphere::inverse_norm;
 use super::{MAX_MAGNITUDE, with_entries};
 use crate::{Csr, Error, Metric, Result, SparseValues};
 
@@ -81,13 +82,8 @@ pub(crate) struct Points<'a> {
 
 impl<'a> Points<'a> {
     pub fn new(matrix: Csr<'a>, weights: Option<&'a [f64]>, metric: Metric) -> Result<Self> {
-        let factor = |row| match matrix.square(row) {
-            square @ 1e-280..1e260 => Ok(square.sqrt().recip()),
-            _ if matrix.row(row).all(|(_, value)| value == 0.0) => Ok(0.0),
-            _ => Err(Error::Data(format!(
-                "the length of row {row} is outside the range 1e-140 to 1e130; rescale the data"
-            ))),
-        };
+        let factor =
+            |row| inverse_norm(matrix.square(row), row, || matrix.row(row).all(|(_, x)| x == 0.0));
         let factors = match metric {
             Metric::Euclidean => Vec::new(),
             Metric::Cosine => (0..matrix.n_rows()).map(factor).collect::<Result<_>>()?,
@@ -104,7 +100,7 @@ impl<'a> Points<'a> {
     }
 
     /// Whether the values are stored as `f32`.
-    pub fn is_single(&self) -> bool {
+    pub fn is_f32(&self) -> bool {
         matches!(self.matrix.values, SparseValues::F32(_))
     }
 

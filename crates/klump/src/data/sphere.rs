@@ -14,18 +14,26 @@ pub(crate) fn inverse_norms(rows: &Rows, run: &Run) -> Result<Vec<f64>> {
     parallel::map(run, rows.n_bytes() / 8, factors.chunks_mut(len), |block, factors| {
         distances_to_own(isa, rows, block * len, &origin, &labels, factors);
         for (row, factor) in (block * len..).zip(factors) {
-            if (1e-280..1e260).contains(factor) {
-                *factor = factor.sqrt().recip();
-            } else if rows.gather([row]).iter().any(|&value| value != 0.0) {
-                check_cells(rows)?;
-                return Err(Error::Data(format!(
-                    "the length of row {row} is outside the range 1e-140 to 1e130; rescale the data"
-                )));
-            }
+            let is_zero = || rows.gather([row]).iter().all(|&value| value == 0.0);
+            // A cell that is not finite is the better explanation.
+            *factor = inverse_norm(*factor, row, is_zero)
+                .or_else(|error| check_cells(rows).and(Err(error)))?;
         }
         Ok(())
     })?;
     Ok(factors)
+}
+
+/// The same for one row with this squared length, which may have overflowed or vanished.
+#[inline]
+pub(super) fn inverse_norm(square: f64, row: usize, is_zero: impl Fn() -> bool) -> Result<f64> {
+    match square {
+        1e-280..1e260 => Ok(square.sqrt().recip()),
+        _ if is_zero() => Ok(0.0),
+        _ => Err(Error::Data(format!(
+            "the length of row {row} is outside the range 1e-140 to 1e130; rescale the data"
+        ))),
+    }
 }
 
 /// Scales a vector to unit length, unless it is zero or has that length already, and returns its

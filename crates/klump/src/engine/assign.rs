@@ -7,6 +7,7 @@ use klump_kernels::{
 };
 
 use super::plan;
+use super::thresholds::REPACK_ROWS;
 use crate::base::parallel::{self, block_range, block_rows};
 use crate::data::{Points, check_cells};
 use crate::{Result, Run};
@@ -37,8 +38,8 @@ pub(crate) fn assign(
     };
     let cached = cache.get_or_init(|| pack(Precision::I16));
     let precision = match n_rows {
-        ..256 => Precision::I16,
-        _ => plan::precision(cached.packer(), &rows, centers, plan::Use::OnePass),
+        ..REPACK_ROWS => Precision::I16,
+        _ => plan::precision(cached.packer(), &rows, centers, plan::Workload::OnePass),
     };
     let reusable = precision == Precision::I16 && cached.packer().isa().name() == isa.name();
     let panels = if reusable { cached } else { &pack(precision) };
@@ -49,21 +50,19 @@ pub(crate) fn assign(
     let mut distances = squared_distances.chunks_mut(len);
     let blocks = labels.chunks_mut(len).map(|labels| (labels, distances.next()));
     let cycles = Points::unweighted(rows).pass_cycles(n_centers);
-    let wild = parallel::map(run, cycles, blocks, |block, (labels, distances)| {
+    let out_of_range = parallel::map(run, cycles, blocks, |block, (labels, distances)| {
         let mut bounds = Bounds::default();
         bounds.reset(labels.len(), panels.grouping());
-        let cost = bounds.search(
-            &Block { rows, range: block_range(n_rows, block), packed: None },
-            panels,
-            None,
-        );
+        let unpacked = Block { rows, range: block_range(n_rows, block), packed: None };
+        let cost = bounds.search(&unpacked, panels, None);
+        run.count_distances(cost.distances(panels));
         labels.copy_from_slice(bounds.labels());
         if let Some(distances) = distances {
             distances_to_own(isa, &rows, block * len, centers, labels, distances);
         }
-        Ok(cost.wild)
+        Ok(cost.out_of_range)
     })?;
-    if wild.contains(&true) {
+    if out_of_range.contains(&true) {
         check_cells(&rows)?;
     }
     Ok(Assignment { labels, squared_distances })

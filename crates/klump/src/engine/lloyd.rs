@@ -3,6 +3,7 @@
 
 use klump_kernels::{Bounds, Drift, Grouping, Move, Panels, Precision, Rows, distances_to_own};
 
+use super::thresholds::{APPROXIMATE_COLUMNS, LEAST_DRIFT_SHARE};
 use super::totals::Totals;
 use super::{Prepared, plan};
 use crate::base::parallel;
@@ -43,7 +44,7 @@ pub(crate) struct Lloyd<'a> {
     /// How far each centre has moved since the bounds were set; `None` if there are no bounds.
     shifts: Option<Vec<f64>>,
     /// The share of each shift that widens the bounds. Below one, labels may be slightly stale.
-    caution: f64,
+    drift_share: f64,
 }
 
 impl<'a> Lloyd<'a> {
@@ -54,21 +55,20 @@ impl<'a> Lloyd<'a> {
 
     /// Trades exact labels for speed. A centre that moves by `s` in many dimensions comes far
     /// less than `s` closer to most rows, so bounds that assume a share of it seldom mislead.
-    pub fn loose(data: &'a Prepared<'a>, centers: Vec<f64>) -> Self {
+    pub fn approximate(data: &'a Prepared<'a>, centers: Vec<f64>) -> Self {
         let mut lloyd = Self::new(data, centers);
-        let caution = (2.0 / (data.points.n_cols() as f64).sqrt()).max(0.1);
         if data.space.strategy == Strategy::Auto
             && data.space.packer.precision() != Precision::F32
-            && caution < 0.6
+            && data.points.n_cols() >= APPROXIMATE_COLUMNS
         {
-            lloyd.caution = caution;
+            lloyd.drift_share = (2.0 / (data.points.n_cols() as f64).sqrt()).max(LEAST_DRIFT_SHARE);
             lloyd.panels.trust_rounding(true);
         }
         lloyd
     }
 
     /// For a pass or two, which would not repay sorting the centres into groups.
-    pub fn brief(data: &'a Prepared<'a>, centers: Vec<f64>) -> Self {
+    pub fn ungrouped(data: &'a Prepared<'a>, centers: Vec<f64>) -> Self {
         Self::grouped(data, Grouping::plain(centers.len() / data.points.n_cols()), centers)
     }
 
@@ -79,7 +79,7 @@ impl<'a> Lloyd<'a> {
             blocks: (0..data.n_blocks()).map(|_| BlockState::default()).collect(),
             totals: None,
             shifts: None,
-            caution: 1.0,
+            drift_share: 1.0,
         }
     }
 
@@ -96,15 +96,19 @@ impl<'a> Lloyd<'a> {
         self.blocks.iter().map(|block| &block.bounds)
     }
 
+    /// The label of each row.
+    pub fn labels(&self) -> impl Iterator<Item = u32> {
+        self.bounds().flat_map(Bounds::labels).copied()
+    }
+
     /// Makes the next labels exact, and returns whether the last were not.
-    pub fn tighten(&mut self) -> bool {
-        let loose = self.caution < 1.0;
-        if loose {
-            self.caution = 1.0;
+    pub fn make_exact(&mut self) -> bool {
+        let was_approximate = std::mem::replace(&mut self.drift_share, 1.0) < 1.0;
+        if was_approximate {
             self.panels.trust_rounding(false);
             self.forget_bounds();
         }
-        loose
+        was_approximate
     }
 
     /// Makes the next pass score every centre, which leaves every bound tight.
@@ -147,7 +151,7 @@ impl<'a> Lloyd<'a> {
     ) -> Result<Vec<T>> {
         let (data, panels, n_clusters) = (self.data, &self.panels, self.n_clusters());
         let (isa, scale) =
-            (data.space.packer.isa(), data.space.packer.frame().scale() * self.caution);
+            (data.space.packer.isa(), data.space.packer.frame().scale() * self.drift_share);
         // Plain groups are sized for the cache, so their bounds can outgrow the rows many times over.
         let sheds = panels.grouping().n_groups() > plan::affordable_groups(data);
         let shifts = std::mem::replace(&mut self.shifts, (!sheds).then(|| vec![0.0; n_clusters]));
@@ -170,13 +174,14 @@ impl<'a> Lloyd<'a> {
             }
             state.moves.clear();
             let cost = state.bounds.search(&block, panels, track.then_some(&mut state.moves));
+            data.space.run.count_distances(cost.distances(panels));
             let digested = digest(index, state, panels.centers());
             if sheds {
                 state.bounds.shed();
             }
-            Ok((cost.wild, digested))
+            Ok((cost.out_of_range, digested))
         })?;
-        if results.iter().any(|&(wild, _)| wild) {
+        if results.iter().any(|&(out_of_range, _)| out_of_range) {
             check_cells(&data.points.rows)?;
         }
         Ok(results.into_iter().map(|(_, digested)| digested).collect())
@@ -273,33 +278,23 @@ impl<'a> Lloyd<'a> {
     }
 
     /// The number and the total weight of the rows with each label.
-    pub fn census(&self) -> Result<(Vec<usize>, Vec<f64>)> {
+    pub fn sizes_and_weights(&self) -> Result<(Vec<usize>, Vec<f64>)> {
         let (data, n_clusters) = (self.data, self.n_clusters());
         let stretch = self.blocks.len().div_ceil(8);
-        let parts = parallel::map(
-            data.space.run,
-            2 * data.points.len(),
-            self.blocks.chunks(stretch),
-            |part, blocks| {
-                // Several tallies, since neighbouring rows often share a label and would wait in turn.
-                let (mut counts, mut weights) =
-                    (vec![[0_u32; 4]; n_clusters], vec![0.0; n_clusters]);
-                for (block, state) in (part * stretch..).zip(blocks) {
-                    let labels = state.bounds.labels();
-                    labels
-                        .iter()
-                        .enumerate()
-                        .for_each(|(row, &label)| counts[label as usize][row % 4] += 1);
-                    if let Some(all) = data.points.weights {
-                        labels
-                            .iter()
-                            .zip(&all[data.block(block).range])
-                            .for_each(|(&l, w)| weights[l as usize] += w);
-                    }
+        let tally = |part: usize, blocks: &[BlockState]| {
+            // Several tallies, since neighbouring rows often share a label and would wait in turn.
+            let (mut counts, mut weights) = (vec![[0_u32; 4]; n_clusters], vec![0.0; n_clusters]);
+            for (block, state) in (part * stretch..).zip(blocks) {
+                let labels = || state.bounds.labels().iter().map(|&label| label as usize);
+                labels().enumerate().for_each(|(row, label)| counts[label][row % 4] += 1);
+                if let Some(all) = data.points.weights {
+                    labels().zip(&all[data.block(block).range]).for_each(|(l, w)| weights[l] += w);
                 }
-                Ok((counts, weights))
-            },
-        )?;
+            }
+            Ok((counts, weights))
+        };
+        let cycles = 2 * data.points.len();
+        let parts = parallel::map(data.space.run, cycles, self.blocks.chunks(stretch), tally)?;
         let count = |c: usize| parts.iter().flat_map(|part| part.0[c]).sum::<u32>() as usize;
         let weight = |c: usize| match data.points.weights {
             Some(_) => parts.iter().map(|part| part.1[c]).sum(),
@@ -309,6 +304,7 @@ impl<'a> Lloyd<'a> {
     }
 }
 
+/// From each row of a block to its own one of `centers`.
 fn weighted_distances(
     data: &Prepared,
     block: usize,
@@ -316,20 +312,10 @@ fn weighted_distances(
     centers: &[f64],
 ) -> Vec<f64> {
     let (range, labels) = (data.block(block).range, state.bounds.labels());
-    let mut distances = vec![0.0; labels.len()];
-    distances_to_own(
-        data.space.packer.isa(),
-        &data.points.rows,
-        range.start,
-        centers,
-        labels,
-        &mut distances,
-    );
+    let (isa, mut distances) = (data.space.packer.isa(), vec![0.0; labels.len()]);
+    distances_to_own(isa, &data.points.rows, range.start, centers, labels, &mut distances);
     if let Some(weights) = data.points.weights {
-        distances
-            .iter_mut()
-            .zip(&weights[range])
-            .for_each(|(distance, weight)| *distance *= weight);
+        distances.iter_mut().zip(&weights[range]).for_each(|(distance, w)| *distance *= w);
     }
     distances
 }
@@ -342,12 +328,24 @@ mod tests {
     use crate::engine::Space;
 
     #[test]
+    fn bounds_are_approximate_only_in_many_columns() {
+        for (n_cols, expected) in [(APPROXIMATE_COLUMNS - 1, false), (APPROXIMATE_COLUMNS, true)] {
+            let values: Vec<f64> = (0..50 * n_cols).map(|cell| (cell % 17) as f64).collect();
+            let (points, run) = (Points::unweighted(Rows::new(&values, n_cols)), Run::new());
+            let space = Space::new(&points.rows, Metric::Euclidean, Strategy::Auto, &run).unwrap();
+            let data = Prepared::unpacked(points, &space);
+            let mut lloyd = Lloyd::approximate(&data, points.rows.gather(0..3));
+            assert_eq!((lloyd.make_exact(), lloyd.make_exact()), (expected, false));
+        }
+    }
+
+    #[test]
     fn bounds_that_outgrow_the_rows_are_not_kept() {
         let values: Vec<f32> = (0..200_000).map(|row| (row % 4096) as f32 + 0.25).collect();
         let (points, run) = (Points::unweighted(Rows::new(&values, 1)), Run::new());
         let space = Space::new(&points.rows, Metric::Euclidean, Strategy::Auto, &run).unwrap();
         let data = Prepared::unpacked(points, &space);
-        let mut lloyd = Lloyd::brief(&data, (0..4096).map(f64::from).collect());
+        let mut lloyd = Lloyd::ungrouped(&data, (0..4096).map(f64::from).collect());
         assert_eq!(lloyd.assign_and_measure().unwrap(), 12_500.0);
         assert!(lloyd.bounds().flat_map(Bounds::runner_up).all(f32::is_infinite));
 

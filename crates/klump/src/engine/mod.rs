@@ -5,22 +5,22 @@
 
 mod assign;
 mod converge;
+mod empty;
 mod lloyd;
-mod mend;
 pub(crate) mod plan;
 mod prepared;
 mod refine;
-mod sampler;
 pub(crate) mod seeding;
 pub(crate) mod sparse;
+mod thresholds;
 pub(crate) mod tiles;
 mod totals;
 
 pub use assign::Assignment;
 pub(crate) use assign::assign;
-pub(crate) use converge::{Goal, Rule};
+pub(crate) use converge::{Goal, LloydOptions, Outcome, Reseeding, Shift};
+pub(crate) use empty::{FAR_ROWS, TopRows};
 pub(crate) use lloyd::{Clusters, Lloyd};
-pub(crate) use mend::{FAR_ROWS, TopRows};
+pub(crate) use plan::Workload;
 pub(crate) use prepared::{Prepared, Space};
 pub(crate) use refine::ROUNDED_MEANS;
-pub(crate) use sampler::Sampler;

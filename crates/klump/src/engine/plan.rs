@@ -2,12 +2,13 @@
 //! involved, so the same input always takes the same path.
 
 use klump_kernels::{
-    Block, Bounds, Grouping, Isa, LANES, Packer, Panels, Precision, Rows, distances_to_own,
+    Block, Bounds, Grouping, Isa, LANES, Packer, Panels, Precision, Rows, distances_to_point,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Prepared;
+use super::thresholds::{BRUTE_FORCE_WORK, GROUP_WORK, I8_COLUMNS, PROBE_ROWS};
 
 /// How distances are skipped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -22,35 +23,33 @@ pub enum Strategy {
     Elkan,
 }
 
-/// A group should take about this many instructions for sixteen rows, or keeping its
-/// bound costs more than skipping it saves.
-const GROUP_WORK: usize = 768;
-/// The most instructions for sixteen rows at which scoring every pair beats keeping bounds.
-const LEAN_WORK: usize = 400;
-const PROBE_ROWS: usize = 64;
-
 /// What the centres will be used for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Use {
+pub(crate) enum Workload {
     OnePass,
     ExactPasses,
-    LoosePasses,
+    ApproximatePasses,
 }
 
-/// Small problems take the lean `f32` search. Wide ones try 8 bits on a few rows, and keep them
+/// Small problems take the `f32` search. Wide ones try 8 bits on a few rows, and keep them
 /// if the exact checks cost less than they save.
-pub(crate) fn precision(packer: &Packer, rows: &Rows, centers: &[f64], usage: Use) -> Precision {
+pub(crate) fn precision(
+    packer: &Packer,
+    rows: &Rows,
+    centers: &[f64],
+    workload: Workload,
+) -> Precision {
     let n_cols = rows.n_cols();
     let n_centers = centers.len() / n_cols;
-    let lean_work = match usage {
-        Use::OnePass => 2 * LEAN_WORK,
-        Use::ExactPasses => LEAN_WORK,
-        Use::LoosePasses => LEAN_WORK / 2,
+    let limit = match workload {
+        Workload::OnePass => 2 * BRUTE_FORCE_WORK,
+        Workload::ExactPasses => BRUTE_FORCE_WORK,
+        Workload::ApproximatePasses => BRUTE_FORCE_WORK / 2,
     } / if packer.isa().name() == "avx512" { 1 } else { 2 };
-    if n_centers.next_multiple_of(4) * (n_cols + 2) <= lean_work {
+    if n_centers.next_multiple_of(4) * (n_cols + 2) <= limit {
         return Precision::F32;
     }
-    if n_cols < 40 || rows.n_rows() < 16 * PROBE_ROWS {
+    if n_cols < I8_COLUMNS || rows.n_rows() < 16 * PROBE_ROWS {
         return Precision::I16;
     }
     let bytes = Packer::new(packer.isa(), packer.frame().clone(), Precision::I8);
@@ -58,7 +57,7 @@ pub(crate) fn precision(packer: &Packer, rows: &Rows, centers: &[f64], usage: Us
         return Precision::I16;
     }
     let mut panels = Panels::new(bytes, Grouping::plain(n_centers), centers.to_vec());
-    panels.trust_rounding(usage == Use::LoosePasses);
+    panels.trust_rounding(workload == Workload::ApproximatePasses);
     let step = rows.n_rows() / PROBE_ROWS;
     let probe: Vec<u32> =
         (0..PROBE_ROWS).map(|i| rows.source_row(i * step + i % step) as u32).collect();
@@ -69,12 +68,13 @@ pub(crate) fn precision(packer: &Packer, rows: &Rows, centers: &[f64], usage: Us
 
     // In cycles per row. Bounds skip most products, but never a near-tie.
     let products = (n_centers.div_ceil(LANES) * n_cols) as f64 / 8.0;
-    let (saved, per_check) = match usage {
-        Use::OnePass => (products, 0.25 * n_cols as f64 + 60.0),
+    let (saved, per_check) = match workload {
+        Workload::OnePass => (products, 0.25 * n_cols as f64 + 60.0),
         _ => (0.35 * products + 0.1 * n_cols as f64, 0.5 * n_cols as f64 + 80.0),
     };
-    let cramped = usage != Use::OnePass && !Prepared::can_keep(packer, rows);
-    if checks * per_check < saved + if cramped { 0.5 * n_cols as f64 } else { 0.0 } {
+    // Rows that are too large to keep at 16 bits would be packed again in every pass.
+    let too_large = workload != Workload::OnePass && !Prepared::can_keep(packer, rows);
+    if checks * per_check < saved + if too_large { 0.5 * n_cols as f64 } else { 0.0 } {
         Precision::I8
     } else {
         Precision::I16
@@ -107,11 +107,8 @@ fn bisect(isa: Isa, centers: Rows, order: &mut [u32], group_len: usize) {
         return;
     }
     let cut = order.len().div_ceil(group_len) / 2 * group_len;
-    let zeros = vec![0; order.len()];
     let distances = |order: &[u32], pole: &[f64]| {
-        let mut distances = vec![0.0; order.len()];
-        distances_to_own(isa, &centers.select(order), 0, pole, &zeros, &mut distances);
-        distances
+        distances_to_point(isa, &centers.select(order), 0..order.len(), pole)
     };
     let mut keys = distances(order, &centers.gather([order[0] as usize]));
     for round in 0..3 {
@@ -138,4 +135,34 @@ fn mean(centers: Rows, members: &[u32]) -> Vec<f64> {
         mean.iter_mut().zip(&values).for_each(|(mean, value)| *mean += value * share);
     }
     mean
+}
+
+#[cfg(test)]
+mod tests {
+    use klump_kernels::Frame;
+
+    use super::*;
+
+    #[test]
+    fn precision_follows_the_shape() {
+        for isa in Isa::available() {
+            // Each row lies on a centre, so there are no near-ties.
+            let chosen = |n_rows: usize, n_cols: usize, k: usize| {
+                let cell = |at: usize| ((at % (k * n_cols)) as f64).powi(2).sin();
+                let values: Vec<f64> = (0..n_rows * n_cols).map(cell).collect();
+                let rows = Rows::new(&values, n_cols);
+                let packer = |precision| Packer::new(isa, Frame::new(&rows), precision);
+                let centers = &values[..k * n_cols];
+                let chosen =
+                    precision(&packer(Precision::I16), &rows, centers, Workload::ExactPasses);
+                (chosen, packer(Precision::I8).precision())
+            };
+            assert_eq!(chosen(2000, 8, 20).0, Precision::F32);
+            assert_eq!(chosen(2000, 8, 44).0, Precision::I16);
+            assert_eq!(chosen(2000, I8_COLUMNS - 1, 64).0, Precision::I16);
+            assert_eq!(chosen(16 * PROBE_ROWS - 1, I8_COLUMNS, 64).0, Precision::I16);
+            let (wide, narrowest) = chosen(16 * PROBE_ROWS, I8_COLUMNS, 64);
+            assert_eq!(wide, narrowest);
+        }
+    }
 }

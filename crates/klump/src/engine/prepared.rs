@@ -2,10 +2,11 @@
 
 use klump_kernels::{Block, Frame, Packer, Precision, Rows};
 
-use super::plan::{self, Use};
-use crate::base::Buffer;
+use super::plan::{self, Workload};
 use crate::base::parallel::{self, block_range, block_rows};
+use crate::base::{Buffer, Random};
 use crate::data::{MAX_MAGNITUDE, Points, check_cells};
+use crate::sample::Sampler;
 use crate::{Error, Metric, Result, Run, Strategy};
 
 /// Squares of smaller differences could vanish in `f64`.
@@ -41,12 +42,22 @@ impl<'a> Space<'a> {
     }
 
     /// The same space, at the precision that suits these rows and centres.
-    pub fn suited_to(&self, rows: &Rows, centers: &[f64], usage: Use) -> Self {
-        self.with_precision(match plan::precision(&self.packer, rows, centers, usage) {
-            // The lean search keeps no bounds, and these were asked for.
+    pub fn suited_to(&self, rows: &Rows, centers: &[f64], workload: Workload) -> Self {
+        self.with_precision(match plan::precision(&self.packer, rows, centers, workload) {
+            // The `f32` search keeps no bounds, and these were asked for.
             Precision::F32 if self.strategy == Strategy::Elkan => Precision::I16,
             precision => precision,
         })
+    }
+
+    /// Draws samples of `smallest` rows or more.
+    pub fn sampler<'p>(
+        &self,
+        points: Points<'p>,
+        smallest: usize,
+        random: &mut Random,
+    ) -> Result<Sampler<'p>> {
+        Sampler::dense(points, smallest, &self.packer, self.run, random)
     }
 
     pub fn with_precision(&self, precision: Precision) -> Self {
@@ -85,13 +96,13 @@ impl<'a> Prepared<'a> {
     /// Packs the rows whatever it takes.
     pub fn packed(points: Points<'a>, space: &'a Space<'a>) -> Result<Self> {
         let mut prepared = Self::unpacked(points, space);
-        let mut buffer = Buffer::zeroed(prepared.packed_words())?;
+        let mut buffer = Buffer::zeroed(prepared.n_blocks() * prepared.block_words())?;
         let blocks =
             buffer.words_mut().chunks_mut(prepared.block_words()).take(prepared.n_blocks());
-        let tame = parallel::map(space.run, points.pass_cycles(1), blocks, |block, out| {
+        let in_range = parallel::map(space.run, points.pass_cycles(1), blocks, |block, out| {
             Ok(space.packer.pack(&points.rows, block_range(points.len(), block), out))
         })?;
-        if tame.contains(&false) {
+        if in_range.contains(&false) {
             check_cells(&points.rows)?;
         }
         prepared.packed = Some(buffer);
@@ -120,9 +131,5 @@ impl<'a> Prepared<'a> {
 
     fn block_words(&self) -> usize {
         self.space.packer.block_len(block_rows(self.points.len()))
-    }
-
-    fn packed_words(&self) -> usize {
-        self.n_blocks() * self.block_words()
     }
 }

@@ -21,7 +21,7 @@ impl Lloyd<'_> {
         }
         let (points, n_cols) = (&self.data.points, self.data.points.n_cols());
         let (mut gaps, mut values) = (vec![(0.0, 0.0); clusters.means.len()], Vec::new());
-        for (row, &label) in self.bounds().flat_map(|bounds| bounds.labels()).enumerate() {
+        for (row, label) in self.labels().enumerate() {
             values.clear();
             points.rows.append_row(row, &mut values);
             let start = label as usize * n_cols;

@@ -190,6 +190,7 @@ impl Centers {
             }
             Ok(tied)
         })?;
+        run.count_distances(points.len() * self.len());
         Ok((Assignment { labels, squared_distances }, ties.contains(&true)))
     }
 

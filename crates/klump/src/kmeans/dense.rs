@@ -9,16 +9,12 @@ use klump_kernels::Rows;
 use super::explore::explore;
 use super::finish::{Numbering, finish};
 use super::line;
-use super::rescue::rescue;
-use super::schedule::{Schedule, scrutiny};
+use super::rescue::{rescue, rescue_all};
+use super::thresholds::{SETTLED, Schedule, rescue_limits};
 use crate::base::Random;
 use crate::data::{Points, check_cells, sphere};
-use crate::engine::plan::Use;
-use crate::engine::{Goal, Lloyd, Prepared, Rule, Space};
+use crate::engine::{Goal, Lloyd, LloydOptions, Outcome, Prepared, Space, Workload};
 use crate::{Effort, Fit, KMeans, Metric, Result, Run, Stop, Strategy, Warning};
-
-/// Moving the centres to the means of a converged fit gains less than this share of the inertia.
-const SETTLED: f64 = 1e-4;
 
 pub(super) fn fit(
     params: &KMeans,
@@ -32,16 +28,15 @@ pub(super) fn fit(
         Metric::Euclidean => fit_points(params, metric, points, run),
         Metric::Cosine => {
             let factors = sphere::inverse_norms(&rows, run)?;
-            let rows = rows.scaled(&factors);
             let count = factors.iter().filter(|&&factor| factor == 0.0).count();
-            if count == 0 {
-                return fit_points(params, metric, Points { rows, weights }, run);
-            }
+            // Rows of zeros have no direction, and so get no weight.
             let weight = |row| if factors[row] == 0.0 { 0.0 } else { points.weight(row) };
-            let weights: Vec<f64> = (0..points.len()).map(weight).collect();
-            let mut fit =
-                fit_points(params, metric, Points { rows, weights: Some(&weights) }, run)?;
-            fit.warnings.push(Warning::ZeroRows { count });
+            let zeroed: Option<Vec<f64>> =
+                (count > 0).then(|| (0..points.len()).map(weight).collect());
+            let unit =
+                Points { rows: rows.scaled(&factors), weights: zeroed.as_deref().or(weights) };
+            let mut fit = fit_points(params, metric, unit, run)?;
+            fit.warnings.extend((count > 0).then_some(Warning::ZeroRows { count }));
             Ok(fit)
         }
     })
@@ -57,12 +52,8 @@ fn fit_points(params: &KMeans, metric: Metric, points: Points, run: &Run) -> Res
         None if distinct.len() <= n_clusters => {
             check_cells(&points.rows)?;
             let centers = points.rows.gather(distinct.iter().copied().cycle().take(n_clusters));
-            finish(
-                &mut Lloyd::brief(&Prepared::unpacked(points, &space), centers),
-                Numbering::BySize,
-                1,
-                Stop::Converged,
-            )?
+            let data = Prepared::unpacked(points, &space);
+            finish(&mut Lloyd::ungrouped(&data, centers), Numbering::BySize, 1, Stop::Converged)?
         }
         None if points.n_cols() == 1 && metric == Metric::Euclidean => {
             line::fit(points, &space, n_clusters)?
@@ -80,22 +71,15 @@ fn from_centers(
     mut centers: Vec<f64>,
 ) -> Result<Fit> {
     sphere::project(space.metric, &mut centers, points.n_cols());
-    let usage = if space.strategy == Strategy::Lloyd { Use::OnePass } else { Use::ExactPasses };
-    let space = space.suited_to(&points.rows, &centers, usage);
+    let workload =
+        if space.strategy == Strategy::Lloyd { Workload::OnePass } else { Workload::ExactPasses };
+    let space = space.suited_to(&points.rows, &centers, workload);
     let data = Prepared::new(points, &space)?;
-    let mut lloyd = Lloyd::new(&data, centers);
-    let outcome = lloyd.converge(Rule {
-        goal: params.plain_goal(),
-        max_iter: params.max_iter,
-        momentum: false,
-        stage: Some("all rows"),
-    })?;
-    finish(
-        &mut lloyd,
-        Numbering::AsGiven,
-        outcome.n_iter,
-        if outcome.converged { Stop::Converged } else { Stop::MaxIter },
-    )
+    let (goal, max_iter) = (params.plain_goal(), params.max_iter);
+    let options = LloydOptions { goal, max_iter, momentum: false, stage: Some("all rows") };
+    let (mut lloyd, outcome) = Lloyd::solve(&data, centers, options)?;
+    let stop = if outcome.converged { Stop::Converged } else { Stop::MaxIter };
+    finish(&mut lloyd, Numbering::AsGiven, outcome.n_iter, stop)
 }
 
 fn from_seeds(params: &KMeans, points: Points, space: &Space, random: &mut Random) -> Result<Fit> {
@@ -104,78 +88,70 @@ fn from_seeds(params: &KMeans, points: Points, space: &Space, random: &mut Rando
     match params.tol.map(Goal::Shift).or(schedule.final_gain.map(Goal::Gain)) {
         Some(goal) => {
             let space = space.with_precision(precision);
-            on_all_rows(
-                params,
-                Lloyd::loose(&Prepared::new(points, &space)?, centers),
-                goal,
-                random,
-            )
+            on_all_rows(params, &Prepared::new(points, &space)?, centers, goal, random)
         }
-        None => {
-            let space = space.suited_to(&points.rows, &centers, Use::OnePass);
-            label_only(&Prepared::unpacked(points, &space), centers, random)
-        }
+        None => label_and_rescue(points, space, centers, random),
     }
 }
 
 /// Labels all rows, and again after any rescue that they call for.
-pub(crate) fn label_only(
-    data: &Prepared,
+pub(crate) fn label_and_rescue(
+    points: Points,
+    space: &Space,
     mut centers: Vec<f64>,
     random: &mut Random,
 ) -> Result<Fit> {
-    let mut n_iter = 1;
+    let space = space.suited_to(&points.rows, &centers, Workload::OnePass);
+    let (data, mut round) = (Prepared::unpacked(points, &space), 0);
     loop {
-        let mut lloyd = Lloyd::brief(data, centers);
-        let fit = finish(&mut lloyd, Numbering::BySize, n_iter, Stop::Early)?;
-        match rescue(&lloyd, scrutiny(Effort::Fast, lloyd.n_clusters()), n_iter - 1, random)? {
-            Some(better) => centers = better,
+        let mut lloyd = Lloyd::ungrouped(&data, centers);
+        let fit = finish(&mut lloyd, Numbering::BySize, round + 1, Stop::Early)?;
+        let limits = rescue_limits(Effort::Fast, lloyd.n_clusters());
+        match rescue(&lloyd, lloyd.sizes_and_weights()?.1, limits, round, random)? {
+            Some(rescued) => (centers, round) = (rescued.centers, round + 1),
             None => return Ok(fit),
         }
-        n_iter += 1;
     }
 }
 
+/// Takes the `centers` of a sample to those of all rows: rescues groups that the sample missed,
+/// converges with approximate bounds, and goes on with exact ones if those stalled.
 pub(crate) fn on_all_rows(
     params: &KMeans,
-    mut lloyd: Lloyd,
+    data: &Prepared,
+    centers: Vec<f64>,
     goal: Goal,
     random: &mut Random,
 ) -> Result<Fit> {
+    let mut lloyd = Lloyd::approximate(data, centers);
+    let (k, max_iter) = (lloyd.n_clusters(), params.max_iter);
     lloyd.assign()?;
-    let scrutiny = scrutiny(params.effort, lloyd.n_clusters());
-    for look in 0.. {
-        let Some(mut better) = rescue(&lloyd, scrutiny, look, random)? else { break };
-        lloyd.move_to(&mut better);
-        lloyd.forget_bounds();
-        lloyd.assign()?;
+    rescue_all(&mut lloyd, &mut vec![0.0; k], rescue_limits(params.effort, k), random)?;
+
+    let stop = |converged| match converged {
+        false => Stop::MaxIter,
+        true if params.effort == Effort::Fast && params.tol.is_none() => Stop::Early,
+        true => Stop::Converged,
+    };
+    let options = LloydOptions { goal, max_iter, momentum: true, stage: Some("all rows") };
+    let Outcome { mut clusters, n_iter, converged } = lloyd.converge(options)?;
+    let was_approximate = lloyd.make_exact();
+    let fit = finish(&mut lloyd, Numbering::BySize, n_iter, stop(converged))?;
+    if !was_approximate || fit.stop != Stop::Converged {
+        return Ok(fit);
     }
-    let rule = Rule { goal, max_iter: params.max_iter, momentum: true, stage: Some("all rows") };
-    let mut n_iter = 0;
-    loop {
-        let outcome = lloyd.converge(Rule { max_iter: params.max_iter - n_iter, ..rule })?;
-        n_iter += outcome.n_iter;
-        let stop = match outcome.converged {
-            false => Stop::MaxIter,
-            true if params.effort == Effort::Fast && params.tol.is_none() => Stop::Early,
-            true => Stop::Converged,
-        };
-        let was_loose = lloyd.tighten();
-        let mut fit = finish(&mut lloyd, Numbering::BySize, n_iter, stop)?;
-        if !was_loose || stop != Stop::Converged {
-            return Ok(fit);
-        }
-        // Loose passes can stall short of the goal. The exact labels show whether they did.
-        let mut clusters = outcome.clusters;
-        lloyd.average(&mut clusters)?;
-        let settled = match goal {
-            Goal::Shift(_) => lloyd.meets(goal, &clusters, &[]),
-            Goal::Gain(_) => clusters.error() >= (1.0 - SETTLED) * fit.inertia,
-        };
-        if settled || n_iter == params.max_iter {
-            fit.stop = if settled { stop } else { Stop::MaxIter };
-            return Ok(fit);
-        }
-        lloyd.move_to(&mut clusters.means);
+
+    // The means of the exact labels show whether the goal was met.
+    lloyd.average(&mut clusters)?;
+    let settled = match goal {
+        Goal::Shift(tol) => lloyd.shift_to(&clusters).is_within(tol),
+        Goal::Gain(_) => clusters.error() >= (1.0 - SETTLED) * fit.inertia,
+    };
+    if settled || n_iter == max_iter {
+        return Ok(Fit { stop: stop(settled), ..fit });
     }
+    drop(fit);
+    lloyd.move_to(&mut clusters.means);
+    let exact = lloyd.converge(LloydOptions { max_iter: max_iter - n_iter, ..options })?;
+    finish(&mut lloyd, Numbering::BySize, n_iter + exact.n_iter, stop(exact.converged))
 }

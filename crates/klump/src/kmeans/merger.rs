@@ -2,6 +2,7 @@
 
 use klump_kernels::{Rows, Targets};
 
+use super::thresholds::MERGER_MARGIN;
 use crate::{Result, Run};
 
 /// The centres whose gaps to all others are held at once.
@@ -46,8 +47,8 @@ impl Merger {
     }
 
     /// What the freed centre must gain elsewhere, for the merger clearly to pay.
-    pub fn price(&self) -> f64 {
-        1.5 * self.cost
+    pub fn needed_gain(&self) -> f64 {
+        MERGER_MARGIN * self.cost
     }
 
     /// Moves the kept centre to the mean of both clusters.

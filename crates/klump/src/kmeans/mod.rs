@@ -6,12 +6,11 @@ pub(crate) mod finish;
 mod line;
 pub(crate) mod merger;
 mod mostly_zero;
-pub(crate) mod path;
 pub(crate) mod relocate;
 pub(crate) mod rescue;
-mod schedule;
 pub(crate) mod sparse;
 pub mod step;
+mod thresholds;
 
 use garde::Validate;
 use schemars::JsonSchema;

@@ -6,10 +6,10 @@
 use klump_kernels::Rows;
 
 use super::sparse;
-use crate::{Csr, KMeans, Metric, Result, Run};
+use super::thresholds::SPARSITY;
+use crate::data::CsrBuffer;
+use crate::{KMeans, Metric, Result, Run};
 
-/// At most one cell in this many is not zero.
-const SPARSITY: usize = 50;
 const PROBE_ROWS: usize = 16;
 
 /// The centres from a sparse copy of the rows, or `None` if too many cells have values.
@@ -23,43 +23,51 @@ pub(super) fn centers(
     let (n_rows, n_cols) = (rows.n_rows(), rows.n_cols());
     // Ordinary data is turned away at its first row.
     let probe = (0..n_rows).step_by(n_rows.div_ceil(PROBE_ROWS));
-    if n_cols < SPARSITY || Entries::of(rows, probe, run)?.is_none() {
+    if n_cols < SPARSITY || sparse_copy(rows, probe, run)?.is_none() {
         return Ok(None);
     }
-    let Some(copy) = Entries::of(rows, 0..n_rows, run)? else { return Ok(None) };
-    let matrix = Csr::new(&copy.indptr[..], &copy.indices[..], &copy.values[..], n_cols)?;
-    Ok(Some(sparse::fit(params, metric, matrix, weights, run)?.model.centers().to_vec()))
+    let Some(copy) = sparse_copy(rows, 0..n_rows, run)? else { return Ok(None) };
+    copy.view().check()?;
+    Ok(Some(sparse::fit(params, metric, copy.view(), weights, run)?.model.centers().to_vec()))
 }
 
-struct Entries {
-    indptr: Vec<i64>,
-    indices: Vec<i64>,
-    values: Vec<f64>,
-}
-
-impl Entries {
-    /// Gives up as soon as the `chosen` rows have too many values.
-    fn of(
-        rows: Rows,
-        chosen: impl ExactSizeIterator<Item = usize>,
-        run: &Run,
-    ) -> Result<Option<Self>> {
-        let most = chosen.len() * rows.n_cols() / SPARSITY;
-        let mut copy = Self { indptr: vec![0], indices: Vec::new(), values: Vec::new() };
-        let mut cells = Vec::new();
-        for row in chosen {
-            run.check()?;
-            cells.clear();
-            rows.append_row(row, &mut cells);
-            for (column, &value) in (0..).zip(&cells).filter(|&(_, &value)| value != 0.0) {
-                copy.indices.push(column);
-                copy.values.push(value);
-            }
-            if copy.values.len() > most {
-                return Ok(None);
-            }
-            copy.indptr.push(copy.values.len() as i64);
+/// Gives up as soon as the `chosen` rows have too many values.
+fn sparse_copy(
+    rows: Rows,
+    chosen: impl ExactSizeIterator<Item = usize>,
+    run: &Run,
+) -> Result<Option<CsrBuffer>> {
+    let most = chosen.len() * rows.n_cols() / SPARSITY;
+    let (mut copy, mut cells, mut columns) =
+        (CsrBuffer::new(rows.n_cols()), Vec::new(), Vec::new());
+    for row in chosen {
+        run.check()?;
+        cells.clear();
+        rows.append_row(row, &mut cells);
+        columns.clear();
+        columns.extend((0..cells.len()).filter(|&column| cells[column] != 0.0));
+        if copy.push(columns.iter().copied(), columns.iter().map(|&column| cells[column])) > most {
+            return Ok(None);
         }
-        Ok(Some(copy))
+    }
+    Ok(Some(copy))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_value_too_many_keeps_the_dense_route() {
+        let mut values = vec![0.0; 40 * SPARSITY];
+        (0..40).for_each(|row| values[row * SPARSITY + row % 4] = 1.0);
+        let is_sparse = |values: &[f64]| {
+            let rows = Rows::new(values, SPARSITY);
+            centers(&KMeans::new(2), Metric::Euclidean, rows, None, &Run::new()).unwrap().is_some()
+        };
+        assert!(is_sparse(&values));
+        // In a row that the probe skips.
+        values[SPARSITY + 9] = 1.0;
+        assert!(!is_sparse(&values));
     }
 }

@@ -7,15 +7,12 @@
 use klump_kernels::Rows;
 use rand::RngExt;
 
+use super::thresholds::{FULL_BREATH_CLUSTERS, MANY_COLUMNS, SETTLE, SETTLE_HALVES, SUCCESS};
 use crate::Result;
 use crate::base::Random;
 use crate::data::sphere;
-use crate::engine::{Clusters, Goal, Lloyd, Prepared, Rule};
+use crate::engine::{Clusters, Lloyd, Outcome, Prepared};
 use crate::neighbors::nearest_neighbors;
-
-const SETTLE: Rule = Rule { goal: Goal::Gain(1e-3), max_iter: 12, momentum: true, stage: None };
-/// A breath that gains less than this share of the error has failed.
-const SUCCESS: f64 = 1e-3;
 
 /// How long to go on.
 #[derive(Clone, Copy)]
@@ -41,12 +38,12 @@ pub(crate) fn relocate(
     let n_clusters = centers.len() / data.points.n_cols();
     let deepest = (n_clusters - 1).min(data.points.len().saturating_sub(n_clusters));
     let mut depth = (n_clusters / 10).max(3).min(deepest);
-    let mut lloyd = Lloyd::loose(data, centers);
-    let mut best = lloyd.converge(SETTLE)?.clusters;
+    let (mut lloyd, Outcome { clusters: mut best, .. }) = Lloyd::solve(data, centers, SETTLE)?;
     let (mut failures, mut split_gain) = (0, 1.0);
     // In many dimensions a cluster's error says more about its size than about what a split would
     // gain, so a full breath splits them all. Each kind of breath goes on until it fails.
-    let mut full = breaths.most > 1 && (n_clusters <= 64 || data.points.n_cols() >= 16);
+    let mut full = breaths.most > 1
+        && (n_clusters <= FULL_BREATH_CLUSTERS || data.points.n_cols() >= MANY_COLUMNS);
     for breath in 0..breaths.most {
         if depth == 0 || failures == breaths.patience {
             break;
@@ -54,13 +51,13 @@ pub(crate) fn relocate(
         data.space.run.report("relocating", breath, breaths.most, Some(best.error()));
         let count = if full { deepest } else { depth };
         lloyd.shed_bounds();
-        let mut grown = Lloyd::loose(data, split_worst(&lloyd, &best, count, failures > 0, random));
-        let halves = grown.converge(Rule { max_iter: 5, ..SETTLE })?.clusters;
+        let split = split_worst(&lloyd, &best, count, failures > 0, random);
+        let (grown, halves) = Lloyd::solve(data, split, SETTLE_HALVES)?;
         if full {
-            split_gain = 1.0 - halves.error() / best.error();
+            split_gain = 1.0 - halves.clusters.error() / best.error();
         }
-        let mut trial = Lloyd::loose(data, drop_least_useful(grown, count)?);
-        let clusters = trial.converge(SETTLE)?.clusters;
+        let (trial, Outcome { clusters, .. }) =
+            Lloyd::solve(data, drop_least_useful(grown, count)?, SETTLE)?;
         let gain = 1.0 - clusters.error() / best.error();
         if gain > 0.0 {
             (lloyd, best) = (trial, clusters);

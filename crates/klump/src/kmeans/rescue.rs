@@ -4,9 +4,10 @@
 //! well represented. Where a centre on one of them would gain clearly more than merging the two
 //! closest clusters would lose, the two are merged and the freed centre goes there.
 
-use klump_kernels::{Precision, Rows, distances_to_own};
+use klump_kernels::{Precision, Rows, distances_to_point};
 
 use super::merger::Merger;
+use super::thresholds::{LATE_RESCUE_GAIN, RESCUE_ROUNDS};
 use crate::Result;
 use crate::base::Random;
 use crate::base::parallel::{self, block_rows};
@@ -15,56 +16,65 @@ use crate::engine::seeding::Greedy;
 use crate::engine::{Lloyd, Prepared};
 use crate::sample::{Sample, stratified};
 
-/// How closely to look.
+/// How many rows to draw, and how much they must show.
 #[derive(Clone, Copy)]
-pub(crate) struct Scrutiny {
+pub(crate) struct RescueLimits {
     pub draws_per_cluster: usize,
     /// A rescue must gain the error of this many draws. It takes two to count for anything, since
     /// a candidate always wins its own.
     pub least_draws: f64,
 }
 
-/// The looks after which only a rescue that gains much is worth another pass.
-const ORDINARY_LOOKS: usize = 3;
-
-/// Better centres, if there are any. One vast error can hide the lesser ones, so a rescue is
-/// followed by another `look`, counted from zero. The bounds of `lloyd` must be tight.
-pub(super) fn rescue(
-    lloyd: &Lloyd,
-    scrutiny: Scrutiny,
-    look: usize,
-    random: &mut Random,
-) -> Result<Option<Vec<f64>>> {
-    let rescue = rescue_by_weight(lloyd, lloyd.census()?.1, scrutiny, look, random)?;
-    Ok(rescue.map(|rescue| rescue.centers))
-}
-
 pub(crate) struct Rescue {
     pub centers: Vec<f64>,
     /// Each cluster whose centre was freed, and the one that took its rows.
-    pub mergers: Vec<(usize, usize)>,
+    mergers: Vec<(usize, usize)>,
 }
 
-/// Like [`rescue`], for clusters that have these `weights`, in `lloyd` and elsewhere.
-pub(crate) fn rescue_by_weight(
+/// Rescues and assigns again until no group is left to find. `earlier` is the weight that each
+/// cluster has from rows outside `lloyd`, and follows the mergers.
+pub(crate) fn rescue_all(
+    lloyd: &mut Lloyd,
+    earlier: &mut [f64],
+    limits: RescueLimits,
+    random: &mut Random,
+) -> Result<()> {
+    for round in 0.. {
+        let mut weights = lloyd.sizes_and_weights()?.1;
+        weights.iter_mut().zip(&*earlier).for_each(|(weight, earlier)| *weight += earlier);
+        let Some(mut rescued) = rescue(lloyd, weights, limits, round, random)? else { break };
+        for (freed, kept) in rescued.mergers {
+            earlier[kept] += std::mem::take(&mut earlier[freed]);
+        }
+        lloyd.move_to(&mut rescued.centers);
+        lloyd.forget_bounds();
+        lloyd.assign()?;
+    }
+    Ok(())
+}
+
+/// Better centres for clusters of these `weights`, if there are any. One vast error can hide the
+/// lesser ones, so a rescue is followed by another `round`, counted from zero. The bounds of
+/// `lloyd` must be tight.
+pub(crate) fn rescue(
     lloyd: &Lloyd,
     mut weights: Vec<f64>,
-    scrutiny: Scrutiny,
-    look: usize,
+    limits: RescueLimits,
+    round: usize,
     random: &mut Random,
 ) -> Result<Option<Rescue>> {
     let (points, n_cols, n_clusters) =
         (lloyd.data.points, lloyd.data.points.n_cols(), lloyd.n_clusters());
-    if n_clusters == 1 || look >= ORDINARY_LOOKS + n_clusters {
+    if n_clusters == 1 || round >= RESCUE_ROUNDS + n_clusters {
         return Ok(None);
     }
     let space = lloyd.data.space.with_precision(Precision::I16);
-    let draws = (scrutiny.draws_per_cluster * n_clusters)
+    let draws = (limits.draws_per_cluster * n_clusters)
         .min(points.len() / 4)
         .max((points.len() / 32).clamp(256, 1024));
     let (errors, cheapest) = (Errors::of(lloyd)?, cheapest_first(lloyd, &weights)?);
     let (neighbor, gap) = nearest_other(lloyd.data, lloyd.centers(), cheapest[0]);
-    if errors.total() <= Merger::new(&weights, neighbor, cheapest[0], gap).price() {
+    if errors.total() <= Merger::new(&weights, neighbor, cheapest[0], gap).needed_gain() {
         return Ok(None);
     }
     let (sample, closest, unit) = errors.draw(draws, random);
@@ -72,8 +82,8 @@ pub(crate) fn rescue_by_weight(
         return Ok(None);
     }
     let drawn = Prepared::packed(sample.view(&points), &space)?;
-    let least_gain =
-        unit * if look < ORDINARY_LOOKS { scrutiny.least_draws } else { 0.1 * draws as f64 };
+    let least_gain = unit
+        * if round < RESCUE_ROUNDS { limits.least_draws } else { LATE_RESCUE_GAIN * draws as f64 };
     let mut greedy = Greedy::new(&drawn, &closest);
     let (mut centers, mut mergers) = (lloyd.centers().to_vec(), Vec::new());
     let mut touched = vec![false; n_clusters];
@@ -83,9 +93,10 @@ pub(crate) fn rescue_by_weight(
             continue;
         }
         let merger = Merger::new(&weights, neighbor, cluster, gap);
-        // Where one group was missed there are often more, and they are worth a longer look.
+        // Where one group was missed there are often more, and they are worth more tries.
         let tries = if mergers.is_empty() { 1 } else { 4 };
-        let Some(candidate) = find_gain(&mut greedy, merger.price() + least_gain, tries, random)?
+        let Some(candidate) =
+            find_gain(&mut greedy, merger.needed_gain() + least_gain, tries, random)?
         else {
             break;
         };
@@ -108,11 +119,9 @@ fn find_gain(
     random: &mut Random,
 ) -> Result<Option<usize>> {
     for _ in 0..tries {
-        let candidates = greedy.draw(|distance| distance.powi(3), random);
-        if candidates.is_empty() {
+        if !greedy.draw(|distance| distance.powi(3), random)? {
             break;
         }
-        greedy.propose(candidates)?;
         let (candidate, gain) = greedy.best()?;
         if gain > needed {
             return Ok(Some(candidate));
@@ -172,18 +181,21 @@ impl<'a> Errors<'a> {
     fn draw(&self, draws: usize, random: &mut Random) -> (Sample, Vec<f32>, f64) {
         let (hits, total) = stratified(&self.sums, draws, random);
         let (unit, len) = (total / draws as f64, block_rows(self.points.len()));
-        let (mut rows, mut weights, mut closest) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut rows, mut closest) = (Vec::new(), Vec::new());
         for (chunk, count) in hits {
             let first = chunk * CHUNK;
             let distances = &self.blocks[first / len][first % len..];
             for (row, count) in stratified(&self.by_row(first, distances), count as usize, random).0
             {
-                rows.push(first + row);
-                weights.push(count * unit / f64::from(squared(distances[row])));
+                rows.push((first + row, count * unit / f64::from(squared(distances[row]))));
                 closest.push(squared(distances[row]));
             }
         }
-        (Sample::reweighted(&self.points, &rows, weights), closest, unit / self.scale / self.scale)
+        (
+            Sample::from_iter(rows).through(&self.points.rows),
+            closest,
+            unit / self.scale / self.scale,
+        )
     }
 }
 
@@ -191,7 +203,7 @@ impl<'a> Errors<'a> {
 fn cheapest_first(lloyd: &Lloyd, weights: &[f64]) -> Result<Vec<usize>> {
     let centers = Points::unweighted(Rows::new(lloyd.centers(), lloyd.data.points.n_cols()));
     let data = Prepared::unpacked(centers, lloyd.data.space);
-    let mut among = Lloyd::brief(&data, lloyd.centers().to_vec());
+    let mut among = Lloyd::ungrouped(&data, lloyd.centers().to_vec());
     let gaps = among.assign_with_runners_up()?.into_iter().flatten();
     let costs: Vec<f64> =
         gaps.zip(weights).map(|(gap, w)| w * f64::from(gap.max(0.0)).powi(2)).collect();
@@ -203,11 +215,8 @@ fn cheapest_first(lloyd: &Lloyd, weights: &[f64]) -> Result<Vec<usize>> {
 /// The centre nearest to centre `cluster`, and the squared distance to it.
 fn nearest_other(data: &Prepared, centers: &[f64], cluster: usize) -> (usize, f64) {
     let rows = Rows::new(centers, data.points.n_cols());
-    let (labels, mut distances) = (vec![cluster as u32; rows.n_rows()], vec![0.0; rows.n_rows()]);
-    distances_to_own(data.space.packer.isa(), &rows, 0, centers, &labels, &mut distances);
-    distances[cluster] = f64::INFINITY;
-    distances
-        .into_iter()
-        .enumerate()
-        .fold((cluster, f64::INFINITY), |a, b| if b.1 < a.1 { b } else { a })
+    let (isa, center) = (data.space.packer.isa(), rows.gather([cluster]));
+    let distances = distances_to_point(isa, &rows, 0..rows.n_rows(), &center);
+    let others = distances.into_iter().enumerate().filter(|&(other, _)| other != cluster);
+    others.fold((cluster, f64::INFINITY), |a, b| if b.1 < a.1 { b } else { a })
 }

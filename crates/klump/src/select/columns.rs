@@ -1,23 +1,24 @@
 //! Columns whose values alone leave gaps, which must not pass for valleys between clusters.
 //!
 //! A count or a rating is taken for a rounded amount, and its rounding is undone with noise. A
-//! category is left out, so that the other columns can be heard apart.
+//! category is left out, so that the other columns can be tested alone.
 
 use std::ops::Range;
 
 use klump_kernels::Rows;
 use rand::RngExt;
 
-use super::granularity::{Grain, Granularity, Tally, UNEVENNESS, gaps_beside};
+use super::granularity::{Grain, Granularity, Tally, gaps_beside};
+use super::thresholds::UNEVENNESS;
 use crate::base::Random;
 
 /// Row-major cells.
-pub(super) struct Cells {
+pub(super) struct View {
     values: Vec<f64>,
     n_cols: usize,
 }
 
-impl Cells {
+impl View {
     pub fn rows(&self) -> Rows<'_> {
         Rows::new(&self.values, self.n_cols)
     }
@@ -27,9 +28,9 @@ impl Cells {
 #[derive(Default)]
 pub(super) struct Views {
     /// With every scale unrounded, if there is one.
-    pub unrounded: Option<Cells>,
+    pub unrounded: Option<View>,
     /// The same without the categories, if there are both those and other columns.
-    pub continuous: Option<Cells>,
+    pub continuous: Option<View>,
     /// Whether there are categories, whose gaps would pass for valleys.
     pub has_categories: bool,
     /// The squared error of a row that rounding to the columns' steps stands for.
@@ -61,9 +62,9 @@ impl Views {
         }
         let continuous = has_both.then(|| {
             let kept = values.iter().zip(is_category.iter().cycle()).filter(|cell| !*cell.1);
-            Cells { values: kept.map(|cell| *cell.0).collect(), n_cols: n_continuous }
+            View { values: kept.map(|cell| *cell.0).collect(), n_cols: n_continuous }
         });
-        let unrounded = (!scales.is_empty()).then_some(Cells { values, n_cols });
+        let unrounded = (!scales.is_empty()).then_some(View { values, n_cols });
         Self { unrounded, continuous, has_categories, rounding }
     }
 }

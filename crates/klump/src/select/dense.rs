@@ -1,31 +1,22 @@
 //! The sweep on dense rows: the path runs on a coreset, and all rows are packed once to score it.
 
-use klump_kernels::{Precision, Rows};
+use klump_kernels::Precision;
 
 use super::columns::Views;
 use super::granularity::Granularity;
-use super::rule::Judge;
 use super::search::{Search, Step, Sweep, probe_size};
 use super::separation::Separation;
-use super::{Clarity, Driver, coreset, path, probe};
+use super::thresholds::{CORESET_ROWS, EVERY_K, FINAL_GAIN, MOST_COLUMNS, PILOT_CENTERS, SETTLE};
+use super::{ChooseK, Clarity, FitFrom, path, probe, sensitivity};
 use crate::base::{Random, parallel};
 use crate::data::Points;
-use crate::engine::plan::Use;
-use crate::engine::{Goal, Lloyd, Prepared, Rule, Space, seeding};
+use crate::engine::{Goal, Lloyd, LloydOptions, Prepared, Space, Workload, seeding};
 use crate::kmeans::dense::on_all_rows;
 use crate::kmeans::relocate::{Breaths, relocate};
 use crate::metrics::{Dense, Vectors};
 use crate::result::Choice;
-use crate::sample::Sample;
+use crate::sample::bootstrap;
 use crate::{Data, Fit, Init, KMeans, Metric, Result, Run, Strategy, Warning};
-
-const CORESET_ROWS: usize = 4096;
-/// The centres of the rough clustering that guides the coreset.
-const PILOT_CENTERS: usize = 16;
-/// Up to here every K is fitted, asked for or not, so that the range changes no partition.
-const UNBROKEN: usize = 64;
-/// In more columns than this, no one column's gaps show.
-const MOST_COLUMNS: usize = 1024;
 
 /// Random streams.
 const PILOT: u64 = 0;
@@ -39,21 +30,18 @@ struct DenseSweep<'a> {
     probe: Prepared<'a>,
     /// In the space that seeding needs.
     fine: &'a Space<'a>,
-    driver: Option<&'a Driver<'a>>,
+    fit_from: Option<&'a FitFrom<'a>>,
 }
 
 pub(super) fn choose(
+    params: &ChooseK,
     data: &Data,
-    rows: Rows,
-    metric: Metric,
-    ks: Option<Vec<usize>>,
-    driver: Option<&Driver>,
+    fit_from: Option<&FitFrom>,
     run: &Run,
 ) -> Result<Choice> {
-    with_search(data, rows, metric, ks.as_deref(), driver, run, |search| {
-        let mut choice = search.choose(ks.clone())?;
-        let is_void = |&row: &u32| search.judge.vectors.is_void(row);
-        let count = (0..rows.n_rows() as u32).filter(is_void).count();
+    with_search(params, data, fit_from, run, |search| {
+        let mut choice = search.choose()?;
+        let count = (0..data.n_rows() as u32).filter(|&row| search.vectors.is_void(row)).count();
         choice.fit.warnings.extend((count > 0).then_some(Warning::ZeroRows { count }));
         Ok(choice)
     })
@@ -66,42 +54,40 @@ pub(crate) fn clear_centers(
     ks: Option<Vec<usize>>,
     run: &Run,
 ) -> Result<(Vec<f64>, Clarity)> {
-    let rows = data.dense("the search")?;
-    with_search(data, rows, Metric::Euclidean, ks.as_deref(), None, run, |search| {
-        search.first_choice(ks.clone())
+    with_search(&ChooseK { ks, ..ChooseK::default() }, data, None, run, |search| {
+        search.first_choice()
     })
 }
 
 fn with_search<T>(
+    params: &ChooseK,
     data: &Data,
-    rows: Rows,
-    metric: Metric,
-    ks: Option<&[usize]>,
-    driver: Option<&Driver>,
+    fit_from: Option<&FitFrom>,
     run: &Run,
     job: impl FnOnce(Search<DenseSweep, Dense>) -> Result<T>,
 ) -> Result<T> {
-    let vectors = &Dense::new(rows, metric, run)?;
+    let (metric, ks) = (params.metric, params.ks.as_deref());
+    let vectors = &Dense::new(data.dense("the search")?, metric, run)?;
     let weights = probe::without_void_rows(vectors, data)?;
     let points = Points { rows: vectors.view(), weights: weights.as_deref() };
     let fine = &Space::new(&points.rows, metric, Strategy::Auto, run)?;
     let random = &mut run.random(PILOT);
     let n_pilots = points.distinct_rows(PILOT_CENTERS).len();
     let pilots = seeding::seed(points, fine, Init::PlusPlus, n_pilots, random)?;
-    let suited = fine.suited_to(&points.rows, &pilots, Use::LoosePasses);
-    // The sweep soon has too many centres for the lean search.
+    let suited = fine.suited_to(&points.rows, &pilots, Workload::ApproximatePasses);
+    // The sweep soon has too many centres for the `f32` search.
     let space = if suited.packer.precision() == Precision::F32 { fine } else { &suited };
     let all = &Prepared::new(points, space)?;
 
     let largest = ks.map_or(0, |ks| ks[ks.len() - 1]);
     let size = (32 * largest).max(CORESET_ROWS);
-    let sample = (points.len() > 2 * size).then(|| coreset::draw(all, pilots, size, random));
+    let sample = (points.len() > 2 * size).then(|| sensitivity::draw(all, pilots, size, random));
     let sample = sample.transpose()?;
     let coreset = sample.as_ref().map(|s| Prepared::new(s.view(&points), space)).transpose()?;
     let probe = probe::draw(points.len(), points.weights, probe_size(ks), run);
     let probed = Points::unweighted(points.rows.select(&probe));
     let coreset = coreset.as_ref().unwrap_or(all);
-    let sweep = DenseSweep { all, coreset, probe: Prepared::new(probed, space)?, fine, driver };
+    let sweep = DenseSweep { all, coreset, probe: Prepared::new(probed, space)?, fine, fit_from };
 
     let granularity = (metric == Metric::Euclidean && points.n_cols() <= MOST_COLUMNS)
         .then(|| Granularity::of(&probed.rows).trusting_a_lone_category(&probed.rows));
@@ -109,21 +95,8 @@ fn with_search<T>(
     let separation = granularity.map(|granularity| Separation::new(&probed.rows, granularity));
     let views = granularity.map(|granularity| Views::new(&probed.rows, granularity, random));
     let (separation, views) = (separation.as_ref(), views.unwrap_or_default());
-    job(Search {
-        sweep: &sweep,
-        judge: Judge {
-            separation: separation.filter(|_| views.has_categories),
-            vectors,
-            rows: &probe,
-            run,
-        },
-        separation,
-        views,
-        mass: probe::mass(points.len(), points.weights),
-        n_rows: probe::n_counted(points.len(), points.weights),
-        n_cols: points.n_cols(),
-        metric,
-    })
+    let data = points.data();
+    job(Search { sweep: &sweep, params, data, vectors, probe: &probe, separation, views, run })
 }
 
 impl DenseSweep<'_> {
@@ -131,26 +104,25 @@ impl DenseSweep<'_> {
     fn fresh_fit(&self, data: &Prepared, k: usize, random: &mut Random) -> Result<Vec<u32>> {
         let k = data.points.distinct_rows(k).len();
         let seeds = seeding::seed(data.points, self.fine, Init::PlusPlus, k, random)?;
-        self.probe_labels(
-            relocate(data, seeds, Breaths { most: 8, patience: 1 }, random)?.clusters.means,
-        )
+        let breaths = Breaths { most: 8, patience: 1 };
+        self.probe_labels(relocate(data, seeds, breaths, random)?.clusters.means)
     }
 
     fn probe_labels(&self, centers: Vec<f64>) -> Result<Vec<u32>> {
-        let mut lloyd = Lloyd::brief(&self.probe, centers);
+        let mut lloyd = Lloyd::ungrouped(&self.probe, centers);
         lloyd.assign()?;
-        Ok(lloyd.bounds().flat_map(|bounds| bounds.labels()).copied().collect())
+        Ok(lloyd.labels().collect())
     }
 }
 
 impl Sweep for DenseSweep<'_> {
-    const IS_CHEAP: bool = true;
+    const IS_NESTED: bool = true;
 
     fn steps(&self, ks: &[usize]) -> Result<Vec<Step>> {
         let (run, largest) = (self.fine.run, ks[ks.len() - 1]);
         // One step more, since each may improve the one before.
         let mut ks: Vec<usize> = ks.iter().map(|k| k + 1).chain(ks.iter().copied()).collect();
-        ks.extend(1..=largest.min(UNBROKEN));
+        ks.extend(1..=largest.min(EVERY_K));
         ks.sort_unstable();
         ks.dedup();
         let distinct = self.coreset.points.distinct_rows(largest + 2).len();
@@ -169,33 +141,38 @@ impl Sweep for DenseSweep<'_> {
         // Side by side, unless that would multiply a large state.
         let cycles = if self.all.points.len() <= 1 << 17 { usize::MAX } else { 0 };
         parallel::map(self.fine.run, cycles, steps, |_, step| {
-            if let Some(driver) = self.driver {
-                return Ok(driver(&step.centers)?.inertia);
+            if let Some(fit_from) = self.fit_from {
+                return Ok(fit_from(&step.centers)?.inertia);
             }
             let max_iter = (128 * step.k).div_ceil(self.coreset.points.len()).min(4);
-            let rule = Rule { goal: Goal::Gain(1e-3), max_iter, momentum: true, stage: None };
-            Ok(Lloyd::brief(self.all, step.centers.clone()).converge(rule)?.clusters.error())
+            let options = LloydOptions { max_iter, ..SETTLE };
+            Ok(Lloyd::ungrouped(self.all, step.centers.clone()).converge(options)?.clusters.error())
         })
     }
 
     fn finish(&self, step: &Step) -> Result<Fit> {
-        if let Some(driver) = self.driver {
-            return driver(&step.centers);
+        if let Some(fit_from) = self.fit_from {
+            return fit_from(&step.centers);
         }
-        let (lloyd, random) =
-            (Lloyd::loose(self.all, step.centers.clone()), self.fine.run.random(FINISH));
-        on_all_rows(&KMeans::new(step.k), lloyd, Goal::Gain(2e-5), &mut { random })
+        let random = &mut self.fine.run.random(FINISH);
+        on_all_rows(
+            &KMeans::new(step.k),
+            self.all,
+            step.centers.clone(),
+            Goal::Gain(FINAL_GAIN),
+            random,
+        )
     }
 
     fn refit(&self, k: usize, number: u64) -> Result<Vec<u32>> {
         let (points, random) =
             (self.coreset.points, &mut self.fine.run.random(probe::REFIT + number));
-        let weights = probe::reweighted(points.len(), points.weights, random);
-        let sample = Sample::reweighted(&points, &Vec::from_iter(0..points.len()), weights);
-        self.fresh_fit(&Prepared::new(sample.view(&points), self.coreset.space)?, k, random)
+        let weights = bootstrap(points.len(), points.weights, random);
+        let points = Points { weights: Some(&weights), ..points };
+        self.fresh_fit(&Prepared::new(points, self.coreset.space)?, k, random)
     }
 
-    fn scout(&self, k: usize) -> Result<Vec<u32>> {
+    fn lone_fit(&self, k: usize) -> Result<Vec<u32>> {
         self.fresh_fit(self.coreset, k, &mut self.fine.run.random(PATH))
     }
 }

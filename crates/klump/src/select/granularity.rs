@@ -5,21 +5,8 @@ use std::ops::Range;
 
 use klump_kernels::Rows;
 
+use super::thresholds::*;
 use super::valley::mean_and_deviation;
-
-/// A column with no more values than this is a category.
-const MOST_LEVELS: usize = 3;
-/// With more values than this, its steps are finer than any cluster.
-const MOST_VALUES: usize = 128;
-/// Neighbouring steps of a scale differ by at most this factor, even in logged counts.
-pub(super) const UNEVENNESS: f64 = 2.05;
-/// The least share of the rows that makes a value a spike, and the rows that show it.
-const LEAST_SPIKE: f64 = 0.04;
-const SPIKE_ROWS: usize = 512;
-/// Beside a standardised column no category has this share of the variance, so its size is meant.
-const LONE_SHARE: f64 = 0.8;
-/// Flags are one category if chance would have set two of them in this many rows, and none has two.
-const TELLING_COLLISIONS: f64 = 7.0;
 
 /// A column's distinct values, ascending, with their counts.
 pub(super) type Tally = Vec<(f64, usize)>;
@@ -198,7 +185,7 @@ fn one_hot_width(rows: &Rows, grains: &[Grain], start: usize) -> usize {
         collisions += (n_taken * count) as f64 / n_rows as f64;
         (n_taken, width) = (n_taken + count, width + 1);
     }
-    if collisions >= TELLING_COLLISIONS || n_taken == n_rows { width.max(1) } else { 1 }
+    if collisions >= EXPECTED_COLLISIONS || n_taken == n_rows { width.max(1) } else { 1 }
 }
 
 /// The columns of at most [`MOST_VALUES`] values.

@@ -14,17 +14,18 @@
 //! ```
 
 mod columns;
-mod coreset;
 mod dense;
 pub(crate) mod granularity;
+mod independent;
+mod nested;
 mod path;
 pub(crate) mod probe;
-mod rough;
-mod rule;
 mod search;
+mod sensitivity;
 mod separation;
 mod silhouettes;
 mod sparse;
+mod thresholds;
 mod valley;
 
 pub(crate) use dense::clear_centers;
@@ -64,7 +65,7 @@ pub(crate) enum Clarity {
 }
 
 /// Fits all rows from these row-major centres.
-pub(crate) type Driver<'a> = dyn Fn(&[f64]) -> Result<Fit> + Sync + 'a;
+pub(crate) type FitFrom<'a> = dyn Fn(&[f64]) -> Result<Fit> + Sync + 'a;
 
 impl ChooseK {
     /// Searches `data`.
@@ -78,18 +79,18 @@ impl ChooseK {
         Ok(choice)
     }
 
-    /// On dense rows, a `driver` takes each K from its centres on the coreset to those of all rows.
+    /// On dense rows, `fit_from` takes each K from its centres on the coreset to those of all rows.
     pub(crate) fn choose_by(
         &self,
-        driver: Option<&Driver>,
+        fit_from: Option<&FitFrom>,
         data: &Data,
         run: &Run,
     ) -> Result<Choice> {
-        let ks = self.ks.clone().map(sorted).transpose()?;
-        data.check_rows(ks.as_ref().map_or(1, |ks| ks[0]))?;
+        let params = Self { ks: self.ks.clone().map(sorted).transpose()?, ..*self };
+        data.check_rows(params.ks.as_ref().map_or(1, |ks| ks[0]))?;
         run.install(|| match data.matrix {
-            Matrix::Dense(rows) => dense::choose(data, rows, self.metric, ks, driver, run),
-            Matrix::Sparse(matrix) => sparse::choose(data, matrix, self.metric, ks, run),
+            Matrix::Dense(_) => dense::choose(&params, data, fit_from, run),
+            Matrix::Sparse(matrix) => sparse::choose(&params, data, matrix, run),
         })
     }
 }

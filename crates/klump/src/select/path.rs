@@ -2,50 +2,49 @@
 //! (Likas, Vlassis and Verbeek, 2003).
 //!
 //! A step splits every cluster, lets the halves settle, and drops the least useful centres. That
-//! mends earlier mistakes, and finds a small group hidden in a cluster whose error is not the worst.
+//! corrects earlier mistakes, and finds a small group hidden in a cluster whose error is not the worst.
 //! Merging two of its clusters may then beat the step before, which it replaces.
 
+use super::thresholds::{MOST_SURPLUS, SETTLE, SETTLE_HALVES};
 use crate::Result;
 use crate::base::Random;
 use crate::data::sphere;
-use crate::engine::{Clusters, Goal, Prepared, Rule};
+use crate::engine::{Clusters, Lloyd, Prepared};
 use crate::kmeans::merger::Merger;
-use crate::kmeans::path::Solution;
-use crate::kmeans::relocate::{drop_least_useful, split_worst};
 
-const SETTLE: Rule = Rule { goal: Goal::Gain(1e-3), max_iter: 20, momentum: true, stage: None };
-const GROW: Rule = Rule { max_iter: 3, ..SETTLE };
-const MOST_SURPLUS: usize = 64;
+use crate::kmeans::relocate::{drop_least_useful, split_worst};
 
 /// The clusters for each of `ks`, which ascend from 1 to at most the number of distinct rows.
 pub(super) fn grow(data: &Prepared, ks: &[usize], random: &mut Random) -> Result<Vec<Clusters>> {
-    let mut tip = Solution::mean(data, SETTLE)?;
+    let settle =
+        |centers| Lloyd::solve(data, centers, SETTLE).map(|(lloyd, run)| (lloyd, run.clusters));
+    let (mut lloyd, mut clusters) = settle(data.points.rows.gather([0]))?;
     let mut path: Vec<Clusters> = Vec::with_capacity(ks.len());
     for &k in ks {
-        while tip.lloyd.n_clusters() < k {
-            let now = tip.lloyd.n_clusters();
+        while lloyd.n_clusters() < k {
+            let now = lloyd.n_clusters();
             let gained = (k - now).min(now.div_ceil(2));
             let surplus = (now - gained).min(MOST_SURPLUS).min(data.points.len() - now - gained);
-            let mut centers =
-                split_worst(&tip.lloyd, &tip.clusters, gained + surplus, false, random);
+            let mut centers = split_worst(&lloyd, &clusters, gained + surplus, false, random);
             if surplus > 0 {
-                centers = drop_least_useful(Solution::from(data, centers, GROW)?.lloyd, surplus)?;
+                centers =
+                    drop_least_useful(Lloyd::solve(data, centers, SETTLE_HALVES)?.0, surplus)?;
             }
-            tip = Solution::from(data, centers, SETTLE)?;
+            (lloyd, clusters) = settle(centers)?;
         }
         if let Some(before) = path.last_mut().filter(|before| before.errors.len() == k - 1) {
-            let Clusters { means, weights, .. } = &tip.clusters;
+            let Clusters { means, weights, .. } = &clusters;
             let merger = Merger::cheapest(means, weights, data.space.run)?;
-            if tip.clusters.error() + merger.cost < before.error() {
+            if clusters.error() + merger.cost < before.error() {
                 let (mut centers, n_cols) = (means.clone(), data.points.n_cols());
                 merger.apply(&mut centers, n_cols);
                 centers.drain(merger.freed * n_cols..(merger.freed + 1) * n_cols);
                 sphere::project(data.space.metric, &mut centers, n_cols);
-                *before = Solution::from(data, centers, SETTLE)?.clusters;
+                *before = settle(centers)?.1;
             }
         }
-        data.space.run.report("choosing K", path.len(), ks.len(), Some(tip.clusters.error()));
-        path.push(tip.clusters.clone());
+        data.space.run.report("choosing K", path.len(), ks.len(), Some(clusters.error()));
+        path.push(clusters.clone());
     }
     Ok(path)
 }

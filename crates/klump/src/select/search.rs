@@ -1,25 +1,15 @@
-//! The search itself: sweep, judge, widen the range if need be, and score.
+//! The search itself: sweep, rank, widen the range if need be, and score.
 
-use super::columns::{Cells, Views};
-use super::rule::{self, Candidate, Judge, LOOKAHEAD};
+use super::columns::Views;
+use super::nested::{self, Candidate};
 use super::separation::Separation;
-use super::{Clarity, rough, silhouettes};
+use super::thresholds::*;
+use super::valley::{self, ValleyTest};
+use super::{ChooseK, Clarity, independent, silhouettes};
 use crate::base::parallel;
 use crate::metrics::{Agreement, Dense, Groups, Scatter, Vectors, variance_ratio};
 use crate::result::{Choice, Score, count_labels};
-use crate::{Error, Fit, Metric, Result};
-
-/// The default range ends here,
-const FIRST_RANGE: usize = 30;
-/// unless a lone fit with one of these numbers finds clear clusters, in which case it ends at the
-/// next.
-const SCOUTS: [usize; 5] = [FIRST_RANGE, 45, 68, 100, 150];
-/// An elbow so sharp that nothing beyond the range is looked for.
-const DECISIVE: f64 = 2.5;
-const REFITS: u64 = 4;
-/// Clusters that agree less than this with those of resampled rows are an accident of the sample.
-const LEAST_STABILITY: f64 = 0.6;
-const SILHOUETTE_ROWS: usize = 1000;
+use crate::{Data, Error, Fit, Metric, Result, Run};
 
 /// The partition for one K.
 pub(super) struct Step {
@@ -34,10 +24,9 @@ pub(super) struct Step {
 
 /// The fits that a search needs, on dense or sparse rows.
 pub(super) trait Sweep: Sync {
-    /// Whether large Ks cost so little that they are worth a look without a sign of them.
-    const IS_CHEAP: bool;
-    /// Whether each K starts afresh, which calls for the [`rough`] rule.
-    const IS_ROUGH: bool = false;
+    /// Whether each K grows from the one before, so that the error curve is smooth and large Ks
+    /// cost little. Otherwise each starts afresh.
+    const IS_NESTED: bool;
 
     /// The steps for ascending `ks`, which start at 1, as far as there are distinct rows.
     fn steps(&self, ks: &[usize]) -> Result<Vec<Step>>;
@@ -48,27 +37,27 @@ pub(super) trait Sweep: Sync {
     /// The probe's labels after a fresh fit to randomly reweighted rows.
     fn refit(&self, k: usize, number: u64) -> Result<Vec<u32>>;
     /// The probe's labels after a lone fit, beyond the steps.
-    fn scout(&self, k: usize) -> Result<Vec<u32>> {
+    fn lone_fit(&self, k: usize) -> Result<Vec<u32>> {
         self.refit(k, 0)
     }
 }
 
 pub(super) struct Search<'a, S, V> {
     pub sweep: &'a S,
-    pub judge: Judge<'a, V>,
+    /// Its `ks` ascend.
+    pub params: &'a ChooseK,
+    /// With no weight on rows that have no direction.
+    pub data: Data<'a>,
+    pub vectors: &'a V,
+    pub probe: &'a [u32],
     /// For dense rows under the Euclidean metric, unless they are very wide.
     pub separation: Option<&'a Separation<'a>>,
     pub views: Views,
-    /// The weight of all rows.
-    pub mass: f64,
-    /// The rows that have weight.
-    pub n_rows: usize,
-    pub n_cols: usize,
-    pub metric: Metric,
+    pub run: &'a Run,
 }
 
-/// A sweep, judged.
-struct Verdict {
+/// A sweep, with its best steps.
+struct Ranking {
     ks: Vec<usize>,
     steps: Vec<Step>,
     elbows: Vec<Option<f64>>,
@@ -79,32 +68,32 @@ struct Verdict {
 
 /// The rows that the probe needs for this range.
 pub(super) fn probe_size(ks: Option<&[usize]>) -> usize {
-    ks.and_then(<[usize]>::last).map_or(0, |largest| 16 * largest).clamp(4096, 8192)
+    ks.and_then(<[usize]>::last).map_or(0, |largest| 16 * largest).clamp(PROBE_ROWS.0, PROBE_ROWS.1)
 }
 
 impl<S: Sweep, V: Vectors> Search<'_, S, V> {
-    pub fn choose(&self, ks: Option<Vec<usize>>) -> Result<Choice> {
-        let verdict = self.judged(ks)?;
+    pub fn choose(&self) -> Result<Choice> {
+        let ranking = self.ranked()?;
         let finished = |step: &Step| -> Result<(Fit, Option<f64>)> {
             let fit = self.sweep.finish(step)?;
             let stability = (step.k > 1).then(|| self.stability(&fit)).transpose()?;
             Ok((fit, stability))
         };
         let is_stable = |stability: Option<f64>| stability >= Some(LEAST_STABILITY);
-        let mut clear = verdict.best.iter().map(|candidate| candidate.k);
-        let (mut fit, mut stability) = finished(verdict.first_choice())?;
+        let mut clear = ranking.best.iter().map(|candidate| candidate.k);
+        let (mut fit, mut stability) = finished(ranking.first_choice())?;
         let mut best_k = clear.next().filter(|_| is_stable(stability));
         if best_k.is_none()
             && let Some(k) = clear.next()
         {
-            let (other, its_stability) = finished(verdict.step(k))?;
+            let (other, its_stability) = finished(ranking.step(k))?;
             if is_stable(its_stability) {
                 (best_k, fit, stability) = (Some(k), other, its_stability);
             }
         }
 
-        let steps: Vec<(&Step, Option<f64>)> = verdict.in_range().collect();
-        let curve = self.curve(&verdict.steps[0], &steps, &fit)?;
+        let steps: Vec<(&Step, Option<f64>)> = ranking.in_range().collect();
+        let curve = self.curve(&ranking.steps[0], &steps, &fit)?;
         let runner_up = best_k.and_then(|best| {
             let others = curve.iter().filter(|score| score.k != best);
             let rated = others.filter_map(|score| Some((score.k, score.silhouette?)));
@@ -115,44 +104,45 @@ impl<S: Sweep, V: Vectors> Search<'_, S, V> {
     }
 
     /// The centres that [`choose`](Self::choose) tries first, and how clear their clusters are.
-    pub fn first_choice(&self, ks: Option<Vec<usize>>) -> Result<(Vec<f64>, Clarity)> {
-        let verdict = self.judged(ks)?;
-        let Step { centers, labels, .. } = verdict.first_choice();
+    pub fn first_choice(&self) -> Result<(Vec<f64>, Clarity)> {
+        let ranking = self.ranked()?;
+        let Step { centers, labels, .. } = ranking.first_choice();
         let clarity = match self.separation {
-            _ if verdict.best.is_empty() => Clarity::Unclear,
+            _ if ranking.best.is_empty() => Clarity::Unclear,
             Some(separation) if separation.is_mostly_separate(labels) => Clarity::Separate,
             _ => Clarity::Valleys,
         };
         Ok((centers.clone(), clarity))
     }
 
-    /// The verdict of the valleys, or a finer one in which every two clusters are separate.
-    fn judged(&self, ks: Option<Vec<usize>>) -> Result<Verdict> {
-        let mut verdict = match ks {
-            Some(ks) => self.verdict(ks)?,
-            None => self.widening_verdict()?,
+    /// The ranking by valleys, led by any finer partition in which every two clusters are separate.
+    fn ranked(&self) -> Result<Ranking> {
+        let mut ranking = match self.params.ks.clone() {
+            Some(ks) => self.ranking(ks)?,
+            None => self.widening_ranking()?,
         };
-        if verdict.in_range().next().is_none() {
-            let least = verdict.ks[0];
+        if ranking.in_range().next().is_none() {
+            let least = ranking.ks[0];
             return Err(Error::Data(format!(
                 "there are too few distinct rows for {least} clusters; search smaller numbers"
             )));
         }
-        let finer = self.separation.and_then(|separation| self.finest(separation, &verdict));
+        let finer = self.separation.and_then(|separation| self.finest(separation, &ranking));
         if let Some(finer) = finer {
-            verdict.best.retain(|other| other.k != finer.k);
-            verdict.best.insert(0, finer);
+            ranking.best.retain(|other| other.k != finer.k);
+            ranking.best.insert(0, finer);
         }
-        Ok(verdict)
+        Ok(ranking)
     }
 
     /// The partition with the most clusters that are all separate, if it has more than the best so far.
     /// The sharpest elbow is often at a few groups of groups.
-    fn finest(&self, separation: &Separation, verdict: &Verdict) -> Option<Candidate> {
-        let elbows = rule::elbows(&verdict.steps, &self.errors(&verdict.steps), self.n_cols);
-        let mut most = verdict.best.first().map_or(1, |best| best.k);
+    fn finest(&self, separation: &Separation, ranking: &Ranking) -> Option<Candidate> {
+        let elbows =
+            nested::elbows(&ranking.steps, &self.errors(&ranking.steps), self.data.n_cols());
+        let mut most = ranking.best.first().map_or(1, |best| best.k);
         let mut finest = None;
-        for (step, elbow) in verdict.in_range_with(elbows) {
+        for (step, elbow) in ranking.in_range_with(elbows) {
             if let Some(elbow) = elbow.filter(|_| step.k > most)
                 && let Some(count) = separation.count_if_separate(&step.labels, elbow >= 1.0)
                 && count > most
@@ -165,92 +155,85 @@ impl<S: Sweep, V: Vectors> Search<'_, S, V> {
 
     /// Without their rounding, discrete columns would have no error once each distinct row is a cluster.
     fn errors(&self, steps: &[Step]) -> Vec<f64> {
-        steps.iter().map(|step| step.error + self.mass * self.views.rounding).collect()
+        let mass = self.data.weights.map_or(self.data.n_rows() as f64, |all| all.iter().sum());
+        steps.iter().map(|step| step.error + mass * self.views.rounding).collect()
     }
 
-    fn widening_verdict(&self) -> Result<Verdict> {
-        let most = (self.n_rows / 3).max(2);
-        let verdict = self.verdict((1..=FIRST_RANGE.min(most)).collect())?;
-        let best = verdict.best.first();
+    /// The rows that have weight.
+    fn n_rows(&self) -> usize {
+        self.data.weights.map_or(self.data.n_rows(), |all| all.iter().filter(|&&w| w > 0.0).count())
+    }
+
+    fn widening_ranking(&self) -> Result<Ranking> {
+        let most = (self.n_rows() / LEAST_MEAN_ROWS).max(2);
+        let ranking = self.ranking((1..=FIRST_RANGE.min(most)).collect())?;
+        let best = ranking.best.first();
         let at_edge = best.is_some_and(|best| best.k + LOOKAHEAD >= FIRST_RANGE);
-        let in_doubt = S::IS_CHEAP && best.is_none_or(|best| best.elbow < DECISIVE);
-        if !(at_edge || in_doubt) || verdict.steps.len() <= FIRST_RANGE {
-            return Ok(verdict);
+        let in_doubt = S::IS_NESTED && best.is_none_or(|best| best.elbow < DECISIVE_ELBOW);
+        if !(at_edge || in_doubt) || ranking.steps.len() <= FIRST_RANGE {
+            return Ok(ranking);
         }
-        // Valleys much shallower than those already found are not worth a longer sweep.
-        let wanted = best.map_or(0.0, |best| 0.8 * best.depth);
-        let scouts = SCOUTS.windows(2).filter(|pair| pair[0] <= most);
-        let ends = parallel::map(self.judge.run, usize::MAX, scouts, |_, pair| {
-            let labels = match verdict.steps.get(pair[0] - 1) {
+        let wanted = best.map_or(0.0, |best| RIVAL_DEPTH * best.depth);
+        let ranges = RANGES.windows(2).filter(|pair| pair[0] <= most);
+        let ends = parallel::map(self.run, usize::MAX, ranges, |_, pair| {
+            let labels = match ranking.steps.get(pair[0] - 1) {
                 Some(step) => step.labels.clone(),
-                None => self.sweep.scout(pair[0])?,
+                None => self.sweep.lone_fit(pair[0])?,
             };
-            let depth = match self.views.continuous.as_ref().filter(|_| verdict.is_continuous) {
-                Some(cells) => self.on_view(cells, None, |judge| judge.clear_depth(&labels))?,
-                None => match &self.views.unrounded {
-                    Some(cells) => self.on_view(cells, self.judge.separation, |judge| {
-                        judge.clear_depth(&labels)
-                    })?,
-                    None => self.judge.clear_depth(&labels)?,
-                },
-            };
-            Ok(depth.filter(|&depth| depth >= wanted).map(|_| pair[1]))
+            let valleys =
+                self.with_test(ranking.is_continuous, |test| test.clear_valleys(&labels))?;
+            Ok(valleys.filter(|valleys| valleys.depth >= wanted).map(|_| pair[1]))
         })?;
-        let Some(end) = ends.into_iter().flatten().max() else { return Ok(verdict) };
-        let mut wider = self.verdict((1..=end.min(most)).collect())?;
+        let Some(end) = ends.into_iter().flatten().max() else { return Ok(ranking) };
+        let mut wider = self.ranking((1..=end.min(most)).collect())?;
         // Each K that is reported costs a pass over all rows.
         let needed = wider.best.iter().map(|candidate| candidate.k + candidate.k / 4).max();
         wider.ks.truncate(needed.unwrap_or(0).max(FIRST_RANGE));
         Ok(wider)
     }
 
-    fn verdict(&self, ks: Vec<usize>) -> Result<Verdict> {
-        let window = |&k: &usize| {
-            if S::IS_ROUGH { rough::window(k) } else { rule::window(k) }
-        };
-        let mut fitted: Vec<usize> = ks.iter().flat_map(window).chain([1]).collect();
+    fn ranking(&self, ks: Vec<usize>) -> Result<Ranking> {
+        let window = if S::IS_NESTED { nested::window } else { independent::window };
+        let mut fitted: Vec<usize> = ks.iter().copied().flat_map(window).chain([1]).collect();
         fitted.sort_unstable();
         fitted.dedup();
         let steps = self.sweep.steps(&fitted)?;
-        let mut verdict =
-            Verdict { ks, steps, elbows: Vec::new(), best: Vec::new(), is_continuous: false };
-        let errors = self.errors(&verdict.steps);
-        (verdict.elbows, verdict.best) = match &self.views.unrounded {
-            Some(cells) => self.on_view(cells, self.judge.separation, |judge| {
-                verdict.rank::<S, _>(judge, &errors, self.n_cols)
-            })?,
-            None => verdict.rank::<S, _>(&self.judge, &errors, self.n_cols)?,
-        };
-        // Categories blunt the elbow of groups that lie in the other columns, so those are heard apart too.
-        if let Some(cells) = &self.views.continuous {
-            let (elbows, best) = self.on_view(cells, None, |judge| {
-                let errors = parallel::map(judge.run, usize::MAX, &verdict.steps, |_, step| {
-                    let groups = Groups::of(0.., &step.labels);
-                    Ok(Scatter::new(judge.vectors, &groups, judge.run)?.within(&groups))
-                })?;
-                verdict.rank::<S, _>(judge, &errors, cells.rows().n_cols())
+        let mut ranking =
+            Ranking { ks, steps, elbows: Vec::new(), best: Vec::new(), is_continuous: false };
+        let (errors, n_cols) = (self.errors(&ranking.steps), self.data.n_cols());
+        (ranking.elbows, ranking.best) =
+            self.with_test(false, |test| ranking.rank::<S>(test, &errors, n_cols))?;
+        // Categories blunt the elbow of groups that lie in the other columns, so those are tested alone too.
+        if let Some(view) = &self.views.continuous {
+            let vectors = Dense::new(view.rows(), Metric::Euclidean, self.run)?;
+            let errors = parallel::map(self.run, usize::MAX, &ranking.steps, |_, step| {
+                let groups = Groups::of(0.., &step.labels);
+                Ok(Scatter::new(&vectors, &groups, self.run)?.within(&groups))
             })?;
-            if best.first().map(Candidate::score) > verdict.best.first().map(Candidate::score) {
-                verdict = Verdict { elbows, best, is_continuous: true, ..verdict };
+            let (elbows, best) = self
+                .with_test(true, |test| ranking.rank::<S>(test, &errors, view.rows().n_cols()))?;
+            if best.first().map(Candidate::score) > ranking.best.first().map(Candidate::score) {
+                ranking = Ranking { elbows, best, is_continuous: true, ..ranking };
             }
         }
-        Ok(verdict)
+        Ok(ranking)
     }
 
-    fn on_view<T>(
+    /// Calls `job` with the test on the `continuous` columns or on all, with any scales unrounded.
+    fn with_test<T>(
         &self,
-        cells: &Cells,
-        separation: Option<&Separation>,
-        job: impl FnOnce(&Judge<Dense>) -> Result<T>,
+        continuous: bool,
+        job: impl FnOnce(&ValleyTest) -> Result<T>,
     ) -> Result<T> {
-        let rows = cells.rows();
-        let (run, all) = (self.judge.run, (0..rows.n_rows() as u32).collect::<Vec<_>>());
-        job(&Judge {
-            separation,
-            vectors: &Dense::new(rows, Metric::Euclidean, run)?,
-            rows: &all,
-            run,
-        })
+        let separation = self.separation.filter(|_| self.views.has_categories && !continuous);
+        let Some(view) = (if continuous { &self.views.continuous } else { &self.views.unrounded })
+        else {
+            let measure = &|groups: &Groups| valley::measure(self.vectors, groups, self.run);
+            return job(&ValleyTest { measure, rows: self.probe, separation });
+        };
+        let vectors = Dense::new(view.rows(), Metric::Euclidean, self.run)?;
+        let measure = &|groups: &Groups| valley::measure(&vectors, groups, self.run);
+        job(&ValleyTest { measure, rows: &Vec::from_iter(0..self.probe.len() as u32), separation })
     }
 
     fn curve(
@@ -259,32 +242,32 @@ impl<S: Sweep, V: Vectors> Search<'_, S, V> {
         scored: &[(&Step, Option<f64>)],
         fit: &Fit,
     ) -> Result<Vec<Score>> {
-        let Judge { vectors, rows, run, .. } = self.judge;
+        let (Self { vectors, probe: rows, run, .. }, n_rows) = (self, self.n_rows());
         let steps: Vec<&Step> = std::iter::once(whole).chain(scored.iter().map(|s| s.0)).collect();
         let inertias = self.sweep.inertias(&steps)?;
         let rows = &rows[..rows.len().min(SILHOUETTE_ROWS)];
-        let silhouettes = silhouettes::of_steps(vectors, rows, &steps[1..], self.metric, run)?;
+        let silhouettes =
+            silhouettes::of_steps(*vectors, rows, &steps[1..], self.params.metric, run)?;
         let score = |((&(step, elbow), &inertia), silhouette): ((&(&Step, _), &f64), _)| {
             let k = step.k;
             let inertia = if k == fit.sizes.len() { fit.inertia } else { inertia };
-            let calinski_harabasz = ((2..self.n_rows).contains(&k) && inertia > 0.0)
-                .then(|| variance_ratio(inertias[0] - inertia, inertia, self.n_rows, k));
+            let calinski_harabasz = ((2..n_rows).contains(&k) && inertia > 0.0)
+                .then(|| variance_ratio(inertias[0] - inertia, inertia, n_rows, k));
             Score { k, inertia, silhouette, calinski_harabasz, elbow, bic: None }
         };
         Ok(scored.iter().zip(&inertias[1..]).zip(silhouettes).map(score).collect())
     }
 
     fn stability(&self, fit: &Fit) -> Result<f64> {
-        let labels: Vec<u32> =
-            self.judge.rows.iter().map(|&row| fit.labels[row as usize]).collect();
-        let scores = parallel::map(self.judge.run, usize::MAX, 0..REFITS, |_, number| {
+        let labels: Vec<u32> = self.probe.iter().map(|&row| fit.labels[row as usize]).collect();
+        let scores = parallel::map(self.run, usize::MAX, 0..REFITS, |_, number| {
             Ok(Agreement::new(&labels, &self.sweep.refit(fit.sizes.len(), number)?)?.ari())
         })?;
         Ok(scores.iter().sum::<f64>() / REFITS as f64)
     }
 }
 
-impl Verdict {
+impl Ranking {
     fn step(&self, k: usize) -> &Step {
         &self.steps[self.steps.partition_point(|step| step.k < k)]
     }
@@ -294,8 +277,13 @@ impl Verdict {
         if let Some(best) = self.best.first() {
             return self.step(best.k);
         }
-        let by_promise = by_promise(&self.in_range().collect::<Vec<_>>());
-        by_promise.iter().find(|step| divides(step)).unwrap_or(&by_promise[0])
+        // An elbow at a large K is more likely to be noise.
+        let penalized = |&(step, elbow): &(&Step, Option<f64>)| {
+            elbow.unwrap_or(-1.0) / (step.k as f64).powf(0.25)
+        };
+        let mut steps: Vec<_> = self.in_range().collect();
+        steps.sort_by(|a, b| penalized(b).total_cmp(&penalized(a)));
+        steps.iter().find(|(step, _)| divides(step)).unwrap_or(&steps[0]).0
     }
 
     fn in_range(&self) -> impl Iterator<Item = (&Step, Option<f64>)> {
@@ -311,31 +299,21 @@ impl Verdict {
     }
 
     /// The elbow of each step by these errors, and the best steps in range.
-    fn rank<S: Sweep, V: Vectors>(
+    fn rank<S: Sweep>(
         &self,
-        judge: &Judge<V>,
+        test: &ValleyTest,
         errors: &[f64],
         n_cols: usize,
     ) -> Result<(Vec<Option<f64>>, Vec<Candidate>)> {
-        let elbows = if S::IS_ROUGH {
-            rough::elbows(&self.steps, errors)
-        } else {
-            rule::elbows(&self.steps, errors, n_cols)
+        let elbows = match S::IS_NESTED {
+            true => nested::elbows(&self.steps, errors, n_cols),
+            false => independent::elbows(&self.steps, errors),
         };
         let steps = self.in_range_with(elbows.clone());
         let steps = steps.filter_map(|(step, elbow)| Some((step, elbow?))).collect();
-        let best = if S::IS_ROUGH { rough::rank(judge, steps) } else { judge.rank(steps) }?;
-        Ok((elbows, best))
+        let rank = if S::IS_NESTED { nested::rank } else { independent::rank };
+        Ok((elbows, rank(test, steps)?))
     }
-}
-
-/// The steps from the most natural cut to the least. An elbow at a large K is more likely to be noise.
-fn by_promise<'a>(steps: &[(&'a Step, Option<f64>)]) -> Vec<&'a Step> {
-    let appeal =
-        |&(step, elbow): &(&Step, Option<f64>)| elbow.unwrap_or(-1.0) / (step.k as f64).powf(0.25);
-    let mut steps = steps.to_vec();
-    steps.sort_by(|a, b| appeal(b).total_cmp(&appeal(a)));
-    steps.into_iter().map(|(step, _)| step).collect()
 }
 
 /// Whether a step does more than set a few outliers apart.

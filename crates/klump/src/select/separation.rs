@@ -12,19 +12,8 @@
 use klump_kernels::Rows;
 
 use super::granularity::Granularity;
+use super::thresholds::*;
 use crate::metrics::Groups;
-
-/// Two large clusters are separate from here on, where about one row in forty could be in either.
-const LEAST_SEPARATION: f64 = 3.9;
-/// The arcs of an even ring reach 4.6, so clusters need more if they make no elbow or lie on a cycle.
-const LEAST_ON_A_RING: f64 = 5.0;
-/// The smaller of the two raises that by this over the root of its rows, for its luck.
-const LUCK: f64 = 6.0;
-/// Fewer rows than this, or than this share, are strays rather than a cluster.
-const LEAST_ROWS: usize = 5;
-const LEAST_SHARE: f64 = 0.002;
-/// A partition with more strays than this share has only shattered the rows.
-const MOST_STRAYS: f64 = 0.02;
 
 /// Rows whose partitions are judged.
 pub(super) struct Separation<'a> {
@@ -55,7 +44,7 @@ impl<'a> Separation<'a> {
         }
         let mut pairs: Vec<_> = (1..clusters.len())
             .flat_map(|a| (0..a).map(move |b| (a, b)))
-            .map(|(a, b)| (clusters[a].remoteness(&clusters[b]), a, b))
+            .map(|(a, b)| (clusters[a].diagonal_separation(&clusters[b]), a, b))
             .collect();
         // The nearest pair nearly always settles it.
         pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -70,7 +59,7 @@ impl<'a> Separation<'a> {
         let clusters = self.clusters(&groups);
         let is_separate = |&(at, one): &(usize, &Cluster)| {
             let others = clusters.iter().enumerate().filter(|&(other, _)| other != at);
-            let nearest = others.map(|(_, other)| (one.remoteness(other), other));
+            let nearest = others.map(|(_, other)| (one.diagonal_separation(other), other));
             let nearest = nearest.min_by(|a, b| a.0.total_cmp(&b.0));
             nearest.is_some_and(|(_, other)| self.are_separate(one, other, self.least(true)))
         };
@@ -115,7 +104,7 @@ impl<'a> Separation<'a> {
 
     fn are_separate(&self, a: &Cluster, b: &Cluster, least: f64) -> bool {
         let n_rows = a.rows.len().min(b.rows.len()) as f64;
-        self.between(a, b) >= least + LUCK / n_rows.sqrt()
+        self.between(a, b) >= least + SAMPLING_MARGIN / n_rows.sqrt()
     }
 
     fn between(&self, a: &Cluster, b: &Cluster) -> f64 {
@@ -158,7 +147,7 @@ impl Cluster<'_> {
     }
 
     /// The squared separation, were the columns independent.
-    fn remoteness(&self, other: &Self) -> f64 {
+    fn diagonal_separation(&self, other: &Self) -> f64 {
         let term =
             |at: usize| (self.means[at] - other.means[at]).powi(2) * self.precision(other, at);
         (0..self.means.len()).map(term).sum()

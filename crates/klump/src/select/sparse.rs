@@ -3,14 +3,14 @@
 use rand::RngExt;
 
 use super::columns::Views;
-use super::probe;
-use super::rule::Judge;
 use super::search::{Search, Step, Sweep, probe_size};
+use super::{ChooseK, probe};
 use crate::data::sparse::Points;
 use crate::kmeans::sparse::{Start, sweep};
 use crate::metrics::Sparse;
 use crate::result::Choice;
-use crate::{Algorithm, Csr, Data, Fit, KMeans, Metric, Result, Run, SphericalKMeans};
+use crate::sample::bootstrap;
+use crate::{Csr, Data, Fit, KMeans, Metric, Result, Run};
 
 struct SparseSweep<'a> {
     data: &'a Data<'a>,
@@ -20,28 +20,14 @@ struct SparseSweep<'a> {
     run: &'a Run,
 }
 
-pub(super) fn choose(
-    data: &Data,
-    matrix: Csr,
-    metric: Metric,
-    ks: Option<Vec<usize>>,
-    run: &Run,
-) -> Result<Choice> {
-    let vectors = &Sparse::new(matrix, metric)?;
+pub(super) fn choose(params: &ChooseK, data: &Data, matrix: Csr, run: &Run) -> Result<Choice> {
+    let vectors = &Sparse::new(matrix, params.metric)?;
     let weights = probe::without_void_rows(vectors, data)?;
-    let (weights, size) = (weights.as_deref(), probe_size(ks.as_deref()));
+    let (weights, size) = (weights.as_deref(), probe_size(params.ks.as_deref()));
     let probe = &probe::draw(data.n_rows(), weights, size, run);
-    let search = Search {
-        sweep: &SparseSweep { data, matrix, metric, probe, run },
-        judge: Judge { separation: None, vectors, rows: probe, run },
-        separation: None,
-        views: Views::default(),
-        mass: probe::mass(data.n_rows(), weights),
-        n_rows: probe::n_counted(data.n_rows(), weights),
-        n_cols: data.n_cols(),
-        metric,
-    };
-    search.choose(ks)
+    let sweep = &SparseSweep { data, matrix, metric: params.metric, probe, run };
+    let (data, views) = (Data { weights, ..*data }, Views::default());
+    Search { sweep, params, data, vectors, probe, separation: None, views, run }.choose()
 }
 
 impl SparseSweep<'_> {
@@ -51,8 +37,7 @@ impl SparseSweep<'_> {
 }
 
 impl Sweep for SparseSweep<'_> {
-    const IS_CHEAP: bool = false;
-    const IS_ROUGH: bool = true;
+    const IS_NESTED: bool = false;
 
     fn steps(&self, ks: &[usize]) -> Result<Vec<Step>> {
         let points = Points::new(self.matrix, self.data.weights, self.metric)?;
@@ -72,15 +57,12 @@ impl Sweep for SparseSweep<'_> {
 
     /// A default fit includes the start that the sweep made.
     fn finish(&self, step: &Step) -> Result<Fit> {
-        match self.metric {
-            Metric::Euclidean => KMeans::new(step.k).fit_with(self.data, self.run),
-            Metric::Cosine => SphericalKMeans::new(step.k).fit_with(self.data, self.run),
-        }
+        KMeans::new(step.k).fit_by(self.metric, self.data, self.run)
     }
 
     fn refit(&self, k: usize, number: u64) -> Result<Vec<u32>> {
         let mut random = self.run.random(probe::REFIT + number);
-        let weights = probe::reweighted(self.data.n_rows(), self.data.weights, &mut random);
+        let weights = bootstrap(self.data.n_rows(), self.data.weights, &mut random);
         let run = self.run.clone().with_seed(random.random());
         Ok(self.probe_labels(&sweep(self.matrix, Some(&weights), self.metric, &[k], &run)?[0]))
     }

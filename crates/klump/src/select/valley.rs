@@ -6,13 +6,10 @@
 //! into neat cells, but leaves no valleys. The test pools the edges of the means' minimum spanning
 //! tree, and needs only the distances from rows to means.
 
+use super::separation::Separation;
+use super::thresholds::{LEAST_DEPTH, LEAST_EVIDENCE, LEAST_MEAN_ROWS, PEAK, REACH};
 use crate::metrics::{Groups, Vectors};
 use crate::{Result, Run};
-
-/// The least and most half-width of a window, as a share of the gap between two means.
-const REACH: (f64, f64) = (1.0 / 12.0, 1.0 / 3.0);
-/// Between the halves of a Gaussian, the rows are 1.4 times as dense as at their means.
-const PEAK: f64 = 1.1;
 
 /// The valleys of one partition.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,6 +21,29 @@ pub(super) struct Valleys {
     pub evidence: f64,
     /// The share of the edges that run through a peak. Deep valleys elsewhere can outweigh them.
     pub peaked: f64,
+}
+
+/// Tells whether the clusters of a partition of the probe are clear.
+pub(super) struct ValleyTest<'a> {
+    /// [`measure`], in the columns that are tested.
+    pub measure: &'a dyn Fn(&Groups) -> Result<Valleys>,
+    pub rows: &'a [u32],
+    /// Where there are categories, valleys prove nothing unless the clusters are separate too.
+    pub separation: Option<&'a Separation<'a>>,
+}
+
+impl ValleyTest<'_> {
+    /// The valleys between these clusters, if they are clear.
+    pub fn clear_valleys(&self, labels: &[u32]) -> Result<Option<Valleys>> {
+        let groups = Groups::of(self.rows.iter().copied(), labels);
+        if !(2..=self.rows.len() / LEAST_MEAN_ROWS).contains(&groups.n_clusters())
+            || self.separation.is_some_and(|separation| !separation.is_mostly_separate(labels))
+        {
+            return Ok(None);
+        }
+        let valleys = (self.measure)(&groups)?;
+        Ok((valleys.depth >= LEAST_DEPTH && valleys.evidence >= LEAST_EVIDENCE).then_some(valleys))
+    }
 }
 
 /// The rows in the windows of one edge.
@@ -155,4 +175,25 @@ pub(super) fn mean_and_deviation(values: impl ExactSizeIterator<Item = f64> + Cl
     let count = values.len() as f64;
     let mean = values.clone().sum::<f64>() / count;
     (mean, (values.map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clear_clusters_need_depth_evidence_and_rows() {
+        let is_clear = |depth, evidence, n_rows: usize| {
+            let measure = &|_: &Groups| Ok(Valleys { depth, evidence, peaked: 0.0 });
+            let rows = Vec::from_iter(0..n_rows as u32);
+            let labels: Vec<u32> = rows.iter().map(|row| row % 2).collect();
+            let test = ValleyTest { measure, rows: &rows, separation: None };
+            test.clear_valleys(&labels).unwrap().is_some()
+        };
+        let n_rows = 2 * LEAST_MEAN_ROWS;
+        assert!(is_clear(LEAST_DEPTH, LEAST_EVIDENCE, n_rows));
+        assert!(!is_clear(0.99 * LEAST_DEPTH, LEAST_EVIDENCE, n_rows));
+        assert!(!is_clear(LEAST_DEPTH, 0.99 * LEAST_EVIDENCE, n_rows));
+        assert!(!is_clear(LEAST_DEPTH, LEAST_EVIDENCE, n_rows - 1));
+    }
 }

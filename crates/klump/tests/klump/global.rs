@@ -149,3 +149,15 @@ fn refining_never_raises_the_inertia() {
     };
     assert!([1, 2, 3, 10].map(inertia).is_sorted_by(|a, b| a >= b));
 }
+
+#[test]
+fn small_and_large_pools_find_the_same_groups() {
+    let noise = uniform(2000, 5).into_iter().enumerate();
+    let values: Vec<f64> = noise.map(|(row, noise)| noise + (row % 8 * 50) as f64).collect();
+    // Pools of 512 and 520 centres.
+    for n_batches in [64, 65] {
+        let method =
+            GlobalMiniBatchKMeans { n_batches, batch_size: Some(100), ..Default::default() };
+        assert_eq!(method.fit(&data(&values, 1, &None)).unwrap().sizes, [250; 8]);
+    }
+}

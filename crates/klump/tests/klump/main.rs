@@ -10,6 +10,7 @@ mod input;
 mod line;
 mod minibatch;
 mod model_file;
+mod select;
 mod soft;
 mod sparse;
 mod step;

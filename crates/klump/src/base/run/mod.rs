@@ -3,7 +3,7 @@
 mod pool;
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -56,6 +56,7 @@ pub struct Run {
     isa: Option<String>,
     cancel: Arc<AtomicBool>,
     deadline: Option<Instant>,
+    distances: Option<Arc<AtomicU64>>,
     observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     interrupt: Option<Arc<Interrupt<dyn Fn() -> bool + Send + Sync>>>,
 }
@@ -119,6 +120,20 @@ impl Run {
     /// Reports progress to `observer`, from any thread.
     pub fn with_observer(self, observer: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         Self { observer: Some(Arc::new(observer)), ..self }
+    }
+
+    /// Adds to `counter` the distances from a row to a centre that k-means and its relatives
+    /// compute, so that tests can guard their speed without a timer.
+    #[doc(hidden)]
+    pub fn with_distance_counter(self, counter: Arc<AtomicU64>) -> Self {
+        Self { distances: Some(counter), ..self }
+    }
+
+    /// Called once for a block or a pass, never for a row.
+    pub(crate) fn count_distances(&self, count: usize) {
+        if let Some(counter) = &self.distances {
+            counter.fetch_add(count as u64, Relaxed);
+        }
     }
 
     /// The seed.

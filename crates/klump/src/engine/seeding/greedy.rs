@@ -31,14 +31,19 @@ impl<'a> Greedy<'a> {
         Self { data, heaviest, candidates: Vec::new(), blocks: blocks.collect() }
     }
 
-    /// A few rows, drawn by weight times the `appeal` of their squared distance.
-    pub fn draw(&self, appeal: impl Fn(f64) -> f64, random: &mut Random) -> Vec<usize> {
+    /// Proposes a few rows, drawn by weight times the `importance` of their squared distance.
+    /// Returns false if every row lies on a centre.
+    pub fn draw(&mut self, importance: impl Fn(f64) -> f64, random: &mut Random) -> Result<bool> {
         let mut masses = Vec::with_capacity(self.data.points.len() + 16);
         for block in &self.blocks {
-            masses.extend(block.rows().map(|(&d, &w)| appeal(f64::from(d)) * f64::from(w)));
+            masses.extend(block.rows().map(|(&d, &w)| importance(f64::from(d)) * f64::from(w)));
         }
         masses.truncate(self.data.points.len());
-        stratified(&masses, CANDIDATES, random).0.into_iter().map(|(row, _)| row).collect()
+        let hits = stratified(&masses, CANDIDATES, random).0;
+        match hits.is_empty() {
+            true => Ok(false),
+            false => self.propose(hits.iter().map(|hit| hit.0).collect()).map(|()| true),
+        }
     }
 
     /// Scores every row against these candidates.
@@ -47,6 +52,7 @@ impl<'a> Greedy<'a> {
         let centers = data.points.rows.gather(candidates.iter().copied());
         let panels =
             Panels::new(data.space.packer.clone(), Grouping::plain(candidates.len()), centers);
+        data.space.run.count_distances(data.points.len() * candidates.len());
         self.candidates = candidates;
         let cycles = data.points.pass_cycles(CANDIDATES) / 2;
         parallel::map(data.space.run, cycles, &mut self.blocks, |block, scores| {

@@ -4,14 +4,15 @@ mod greedy;
 mod two_level;
 
 pub(crate) use greedy::{CANDIDATES, Greedy};
-use rand::RngExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Prepared, Sampler, Space};
+use super::{Prepared, Space};
 use crate::Result;
 use crate::base::Random;
 use crate::data::Points;
+use crate::engine::thresholds::TWO_LEVEL_CLUSTERS;
+use crate::sample::without_replacement;
 
 /// How the first centres are chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -28,9 +29,6 @@ pub enum Init {
     Random,
 }
 
-/// From here up, seeding clusters twice: the cost of k-means++ grows with the square of k.
-const TWO_LEVEL_CLUSTERS: usize = 200;
-
 /// `n_clusters` row-major centres. Some may coincide if the rows offer too few.
 pub(crate) fn seed(
     points: Points,
@@ -40,7 +38,7 @@ pub(crate) fn seed(
     random: &mut Random,
 ) -> Result<Vec<f64>> {
     match init {
-        Init::Random => Ok(points.rows.gather(random_rows(&points, n_clusters, random))),
+        Init::Random => Ok(points.rows.gather(without_replacement(&points, n_clusters, random))),
         _ if n_clusters >= TWO_LEVEL_CLUSTERS => two_level::seed(points, space, n_clusters, random),
         _ => plus_plus(points, space, n_clusters, random),
     }
@@ -54,20 +52,18 @@ fn plus_plus(
     random: &mut Random,
 ) -> Result<Vec<f64>> {
     let size = (16 * n_clusters).max(512);
-    let sample = Sampler::new(points, size, space, random)?.draw(size, random);
+    let sample = space.sampler(points, size, random)?.draw(size, random);
     let data =
         Prepared::packed(sample.as_ref().map_or(points, |sample| sample.view(&points)), space)?;
     let mut greedy = Greedy::new(&data, &vec![f32::MAX; data.points.len()]);
-    let mut chosen = random_rows(&data.points, 1, random);
+    let mut chosen = without_replacement(&data.points, 1, random);
     greedy.propose(chosen.clone())?;
     greedy.admit(0);
     while chosen.len() < n_clusters {
-        let candidates = greedy.draw(|distance| distance, random);
-        if candidates.is_empty() {
+        if !greedy.draw(|distance| distance, random)? {
             chosen.resize(n_clusters, chosen[0]);
             break;
         }
-        greedy.propose(candidates)?;
         // Once centres are many, each changes little for the others, and a round can take several.
         let picks = (1 + chosen.len() / 8).min(4).min(n_clusters - chosen.len());
         for _ in 0..picks {
@@ -79,16 +75,4 @@ fn plus_plus(
         }
     }
     Ok(data.points.rows.gather(chosen))
-}
-
-/// Draws rows by weight without replacement (Efraimidis and Spirakis, 2006).
-pub(crate) fn random_rows(points: &Points, count: usize, random: &mut Random) -> Vec<usize> {
-    let mut keys: Vec<(f64, usize)> = (0..points.len())
-        .filter(|&row| points.weight(row) > 0.0)
-        .map(|row| (-(1.0 - random.random::<f64>()).ln() / points.weight(row), row))
-        .collect();
-    if count < keys.len() {
-        keys.select_nth_unstable_by(count, |a, b| a.0.total_cmp(&b.0));
-    }
-    keys.iter().map(|&(_, row)| row).cycle().take(count).collect()
 }

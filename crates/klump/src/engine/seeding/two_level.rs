@@ -7,10 +7,9 @@ use super::plus_plus;
 use crate::Result;
 use crate::base::{Random, parallel};
 use crate::data::Points;
-use crate::engine::{Clusters, Goal, Lloyd, Prepared, Rule, Sampler, Space};
+use crate::engine::thresholds::REGIONS;
+use crate::engine::{Clusters, Lloyd, Prepared, Space};
 use crate::sample::Sample;
-
-const ROUGH: Rule = Rule { goal: Goal::Gain(3e-3), max_iter: 8, momentum: true, stage: None };
 
 pub(super) fn seed(
     points: Points,
@@ -20,17 +19,17 @@ pub(super) fn seed(
 ) -> Result<Vec<f64>> {
     let n_regions = n_clusters.isqrt().next_multiple_of(16);
     let size = 128 * n_regions;
-    let sample = Sampler::new(points, size, space, random)?.draw(size, random);
+    let sample = space.sampler(points, size, random)?.draw(size, random);
     let coarse =
         solve(sample.as_ref().map_or(points, |s| s.view(&points)), space, n_regions, random)?;
 
     let data = Prepared::unpacked(points, space);
-    let mut lloyd = Lloyd::brief(&data, coarse);
+    let mut lloyd = Lloyd::ungrouped(&data, coarse);
     let mut regions = Clusters::default();
     lloyd.assign()?;
     lloyd.average(&mut regions)?;
     let mut members = vec![Vec::new(); n_regions];
-    for (row, &region) in lloyd.bounds().flat_map(|bounds| bounds.labels()).enumerate() {
+    for (row, region) in lloyd.labels().enumerate() {
         if points.weight(row) > 0.0 {
             members[region as usize].push(row);
         }
@@ -38,18 +37,14 @@ pub(super) fn seed(
 
     let shares = share_out(&regions, &members, n_clusters);
     let seeds: Vec<u64> = (0..n_regions).map(|_| random.random()).collect();
-    let parts = parallel::map(
-        space.run,
-        usize::MAX,
-        members.iter().zip(shares),
-        |region, (rows, share)| {
-            let mut random = Random::seed_from_u64(seeds[region]);
-            match share {
-                0 => Ok(Vec::new()),
-                _ => solve(Sample::of(&points, rows).view(&points), space, share, &mut random),
-            }
-        },
-    )?;
+    let solve_region = |region: usize, (rows, share): (&Vec<usize>, usize)| {
+        let random = &mut Random::seed_from_u64(seeds[region]);
+        match share {
+            0 => Ok(Vec::new()),
+            _ => solve(Sample::of(&points, rows).view(&points), space, share, random),
+        }
+    };
+    let parts = parallel::map(space.run, usize::MAX, members.iter().zip(shares), solve_region)?;
     Ok(parts.concat().into_iter().cycle().take(n_clusters * points.n_cols()).collect())
 }
 
@@ -60,7 +55,7 @@ fn solve(
     random: &mut Random,
 ) -> Result<Vec<f64>> {
     let centers = plus_plus(points, space, n_clusters, random)?;
-    Ok(Lloyd::new(&Prepared::new(points, space)?, centers).converge(ROUGH)?.clusters.means)
+    Ok(Lloyd::new(&Prepared::new(points, space)?, centers).converge(REGIONS)?.clusters.means)
 }
 
 /// Hands out centres one at a time to the region that would gain most. In `d` dimensions a

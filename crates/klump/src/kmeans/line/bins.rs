@@ -118,17 +118,17 @@ impl Grid {
     fn over(column: &Column, n_bins: usize, run: &Run) -> Result<Self> {
         let n_rows = column.points.len();
         let ranges = parallel::map(run, 2 * n_rows, stretches(n_rows, 1), |_, rows| {
-            let (mut low, mut high, mut tame) = (f64::MAX, f64::MIN, true);
+            let (mut low, mut high, mut in_range) = (f64::MAX, f64::MIN, true);
             column.read(rows, run, |atoms| {
                 for &Atom { value, .. } in atoms {
                     // Rarely taken, so no row waits for the one before it.
                     if !(low <= value && value <= high) {
-                        tame &= value.abs() <= MAX_MAGNITUDE;
+                        in_range &= value.abs() <= MAX_MAGNITUDE;
                         (low, high) = (low.min(value), high.max(value));
                     }
                 }
             })?;
-            if !tame {
+            if !in_range {
                 check_cells(&column.points.rows)?;
             }
             Ok((low, high))

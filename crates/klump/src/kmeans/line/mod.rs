@@ -14,13 +14,12 @@ mod search;
 
 use std::ops::Range;
 
-use klump_kernels::{Element, Values};
+use klump_kernels::{Element, with_cells};
 
-use super::finish::{Numbering, finish};
+use super::finish::{Numbering, label_rows};
 use crate::base::parallel;
 use crate::data::Points;
-use crate::engine::plan::Use;
-use crate::engine::{Lloyd, Prepared, Space};
+use crate::engine::Space;
 use crate::{Fit, Result, Run, Stop};
 
 /// Weights are relative to the heaviest, and no less than this, so that they can be inverted.
@@ -48,9 +47,7 @@ pub(super) fn fit(points: Points, space: &Space, n_clusters: usize) -> Result<Fi
     let cuts = search::best_cuts(&atoms, n_clusters, price, run)?.edges;
     let centers: Vec<f64> = cuts.windows(2).map(|edges| mean(&atoms[edges[0]..edges[1]])).collect();
     drop(atoms);
-    let space = space.suited_to(&points.rows, &centers, Use::OnePass);
-    let data = Prepared::unpacked(points, &space);
-    finish(&mut Lloyd::brief(&data, centers), Numbering::BySize, 1, Stop::Converged)
+    label_rows(points, space, centers, Numbering::BySize, Stop::Converged)
 }
 
 /// One column of any number type, read as atoms.
@@ -74,13 +71,7 @@ impl<'a> Column<'a> {
             run.check()?;
             let rows = first..range.end.min(first + BATCH);
             atoms.clear();
-            match self.points.rows.values() {
-                Values::F64(cells) => self.append(cells, rows, &mut atoms),
-                Values::F32(cells) => self.append(cells, rows, &mut atoms),
-                Values::F16(cells) => self.append(cells, rows, &mut atoms),
-                Values::U8(cells) => self.append(cells, rows, &mut atoms),
-                Values::I8(cells) => self.append(cells, rows, &mut atoms),
-            }
+            with_cells!(self.points.rows.values(), cells => self.append(cells, rows, &mut atoms));
             visit(&atoms);
         }
         Ok(())

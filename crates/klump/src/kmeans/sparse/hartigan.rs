@@ -5,27 +5,21 @@
 //! passes also add Gumbel noise to the costs, which draws each row's cluster from a Boltzmann
 //! distribution; as the noise fades, whole topics can still change sides.
 
-use klump_kernels::Partition;
+use klump_kernels::ClusterSums;
 use rand::RngExt;
 
 use super::packed::Packed;
-use super::{Schedule, Search, Start};
+use super::{FIRST_TEMPERATURE, LAST_TEMPERATURE, REVISIT_PERIOD, Schedule, Search, Start};
 use crate::base::Random;
 use crate::{KMeans, Metric, Result};
 
-/// The first temperature, as a share of the median margin between a row's two cheapest clusters.
-/// From about one up, the clusters melt.
-const FIRST_HEAT: f32 = 0.6;
-/// The last temperature, as a share of the first.
-const LAST_HEAT: f32 = 0.3;
-/// A row whose margin is wide is visited in one of this many passes.
-const REST: usize = 3;
 const NOISE_VALUES: usize = 1024;
 const UNPLACED: u32 = u32::MAX;
 
 struct Descent<'a> {
     search: &'a Search<'a>,
-    partition: Partition,
+    partition: ClusterSums,
+    n_clusters: usize,
     labels: Vec<u32>,
     /// Each row's margin when it was last visited.
     margins: Vec<f32>,
@@ -41,31 +35,35 @@ pub(super) fn descend(
 ) -> Result<Start> {
     let (packed, schedule) = (&search.packed, Schedule::new(params, search.points));
     let mut descent = Descent::new(search, params.n_clusters, random)?;
-    let first_heat = descent.grow(seeds)?;
+    let first_temperature = descent.grow(seeds)?;
     // One pass is left for the exact step that follows.
     let most_passes = params.max_iter.saturating_sub(1).max(1);
-    let warm_passes = if first_heat > 0.0 { schedule.warm_passes.min(most_passes / 2) } else { 0 };
+    let warm_passes =
+        if first_temperature > 0.0 { schedule.warm_passes.min(most_passes / 2) } else { 0 };
     let (mut passes, mut visit_all) = (1, true);
     while passes < most_passes {
         let warm = passes <= warm_passes;
         let cooled = (passes - 1) as f32 / warm_passes as f32;
-        let heat = if warm { first_heat * (1.0 - (1.0 - LAST_HEAT) * cooled) } else { 0.0 };
+        let temperature =
+            if warm { first_temperature * (1.0 - (1.0 - LAST_TEMPERATURE) * cooled) } else { 0.0 };
+        // Rows with a wider margin than this are unlikely to move.
         let wide = match (visit_all, warm) {
             (true, _) => f32::INFINITY,
-            (false, true) => 2.0 * heat,
-            (false, false) => 0.5 * LAST_HEAT * first_heat,
+            (false, true) => 2.0 * temperature,
+            (false, false) => 0.5 * LAST_TEMPERATURE * first_temperature,
         };
         let before = descent.error();
-        let moved = descent.pass(passes, heat, wide, random)?;
+        let moved = descent.pass(passes, temperature, wide, random)?;
         passes += 1;
         search.run.report("moving rows", passes, params.max_iter, Some(descent.error()));
         // Rounding can keep rows moving between clusters that cost the same.
-        let futile = descent.error() >= before * (1.0 - 1e-8);
-        let calm = !warm && (futile || moved as f64 <= schedule.restless * packed.len() as f64);
-        if calm && visit_all {
+        let stalled = descent.error() >= before * (1.0 - 1e-8);
+        let settled =
+            !warm && (stalled || moved as f64 <= schedule.moved_share * packed.len() as f64);
+        if settled && visit_all {
             break;
         }
-        visit_all = calm || first_heat == 0.0;
+        visit_all = settled || first_temperature == 0.0;
     }
     let mut labels = vec![0; search.points.len()];
     (0..packed.len()).for_each(|row| labels[packed.source(row)] = descent.labels[row]);
@@ -75,12 +73,12 @@ pub(super) fn descend(
 impl<'a> Descent<'a> {
     fn new(search: &'a Search<'a>, n_clusters: usize, random: &mut Random) -> Result<Self> {
         let (isa, spherical) = (search.run.isa()?, search.points.metric == Metric::Cosine);
-        let partition = Partition::new(isa, search.columns.n_terms(), n_clusters, spherical);
+        let partition = ClusterSums::new(isa, search.columns.n_terms(), n_clusters, spherical);
         let gumbel = |_| (-random.random_range(1e-9..1.0_f64).ln()).ln() as f32;
         let noise = (0..NOISE_VALUES + partition.stride()).map(gumbel).collect();
         let n_rows = search.packed.len();
         let (labels, margins) = (vec![UNPLACED; n_rows], vec![0.0; n_rows]);
-        Ok(Self { search, partition, labels, margins, noise })
+        Ok(Self { search, partition, n_clusters, labels, margins, noise })
     }
 
     /// Places the seeds and then the other rows, and returns the temperature to anneal from.
@@ -98,20 +96,28 @@ impl<'a> Descent<'a> {
                 self.shift(index, None, cluster.unwrap_or(choice.cluster));
             }
         }
+        self.search.run.count_distances(packed.len() * self.n_clusters);
         // The first rows met clusters that had hardly formed.
         let [cost, margin] =
             [&costs, &self.margins].map(|values| median(&values[packed.len() / 2..]));
         // Clusters that lie well apart gain nothing from noise, and could be lost in it.
-        Ok(if margin < cost { FIRST_HEAT * margin.max(0.0) } else { 0.0 })
+        Ok(if margin < cost { FIRST_TEMPERATURE * margin.max(0.0) } else { 0.0 })
     }
 
     /// Offers rows a move, and returns how many took it. Those with a `wide` margin take turns.
-    fn pass(&mut self, number: usize, heat: f32, wide: f32, random: &mut Random) -> Result<usize> {
+    fn pass(
+        &mut self,
+        number: usize,
+        temperature: f32,
+        wide: f32,
+        random: &mut Random,
+    ) -> Result<usize> {
         let packed = &self.search.packed;
-        let mut moved = 0;
+        let (mut moved, mut visited) = (0, 0);
         for (group, first) in (0..packed.len()).step_by(64).enumerate() {
             self.search.run.check()?;
-            let wide = if (group + number).is_multiple_of(REST) { f32::INFINITY } else { wide };
+            let wide =
+                if (group + number).is_multiple_of(REVISIT_PERIOD) { f32::INFINITY } else { wide };
             let (offset, step) =
                 (random.random::<u16>() as usize, random.random::<u16>() as usize | 1);
             for index in first..packed.len().min(first + 64) {
@@ -120,14 +126,17 @@ impl<'a> Descent<'a> {
                     continue;
                 }
                 let noise = &self.noise[(offset + (index - first) * step) % NOISE_VALUES..];
-                let choice = self.partition.choose(packed.row(index), Some(own), heat, noise);
+                let choice =
+                    self.partition.choose(packed.row(index), Some(own), temperature, noise);
                 self.margins[index] = choice.margin;
+                visited += 1;
                 if choice.cluster != own {
                     self.shift(index, Some(own), choice.cluster);
                     moved += 1;
                 }
             }
         }
+        self.search.run.count_distances(visited * self.n_clusters);
         Ok(moved)
     }
 

@@ -7,9 +7,8 @@ use klump_kernels::TermTable;
 use super::Start;
 use crate::data::sparse::{Columns, Points};
 use crate::engine::sparse::{Centers, column_squares};
-use crate::engine::{Goal, ROUNDED_MEANS};
-use crate::result::count_labels;
-use crate::result::numbering::{new_numbers, order_by_size};
+use crate::engine::{Goal, ROUNDED_MEANS, Reseeding, Shift};
+use crate::result::numbering::order_by_size;
 use crate::{Assignment, Fit, Metric, Model, Partition, Result, Run, Stop};
 
 pub(super) struct Lloyd<'a> {
@@ -52,7 +51,7 @@ impl<'a> Lloyd<'a> {
         let mut centers = Centers::zeros(columns.clone(), rows.len());
         centers.edit(|table| {
             place(table, points, &columns, rows.iter().copied().enumerate());
-            if points.is_single() {
+            if points.is_f32() {
                 round(table);
             }
         });
@@ -63,32 +62,50 @@ impl<'a> Lloyd<'a> {
     pub fn converge(&mut self, goal: Goal, max_iter: usize) -> Result<Stop> {
         // Centres of `f32` rows are reported as `f32`, and the labels must be true to those. Only
         // from given centres is that put off to the end, to take the steps of a plain `f64` loop.
-        let round_always = self.assignment.squared_distances.is_empty();
-        let mut converged = false;
+        let always_final = self.assignment.squared_distances.is_empty() || !self.points.is_f32();
+        let mut reseeding = Reseeding::Allowed;
+        // Once there is a reason to stop, further steps only round centres or fill empty clusters.
+        let mut stop = None;
         loop {
-            let (before, mending) = (self.inertia, self.cluster_weights().contains(&0.0));
-            converged |= self.update(goal);
-            let last = converged || self.n_iter >= max_iter;
-            if (last || round_always) && self.points.is_single() {
-                self.centers.edit(round);
+            let before = self.inertia;
+            if self.has_empty_cluster() && reseeding == Reseeding::Allowed {
+                reseeding = Reseeding::OnTrial(before);
             }
-            let mut moved = self.assign()?;
-            if self.refine_means() {
-                moved += self.assign()?;
+            if self.update(goal) {
+                stop = Some(Stop::Converged);
+            } else if self.n_iter >= max_iter {
+                stop = stop.or(Some(Stop::MaxIter));
             }
-            // Rounding can undo a mending, and would undo the next too.
-            let futile = mending && self.inertia >= before;
+            let is_final = always_final || stop.is_some();
+            let moved = self.reassign(is_final)?;
             self.run.report("all rows", self.n_iter, max_iter, Some(self.inertia));
-            converged |= moved == 0
-                || futile
-                || matches!(goal, Goal::Gain(gain) if before - self.inertia <= gain * self.inertia);
-            self.n_iter += usize::from(!last);
-            let rounded = last || round_always || !self.points.is_single();
-            let mendable = self.cluster_weights().contains(&0.0) && self.inertia > 0.0;
-            if (last || converged) && rounded && (futile || !mendable) {
-                return Ok(if converged { Stop::Converged } else { Stop::MaxIter });
+            self.n_iter += usize::from(stop.is_none());
+
+            let may_reseed = reseeding.allows(self.inertia);
+            let gained_little =
+                matches!(goal, Goal::Gain(gain) if before - self.inertia <= gain * self.inertia);
+            if moved == 0 || gained_little || !may_reseed {
+                stop = Some(Stop::Converged);
+            }
+            if let Some(stop) = stop.filter(|_| is_final)
+                && !(may_reseed && self.inertia > 0.0 && self.has_empty_cluster())
+            {
+                return Ok(stop);
             }
         }
+    }
+
+    /// Assigns the rows to new means, which get the precision of the rows if they may be the last.
+    fn reassign(&mut self, is_final: bool) -> Result<usize> {
+        if is_final && self.points.is_f32() {
+            self.centers.edit(round);
+        }
+        let moved = self.assign()?;
+        Ok(if self.refine_means() { moved + self.assign()? } else { moved })
+    }
+
+    fn has_empty_cluster(&self) -> bool {
+        self.cluster_weights().contains(&0.0)
     }
 
     /// Returns how many rows of positive weight changed cluster.
@@ -122,12 +139,13 @@ impl<'a> Lloyd<'a> {
         let labels = &self.assignment.labels;
         let empty = self.centers.edit(|table| average(table, points, &columns, labels, &weights));
         if !empty.is_empty() {
-            self.mend(&empty);
+            self.reseed_empty(&empty);
             return false;
         }
         let (Some(old), Goal::Shift(tol)) = (old, goal) else { return false };
-        let shift = klump_kernels::squared_distance(&old, self.centers.table().cells());
-        shift <= tol * self.inertia / (weights.iter().sum::<f64>() * columns.n_cols() as f64)
+        let squared = klump_kernels::squared_distance(&old, self.centers.table().cells());
+        let (error, weight) = (self.inertia, weights.iter().sum());
+        Shift { squared, error, weight, n_cols: columns.n_cols() }.is_within(tol)
     }
 
     /// Where the rounding of the means is part of the inertia, adds to each cell that all rows of
@@ -135,7 +153,7 @@ impl<'a> Lloyd<'a> {
     fn refine_means(&mut self) -> bool {
         let (points, columns, weights) =
             (self.points, self.centers.columns.clone(), self.cluster_weights());
-        if points.metric == Metric::Cosine || points.is_single() || self.inertia == 0.0 {
+        if points.metric == Metric::Cosine || points.is_f32() || self.inertia == 0.0 {
             return false;
         }
         let table = self.centers.table();
@@ -164,7 +182,7 @@ impl<'a> Lloyd<'a> {
         true
     }
 
-    fn mend(&mut self, empty: &[usize]) {
+    fn reseed_empty(&mut self, empty: &[usize]) {
         let (points, columns) = (self.points, self.centers.columns.clone());
         let mut costliest: Vec<usize> = points.weighted_rows().collect();
         costliest.sort_by(|&a, &b| self.cost(b).total_cmp(&self.cost(a)));
@@ -183,12 +201,15 @@ impl<'a> Lloyd<'a> {
         // A tie goes to the lower number, so renumbering can move tied rows, which changes the
         // sizes. Rows only ever move to a larger cluster, so this ends.
         loop {
-            let order = self.order_by_size();
+            let (table, labels) =
+                (self.centers.table(), std::mem::take(&mut self.assignment.labels));
+            let partition = Partition::new(labels, self.centers.len());
+            let center = |cluster: usize| table.cells()[cluster..].iter().step_by(table.stride());
+            let order = order_by_size(&partition.sizes, center);
+            self.assignment.labels = partition.reordered(&order).labels;
             if order.is_sorted() {
                 return Ok(self.into_fit(stop));
             }
-            let new_label = new_numbers(&order);
-            self.assignment.labels.iter_mut().for_each(|label| *label = new_label[*label as usize]);
             self.centers.edit(|table| {
                 let mut old = vec![0.0; table.stride()];
                 for cells in table.cells_mut().chunks_exact_mut(old.len()) {
@@ -201,12 +222,6 @@ impl<'a> Lloyd<'a> {
             }
             self.assign()?;
         }
-    }
-
-    fn order_by_size(&self) -> Vec<usize> {
-        let table = self.centers.table();
-        let center = |cluster: usize| table.cells()[cluster..].iter().step_by(table.stride());
-        order_by_size(&count_labels(&self.assignment.labels, self.centers.len()), center)
     }
 
     pub fn into_fit(self, stop: Stop) -> Fit {

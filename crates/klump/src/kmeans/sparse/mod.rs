@@ -26,6 +26,18 @@ use crate::{Csr, Effort, Fit, KMeans, Metric, Result, Run, Stop, Warning};
 /// Where the error is a smaller share than this of the rows' squared lengths, as it is beside a
 /// column of dates, `f32` inner products cannot tell the clusters apart.
 const LEAST_RESOLVED_ERROR: f64 = 1e-3;
+/// Candidates serve for more picks until the error has fallen to this share of what it was when
+/// they were drawn. On text it hardly falls, so a few passes find all seeds.
+const STILL_REPRESENTATIVE: f64 = 0.9;
+/// The most seeds from one draw of sixteen. More would save passes, but leave each less choice.
+const MOST_PICKS: usize = 6;
+/// The first temperature, as a share of the median margin between a row's two cheapest clusters.
+/// From about one up, the clusters melt.
+const FIRST_TEMPERATURE: f32 = 0.6;
+/// The last temperature, as a share of the first.
+const LAST_TEMPERATURE: f32 = 0.3;
+/// A row whose margin is wide is visited in one of this many passes.
+const REVISIT_PERIOD: usize = 3;
 
 /// What each effort spends.
 #[derive(Clone, Copy)]
@@ -34,21 +46,23 @@ struct Schedule {
     /// The passes of a start in which rows may move uphill.
     warm_passes: usize,
     /// Hartigan's rule ends when no larger share of the rows moves in a pass.
-    restless: f64,
+    moved_share: f64,
     /// Lloyd's steps end when one gains this share of the error.
     gain: f64,
 }
 
 impl Schedule {
     fn new(params: &KMeans, points: &Points) -> Self {
-        let (starts, warm_passes, restless, gain) = match params.effort {
-            Effort::Fast => return Self { starts: 1, warm_passes: 4, restless: 1e-2, gain: 1e-3 },
+        let (starts, warm_passes, moved_share, gain) = match params.effort {
+            Effort::Fast => {
+                return Self { starts: 1, warm_passes: 4, moved_share: 1e-2, gain: 1e-3 };
+            }
             Effort::Balanced => (2, 12, 2e-3, 2e-5),
             Effort::Thorough => (8, 30, 0.0, 2e-6),
         };
         // Few rows have the roughest objective, and a longer search costs them a millisecond.
         let spare = (100_000 / points.pass_cycles(params.n_clusters)).clamp(1, 4);
-        Self { starts: starts * spare.min(3), warm_passes: warm_passes * spare, restless, gain }
+        Self { starts: starts * spare.min(3), warm_passes: warm_passes * spare, moved_share, gain }
     }
 
     fn goal(self, params: &KMeans) -> Goal {

@@ -2,16 +2,11 @@
 
 use klump_kernels::{LANES, TermTable};
 
-use super::{LEAST_RESOLVED_ERROR, Search};
+use super::{LEAST_RESOLVED_ERROR, MOST_PICKS, STILL_REPRESENTATIVE, Search};
 use crate::base::Random;
 use crate::data::merged_distance;
 use crate::sample::stratified;
 use crate::{Init, KMeans, Result};
-
-/// Candidates serve for more picks until the error has fallen to this share of what it was when
-/// they were drawn. On text it hardly falls, so a few passes find all seeds.
-const STILL_REPRESENTATIVE: f64 = 0.9;
-const MOST_PICKS: usize = 6;
 
 pub(super) struct Seeds {
     /// Rows of the packed copy, all different. Fewer than asked for if `f32` can tell no more apart.
@@ -32,11 +27,11 @@ pub(super) fn draw(search: &Search, params: &KMeans, random: &mut Random) -> Res
 
     while seeds.rows.len() < params.n_clusters {
         search.run.report("seeding", seeds.rows.len(), params.n_clusters, None);
-        let appeal = |distance: f32| if greedy { distance } else { f32::from(distance > 0.0) };
+        let importance = |distance: f32| if greedy { distance } else { f32::from(distance > 0.0) };
         let masses: Vec<f64> = closest
             .iter()
             .zip(&weights)
-            .map(|(&d, &w)| f64::from(appeal(d)) * f64::from(w))
+            .map(|(&d, &w)| f64::from(importance(d)) * f64::from(w))
             .collect();
         let missing = params.n_clusters - seeds.rows.len();
         let draws = if !greedy {
@@ -106,6 +101,7 @@ fn measure(
     table: &mut TermTable<f32>,
     distances: &mut [[f32; LANES]],
 ) -> Result<()> {
+    run.count_distances(packed.len() * candidates.len());
     let (isa, mut squares) = (run.isa()?, [f32::MAX; LANES]);
     for (lane, &candidate) in candidates.iter().enumerate() {
         table.add(lane, 1.0, packed.row(candidate).entries);

@@ -139,7 +139,7 @@ impl Step {
             }
         }
         let error = error.max(0.0);
-        let mended = stats.far.mend(&stats.weights, &mut centers);
+        let mended = stats.far.reseed_empty(&stats.weights, &mut centers);
         let (shift, variance) = (squared_distance(&centers, old), error / (total * n_cols as f64));
         Ok(Update { model: Model::fitted(centers, n_cols, metric), error, mended, shift, variance })
     }

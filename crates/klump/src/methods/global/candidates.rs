@@ -1,18 +1,15 @@
 //! The rows at which global k-means tries its next centre.
 
-use klump_kernels::distances_to_own;
+use klump_kernels::distances_to_point;
 
+use super::{CLOSE, TIE};
 use crate::Result;
 use crate::base::Random;
-use crate::base::parallel::{self, block_range, block_rows};
+use crate::base::parallel::{self, block_range};
 use crate::data::Points;
-use crate::engine::seeding::{CANDIDATES, Greedy, random_rows};
+use crate::engine::seeding::{CANDIDATES, Greedy};
 use crate::engine::{Lloyd, Prepared};
-
-/// Gains are first scored on rounded rows. Those this close to the highest are scored again.
-const CLOSE: f64 = 2e-3;
-/// Gains and errors this close are equal but for the order of their sums.
-pub(super) const TIE: f64 = 1e-12;
+use crate::sample::without_replacement;
 
 /// What each row costs under the present centres.
 pub(super) struct Costs<'a> {
@@ -23,7 +20,7 @@ pub(super) struct Costs<'a> {
 
 impl<'a> Costs<'a> {
     pub fn under(lloyd: &mut Lloyd<'a>) -> Result<Self> {
-        lloyd.tighten();
+        lloyd.make_exact();
         lloyd.assign()?;
         let mut costs = Vec::with_capacity(lloyd.data.points.len());
         lloyd.for_each_distance(lloyd.centers(), |_, _, cost| costs.push(cost))?;
@@ -46,7 +43,7 @@ impl<'a> Costs<'a> {
 
     /// Up to `count` rows, drawn by cost without replacement, ascending.
     pub fn draw(&self, count: usize, random: &mut Random) -> Vec<usize> {
-        let mut rows = random_rows(&self.points(), count.min(self.costs.len()), random);
+        let mut rows = without_replacement(&self.points(), count.min(self.costs.len()), random);
         rows.sort_unstable();
         rows.dedup();
         rows
@@ -61,13 +58,13 @@ impl<'a> Costs<'a> {
         };
         let mut greedy =
             Greedy::new(data, &Vec::from_iter(self.costs.iter().enumerate().map(in_frame)));
-        let mut rough = Vec::with_capacity(rows.len());
+        let mut rounded = Vec::with_capacity(rows.len());
         for candidates in rows.chunks(CANDIDATES) {
             greedy.propose(candidates.to_vec())?;
-            rough.extend(greedy.gains()?);
+            rounded.extend(greedy.gains()?);
         }
-        let bar = (1.0 - CLOSE) * rough.iter().copied().fold(0.0, f64::max);
-        let close = rows.iter().zip(rough).filter(|&(_, gain)| gain >= bar).map(|(&row, _)| row);
+        let bar = (1.0 - CLOSE) * rounded.iter().copied().fold(0.0, f64::max);
+        let close = rows.iter().zip(rounded).filter(|&(_, gain)| gain >= bar).map(|(&row, _)| row);
         let close: Vec<usize> = close.collect();
         let mut best = (close.first().copied().unwrap_or(rows[0]), 0.0);
         for &row in close.iter().filter(|_| close.len() > 1) {
@@ -81,13 +78,11 @@ impl<'a> Costs<'a> {
 
     fn gain(&self, candidate: usize) -> Result<f64> {
         let (points, space) = (&self.data.points, self.data.space);
-        let (center, zeros) = (points.rows.gather([candidate]), vec![0; block_rows(points.len())]);
-        let blocks = 0..self.data.n_blocks();
+        let (center, blocks) = (points.rows.gather([candidate]), 0..self.data.n_blocks());
         let gains = parallel::map(space.run, points.pass_cycles(1), blocks, |block, _| {
             let range = block_range(points.len(), block);
-            let mut distances = vec![0.0; range.len()];
-            let isa = space.packer.isa();
-            distances_to_own(isa, &points.rows, range.start, &center, &zeros, &mut distances);
+            let distances =
+                distances_to_point(space.packer.isa(), &points.rows, range.clone(), &center);
             let saved = |(row, distance)| self.costs[row] - points.weight(row) * distance;
             Ok(range.zip(distances).map(saved).map(|saved: f64| saved.max(0.0)).sum::<f64>())
         })?;

@@ -10,21 +10,15 @@ use rand::{RngExt, SeedableRng};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{GlobalKMeans, GlobalVariant};
+use super::{GlobalKMeans, GlobalVariant, REFINED, SMALL_POOL};
 use crate::base::{Random, parallel};
 use crate::data::Points;
-use crate::engine::plan::Use;
-use crate::engine::{Clusters, Goal, Lloyd, Prepared, Sampler, Space};
+use crate::engine::{Clusters, Prepared, Space, Workload};
 use crate::kmeans::dense::on_all_rows;
-use crate::kmeans::finish::{Numbering, finish};
+use crate::kmeans::finish::{Numbering, label_rows};
 use crate::result::{Limits, Solver};
 use crate::sample::Sample;
 use crate::{Data, Fit, KMeans, Metric, Result, Run, Stop, Strategy};
-
-/// Refining ends when a pass gains this share of the error.
-const REFINED: Goal = Goal::Gain(1e-3);
-/// The most pooled centres of which fast global k-means tries every one.
-const SMALL_POOL: usize = 512;
 
 /// Global mini-batch k-means: global k-means on a few samples, whose centres are clustered again.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Validate)]
@@ -76,7 +70,7 @@ impl GlobalMiniBatchKMeans {
         let usual = (20 * self.n_clusters).max(1024);
         let size = self.batch_size.unwrap_or(usual).max(self.n_clusters).min(points.len());
         let sampler = match self.preset {
-            GlobalPreset::Robust => Some(Sampler::new(points, size, space, random)?),
+            GlobalPreset::Robust => Some(space.sampler(points, size, random)?),
             GlobalPreset::Paper => None,
         };
         let seeds: Vec<u64> = (0..self.n_batches).map(|_| random.random()).collect();
@@ -108,8 +102,8 @@ impl GlobalMiniBatchKMeans {
         // The centres are only a start, and need not have settled.
         let global = GlobalKMeans { variant, tol: 1e-2, ..GlobalKMeans::new(self.n_clusters) };
         let mut last = Clusters::default();
-        global.grow(&Prepared::packed(points, space)?, random, |solution, _| {
-            last.clone_from(&solution.clusters);
+        global.grow(&Prepared::packed(points, space)?, random, |_, outcome, _| {
+            last.clone_from(&outcome.clusters)
         })?;
         Ok(last)
     }
@@ -129,14 +123,12 @@ impl GlobalMiniBatchKMeans {
         let centers = self.solve(variant, pool, &space, random)?.means;
         let centers: Vec<f64> = centers.into_iter().cycle().take(k * points.n_cols()).collect();
         if !is_robust {
-            let space = space.suited_to(&points.rows, &centers, Use::OnePass);
-            let all = Prepared::unpacked(points, &space);
-            return finish(&mut Lloyd::brief(&all, centers), Numbering::BySize, 1, Stop::Early);
+            return label_rows(points, &space, centers, Numbering::BySize, Stop::Early);
         }
-        let space = space.suited_to(&points.rows, &centers, Use::LoosePasses);
+        let space = space.suited_to(&points.rows, &centers, Workload::ApproximatePasses);
         let kmeans = KMeans { max_iter: self.max_iter, ..KMeans::new(k) };
         let all = Prepared::new(points, &space)?;
-        let fit = on_all_rows(&kmeans, Lloyd::loose(&all, centers), REFINED, random)?;
+        let fit = on_all_rows(&kmeans, &all, centers, REFINED, random)?;
         Ok(Fit { stop: Stop::Early, ..fit })
     }
 }

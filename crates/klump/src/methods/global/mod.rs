@@ -8,7 +8,7 @@
 mod candidates;
 mod minibatch;
 
-use candidates::{Costs, TIE};
+use candidates::Costs;
 use garde::Validate;
 pub use minibatch::{GlobalMiniBatchKMeans, GlobalPreset};
 use schemars::JsonSchema;
@@ -18,9 +18,9 @@ use crate::base::memory::check_memory;
 use crate::base::params::is_number;
 use crate::base::{Random, parallel};
 use crate::data::Points;
-use crate::engine::{Goal, Lloyd, Prepared, Rule, Space};
+use crate::engine::{Goal, Lloyd, LloydOptions, Outcome, Prepared, Space};
 use crate::kmeans::finish::{Numbering, finish};
-use crate::kmeans::path::Solution;
+
 use crate::result::fit::check_total;
 use crate::result::predictors::PredictorKind;
 use crate::result::{Limits, Solver};
@@ -28,6 +28,14 @@ use crate::{Cells, Data, Detail, Details, Error, Fit, Metric, Model, Result, Run
 
 /// The variants that try every row are refused beyond this estimate, for one core.
 const MAX_SECONDS: f64 = 300.0;
+/// Gains are first scored on rounded rows. Those this close to the highest are scored again.
+const CLOSE: f64 = 2e-3;
+/// Gains and errors this close are equal but for the order of their sums.
+const TIE: f64 = 1e-12;
+/// The mini-batch form's refinement ends when a pass gains this share of the error.
+const REFINED: Goal = Goal::Gain(1e-3);
+/// The most pooled centres of which fast global k-means tries every one, at a cost of their square.
+const SMALL_POOL: usize = 512;
 
 /// Global k-means: adds one centre at a time, so one run solves every k up to n_clusters. Its model
 /// keeps `path_inertia`, the inertia at each k, and `path_centers`, their centres one after another.
@@ -110,22 +118,23 @@ impl GlobalKMeans {
         Model::new(centers.to_vec(), n_cols, Metric::Euclidean)
     }
 
-    /// Grows to `n_clusters`, or until every row is on a centre. `visit` sees each solution.
+    /// Grows to `n_clusters`, or until every row is on a centre. `visit` sees the centres of each
+    /// solution, the run that found them, and their inertia.
     fn grow<'a>(
         &self,
         data: &'a Prepared<'a>,
         random: &mut Random,
-        mut visit: impl FnMut(&Solution, f64),
+        mut visit: impl FnMut(&[f64], &Outcome, f64),
     ) -> Result<Vec<f64>> {
         let momentum = self.variant == GlobalVariant::SampledGain;
         let (goal, max_iter) = (Goal::Shift(self.tol), self.max_iter);
-        let rule = Rule { goal, max_iter, momentum, stage: None };
-        let mut tip = Solution::mean(data, rule)?;
+        let options = LloydOptions { goal, max_iter, momentum, stage: None };
+        let (mut lloyd, mut outcome) = Lloyd::solve(data, data.points.rows.gather([0]), options)?;
         loop {
-            let costs = Costs::under(&mut tip.lloyd)?;
-            let (centers, inertia) = (tip.lloyd.centers(), costs.total());
-            visit(&tip, inertia);
-            if tip.lloyd.n_clusters() == self.n_clusters || inertia == 0.0 {
+            let costs = Costs::under(&mut lloyd)?;
+            let (centers, inertia) = (lloyd.centers(), costs.total());
+            visit(centers, &outcome, inertia);
+            if lloyd.n_clusters() == self.n_clusters || inertia == 0.0 {
                 let len = self.n_clusters * data.points.n_cols();
                 return Ok(centers.iter().copied().cycle().take(len).collect());
             }
@@ -137,16 +146,16 @@ impl GlobalKMeans {
                 GlobalVariant::Exact => costs.all(),
             };
             let from = |row| {
-                Solution::from(data, [centers, &data.points.rows.gather([row])].concat(), rule)
+                Lloyd::solve(data, [centers, &data.points.rows.gather([row])].concat(), options)
             };
             // Only errors are kept, and the winner runs again, so that memory stays that of one run.
             let trials = rows.iter().filter(|_| rows.len() > 1);
             let errors = parallel::map(data.space.run, usize::MAX, trials, |_, &row| {
-                Ok(from(row)?.clusters.error())
+                Ok(from(row)?.1.clusters.error())
             })?;
             let least = errors.iter().copied().fold(f64::INFINITY, f64::min);
             let winner = errors.iter().position(|&error| error <= (1.0 + TIE) * least);
-            tip = from(rows[winner.unwrap_or(0)])?;
+            (lloyd, outcome) = from(rows[winner.unwrap_or(0)])?;
         }
     }
 
@@ -179,7 +188,6 @@ impl GlobalKMeans {
     }
 }
 
-/// The rows of `data`, if they are dense and enough.
 impl Solver for GlobalKMeans {
     const NAME: &'static str = "global";
 
@@ -194,19 +202,19 @@ impl Solver for GlobalKMeans {
         let mut fit = run.install(|| {
             let space = Space::new(&points.rows, Metric::Euclidean, Strategy::Auto, run)?;
             let data = Prepared::packed(points, &space)?;
-            let centers = self.grow(&data, &mut run.random(0), |solution, inertia| {
+            let centers = self.grow(&data, &mut run.random(0), |centers, outcome, inertia| {
                 run.report("adding centres", path.inertias.len(), k, Some(inertia));
                 path.inertias.push(inertia);
-                path.centers.extend(solution.lloyd.centers());
-                path.n_iter += solution.n_iter;
-                path.cut_short |= !solution.converged;
+                path.centers.extend(centers);
+                path.n_iter += outcome.n_iter;
+                path.cut_short |= !outcome.converged;
             })?;
             // Beyond the number of distinct rows, centres repeat.
             for more in path.inertias.len() + 1..=k {
                 path.centers.extend(&centers[..more * points.n_cols()]);
             }
             let stop = if path.cut_short { Stop::MaxIter } else { Stop::Converged };
-            finish(&mut Lloyd::brief(&data, centers), Numbering::BySize, path.n_iter, stop)
+            finish(&mut Lloyd::ungrouped(&data, centers), Numbering::BySize, path.n_iter, stop)
         })?;
         let Path { mut inertias, mut centers, .. } = path;
         inertias.resize(k, 0.0);

@@ -16,11 +16,12 @@ use crate::base::Random;
 use crate::base::memory::check_centers_fit;
 use crate::base::params::{check_params, is_number};
 use crate::data::Matrix;
-use crate::engine::Sampler;
+use crate::engine::Shift;
+use crate::kmeans::rescue::RescueLimits;
 use crate::result::fit::check_total;
 use crate::result::predictors::PredictorKind;
 use crate::result::{Choice, Limits, Solver};
-use crate::sample::Sample;
+use crate::sample::{Sample, Sampler};
 use crate::select::ChooseK;
 use crate::{
     Algorithm, Cells, Data, Detail, Details, Effort, Error, Fit, Init, KMeans, Metric, Model,
@@ -33,6 +34,14 @@ const IMPROVEMENT: f64 = 1e-4;
 const ENOUGH_ROWS: usize = 2000;
 /// Rows are drawn for this many batches at once, since a weighted draw reads every weight.
 const BATCHES_PER_DRAW: usize = 32;
+/// One batch is little evidence, so a rescue must gain the error of several draws.
+const RESCUE: RescueLimits = RescueLimits { draws_per_cluster: 2, least_draws: 8.0 };
+/// On sparse rows, a gain below this share of the error is not worth comparing all pairs of centres for.
+const NOTABLE_GAIN: f64 = 0.05;
+/// The first sample gets a longer search in this few columns, where local optima differ most,
+const FEW_COLUMNS: usize = 8;
+/// or with this few cells in all centres, where it is cheap.
+const FEW_CELLS: usize = 256;
 
 /// Mini-batch k-means: moves the centres by small random batches, or by batches that you supply.
 /// Its model keeps `counts`, the weight behind each centre, and `n_steps`.
@@ -83,14 +92,18 @@ struct State {
 }
 
 /// What one batch did.
-#[derive(Default)]
 struct Movement {
-    /// The batch's weight, and its error before the centres moved.
-    weight: f64,
-    error: f64,
-    /// The sum of the centres' squared shifts, and the same by the batch's weight at each.
-    shift: f64,
+    /// With the batch's error before the centres moved.
+    shift: Shift,
+    /// The centres' squared shifts, each by the batch's weight there.
     weighted_shift: f64,
+}
+
+/// The stopping rule of a run.
+struct EarlyStopping<'a> {
+    params: &'a MiniBatchKMeans,
+    /// The steps in a row that have not improved the centres.
+    idle_steps: usize,
 }
 
 impl Default for MiniBatchKMeans {
@@ -135,11 +148,8 @@ impl MiniBatchKMeans {
         let model = match before {
             Some(model) => model.clone(),
             None if self.is_fitted_whole(batch) => {
-                return with_counts(
-                    self.starter(batch.n_cols()).fit_with(batch, run)?.made_by(self),
-                    batch,
-                    1,
-                );
+                let fit = self.starter(batch.n_cols()).fit_with(batch, run)?;
+                return with_counts(fit.made_by(self), batch, 1);
             }
             None => {
                 self.starter(batch.n_cols()).check_start(Metric::Euclidean, batch.n_cols())?;
@@ -182,11 +192,10 @@ impl MiniBatchKMeans {
         Ok(fit.made_by(self))
     }
 
-    /// The k-means that fits the first sample. A longer search pays where it is cheap, and in few
-    /// dimensions, where local optima differ most.
+    /// The k-means that fits the first sample.
     fn starter(&self, n_cols: usize) -> KMeans {
         let Self { n_clusters, init, n_init, .. } = *self;
-        let pays = n_cols <= 8 || n_clusters * n_cols <= 256;
+        let pays = n_cols <= FEW_COLUMNS || n_clusters * n_cols <= FEW_CELLS;
         let effort = if pays { Effort::Balanced } else { Effort::Fast };
         let initial_centers = self.initial_centers.clone();
         KMeans { init, n_init, effort, initial_centers, ..KMeans::new(n_clusters) }
@@ -199,15 +208,6 @@ impl MiniBatchKMeans {
 
     fn is_fitted_whole(&self, data: &Data) -> bool {
         self.initial_centers.is_none() && data.n_rows() <= self.init_size()
-    }
-
-    fn fit_whole(&self, data: &Data, run: &Run) -> Result<Fit> {
-        let mut kmeans = self.starter(data.n_cols());
-        // No batches follow to mend a quick start, and a few short documents need the longer one.
-        if matches!(data.matrix, Matrix::Sparse(_)) {
-            kmeans.effort = Effort::Balanced;
-        }
-        with_counts(kmeans.fit_with(data, run)?, data, 1)
     }
 
     /// Given centres, or a fit of a `sample` of `data` that counts for one batch.
@@ -233,7 +233,7 @@ impl MiniBatchKMeans {
             counts.iter_mut().zip(weights).for_each(|(count, weight)| *count = weight / total);
             Ok(fit.model)
         })?;
-        // Heavy rows can fill a whole sample. The spare centres are then mended by later batches.
+        // Heavy rows can fill a whole sample. The spare centres are then reseeded by later batches.
         if model.n_clusters() < self.n_clusters {
             let cells = model.centers().iter().cycle().take(self.n_clusters * n_cols);
             model = Model::fitted(cells.copied().collect(), n_cols, Metric::Euclidean);
@@ -253,7 +253,8 @@ impl MiniBatchKMeans {
     ) -> Result<(usize, Stop)> {
         let batch_size = self.batch_size.min(n_rows);
         let limit = self.max_iter.saturating_mul(n_rows) / batch_size;
-        let (mut batches, mut idle_steps) = (Vec::new(), 0);
+        let (mut batches, mut stopping) =
+            (Vec::new(), EarlyStopping { params: self, idle_steps: 0 });
         for n_steps in 1..=limit {
             if batches.is_empty() {
                 let size = batch_size * BATCHES_PER_DRAW.max(4096 / batch_size);
@@ -262,19 +263,12 @@ impl MiniBatchKMeans {
                     .into_batches(size.min(n_rows) / batch_size, random);
             }
             let movement = step(state, &batches.pop().expect("a draw has rows"))?;
-            let Movement { weight, error, shift, weighted_shift } = movement;
+            // Batch t comes to weigh in proportion to t.
             let kept = (n_steps + 1) as f64 / (n_steps + 2) as f64;
             state.counts.iter_mut().for_each(|count| *count *= kept);
             run.check()?;
             run.report("batches", n_steps, limit, None);
-
-            let is_idle = weighted_shift <= IMPROVEMENT * error
-                || n_steps * batch_size > ENOUGH_ROWS * self.n_clusters;
-            idle_steps = if is_idle { idle_steps + 1 } else { 0 };
-            let variance = error / (weight * state.model.n_cols() as f64);
-            if self.max_no_improvement.is_some_and(|most| idle_steps >= most.max(1))
-                || self.tol > 0.0 && shift <= self.tol * variance
-            {
+            if stopping.is_met(movement, n_steps * batch_size) {
                 return Ok((n_steps, Stop::Converged));
             }
         }
@@ -288,10 +282,27 @@ impl MiniBatchKMeans {
 }
 
 impl Movement {
-    fn add(&mut self, weight: f64, squared_shift: f64) {
-        self.weight += weight;
-        self.shift += squared_shift;
-        self.weighted_shift += weight * squared_shift;
+    /// From the weight that each centre won, and its squared shift.
+    fn new(error: f64, n_cols: usize, centers: impl Iterator<Item = (f64, f64)>) -> Self {
+        let (mut shift, mut weighted_shift) = (Shift { error, n_cols, ..Shift::default() }, 0.0);
+        for (weight, squared) in centers {
+            shift.weight += weight;
+            shift.squared += squared;
+            weighted_shift += weight * squared;
+        }
+        Self { shift, weighted_shift }
+    }
+}
+
+impl EarlyStopping<'_> {
+    /// Whether to stop after this step, with which `rows_seen` rows have been drawn.
+    fn is_met(&mut self, Movement { shift, weighted_shift }: Movement, rows_seen: usize) -> bool {
+        let MiniBatchKMeans { n_clusters, tol, max_no_improvement, .. } = *self.params;
+        let is_idle =
+            weighted_shift <= IMPROVEMENT * shift.error || rows_seen > ENOUGH_ROWS * n_clusters;
+        self.idle_steps = if is_idle { self.idle_steps + 1 } else { 0 };
+        max_no_improvement.is_some_and(|most| self.idle_steps >= most.max(1))
+            || tol > 0.0 && shift.is_within(tol)
     }
 }
 
@@ -328,7 +339,10 @@ impl Solver for MiniBatchKMeans {
         check_params(&starter)?;
         starter.check_start(Metric::Euclidean, data.n_cols())?;
         if self.is_fitted_whole(data) {
-            return self.fit_whole(data, run);
+            // No batches follow to improve a quick start, and a few short documents need the longer one.
+            let is_sparse = matches!(data.matrix, Matrix::Sparse(_));
+            let effort = if is_sparse { Effort::Balanced } else { starter.effort };
+            return with_counts(KMeans { effort, ..starter }.fit_with(data, run)?, data, 1);
         }
         starter.best_start(|start| {
             let random = &mut run.random(start);
@@ -346,14 +360,46 @@ impl Solver for MiniBatchKMeans {
 
     fn search_k(&self, ks: Option<&[usize]>, data: &Data, run: &Run) -> Result<Option<Choice>> {
         let Matrix::Dense(_) = data.matrix else { return Ok(None) };
-        let driver = |centers: &[f64]| {
+        let fit_from = |centers: &[f64]| {
             let (n_clusters, initial_centers) =
                 (centers.len() / data.n_cols(), Some(centers.to_vec()));
             Self { n_clusters, initial_centers, ..self.clone() }.fit_with(data, &run.unobserved())
         };
         let search = ChooseK { ks: ks.map(<[usize]>::to_vec), metric: Metric::Euclidean };
-        let mut choice = search.choose_by(Some(&driver), data, run)?;
+        let mut choice = search.choose_by(Some(&fit_from), data, run)?;
         choice.fit = choice.fit.numbered_by_size(data, run)?;
         Ok(Some(choice))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The first of these steps, each a squared shift and the rows seen, after which a run stops.
+    fn last_step(params: &MiniBatchKMeans, steps: &[(f64, usize)]) -> Option<usize> {
+        let mut stopping = EarlyStopping { params, idle_steps: 0 };
+        let movement = |squared| Movement::new(1.0, 1, [(1.0, squared)].into_iter());
+        steps.iter().position(|&(squared, rows)| stopping.is_met(movement(squared), rows))
+    }
+
+    #[test]
+    fn only_idle_steps_in_a_row_end_a_run() {
+        let params = MiniBatchKMeans { max_no_improvement: Some(2), ..MiniBatchKMeans::new(1) };
+        let (idle, busy) = ((IMPROVEMENT, 0), (2.0 * IMPROVEMENT, ENOUGH_ROWS));
+        assert_eq!(last_step(&params, &[idle, busy, busy, idle, idle]), Some(4));
+        assert_eq!(last_step(&params, &[(1.0, ENOUGH_ROWS + 1); 3]), Some(1));
+        let params = MiniBatchKMeans { max_no_improvement: None, ..params };
+        assert_eq!(last_step(&params, &[(0.0, 0); 20]), None);
+        let params = MiniBatchKMeans { tol: 0.5, ..params };
+        assert_eq!(last_step(&params, &[(0.6, 0), (0.5, 0)]), Some(1));
+    }
+
+    #[test]
+    fn the_start_is_longer_in_few_columns_or_cells() {
+        let is_longer =
+            |k, n_cols| MiniBatchKMeans::new(k).starter(n_cols).effort == Effort::Balanced;
+        assert!(is_longer(100, FEW_COLUMNS) && !is_longer(100, FEW_COLUMNS + 1));
+        assert!(is_longer(1, FEW_CELLS) && !is_longer(1, FEW_CELLS + 1));
     }
 }

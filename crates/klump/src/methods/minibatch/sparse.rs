@@ -1,17 +1,14 @@
 //! Mini-batch steps on sparse rows.
 
-use super::{MiniBatchKMeans, Movement, State};
+use super::{MiniBatchKMeans, Movement, NOTABLE_GAIN, State};
 use crate::base::Random;
 use crate::base::memory::check_centers_fit;
 use crate::data::sparse::Points;
 use crate::data::with_entries;
-use crate::engine::{FAR_ROWS, Sampler, TopRows};
+use crate::engine::{FAR_ROWS, TopRows};
 use crate::kmeans::merger::Merger;
-use crate::sample::Sample;
+use crate::sample::{Sample, Sampler};
 use crate::{Algorithm, Assignment, Csr, Data, Fit, KMeans, Metric, Model, Result, Run};
-
-/// A gain below this share of the error is not worth comparing all pairs of centres for.
-const NOTABLE_GAIN: f64 = 0.05;
 
 /// One run, and its number of steps.
 pub(super) fn fit(
@@ -27,12 +24,9 @@ pub(super) fn fit(
     let mut state = params.first_state(data, &sample, random, run)?;
     let step = |state: &mut State, batch: &Sample| {
         let before = state.model.clone();
-        let (added, error) =
-            batch.with_copy(&matrix, |rows, w| step(state, rows, w, false, run))?;
-        let mut movement = Movement { error, ..Movement::default() };
+        let (added, error) = step(state, batch.copy(&matrix).view(), batch.weights(), false, run)?;
         let shifts = before.term_major().squared_shifts(state.model.term_major());
-        added.into_iter().zip(shifts).for_each(|(weight, shift)| movement.add(weight, shift));
-        Ok(movement)
+        Ok(Movement::new(error, matrix.n_cols(), added.into_iter().zip(shifts)))
     };
     let (n_steps, stop) = params.descend(&mut state, n_rows, &sampler, step, random, run)?;
 
@@ -83,7 +77,7 @@ pub(super) fn step(
         for row in points.weighted_rows() {
             far.offer(cost(row), points.weight(row), labels[row], || batch.row(row).collect());
         }
-        far.mend(&state.counts, &mut centers);
+        far.reseed_empty(&state.counts, &mut centers);
         state.model = Model::fitted(centers, batch.n_cols(), Metric::Euclidean);
     }
     Ok((added, points.weighted_rows().map(cost).sum()))
@@ -126,7 +120,7 @@ fn assign(
         let mut totals = state.counts.clone();
         nearest.labels.iter().enumerate().for_each(|(row, &l)| totals[l as usize] += weight(row));
         let merger = Merger::cheapest(state.model.centers(), &totals, run)?;
-        if gain <= merger.price() {
+        if gain <= merger.needed_gain() {
             return Ok((nearest, moves > 0));
         }
         let (mut centers, Merger { kept, freed, .. }) = (state.model.centers().to_vec(), merger);

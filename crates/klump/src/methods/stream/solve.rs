@@ -4,17 +4,18 @@ use super::bucket::Summary;
 use super::feature::Feature;
 use crate::base::Random;
 use crate::data::Points;
-use crate::engine::plan::Use;
-use crate::engine::{Clusters, Goal, Lloyd, Prepared, Rule, Space, seeding};
-use crate::kmeans::rescue::{Scrutiny, rescue_by_weight};
+use crate::engine::plan::Workload;
+use crate::engine::{Clusters, Goal, Lloyd, LloydOptions, Prepared, Space, seeding};
+use crate::kmeans::rescue::{RescueLimits, rescue};
 use crate::result::predictors::PredictorKind;
 use crate::{
     Algorithm, Cells, Detail, Details, Error, Init, KMeans, Metric, Model, Result, Run, Strategy,
     order_like,
 };
 
-const RULE: Rule = Rule { goal: Goal::Gain(5e-4), max_iter: 20, momentum: true, stage: None };
-const SCRUTINY: Scrutiny = Scrutiny { draws_per_cluster: 8, least_draws: 2.0 };
+const RULE: LloydOptions =
+    LloydOptions { goal: Goal::Gain(5e-4), max_iter: 20, momentum: true, stage: None };
+const SCRUTINY: RescueLimits = RescueLimits { draws_per_cluster: 8, least_draws: 2.0 };
 /// A cost per unit of weight that has changed by less than this share shows nothing new.
 const STEADY: f64 = 0.02;
 
@@ -55,13 +56,13 @@ impl Question<'_> {
             if distinct.len() <= self.n_clusters {
                 let centers =
                     points.rows.gather(distinct.into_iter().cycle().take(self.n_clusters));
-                let clusters = Lloyd::brief(&Prepared::unpacked(points, &space), centers)
+                let clusters = Lloyd::ungrouped(&Prepared::unpacked(points, &space), centers)
                     .converge(RULE)?
                     .clusters;
                 return numbered(&clusters, earlier, summary, run);
             }
             let descend = |start: Vec<f64>, random: &mut Random| {
-                let space = space.suited_to(&points.rows, &start, Use::ExactPasses);
+                let space = space.suited_to(&points.rows, &start, Workload::ExactPasses);
                 descend(&Prepared::new(points, &space)?, start, random)
             };
             let warm =
@@ -99,9 +100,9 @@ fn descend(data: &Prepared, mut centers: Vec<f64>, random: &mut Random) -> Resul
     let mut look = 0;
     loop {
         let clusters = Lloyd::new(data, centers).converge(RULE)?.clusters;
-        let mut lloyd = Lloyd::brief(data, clusters.means.clone());
+        let mut lloyd = Lloyd::ungrouped(data, clusters.means.clone());
         lloyd.assign()?;
-        match rescue_by_weight(&lloyd, clusters.weights.clone(), SCRUTINY, look, random)? {
+        match rescue(&lloyd, clusters.weights.clone(), SCRUTINY, look, random)? {
             Some(rescue) => (centers, look) = (rescue.centers, look + 1),
             None => return Ok(clusters),
         }

@@ -6,10 +6,10 @@
 
 use std::ops::RangeInclusive;
 
-use super::rule::{Candidate, Judge};
+use super::nested::Candidate;
 use super::search::Step;
+use super::valley::ValleyTest;
 use crate::Result;
-use crate::metrics::Vectors;
 
 /// The numbers that the elbow at `k` looks at. Steps shrink as K grows, and the noise does not.
 pub(super) fn window(k: usize) -> RangeInclusive<usize> {
@@ -34,15 +34,12 @@ pub(super) fn elbows(steps: &[Step], errors: &[f64]) -> Vec<Option<f64>> {
 }
 
 /// The two sharpest elbows whose clusters are clear.
-pub(super) fn rank<V: Vectors>(
-    judge: &Judge<V>,
-    mut steps: Vec<(&Step, f64)>,
-) -> Result<Vec<Candidate>> {
+pub(super) fn rank(test: &ValleyTest, mut steps: Vec<(&Step, f64)>) -> Result<Vec<Candidate>> {
     steps.retain(|&(_, elbow)| elbow >= 1.0);
     steps.sort_by(|a, b| b.1.total_cmp(&a.1));
     let clear = |(step, elbow): (&Step, f64)| {
-        let depth = judge.clear_depth(&step.labels).transpose()?;
-        Some(depth.map(|depth| Candidate { k: step.k, elbow, depth }))
+        let valleys = test.clear_valleys(&step.labels).transpose()?;
+        Some(valleys.map(|valleys| Candidate { k: step.k, elbow, depth: valleys.depth }))
     };
     steps.into_iter().filter_map(clear).take(2).collect()
 }

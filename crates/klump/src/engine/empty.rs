@@ -81,7 +81,7 @@ impl TopRows {
 
     /// Moves each of `centers` that has no weight onto one of these rows, the farthest from its
     /// own centre first, no two onto equal rows. Returns whether any moved.
-    pub fn mend(&self, weights: &[f64], centers: &mut [f64]) -> bool {
+    pub fn reseed_empty(&self, weights: &[f64], centers: &mut [f64]) -> bool {
         let n_cols = centers.len() / weights.len();
         let mut empty = (0..weights.len()).filter(|&cluster| weights[cluster] == 0.0).peekable();
         if empty.peek().is_none() {
@@ -115,7 +115,7 @@ impl TopRows {
 impl Lloyd<'_> {
     /// Moves each of `centers` that has no weight onto one of the rows that cost most. Returns
     /// whether any moved: none can if every row lies on its centre.
-    pub fn mend(&self, weights: &[f64], centers: &mut [f64]) -> Result<bool> {
+    pub fn reseed_empty(&self, weights: &[f64], centers: &mut [f64]) -> Result<bool> {
         let n_empty = weights.iter().filter(|&&weight| weight == 0.0).count();
         if n_empty == 0 {
             return Ok(false);
@@ -126,6 +126,6 @@ impl Lloyd<'_> {
             let entries = || points.rows.gather([row]).into_iter().enumerate().collect();
             far.offer(cost, points.weight(row), label, entries);
         })?;
-        Ok(far.mend(weights, centers))
+        Ok(far.reseed_empty(weights, centers))
     }
 }

@@ -4,15 +4,15 @@
 //! them or counts them many times over. Half the draws then go by squared distance from the
 //! middle, with weights to match (Bachem, Lucic and Krause, "Lightweight coresets", 2018).
 
-use klump_kernels::{Rows, distances_to_own};
+use klump_kernels::{Packer, Rows, distances_to_point};
 
-use super::Space;
+use super::{Sample, by_mass};
 use crate::base::Random;
-use crate::base::parallel::{self, block_rows};
+use crate::base::parallel::{self, block_range, block_rows};
 use crate::data::{Points, check_cells};
-use crate::sample::{Sample, stratified};
-use crate::{Csr, Result};
+use crate::{Csr, Result, Run};
 
+/// The rows that are tested for heavy tails.
 const PROBE_ROWS: usize = 512;
 /// Leaves room to add up many squared distances in `f32`.
 const FARTHEST: f64 = 1e25;
@@ -23,25 +23,26 @@ pub(crate) struct Sampler<'a> {
     /// Dense rows, which may themselves be a sample.
     view: Option<Rows<'a>>,
     /// Under heavy tails, each row's chance of a draw, per unit of its weight.
-    appeal: Option<Vec<f32>>,
+    importance: Option<Vec<f32>>,
 }
 
 impl<'a> Sampler<'a> {
     /// For samples of `smallest` rows or more.
-    pub fn new(
+    pub fn dense(
         points: Points<'a>,
         smallest: usize,
-        space: &Space,
+        packer: &Packer,
+        run: &Run,
         random: &mut Random,
     ) -> Result<Self> {
         let Points { rows, weights } = points;
-        let even = Self { n_rows: points.len(), weights, view: Some(rows), appeal: None };
+        let even = Self { n_rows: points.len(), weights, view: Some(rows), importance: None };
         if smallest >= points.len() {
             return Ok(even);
         }
         let probe = Sample::draw(&points, PROBE_ROWS.min(points.len()), random);
-        let probed = squared_distances(probe.view(&points), space)?;
-        even.by_tails(probed, || squared_distances(points, space))
+        let probed = squared_distances(probe.view(&points), packer, run)?;
+        even.by_tails(probed, || squared_distances(points, packer, run))
     }
 
     /// For sparse rows, whose middle is taken to be zero.
@@ -54,7 +55,7 @@ impl<'a> Sampler<'a> {
         let typical = probed[probed.partition_point(|&square| square == 0.0)..].to_vec();
         let unit = typical.get(typical.len() / 2).map_or(1.0, |&square| square);
         let relative = |square: f64| (square / unit).min(FARTHEST) as f32;
-        let even = Self { n_rows, weights, view: None, appeal: None };
+        let even = Self { n_rows, weights, view: None, importance: None };
         let all = || Ok((0..n_rows).map(square).map(relative).collect());
         even.by_tails(probed.into_iter().map(relative).collect(), all)
     }
@@ -74,16 +75,16 @@ impl<'a> Sampler<'a> {
         }
         // Capped, so that one vast outlier does not take every draw from the rest of the tail.
         let cap = (bulk_total / bulk as f32).max(1e-6) * self.n_rows as f32;
-        let mut appeal = all()?;
+        let mut importance = all()?;
         let (mut weight, mut error) = (0.0, 0.0);
-        for (row, distance) in appeal.iter_mut().enumerate() {
+        for (row, distance) in importance.iter_mut().enumerate() {
             *distance = distance.min(cap);
             weight += self.weight(row);
             error += self.weight(row) * f64::from(*distance);
         }
         let mean = ((error / weight) as f32).max(1e-20);
-        appeal.iter_mut().for_each(|distance| *distance = 1.0 + *distance / mean);
-        Ok(Self { appeal: Some(appeal), ..self })
+        importance.iter_mut().for_each(|distance| *distance = 1.0 + *distance / mean);
+        Ok(Self { importance: Some(importance), ..self })
     }
 
     /// About `size` rows, or `None` if that would be no fewer than all.
@@ -93,36 +94,25 @@ impl<'a> Sampler<'a> {
 
     /// About `size` rows, or all that have weight if that would be no fewer.
     pub fn draw_up_to(&self, size: usize, random: &mut Random) -> Sample {
-        let sample = match &self.appeal {
+        let sample = match &self.importance {
             _ if size >= self.n_rows => {
                 let rows = (0..self.n_rows).filter(|&row| self.weight(row) > 0.0);
                 rows.map(|row| (row, self.weight(row))).collect()
             }
             None => Sample::among(self.n_rows, self.weights, size, random),
-            Some(appeal) => self.draw_by(appeal, size, random),
+            Some(importance) if self.weights.is_none() => {
+                by_mass(importance, |_| 1.0, size, random).collect()
+            }
+            Some(importance) => {
+                let mass = |(row, &importance)| self.weight(row) * f64::from(importance);
+                let masses: Vec<f64> = importance.iter().enumerate().map(mass).collect();
+                by_mass(&masses, |row| self.weight(row), size, random).collect()
+            }
         };
         match &self.view {
             Some(view) => sample.through(view),
             None => sample,
         }
-    }
-
-    fn draw_by(&self, appeal: &[f32], size: usize, random: &mut Random) -> Sample {
-        let (hits, total) = match self.weights {
-            None => stratified(appeal, size, random),
-            Some(weights) => {
-                let masses: Vec<f64> =
-                    weights.iter().zip(appeal).map(|(w, &a)| w * f64::from(a)).collect();
-                stratified(&masses, size, random)
-            }
-        };
-        let unit = total / size as f64;
-        // A row that fills whole stretches is sure to be drawn, and keeps its own weight.
-        let weighted = |(row, count): (usize, f64)| match unit / f64::from(appeal[row]) {
-            share if self.weight(row) >= 2.0 * share => (row, self.weight(row)),
-            share => (row, count * share),
-        };
-        hits.into_iter().map(weighted).collect()
     }
 
     fn weight(&self, row: usize) -> f64 {
@@ -131,19 +121,13 @@ impl<'a> Sampler<'a> {
 }
 
 /// From each row to the middle of the frame, in its units.
-fn squared_distances(points: Points, space: &Space) -> Result<Vec<f32>> {
-    let (frame, len) = (space.packer.frame(), block_rows(points.len()));
-    let (mut all, labels) = (vec![0.0; points.len()], vec![0; len]);
-    parallel::map(space.run, points.pass_cycles(1) / 2, all.chunks_mut(len), |block, out| {
-        let mut distances = vec![0.0; out.len()];
-        distances_to_own(
-            space.packer.isa(),
-            &points.rows,
-            block * len,
-            frame.origin(),
-            &labels,
-            &mut distances,
-        );
+fn squared_distances(points: Points, packer: &Packer, run: &Run) -> Result<Vec<f32>> {
+    let (frame, n_rows) = (packer.frame(), points.len());
+    let mut all = vec![0.0; n_rows];
+    let blocks = all.chunks_mut(block_rows(n_rows));
+    parallel::map(run, points.pass_cycles(1) / 2, blocks, |block, out| {
+        let range = block_range(n_rows, block);
+        let distances = distances_to_point(packer.isa(), &points.rows, range, frame.origin());
         if !distances.iter().sum::<f64>().is_finite() {
             check_cells(&points.rows)?;
         }

@@ -1,4 +1,4 @@
-//! A weighted sample on which k-means behaves as it does on all rows.
+//! A coreset: a weighted sample on which k-means behaves as it does on all rows.
 //!
 //! Rows are drawn by their sensitivity to a rough clustering (Bachem, Lucic and Krause, 2017): far
 //! rows and rows of small groups more often, and with less weight. Unlike the paper, a row that
@@ -7,7 +7,7 @@
 use crate::Result;
 use crate::base::Random;
 use crate::engine::{Lloyd, Prepared};
-use crate::sample::{Sample, stratified};
+use crate::sample::{Sample, by_mass};
 
 /// About `size` rows, given the `centers` of any rough clustering.
 pub(super) fn draw(
@@ -33,19 +33,20 @@ pub(super) fn draw(
         }
         rest += *mass;
     }
-    let draws = (rest / unit).ceil() as usize;
-    let weight = |row: usize| data.points.weight(row) * (rest / draws as f64 / masses[row]);
-    let hits = stratified(&masses, draws, random).0;
-    chosen.extend(hits.into_iter().map(|(row, hits)| (row, hits * weight(row))));
-    let (rows, weights): (Vec<usize>, Vec<f64>) = chosen.into_iter().unzip();
-    Ok(Sample::reweighted(&data.points, &rows, weights))
+    chosen.extend(by_mass(
+        &masses,
+        |row| data.points.weight(row),
+        (rest / unit).ceil() as usize,
+        random,
+    ));
+    Ok(Sample::from_iter(chosen).through(&data.points.rows))
 }
 
 /// Each row's share of all weight, plus its shares of its cluster's weight and of a typical error.
 fn sensitivities(data: &Prepared, centers: Vec<f64>) -> Result<Vec<f64>> {
-    let mut lloyd = Lloyd::brief(data, centers);
+    let mut lloyd = Lloyd::ungrouped(data, centers);
     lloyd.assign()?;
-    let (points, weights) = (&data.points, lloyd.census()?.1);
+    let (points, weights) = (&data.points, lloyd.sizes_and_weights()?.1);
     let mut masses = Vec::with_capacity(points.len());
     lloyd.for_each_distance(lloyd.centers(), |_, _, error| masses.push(error))?;
 
@@ -57,8 +58,7 @@ fn sensitivities(data: &Prepared, centers: Vec<f64>) -> Result<Vec<f64>> {
     let total: f64 = weights.iter().sum();
     let floor = |&weight: &f64| 2.0 / total + 0.5 / (weight.max(1e-300) * weights.len() as f64);
     let floors: Vec<f64> = weights.iter().map(floor).collect();
-    let labels = lloyd.bounds().flat_map(|bounds| bounds.labels());
-    for (row, (mass, &label)) in masses.iter_mut().zip(labels).enumerate() {
+    for (row, (mass, label)) in masses.iter_mut().zip(lloyd.labels()).enumerate() {
         *mass = (0.5 * *mass / typical).min(1.0) + points.weight(row) * floors[label as usize];
     }
     Ok(masses)
