@@ -16,3 +16,4 @@ mod sparse;
 mod step;
 mod stream;
 mod support;
+mod work;
