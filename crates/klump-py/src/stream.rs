@@ -81,7 +81,7 @@ impl Stream {
             *answer = None;
             let mut insert = || state.insert(&data, times, run);
             if data.n_rows() * data.n_cols() <= FEW_CELLS { insert() } else { py.detach(insert) }?;
-            times.and_then(<[f64]>::last).and_then(|&time| state.doubt_time(time))
+            times.and_then(<[f64]>::last).and_then(|&time| state.time_warning(time))
         };
         if let Some(doubt) = doubt {
             py.import("warnings")?.call_method1("warn", (doubt.to_string(), py.None(), 2))?;
@@ -214,7 +214,7 @@ impl Stream {
             return Ok((model.clone_ref(py), None));
         }
         let file = py.detach(|| state.model_file(self.columns.clone(), run))?;
-        let doubt = state.doubt(&file.model).map(|doubt| doubt.to_string());
+        let doubt = state.warning(&file.model).map(|doubt| doubt.to_string());
         Ok((answer.insert(Py::new(py, Model { file })?).clone_ref(py), doubt))
     }
 

@@ -85,6 +85,8 @@ pub use methods::stream::{self, Birch, CluStream, StreamingKMeans};
 pub use methods::subspace::{self, SubspaceKMeans};
 pub use model_file::{ModelFile, Training};
 pub use passes::distributed;
+#[doc(hidden)]
+pub use passes::lloyd::{Blocks, Iteration, LloydPasses, Tolerance};
 pub use result::algorithm::Algorithm;
 pub use result::fit::{Fit, Stop};
 pub use result::model::{Cells, Detail, Details, Model};
@@ -92,6 +94,7 @@ pub use result::numbering::{order_by_size, order_like};
 pub use result::predictors::mixture::{Covariance, Likelihood, Mixture};
 pub use result::{NOISE, Partition, count_labels};
 #[doc(hidden)]
+pub use sample::priority::PrioritySample;
 
 /// Runs the manual's Rust example with the other tests.
 #[cfg(doctest)]

@@ -119,9 +119,9 @@ class KMeans(Estimator[KMeansModel], KMeansParams, DefaultParamsReadable["KMeans
         with kept(dataset, columns, self._storage_level()) as rows:
             partitions = Partitions(rows, k if isinstance(k, int) else 0)
             encoded = json.dumps(params | {"largest_share": partitions.largest_share})
-            native, n_passes, doubts = _core.fit_partitions(encoded, partitions.run, names, seed)
-        for doubt in doubts:
-            warnings.warn(doubt.replace("max_iter", "maxIter"), stacklevel=3)
+            native, n_passes, messages = _core.fit_partitions(encoded, partitions.run, names, seed)
+        for message in messages:
+            warnings.warn(message.replace("max_iter", "maxIter"), stacklevel=3)
         model = self._copyValues(KMeansModel(native))._resetUid(self.uid)
         model._set(k=native.shape[0])
         model._summary = KMeansSummary._of(model, dataset, n_passes)

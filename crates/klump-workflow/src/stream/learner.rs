@@ -133,7 +133,7 @@ impl Learner {
         }
         let data = Data::new(values, n_cols)?.with_batch_weights(weights)?;
         self.stream.insert(&data, is_timed.then_some(times), run)?;
-        let doubt = times.last().and_then(|&time| self.stream.doubt_time(time));
+        let doubt = times.last().and_then(|&time| self.stream.time_warning(time));
         [values, weights, times].into_iter().for_each(Vec::clear);
         Ok(doubt)
     }

@@ -23,6 +23,25 @@ pub(crate) fn is_number<T: Copy + Into<Option<f64>>>(value: &T, (): &()) -> gard
     }
 }
 
+/// The rule for a real parameter that has no upper limit but must be finite.
+pub(crate) fn is_finite<T: Copy + Into<Option<f64>>>(value: &T, (): &()) -> garde::Result {
+    require((*value).into().is_none_or(f64::is_finite), "not a finite number")
+}
+
+/// The rule for a finite real parameter above zero, which a range cannot exclude.
+pub(crate) fn is_positive<T: Copy + Into<Option<f64>>>(value: &T, (): &()) -> garde::Result {
+    require((*value).into().is_none_or(|x| x > 0.0 && x.is_finite()), "must be above zero")
+}
+
+/// The rule for a count, if given, that must allow for every cluster.
+pub(crate) fn covers(n_clusters: usize) -> impl Fn(&Option<usize>, &()) -> garde::Result {
+    move |count, ()| require(count.is_none_or(|count| count >= n_clusters), "lower than n_clusters")
+}
+
+fn require(holds: bool, problem: &'static str) -> garde::Result {
+    if holds { Ok(()) } else { Err(garde::Error::new(problem)) }
+}
+
 // Declared ranges would let NaN through.
 fn check_number(name: &str, value: f64, is_right: bool, range: &str) -> Result<()> {
     let problem = || Error::Parameter(format!("{name}: must be {range}, not {value}"));

@@ -17,8 +17,6 @@ use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use step::Oversampling;
-
 use crate::base::memory::check_centers_fit;
 use crate::base::params::is_number;
 use crate::data::Matrix;
@@ -124,8 +122,8 @@ impl KMeans {
         Ok(match (self.init, &self.initial_centers, data.matrix) {
             (Init::Parallel, None, _) => self.best_start(|start| {
                 check_centers_fit(11 * self.n_clusters, data.n_cols())?;
-                let seeding = Oversampling::new(self.n_clusters, data.n_cols(), metric);
-                from(seeding.seed(data, start, run)?.centers().to_vec())
+                let model = step::oversample::seed(self.n_clusters, metric, data, start, run)?;
+                from(model.centers().to_vec())
             })?,
             (_, None, Matrix::Dense(rows)) => {
                 let centers = mostly_zero::centers(self, metric, rows, data.weights, run)?;

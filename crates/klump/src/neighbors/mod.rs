@@ -1,4 +1,7 @@
-//! The nearest neighbours of each of some rows among the others, by comparing all pairs.
+//! What lies near what: the nearest rows, and the hierarchy that joining near clusters gives.
+
+pub(crate) mod cluster_feature;
+pub(crate) mod ward;
 
 use klump_kernels::{Rows, Targets};
 
@@ -8,7 +11,7 @@ use crate::{Result, Run};
 /// The rows whose distances to all others are held at once.
 const BLOCK: usize = 48;
 
-/// For each row of `cells`, up to `count` others, nearest first.
+/// For each row of `cells`, up to `count` others, nearest first, by comparing all pairs.
 pub(crate) fn nearest_neighbors(
     cells: &[f64],
     n_cols: usize,

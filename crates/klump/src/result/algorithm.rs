@@ -77,6 +77,31 @@ impl Limits {
     pub fn new(n_clusters: impl Into<Option<usize>>, max_iter: impl Into<Option<usize>>) -> Self {
         Self { n_clusters: n_clusters.into(), max_iter: max_iter.into() }
     }
+
+    /// Adds a warning for each limit that was not met. See [`Solver::FILLS_CLUSTERS`] for `fills`.
+    pub(crate) fn warn(
+        self,
+        sizes: &[usize],
+        stop: Stop,
+        fills: bool,
+        warnings: &mut Vec<Warning>,
+    ) {
+        let found = sizes.iter().filter(|&&size| size > 0).count();
+        if let Some(n_clusters) = self.n_clusters.filter(|&wanted| found < wanted)
+            && !warnings.iter().any(Warning::explains_missing_clusters)
+        {
+            warnings.push(match (sizes.len() < n_clusters, fills) {
+                (true, _) => Warning::FewerClusters { found, n_clusters },
+                (false, true) => Warning::FewDistinctRows { distinct: found, n_clusters },
+                (false, false) => Warning::EmptyClusters { count: n_clusters - found },
+            });
+        }
+        warnings.extend((found == 0).then_some(Warning::AllNoise));
+        if let Some(max_iter) = self.max_iter.filter(|_| stop == Stop::MaxIter) {
+            let warning = Warning::NotConverged { max_iter };
+            warnings.extend((!warnings.contains(&warning)).then_some(warning));
+        }
+    }
 }
 
 impl<S: Solver> Algorithm for S {
@@ -106,22 +131,7 @@ pub(crate) fn conclude<S: Solver>(solver: &S, mut fit: Fit) -> Result<Fit> {
     if fit.model.has_objective() {
         check_total(fit.inertia)?;
     }
-    let Limits { n_clusters, max_iter } = solver.limits();
-    let found = fit.sizes.iter().filter(|&&size| size > 0).count();
-    if let Some(n_clusters) = n_clusters.filter(|&wanted| found < wanted)
-        && !fit.warnings.iter().any(Warning::explains_missing_clusters)
-    {
-        fit.warnings.push(match (fit.sizes.len() < n_clusters, S::FILLS_CLUSTERS) {
-            (true, _) => Warning::FewerClusters { found, n_clusters },
-            (false, true) => Warning::FewDistinctRows { distinct: found, n_clusters },
-            (false, false) => Warning::EmptyClusters { count: n_clusters - found },
-        });
-    }
-    fit.warnings.extend((found == 0).then_some(Warning::AllNoise));
-    if let Some(max_iter) = max_iter.filter(|_| fit.stop == Stop::MaxIter) {
-        let warning = Warning::NotConverged { max_iter };
-        fit.warnings.extend((!fit.warnings.contains(&warning)).then_some(warning));
-    }
+    solver.limits().warn(&fit.sizes, fit.stop, S::FILLS_CLUSTERS, &mut fit.warnings);
     Ok(fit.made_by(solver))
 }
 

@@ -1,5 +1,7 @@
 //! Samples of rows that stand for all of them.
 
+pub(crate) mod priority;
+
 use klump_kernels::Rows;
 use rand::RngExt;
 use rand::seq::SliceRandom;

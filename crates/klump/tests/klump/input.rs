@@ -1,10 +1,10 @@
 //! Bad input gets an error that names the cause.
 
 use klump::select::ChooseK;
-use klump::step::{Oversampling, Step};
+use klump::step::Step;
 use klump::{
-    Algorithm, Data, Error, GlobalKMeans, GlobalMiniBatchKMeans, KMeans, Metric, MiniBatchKMeans,
-    Model, Run, Warning, catalog,
+    Algorithm, Data, Error, GlobalKMeans, GlobalMiniBatchKMeans, KMeans, MiniBatchKMeans, Model,
+    Run, Warning, catalog,
 };
 use serde_json::json;
 
@@ -89,54 +89,4 @@ fn a_model_without_centres_cannot_be_moved() {
     let moved = MiniBatchKMeans::new(2).partial_fit(Some(&model), &data, &run);
     assert!(matches!(moved, Err(Error::Parameter(_))));
     assert!(matches!(Step::new(model).accumulate(&data, &run), Err(Error::Parameter(_))));
-}
-
-#[test]
-fn oversampling_for_no_clusters_is_refused() {
-    let (data, run) = (Data::new(&[0.0, 1.0, 10.0], 1).unwrap(), Run::new());
-    let mut seeding = Oversampling::new(0, 1, Metric::Euclidean);
-    for _ in 0..2 {
-        seeding.admit(&seeding.draw(&data, 0, &run).unwrap());
-    }
-    let stats = seeding.step().unwrap().accumulate(&data, &run).unwrap();
-    assert!(matches!(seeding.reduce(&stats, &run), Err(Error::Parameter(_))));
-}
-
-#[test]
-fn a_centre_too_short_to_scale_has_no_direction() {
-    let error = Model::new(vec![1.0, 0.0, 0.0, 1e-200], 2, Metric::Cosine).unwrap_err();
-    assert!(error.to_string().contains("centre 1"), "{error}");
-}
-
-#[test]
-fn distances_beyond_the_memory_budget_are_refused() {
-    let (values, run) = (vec![0_u8; 1 << 20], Run::new().with_memory(1 << 30));
-    let model = Model::new(uniform(1 << 16, 0), 1, Metric::Euclidean).unwrap();
-    let data = Data::new(&values, 1).unwrap();
-    assert!(matches!(model.transform(&data, &run), Err(Error::Resources(_))));
-    assert!(matches!(model.memberships(&data, &run), Err(Error::Resources(_))));
-}
-
-#[test]
-fn the_search_for_k_uses_the_metric_in_the_parameters() {
-    // Three directions, each at two very different lengths.
-    let (mut values, noise) = (Vec::new(), uniform(300, 0));
-    for (row, noise) in noise.iter().enumerate() {
-        let (angle, length) = (2.0 * (row % 3) as f64 + 0.05 * noise, [1.0, 100.0][row % 2]);
-        values.extend([length * angle.cos(), length * angle.sin()]);
-    }
-    let (data, params) = (Data::new(&values, 2).unwrap(), json!({"metric": "cosine"}));
-    let medoids = catalog::find("medoids").unwrap();
-    let choice = medoids.choose_k(params.as_object().unwrap(), None, &data, &Run::new()).unwrap();
-    assert_eq!(choice.fit.sizes, [100; 3]);
-}
-
-#[test]
-fn an_inertia_that_overflows_is_refused_in_a_step_and_on_a_path() {
-    let data = Data::new(&[-1e125, 1e125], 1).unwrap().with_weights(&[1e100; 2]).unwrap();
-    let before = Model::new(vec![0.0], 1, Metric::Euclidean).unwrap();
-    let step = MiniBatchKMeans::new(1).partial_fit(Some(&before), &data, &Run::new());
-    for fit in [step, GlobalKMeans::new(2).fit(&data)] {
-        assert!(fit.unwrap_err().to_string().contains("rescale the data or weights"));
-    }
 }

@@ -1,6 +1,6 @@
 //! Lloyd's steps on blocks, against the fit in memory.
 
-use klump::step::{Drawn, Oversampling, Stats, Step};
+use klump::step::{Stats, Step};
 use klump::{Algorithm, Data, Init, KMeans, Metric, Model, Run, SphericalKMeans};
 
 use crate::support::{assert_coherent, awkward, data, some_weights, uniform};
@@ -76,24 +76,6 @@ fn a_sparse_block_has_the_sums_of_its_dense_form() {
     let update = step.update(&stats).unwrap();
     assert_eq!(update.model.centers(), [1001.0, 1.5, 1011.0, 2.5]);
     assert_eq!((stats.sizes(), update.error), (&[4, 4][..], 42.0));
-}
-
-#[test]
-fn oversampling_draws_by_weight_times_squared_distance() {
-    let (values, weights) = ([0.0, 1.0, 2.0, 3.0, 9.0], [1.0, 27.0, 0.75, 1e-9, 0.0]);
-    let data = Data::new(&values, 1).unwrap().with_weights(&weights).unwrap();
-    let origin = Model::new(vec![0.0], 1, Metric::Euclidean).unwrap();
-    let mut ones = 0;
-    for block in 0..2000 {
-        let (mut round, mut drawn) = (Oversampling::resume(1, origin.clone()), Drawn::default());
-        drawn.merge(&round.draw(&data, block, &Run::new()).unwrap());
-        round.admit(&drawn);
-        let candidates = round.candidates().unwrap().centers();
-        assert!(candidates == [0.0, 1.0, 2.0] || candidates == [0.0, 2.0, 1.0]);
-        ones += usize::from(candidates[1] == 1.0);
-    }
-    // 27 against 0.75 × 4.
-    assert!((1750..1850).contains(&ones), "{ones}");
 }
 
 #[test]

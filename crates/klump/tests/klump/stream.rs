@@ -1,6 +1,6 @@
 //! The coreset tree, its caches and the centres that follow each row.
 
-use klump::stream::{Coreset, KMeansStream, State, Structure, Summary};
+use klump::stream::{Coreset, KMeansStream, State, Structure, WeightedPoints};
 use klump::{Birch, CluStream, Data, Error, Run, StreamingKMeans};
 use rand::RngExt;
 
@@ -24,67 +24,12 @@ fn cost(values: &[f64], weights: Option<&[f64]>, centers: &[f64], n_cols: usize)
     values.chunks(n_cols).enumerate().map(|(at, row)| weight(at) * nearest(row, centers).1).sum()
 }
 
-fn bound(summary: &Summary, centers: &[f64]) -> f64 {
+fn bound(summary: &WeightedPoints, centers: &[f64]) -> f64 {
     cost(&summary.points, Some(&summary.weights), centers, summary.n_cols) + summary.residual
 }
 
 fn assert_close(found: f64, expected: f64, what: &str) {
     assert!((found - expected).abs() <= 1e-9 * expected.abs(), "{found} for {expected}: {what}");
-}
-
-#[test]
-fn the_cache_combines_a_prefix_with_the_lowest_level() {
-    let cases: [(_, _, &[_], &[_]); 3] = [
-        (47, 3, &[(1, 45), (46, 46), (47, 47)], &[27, 45, 47]),
-        (4, 2, &[(1, 4)], &[4]),
-        (7, 2, &[(1, 6), (7, 7)], &[4, 6, 7]),
-    ];
-    for (n_buckets, merge_degree, combined, cached) in cases {
-        let mut stream = small(Structure::Cc, 5, merge_degree).start(1, 0).unwrap();
-        for bucket in 0..n_buckets {
-            insert(&mut stream, &uniform(5, bucket));
-            stream.model(&Run::new()).unwrap();
-        }
-        assert_eq!(stream.layout().combined, combined);
-        assert_eq!(stream.layout().cached, cached);
-    }
-}
-
-#[test]
-fn levels_are_digits_and_caches_hold_prefixes_under_any_schedule() {
-    let shapes =
-        [(Structure::Cc, 2), (Structure::Cc, 3), (Structure::Rcc, 4), (Structure::Rcc, 16)];
-    for ((method, degree), chance) in
-        shapes.into_iter().flat_map(|s| [(s, 1.0), (s, 0.5), (s, 0.03)])
-    {
-        let (mut stream, mut luck) =
-            (small(method, 4, degree as usize).start(1, 0).unwrap(), random(degree));
-        for count in 1..=600_u64 {
-            insert(&mut stream, &uniform(4, count));
-            if !luck.random_bool(chance) {
-                continue;
-            }
-            let total: f64 = stream.summary(&Run::new()).unwrap().weights.iter().sum();
-            assert_eq!(total, 4.0 * count as f64);
-            let layout = stream.layout();
-            let units: Vec<u64> = (0..=count.ilog(degree)).map(|level| degree.pow(level)).collect();
-            let digits: Vec<usize> =
-                units.iter().map(|unit| (count / unit % degree) as usize).collect();
-            assert_eq!(layout.levels.iter().map(Vec::len).collect::<Vec<_>>(), digits);
-            for spans in
-                [layout.levels.iter().rev().flatten().copied().collect(), layout.combined.clone()]
-            {
-                assert!(spans.into_iter().flat_map(|(first, last)| first..=last).eq(1..=count));
-            }
-            let is_prefix = |key: &u64| units.iter().any(|unit| count - count % unit == *key);
-            assert!(layout.cached.contains(&count) && layout.cached.iter().all(is_prefix));
-            if method == Structure::Cc {
-                let n_nonzero = digits.iter().filter(|&&digit| digit > 0).count() as u32;
-                assert!(layout.depth <= count.ilog(degree) + n_nonzero);
-                assert!(chance < 1.0 || layout.combined.len() as u64 <= degree);
-            }
-        }
-    }
 }
 
 #[test]

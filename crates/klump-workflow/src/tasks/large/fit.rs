@@ -1,10 +1,10 @@
 //! A fit in passes, and its summary: totals from all rows, and descriptions from a sample.
 
-use klump::{Run, Stop, Training, Warning, catalog};
+use klump::{LloydPasses, Run, Training, catalog};
 use klump_table::spelling::counted;
 use klump_table::{Keep, Sample, Source};
 
-use super::label::{Found, Labelling, Picks};
+use super::label::{DrawnRows, Labelling, Scanned};
 use super::working_bytes;
 use crate::explain::profile::{Groups, Profiler, typical_rows};
 use crate::files::Pass;
@@ -16,7 +16,7 @@ use crate::{Cluster, Clustering, Error, FitOptions, K, Labelled, Result};
 const SAMPLE_ROWS: usize = 1 << 18;
 const SAMPLE_ROWS_PER_CLUSTER: usize = 2000;
 /// The rows that describe even the smallest cluster, unless there are hundreds of clusters.
-const FEWEST_PICKS: usize = 200;
+const MIN_DRAWN_PER_CLUSTER: usize = 200;
 
 pub(super) fn fit(
     mut source: Source,
@@ -109,19 +109,20 @@ fn cluster(
         features = prepared.features()?;
         solution.hot_deck = features.clone();
     }
-    let exact_sizes = solution.sizes.clone();
     let mut clustering = prepared.explain(solution, &mut features)?;
     drop(features);
 
-    let n_picks = if is_refined { sample.table.n_rows() / 2 } else { 0 };
+    let (n_draws, chances) = match is_refined {
+        true => (sample.table.n_rows() / 2, chances(&clustering.summary.sizes, sample)),
+        false => (0, Vec::new()),
+    };
     let labelling = Labelling {
         pipeline: &clustering.pipeline,
         encoder: prepared.encoder(),
         truth: prepared.options.roles.truth.as_deref(),
         splits_matrix: prepared.options.names_columns(),
-        n_picks,
-        chances: exact_sizes
-            .map_or(Vec::new(), |_| chances(&clustering.summary.sizes, sample, n_picks)),
+        n_draws,
+        chances,
         run,
     };
     // The pass reads only the columns that it needs.
@@ -130,11 +131,11 @@ fn cluster(
         Keep::Id => Keep::Named(shown),
         Keep::Named(kept) => Keep::Named([&kept[..], &shown].concat()),
     };
-    let Found { totals, picks, .. } = labelling.run(source, &read, deliver)?;
+    let Scanned { totals, drawn, .. } = labelling.run(source, &read, deliver)?;
     run.report("explaining", 0, 1, None);
     place_rows(&mut clustering.summary.clusters, |row| sample.row_in_file(row));
     let n_described = match is_refined {
-        true => describe(&mut clustering, &prepared, &totals.sizes, picks)?,
+        true => describe(&mut clustering, &prepared, &totals.sizes, drawn)?,
         false => sample.table.n_rows(),
     };
 
@@ -146,29 +147,23 @@ fn cluster(
     summary
         .warnings
         .extend(findings.warnings.into_iter().chain(totals.unlabelled.warnings(prepared.table)));
-    let n_filled = totals.sizes.iter().filter(|&&size| size > 0).count();
-    let doubts = [
-        (is_refined && summary.stop == Stop::MaxIter)
-            .then_some(Warning::NotConverged { max_iter: summary.n_iter }),
-        (is_refined && n_filled < summary.n_clusters).then_some(Warning::FewDistinctRows {
-            distinct: n_filled,
-            n_clusters: summary.n_clusters,
-        }),
-    ];
-    summary.warnings.extend(doubts.iter().flatten().map(ToString::to_string));
+    if is_refined {
+        let warnings = LloydPasses::warnings(&totals.sizes, summary.stop, summary.n_iter);
+        summary.warnings.extend(warnings.iter().map(ToString::to_string));
+    }
     for (number, cluster) in summary.clusters.iter_mut().enumerate() {
         (cluster.size, cluster.share) =
             (totals.sizes[number], totals.weights[number] / totals.weight);
     }
     summary.n_noise = totals.n_noise;
-    let (drawn, described) = (counted(sample.table.n_rows(), "row"), counted(n_described, "row"));
+    let (sampled, described) = (counted(sample.table.n_rows(), "row"), counted(n_described, "row"));
     summary.notes.push(match is_refined {
         true => format!(
             "read in passes, since it does not fit in memory; the columns' roles and any choice of K \
-             come from a sample of {drawn}, and what sets each cluster apart from {described}"
+             come from a sample of {sampled}, and what sets each cluster apart from {described}"
         ),
         false => format!(
-            "it does not fit in memory, so {} was fitted and explained on a sample of {drawn}; \
+            "it does not fit in memory, so {} was fitted and explained on a sample of {sampled}; \
              labels, sizes, inertia and scores are of all rows",
             summary.method
         ),
@@ -186,10 +181,10 @@ fn cluster(
     Ok(clustering)
 }
 
-/// For each cluster, the chance that gives it enough picks, going by its `sizes` in the sample.
-fn chances(sizes: &[usize], sample: &Sample, n_picks: usize) -> Vec<f64> {
-    // These are a small part of all picks, so that figures over all rows stay true.
-    let wanted = FEWEST_PICKS.min(n_picks / 10 / sizes.len()).max(1) as f64;
+/// For each cluster, the chance that draws enough of its rows, going by its `sizes` in the sample.
+fn chances(sizes: &[usize], sample: &Sample) -> Vec<f64> {
+    // These are at most a tenth of all rows drawn, so that figures over all rows stay true.
+    let wanted = MIN_DRAWN_PER_CLUSTER.min(sample.table.n_rows() / 20 / sizes.len()).max(1) as f64;
     let each = sample.n_rows as f64 / sample.table.n_rows() as f64;
     sizes.iter().map(|&size| wanted / (size.max(1) as f64 * each)).collect()
 }
@@ -199,9 +194,9 @@ fn describe(
     clustering: &mut Clustering,
     prepared: &PreparedTable,
     sizes: &[usize],
-    picks: Picks,
+    drawn: DrawnRows,
 ) -> Result<usize> {
-    let Picks { table, mut weights, rows } = picks;
+    let DrawnRows { table, mut weights, rows } = drawn;
     let table = table.expect("a pass has a block");
     let (table, model) = (prepared.options.view_of(&table), &clustering.pipeline.file.model);
     let mut encoded = prepared.encoder().encode(&table, prepared.run)?;

@@ -12,19 +12,19 @@ use crate::files::{Pass, Sink};
 use crate::prepare::{Encoder, report_position};
 use crate::{Error, Pipeline, PredictionSummary, Result};
 
-/// The rows on which drift is judged.
+/// The rows on which drift is judged, which give a share to within about 1%.
 const DRIFT_ROWS: usize = 10_000;
 
 /// Rows of a file, each with the number of rows that it stands for.
 #[derive(Default)]
-pub(super) struct Picks {
+pub(super) struct DrawnRows {
     pub table: Option<Table>,
     pub weights: Vec<f64>,
     /// Their positions among the file's rows.
     pub rows: Vec<usize>,
 }
 
-impl Picks {
+impl DrawnRows {
     fn of(block: &Table, rows: &[usize], weights: Vec<f64>, position: Position) -> Self {
         let in_file = rows.iter().map(|row| position.rows_before + row).collect();
         Self { table: Some(block.select(rows)), weights, rows: in_file }
@@ -40,27 +40,28 @@ impl Picks {
     }
 }
 
-/// A labelling pass and what it has found so far.
+/// The settings of a labelling pass.
 pub(super) struct Labelling<'a> {
     pub pipeline: &'a Pipeline,
     pub encoder: Encoder<'a>,
     pub truth: Option<&'a str>,
     /// Whether a bare matrix is cut into columns that have names.
     pub splits_matrix: bool,
-    /// About how many rows to pick from the whole file.
-    pub n_picks: usize,
+    /// About how many rows to draw from the whole file.
+    pub n_draws: usize,
     /// A least chance for the rows of each cluster, so that small ones are seen too.
     pub chances: Vec<f64>,
     pub run: &'a Run,
 }
 
+/// What the pass has gathered so far.
 #[derive(Default)]
-pub(super) struct Found {
+pub(super) struct Scanned {
     pub totals: Totals,
     pub notes: Vec<String>,
     /// They end with the typical row of each cluster, which stands for no others.
-    pub picks: Picks,
-    typical: Vec<(Typical, Picks)>,
+    pub drawn: DrawnRows,
+    typical: Vec<(Typical, DrawnRows)>,
 }
 
 /// Why a pass ended early.
@@ -83,17 +84,17 @@ impl Labelling<'_> {
         mut source: Source,
         keep: &Keep,
         deliver: impl FnOnce(Pass) -> Result<()>,
-    ) -> Result<Found> {
+    ) -> Result<Scanned> {
         source.want_only(self.columns(keep));
         if self.pipeline.gives_memberships {
             let model = &self.pipeline.file.model;
             source.allow_for(1.0 + 2.0 * model.n_clusters() as f64 / model.n_cols() as f64);
         }
-        let mut found = Found::default();
+        let mut scanned = Scanned::default();
         deliver(Box::new(|sink| {
             // Most files hold nothing that needs a survey, so it is made only once a block asks for it.
             loop {
-                match self.scan(&source, sink, &mut found) {
+                match self.scan(&source, sink, &mut scanned) {
                     Ok(()) => return Ok(()),
                     Err(Halt::Failed(error)) => return Err(error),
                     Err(Halt::NeedsSurvey) => {
@@ -104,10 +105,10 @@ impl Labelling<'_> {
                 }
             }
         }))?;
-        for (_, row) in std::mem::take(&mut found.typical) {
-            found.picks.append(row);
+        for (_, row) in std::mem::take(&mut scanned.typical) {
+            scanned.drawn.append(row);
         }
-        Ok(found)
+        Ok(scanned)
     }
 
     /// The columns that the pass reads, unless that is all of them.
@@ -121,8 +122,8 @@ impl Labelling<'_> {
         }
     }
 
-    /// Goes on after the rows that `found` has seen.
-    fn scan(&self, source: &Source, sink: Sink, found: &mut Found) -> Result<(), Halt> {
+    /// Goes on after the rows that `scanned` has seen.
+    fn scan(&self, source: &Source, sink: Sink, scanned: &mut Scanned) -> Result<(), Halt> {
         let work = |block: Table| {
             let view =
                 if self.splits_matrix { block.split_matrix() } else { Cow::Borrowed(&block) };
@@ -142,13 +143,13 @@ impl Labelling<'_> {
             drop(view);
             Ok((outcome, block))
         };
-        let n_done = found.totals.n_rows;
-        found.notes =
+        let n_done = scanned.totals.n_rows;
+        scanned.notes =
             source.scan(work, |(Outcome { rows, totals, typical }, block), position| {
                 if position.rows > n_done {
-                    found.totals.merge(totals, &block)?;
-                    self.pick(&block, &rows.labels, position, found);
-                    found.keep_typical(&block, typical, position);
+                    scanned.totals.merge(totals, &block)?;
+                    self.draw(&block, &rows.labels, position, scanned);
+                    scanned.keep_typical(&block, typical, position);
                     sink(&block, self.pipeline.id(), rows)?;
                 }
                 Ok(report_position(self.run, "labelling", position)?)
@@ -156,27 +157,27 @@ impl Labelling<'_> {
         Ok(())
     }
 
-    fn pick(&self, block: &Table, labels: &[i32], position: Position, found: &mut Found) {
-        let usual = self.n_picks as f64 / position.total as f64;
+    fn draw(&self, block: &Table, labels: &[i32], position: Position, scanned: &mut Scanned) {
+        let usual = self.n_draws as f64 / position.total as f64;
         let (mut rows, mut weights) = (Vec::new(), Vec::new());
-        let tickets = block.tickets(self.run.seed().wrapping_add(2));
-        for (row, (ticket, &label)) in tickets.into_iter().zip(labels).enumerate() {
+        let uniforms = block.tickets(self.run.seed().wrapping_add(2));
+        for (row, (uniform, &label)) in uniforms.into_iter().zip(labels).enumerate() {
             let chance = self.chances.get(label as usize).map_or(usual, |&least| usual.max(least));
-            if ticket <= chance {
+            if uniform <= chance {
                 rows.push(row);
                 weights.push(chance.min(1.0).recip());
             }
         }
-        found.picks.append(Picks::of(block, &rows, weights, position));
+        scanned.drawn.append(DrawnRows::of(block, &rows, weights, position));
     }
 }
 
-impl Found {
+impl Scanned {
     fn keep_typical(&mut self, block: &Table, typical: Vec<Typical>, position: Position) {
         self.typical.resize_with(typical.len(), Default::default);
         for (best, next) in self.typical.iter_mut().zip(typical) {
             if let Some(row) = next.row.filter(|_| next.remoteness < best.0.remoteness) {
-                *best = (next, Picks::of(block, &[row], vec![0.0], position));
+                *best = (next, DrawnRows::of(block, &[row], vec![0.0], position));
             }
         }
     }
@@ -215,18 +216,18 @@ pub(super) fn predict(
     let encoder = pipeline.encoder(na);
     source.allow_for(encoder.growth());
     let row_bytes = 8 * encoder.encoding.n_columns + working_bytes(encoder.encoding, false);
-    let n_picks = DRIFT_ROWS.min(run.memory() / 8 / row_bytes).max(500);
+    let n_draws = DRIFT_ROWS.min(run.memory() / 8 / row_bytes).max(500);
     let labelling = Labelling {
         pipeline,
         encoder,
         truth,
         splits_matrix: false,
-        n_picks,
+        n_draws,
         chances: Vec::new(),
         run,
     };
-    let Found { totals, notes, picks, .. } = labelling.run(source, keep, deliver)?;
-    let table = picks.table.expect("a pass has a block");
+    let Scanned { totals, notes, drawn, .. } = labelling.run(source, keep, deliver)?;
+    let table = drawn.table.expect("a pass has a block");
     let variables = encoder.encoding.read(&table, na, Default::default())?.variables;
     Ok(PredictionSummary { notes, ..pipeline.summarise(totals, &table, &variables, truth)? })
 }

@@ -25,12 +25,11 @@
 //! # Ok::<(), klump::Error>(())
 //! ```
 
-mod oversample;
+pub(crate) mod oversample;
 mod stats;
 pub(crate) mod zero_runs;
 
 use klump_kernels::{Frame, Packer, Precision, Rows, Sums, Term, squared_distance};
-pub use oversample::{Drawn, Oversampling};
 pub use stats::Stats;
 
 use crate::base::parallel;
@@ -43,7 +42,8 @@ use crate::{Assignment, Data, Error, Metric, Model, Result, Run};
 #[derive(Clone, Debug)]
 pub struct Step {
     model: Model,
-    /// Its offset, which every sum leaves out, is a whole number amid the centres.
+    /// Sums are taken about its offset, a point amid the centres, so that large values keep their
+    /// digits. The offset is whole, so that the sums of whole numbers are exact.
     frame: Frame,
 }
 
@@ -56,7 +56,7 @@ pub struct Update {
     /// The inertia of the pass's labels about the new centres, which relabelling can only lower.
     pub error: f64,
     /// Whether an empty cluster was given a row.
-    pub mended: bool,
+    pub reseeded: bool,
     shift: f64,
     variance: f64,
 }
@@ -64,7 +64,7 @@ pub struct Update {
 impl Update {
     /// Whether the centres have settled, by the rule of [`KMeans::tol`](crate::KMeans::tol).
     pub fn is_within(&self, tol: f64) -> bool {
-        !self.mended && self.shift <= tol * self.variance
+        !self.reseeded && self.shift <= tol * self.variance
     }
 }
 
@@ -101,7 +101,7 @@ impl Step {
             return Err(Error::Data("the assignment is not of these rows and centres".into()));
         }
         run.install_for(data.n_rows() * (20 + n_cols / 2), || {
-            let view = View::new(data, self.model.metric(), run)?;
+            let view = MetricRows::new(data, self.model.metric(), run)?;
             let (sums, weights) = view.sums(labels, n_clusters, &self.frame, run)?;
             let (mut inertia, mut far) = (0.0, TopRows::new(FAR_ROWS));
             for (row, distance) in squared_distances.iter().enumerate() {
@@ -120,7 +120,7 @@ impl Step {
             (self.model.centers(), self.model.n_cols(), self.model.metric());
         let total: f64 = stats.weights.iter().sum();
         if total <= 0.0 {
-            return Err(Error::Data("there are no rows, or none that has weight".into()));
+            return Err(no_weight());
         }
         if stats.sums.len() != old.len() || stats.weights.len() != self.model.n_clusters() {
             return Err(Error::Data("the sums were made from other centres".into()));
@@ -139,9 +139,15 @@ impl Step {
             }
         }
         let error = error.max(0.0);
-        let mended = stats.far.mend(&stats.weights, &mut centers);
+        let reseeded = stats.far.mend(&stats.weights, &mut centers);
         let (shift, variance) = (squared_distance(&centers, old), error / (total * n_cols as f64));
-        Ok(Update { model: Model::fitted(centers, n_cols, metric), error, mended, shift, variance })
+        Ok(Update {
+            model: Model::fitted(centers, n_cols, metric),
+            error,
+            reseeded,
+            shift,
+            variance,
+        })
     }
 
     /// The mean of each cluster's rows; for an empty one, its centre.
@@ -157,15 +163,25 @@ impl Step {
     }
 }
 
+fn no_weight() -> Error {
+    Error::Data("there are no rows, or none that has weight".into())
+}
+
+/// `model`, with its centres repeated if it has fewer than `n_clusters`.
+pub(crate) fn repeat_to(model: &Model, n_clusters: usize) -> Model {
+    let cells = model.centers().iter().copied().cycle().take(n_clusters * model.n_cols());
+    Model::fitted(cells.collect(), model.n_cols(), model.metric())
+}
+
 /// A block's rows as the metric sees them.
-enum View<'a> {
+pub(crate) enum MetricRows<'a> {
     /// With the factors that give rows unit length, under the cosine metric.
     Dense(Rows<'a>, Option<Vec<f64>>, Option<&'a [f64]>),
     Sparse(sparse::Points<'a>),
 }
 
-impl<'a> View<'a> {
-    fn new(data: &Data<'a>, metric: Metric, run: &Run) -> Result<Self> {
+impl<'a> MetricRows<'a> {
+    pub fn new(data: &Data<'a>, metric: Metric, run: &Run) -> Result<Self> {
         Ok(match data.matrix {
             Matrix::Dense(rows) => {
                 let factors = (metric == Metric::Cosine).then(|| sphere::inverse_norms(&rows, run));
@@ -177,7 +193,7 @@ impl<'a> View<'a> {
 
     /// Zero for a row without a direction.
     #[inline]
-    fn weight(&self, row: usize) -> f64 {
+    pub fn weight(&self, row: usize) -> f64 {
         match self {
             Self::Dense(_, Some(factors), _) if factors[row] == 0.0 => 0.0,
             Self::Dense(_, _, weights) => weights.map_or(1.0, |weights| weights[row]),
@@ -185,13 +201,16 @@ impl<'a> View<'a> {
         }
     }
 
+    /// The rows, of unit length under the cosine metric, if they are dense.
+    pub fn dense(&self) -> Option<Rows<'_>> {
+        let Self::Dense(rows, factors, _) = self else { return None };
+        Some(factors.as_ref().map_or(*rows, |factors| rows.scaled(factors)))
+    }
+
     fn entries(&self, row: usize) -> Vec<(usize, f64)> {
         match self {
-            Self::Dense(rows, factors, _) => {
-                let rows = factors.as_ref().map_or(*rows, |factors| rows.scaled(factors));
-                rows.gather([row]).into_iter().enumerate().collect()
-            }
             Self::Sparse(points) => points.row(row).collect(),
+            _ => self.dense().iter().flat_map(|rows| rows.gather([row])).enumerate().collect(),
         }
     }
 

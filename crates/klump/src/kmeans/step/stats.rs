@@ -16,7 +16,7 @@ pub struct Stats {
     #[serde(with = "super::zero_runs")]
     pub(super) sums: Vec<f64>,
     pub(super) inertia: f64,
-    /// The rows that cost most, so that an empty cluster is mended without another pass.
+    /// The rows that cost most, so that an empty cluster is reseeded without another pass.
     pub(super) far: TopRows,
 }
 

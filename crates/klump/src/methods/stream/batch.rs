@@ -4,24 +4,27 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use klump_kernels::{Isa, Rows, Values};
+use serde::{Deserialize, Serialize};
 
-use super::bucket::{Bucket, Decay, MIN_WEIGHT, Reducer, Span, Summary};
+use super::bucket::{Bucket, Decay, Reducer, Span, WeightedPoints};
+use super::thresholds::MIN_WEIGHT;
 use crate::base::parallel;
 use crate::data::{MAX_MAGNITUDE, Matrix};
 use crate::{Data, Error, Result, Run};
 
-/// Rows that have not been reduced. Only with a half-life do they have times.
-#[derive(Clone, Debug, Default, PartialEq)]
+/// Rows that have not been reduced. Only with a half-life do they have times. Saved streams hold
+/// these fields in this order.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Recent {
-    pub points: Vec<f64>,
     pub weights: Vec<f64>,
     pub times: Vec<f64>,
+    pub points: Vec<f64>,
 }
 
 impl Recent {
     pub fn push(&mut self, batch: &Batch) {
         match batch.rows.values() {
-            // Other cores have read these lines, and a block copy need not fetch them back.
+            // A block copy can overwrite cache lines without fetching them from other cores.
             Values::F64(values) => self.points.extend_from_slice(values),
             _ => batch.rows.append_all(&mut self.points),
         }
@@ -51,7 +54,7 @@ pub(super) struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    pub fn of(summary: &'a Summary, times: Option<&'a [f64]>) -> Self {
+    pub fn of(summary: &'a WeightedPoints, times: Option<&'a [f64]>) -> Self {
         Self { rows: summary.rows(), weights: Some(&summary.weights), times }
     }
 
@@ -112,7 +115,7 @@ pub(super) fn reduce_parts(
         let reducer = Reducer { bucket_size, seed: reducer.seed ^ index as u64, ..*reducer };
         Ok(reducer.reduce(&part.rows, weights, span))
     })?;
-    let mut summary = Summary::empty(n_cols);
+    let mut summary = WeightedPoints::empty(n_cols);
     reduced.iter().for_each(|part| summary.append(part, 1.0));
     if parts.len() > 1 && summary.residual == 0.0 && !summary.weights.is_empty() {
         // So few rows differ that the parts will hold the same ones.

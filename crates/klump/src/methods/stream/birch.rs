@@ -1,4 +1,7 @@
 //! BIRCH (Zhang, Ramakrishnan and Livny, 1996), with scikit-learn's rules for the tree.
+//!
+//! A row costs one descent of the tree. Entries keep a mean and a scatter, where the paper keeps
+//! sums of squares, which lose digits far from the origin.
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -9,18 +12,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::batch::for_each_row;
-use super::feature::{Feature, Features, summarise};
+use super::bucket::WeightedPoints;
 use super::solve::model_of;
-use super::ward::{most_points, ward};
+use super::thresholds::{MIN_THRESHOLD_GROWTH, SUBCLUSTERS_PER_CLUSTER};
 use crate::base::memory::{check_centers_fit, check_memory};
-use crate::base::params::check_params;
+use crate::base::params::{check_params, is_positive};
+use crate::neighbors::cluster_feature::{Feature, Features};
+use crate::neighbors::ward::{max_points, ward};
 use crate::result::predictors::PredictorKind;
 use crate::{Cells, Data, Detail, Details, Error, Model, Result, Run, Warning};
-
-/// A threshold that gives too many subclusters grows by at least this factor.
-const LEAST_RAISE: f64 = 1.05;
-/// A threshold that gives too few falls until there are this many for each cluster.
-const AMPLE: usize = 4;
 
 /// BIRCH: gathers rows into small subclusters in one pass, and joins those by Ward's method. A row
 /// belongs to the cluster of its nearest subcluster.
@@ -34,6 +34,7 @@ pub struct Birch {
     /// The largest radius of a subcluster: the root mean square distance of its rows from their
     /// mean, in the units of the data.
     #[schemars(extend("unit" = "distance"))]
+    #[garde(custom(is_positive))]
     pub threshold: f64,
     /// The most entries in one node of the tree.
     #[garde(range(min = 2, max = 10_000))]
@@ -55,9 +56,6 @@ impl Birch {
     /// A tree that has seen no rows.
     pub fn start(&self, n_cols: usize) -> Result<BirchTree> {
         check_params(self)?;
-        if !(self.threshold > 0.0 && self.threshold.is_finite()) {
-            return Err(Error::Parameter("threshold: must be above zero".into()));
-        }
         Ok(BirchTree::empty(self.clone(), n_cols))
     }
 }
@@ -76,7 +74,8 @@ pub struct BirchTree {
     pub(super) adjusted: f64,
 }
 
-#[derive(Clone, Debug)]
+/// Saved streams hold these fields in this order.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Node {
     pub entries: Features,
     /// The node under each entry; none in a leaf.
@@ -113,7 +112,7 @@ impl BirchTree {
             }
             self.place(row, (weight, 0.0), isa, &mut path);
             self.n_rows += 1;
-            if self.n_subclusters > limit { self.condense(run) } else { Ok(()) }
+            if self.n_subclusters > limit { self.raise_threshold(run) } else { Ok(()) }
         })
     }
 
@@ -135,11 +134,13 @@ impl BirchTree {
         }
         // The number of clusters may have been given only after the rows.
         if self.n_subclusters > self.limit() {
-            self.condense(run)?;
+            self.raise_threshold(run)?;
         }
         let subclusters: Vec<&Feature> = self.leaves().flat_map(|leaf| leaf.iter()).collect();
-        let (count, points) =
-            (subclusters.len(), summarise(subclusters.iter().copied(), self.n_cols).points);
+        let (count, points) = (
+            subclusters.len(),
+            WeightedPoints::of_features(subclusters.iter().copied(), self.n_cols).points,
+        );
         let groups = match self.params.n_clusters {
             _ if count == 0 => return Err(Error::TooFewRows { n_rows: 0, n_clusters }),
             Some(n_clusters) if n_clusters < count => {
@@ -171,7 +172,7 @@ impl BirchTree {
 
     /// If the tree of `all` its rows has fewer subclusters than clusters, builds it again with a
     /// lower threshold.
-    pub(super) fn refine(&mut self, all: &Data, run: &Run) -> Result<()> {
+    pub(super) fn lower_threshold(&mut self, all: &Data, run: &Run) -> Result<()> {
         let n_clusters = self.params.n_clusters.unwrap_or(0);
         let (mut wanted, mut lowest) = (n_clusters.min(all.n_rows()), self.params.threshold);
         // A threshold that had to be raised again is as low as the limit allows.
@@ -183,7 +184,7 @@ impl BirchTree {
             }
             *self = Self { adjusted: lowest, ..Self::empty(self.params.clone(), self.n_cols) };
             self.insert(all, run)?;
-            wanted = n_clusters.saturating_mul(AMPLE).min(all.n_rows());
+            wanted = n_clusters.saturating_mul(SUBCLUSTERS_PER_CLUSTER).min(all.n_rows());
         }
         Ok(())
     }
@@ -197,7 +198,7 @@ impl BirchTree {
     }
 
     /// Says so if the threshold had to be adjusted.
-    pub(super) fn doubt(&self) -> Option<Warning> {
+    pub(super) fn warning(&self) -> Option<Warning> {
         let threshold = format!("{:.2e}", self.adjusted);
         match self.threshold().total_cmp(&self.params.threshold) {
             Ordering::Greater => Some(Warning::RaisedThreshold { limit: self.limit(), threshold }),
@@ -217,16 +218,17 @@ impl BirchTree {
 
     /// The most subclusters. Where they are not joined they are the answer, and have no limit.
     fn limit(&self) -> usize {
-        let limit = |n_clusters: usize| most_points(self.n_cols).max(n_clusters.saturating_mul(10));
+        let limit = |n_clusters: usize| max_points(self.n_cols).max(n_clusters.saturating_mul(10));
         self.params.n_clusters.map_or(usize::MAX, limit)
     }
 
     /// Rebuilds the tree from its subclusters with a larger threshold, as the paper does when
     /// memory runs out, until a quarter of the limit is free.
-    fn condense(&mut self, run: &Run) -> Result<()> {
+    fn raise_threshold(&mut self, run: &Run) -> Result<()> {
         let (isa, mut path) = (run.isa()?, Vec::new());
         while self.n_subclusters > self.limit() / 4 * 3 {
-            let adjusted = self.usual_union(isa).max(LEAST_RAISE * self.threshold());
+            let adjusted =
+                self.median_union_radius(isa).max(MIN_THRESHOLD_GROWTH * self.threshold());
             let empty = Self::empty(self.params.clone(), self.n_cols);
             let mut tree = Self { n_rows: self.n_rows, adjusted, ..empty };
             for leaf in self.leaves() {
@@ -241,7 +243,7 @@ impl BirchTree {
     }
 
     /// The median radius of a subcluster's union with its cheapest partner in the same leaf.
-    fn usual_union(&self, isa: Isa) -> f64 {
+    fn median_union_radius(&self, isa: Isa) -> f64 {
         let mut squares = Vec::new();
         for leaf in self.leaves().filter(|leaf| leaf.len() > 1) {
             for (at, own) in leaf.iter().enumerate() {
@@ -308,7 +310,7 @@ impl BirchTree {
         }
     }
 
-    /// Parts the entries between the farthest two. The second half becomes the last node. Returns
+    /// Divides the entries between the farthest two. The second half becomes the last node. Returns
     /// the feature of each half.
     fn split_if_full(&mut self, index: usize) -> Option<[Feature; 2]> {
         let Node { entries, children, next_leaf } = &self.nodes[index];

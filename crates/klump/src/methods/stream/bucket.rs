@@ -1,13 +1,13 @@
-//! Weighted points that stand for rows, and how many become few.
+//! Weighted points that stand for rows, and their reduction to fewer.
 
 use klump_kernels::{Cells, Isa, Rows};
 use rand::{RngExt, SeedableRng};
+use serde::{Deserialize, Serialize};
 
+use super::thresholds::MIN_WEIGHT;
 use crate::base::Random;
+use crate::neighbors::cluster_feature::Feature;
 use crate::{Data, Result};
-
-/// A point whose weight has decayed below this is forgotten.
-pub(super) const MIN_WEIGHT: f64 = 1e-130;
 
 /// Weighted points that stand for many rows, each the mean of some of them.
 ///
@@ -15,7 +15,7 @@ pub(super) const MIN_WEIGHT: f64 = 1e-130;
 /// residual.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Summary {
+pub struct WeightedPoints {
     /// The points, row-major.
     pub points: Vec<f64>,
     /// The weight of each point.
@@ -26,9 +26,22 @@ pub struct Summary {
     pub n_cols: usize,
 }
 
-impl Summary {
+impl WeightedPoints {
     pub(super) fn empty(n_cols: usize) -> Self {
         Self { points: vec![], weights: vec![], residual: 0.0, n_cols }
+    }
+
+    /// The means of `features`, with their scatter as the residual.
+    pub(super) fn of_features<'a>(
+        features: impl IntoIterator<Item = &'a Feature>,
+        n_cols: usize,
+    ) -> Self {
+        let mut points = Self::empty(n_cols);
+        for feature in features {
+            points.extend(&feature.mean, [feature.weight].into_iter());
+            points.residual += feature.scatter;
+        }
+        points
     }
 
     /// The weighted points, as any method takes them.
@@ -64,21 +77,22 @@ impl Summary {
 }
 
 /// The base buckets that a bucket covers: those after the first `start`, up to number `end`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Span {
     pub start: u64,
     pub end: u64,
 }
 
-/// The summary of one stretch of the stream.
-#[derive(Clone, Debug, PartialEq)]
+/// The summary of one stretch of the stream. Saved streams hold these fields in this order.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Bucket {
-    pub summary: Summary,
     pub span: Span,
     /// The time at which the weights hold.
     pub time: f64,
     /// The most reductions that any of its rows has been through.
     pub depth: u32,
+    #[serde(with = "super::stored::StoredPoints")]
+    pub summary: WeightedPoints,
 }
 
 /// How fast weights fade: the half-life, if there is one.
@@ -104,7 +118,7 @@ pub(super) struct Reducer {
 impl Reducer {
     /// Random choices depend on the seed and the span alone, so that neither batches, threads nor
     /// queries change the result.
-    pub fn reduce(&self, rows: &Rows, weights: Option<&[f64]>, span: Span) -> Summary {
+    pub fn reduce(&self, rows: &Rows, weights: Option<&[f64]>, span: Span) -> WeightedPoints {
         let mut key = [0; 32];
         key[..24].copy_from_slice(
             [self.seed, span.start, span.end].map(u64::to_le_bytes).as_flattened(),
@@ -114,16 +128,21 @@ impl Reducer {
             Cells::split(self.isa, rows, weights, self.bucket_size, &mut || random.random());
         let means = cells.means(self.isa, rows, weights);
         let n_cols = rows.n_cols();
-        Summary { points: means.points, weights: means.weights, residual: means.scatter, n_cols }
+        WeightedPoints {
+            points: means.points,
+            weights: means.weights,
+            residual: means.scatter,
+            n_cols,
+        }
     }
 
     /// `summary` itself if it fits a bucket.
-    pub fn shrink(&self, summary: Summary, span: Span) -> Summary {
+    pub fn shrink(&self, summary: WeightedPoints, span: Span) -> WeightedPoints {
         if summary.weights.len() <= self.bucket_size {
             return summary;
         }
         let reduced = self.reduce(&summary.rows(), Some(&summary.weights), span);
-        Summary { residual: reduced.residual + summary.residual, ..reduced }
+        WeightedPoints { residual: reduced.residual + summary.residual, ..reduced }
     }
 
     /// One bucket for several that follow one another.
@@ -132,7 +151,7 @@ impl Reducer {
         let (first, last) = (buckets[0].as_ref(), buckets[buckets.len() - 1].as_ref());
         let span = Span { start: first.span.start, end: last.span.end };
         let time = all().fold(first.time, |newest, bucket| bucket.time.max(newest));
-        let mut union = Summary::empty(first.summary.n_cols);
+        let mut union = WeightedPoints::empty(first.summary.n_cols);
         union.points.reserve(all().map(|bucket| bucket.summary.points.len()).sum());
         all()
             .for_each(|bucket| union.append(&bucket.summary, self.decay.after(time - bucket.time)));

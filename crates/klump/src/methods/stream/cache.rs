@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::bucket::{Bucket, Reducer, Span};
+use super::bucket::{Bucket, Reducer};
 use super::tree::Tree;
 use crate::{Result, Run};
 
@@ -16,8 +16,9 @@ use crate::{Result, Run};
 #[derive(Clone, Debug, Default)]
 pub(super) struct Caches {
     pub by_path: BTreeMap<Vec<u8>, Cache>,
-    /// What the last query combined, for those who study the structure.
-    pub combined: Vec<Span>,
+    /// The buckets that the last query combined.
+    #[cfg(test)]
+    pub combined: Vec<super::bucket::Span>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -72,7 +73,8 @@ impl Caches {
             [only] => only.clone(),
             _ => Arc::new(query.reducer.combine(&inputs)),
         };
-        self.combined = inputs.iter().map(|bucket| bucket.span).collect();
+        #[cfg(test)]
+        self.combined.splice(.., inputs.iter().map(|bucket| bucket.span));
         self.by_path.entry(path.to_vec()).or_default().prefixes.insert(count, whole.clone());
         Ok(whole)
     }

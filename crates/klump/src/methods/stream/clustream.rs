@@ -13,14 +13,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::batch::{check_times, for_each_row};
-use super::clock::{JURY, NEVER, overrule};
-use super::feature::{Feature, Features, summarise};
-use super::solve::{Care, Question, weighted_model};
-use crate::base::params::check_params;
+use super::bucket::WeightedPoints;
+use super::clock::{NEVER, replacement};
+use super::solve::{Problem, Restart, weighted_model};
+use super::thresholds::{LOOKAHEAD, MAX_SLICE_SHARE};
+use crate::base::params::{check_params, covers, is_finite};
+use crate::neighbors::cluster_feature::{Feature, Features};
 use crate::{Data, Error, Model, Result, Run, Warning};
-
-/// A slice of time is never longer than this share of its age.
-const GRAIN: f64 = 0.125;
 
 /// CluStream: keeps a fixed number of micro-clusters with their history, so that the rows of any
 /// recent stretch of time can be clustered afterwards.
@@ -32,15 +31,15 @@ pub struct CluStream {
     #[garde(range(min = 1, max = 10_000))]
     pub n_clusters: usize,
     /// The number of micro-clusters. By default 10 for each cluster, and at least 100.
-    #[garde(range(min = 2, max = 100_000))]
+    #[garde(range(min = 2, max = 100_000), custom(covers(self.n_clusters)))]
     pub n_micro_clusters: Option<usize>,
     /// A row joins the nearest micro-cluster if it lies within this many of its radii. Otherwise it
     /// starts one, and the two that lose least are merged.
-    #[garde(range(min = 0.0))]
+    #[garde(custom(is_finite), range(min = 0.0))]
     pub boundary: f64,
     /// A micro-cluster that has had no row for this long is dropped when room is needed. By default
     /// none is. Time counts rows, unless times are given with them.
-    #[garde(range(min = 0.0))]
+    #[garde(custom(is_finite), range(min = 0.0))]
     pub max_idle: Option<f64>,
 }
 
@@ -59,12 +58,6 @@ impl CluStream {
     /// A stream that has seen no rows.
     pub fn start(&self, n_cols: usize, seed: u64) -> Result<MicroClusters> {
         check_params(self)?;
-        if self.capacity() < self.n_clusters {
-            return Err(Error::Parameter("n_micro_clusters: lower than n_clusters".into()));
-        }
-        if !self.max_idle.into_iter().chain([self.boundary]).all(f64::is_finite) {
-            return Err(Error::Parameter("boundary and max_idle must be finite".into()));
-        }
         Ok(MicroClusters {
             params: self.clone(),
             n_cols,
@@ -73,8 +66,8 @@ impl CluStream {
             now: NEVER,
             is_timed: false,
             features: Features::new(n_cols, []),
-            pasts: vec![],
-            answer: (0, vec![]),
+            histories: vec![],
+            last_clusters: (0, vec![]),
             held: VecDeque::new(),
             has_moved_times: false,
         })
@@ -96,18 +89,18 @@ pub struct MicroClusters {
     pub(super) is_timed: bool,
     pub(super) features: Features,
     /// One for each feature.
-    pub(super) pasts: Vec<Past>,
+    pub(super) histories: Vec<History>,
     /// The last clusters of all rows, and how many rows there were.
-    pub(super) answer: (u64, Vec<Feature>),
-    /// The newest rows with their times, from one whose time has yet to be judged.
+    pub(super) last_clusters: (u64, Vec<Feature>),
+    /// The newest rows with their times, from one whose time has yet to be checked.
     pub(super) held: VecDeque<(f64, Feature)>,
-    /// Whether a time in the last batch was not believed. It is not saved.
+    /// Whether a time in the last batch was replaced. It is not saved.
     has_moved_times: bool,
 }
 
 /// What is known of a micro-cluster beside its feature.
 #[derive(Clone, Debug)]
-pub(super) struct Past {
+pub(super) struct History {
     pub slices: Vec<Slice>,
     /// The number of slices at which they are next joined.
     pub limit: usize,
@@ -117,15 +110,15 @@ pub(super) struct Past {
     pub union_cost: f64,
 }
 
-/// The rows that a micro-cluster took in a stretch of time.
-#[derive(Clone, Debug)]
+/// The rows that a micro-cluster took in a stretch of time. Saved streams hold these fields in this order.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Slice {
     pub first: f64,
     pub last: f64,
     pub rows: Feature,
 }
 
-impl Past {
+impl History {
     fn extend(&mut self, slices: impl IntoIterator<Item = Slice>, now: f64) {
         for slice in slices {
             self.newest = self.newest.max(slice.last);
@@ -137,7 +130,7 @@ impl Past {
         self.slices.sort_by(|a, b| a.first.total_cmp(&b.first));
         self.slices.dedup_by(|next, kept| {
             let last = kept.last.max(next.last);
-            let fits = last - kept.first <= GRAIN * (now - last);
+            let fits = last - kept.first <= MAX_SLICE_SHARE * (now - last);
             if fits {
                 kept.rows.add(&next.rows);
                 kept.last = last;
@@ -174,26 +167,27 @@ impl MicroClusters {
         })
     }
 
-    /// Says so if a time in the last batch was too far ahead to be believed.
-    pub(super) fn doubt_time(&self) -> Option<Warning> {
+    /// Says so if a time in the last batch was wrongly far ahead.
+    pub(super) fn time_warning(&self) -> Option<Warning> {
         let times = self.held.iter().map(|&(time, _)| time);
-        let is_doubted = !self.held.is_empty() && overrule(self.now, times, self.leap()).is_some();
-        (self.has_moved_times || is_doubted).then_some(Warning::TimesAhead)
+        let is_outlier =
+            !self.held.is_empty() && replacement(self.now, times, self.leap()).is_some();
+        (self.has_moved_times || is_outlier).then_some(Warning::TimesAhead)
     }
 
-    /// A longer step of time is judged by the rows after it. It is about the age of the stream.
+    /// A longer step of time is checked against the rows after it. It is about the age of the stream.
     fn leap(&self) -> f64 {
-        let first = self.pasts.first().and_then(|past| past.slices.first());
+        let first = self.histories.first().and_then(|history| history.slices.first());
         first.map_or(0.0, |slice| self.now - slice.first)
     }
 
-    /// Takes in the held rows or, if it `waits`, those before a leap whose jury is not complete.
+    /// Takes in the held rows or, if it `waits`, those before a leap that too few rows follow.
     fn release(&mut self, waits: bool, isa: Isa) {
         while let Some(&(time, _)) = self.held.front() {
             let (leap, times) = (self.leap(), self.held.iter().map(|&(time, _)| time));
             let instead = match time - self.now > leap {
-                true if waits && times.len() < JURY => return,
-                true => overrule(self.now, times, leap),
+                true if waits && times.len() < LOOKAHEAD => return,
+                true => replacement(self.now, times, leap),
                 false => None,
             };
             self.has_moved_times |= instead.is_some();
@@ -203,7 +197,7 @@ impl MicroClusters {
         }
     }
 
-    /// The stream with the times of all rows judged by those that have come so far.
+    /// The stream with the times of all rows checked against those that have come so far.
     fn settled(&self, run: &Run) -> Result<Cow<'_, Self>> {
         let mut stream = Cow::Borrowed(self);
         if !self.held.is_empty() {
@@ -215,11 +209,11 @@ impl MicroClusters {
     /// The centres of all micro-clusters, with their `cluster_weights` as a detail. Each cluster
     /// keeps its number from one call to the next.
     pub fn model(&mut self, run: &Run) -> Result<Model> {
-        if self.answer.0 < self.n_rows || self.n_rows == 0 {
+        if self.last_clusters.0 < self.n_rows || self.n_rows == 0 {
             let clusters = self.solve(&self.settled(run)?.features, run)?;
-            self.answer = (self.n_rows, clusters);
+            self.last_clusters = (self.n_rows, clusters);
         }
-        self.weighted(&self.answer.1)
+        self.weighted(&self.last_clusters.1)
     }
 
     /// The centres of the rows that are less than `horizon` older than the newest. The cut is out
@@ -232,9 +226,10 @@ impl MicroClusters {
         }
         let stream = self.settled(run)?;
         let is_recent = |slice: &&Slice| stream.now - slice.first.midpoint(slice.last) < horizon;
-        let recent =
-            |past: &Past| Feature::union(past.slices.iter().filter(is_recent).map(|s| &s.rows));
-        let features: Vec<Feature> = stream.pasts.iter().filter_map(recent).collect();
+        let recent = |history: &History| {
+            Feature::union(history.slices.iter().filter(is_recent).map(|s| &s.rows))
+        };
+        let features: Vec<Feature> = stream.histories.iter().filter_map(recent).collect();
         self.weighted(&self.solve(&features, run)?)
     }
 
@@ -243,9 +238,13 @@ impl MicroClusters {
         if n_rows < n_clusters as u64 {
             return Err(Error::TooFewRows { n_rows: n_rows as usize, n_clusters });
         }
-        let question =
-            Question { n_clusters, earlier: &self.answer.1, care: Care::Thorough, seed: self.seed };
-        question.answer(&summarise(features, self.n_cols), run)
+        let problem = Problem {
+            n_clusters,
+            earlier: &self.last_clusters.1,
+            restart: Restart::FullFit,
+            seed: self.seed,
+        };
+        problem.solve(&WeightedPoints::of_features(features, self.n_cols), run)
     }
 
     fn weighted(&self, clusters: &[Feature]) -> Result<Model> {
@@ -260,20 +259,21 @@ impl MicroClusters {
         let reach = |near: &Feature| self.params.boundary.powi(2) * near.scatter / near.weight;
         if self.features.get(at).is_some_and(|near| squared <= reach(near)) {
             self.features.change(at, |near| near.add_row(row, *weight, squared));
-            return self.pasts[at].extend([slice], self.now);
+            return self.histories[at].extend([slice], self.now);
         }
         self.features.push(slice.rows.clone());
-        self.pasts.push(Past {
+        self.histories.push(History {
             newest: slice.last,
             slices: vec![slice],
             limit: 8,
             union_cost: 0.0,
         });
-        if self.pasts.len() <= self.params.capacity() {
+        if self.histories.len() <= self.params.capacity() {
             return;
         }
-        let is_idle = |&at: &usize| self.params.max_idle < Some(self.now - self.pasts[at].newest);
-        match self.params.max_idle.map(|_| self.least(|past| past.newest)).filter(is_idle) {
+        let is_idle =
+            |&at: &usize| self.params.max_idle < Some(self.now - self.histories[at].newest);
+        match self.params.max_idle.map(|_| self.least(|history| history.newest)).filter(is_idle) {
             Some(idle) => drop(self.remove(idle)),
             None => self.merge_cheapest(isa),
         }
@@ -282,23 +282,23 @@ impl MicroClusters {
     fn merge_cheapest(&mut self, isa: Isa) {
         // Costs are looked up again only until the lowest is confirmed.
         let (a, b) = loop {
-            let at = self.least(|past| past.union_cost);
+            let at = self.least(|history| history.union_cost);
             let (partner, cost) = self.features.cheapest_partner(isa, at);
-            if cost <= std::mem::replace(&mut self.pasts[at].union_cost, cost) {
+            if cost <= std::mem::replace(&mut self.histories[at].union_cost, cost) {
                 break (at, partner);
             }
         };
-        let ((feature, past), kept) = (self.remove(a.max(b)), a.min(b));
+        let ((feature, history), kept) = (self.remove(a.max(b)), a.min(b));
         self.features.change(kept, |kept| kept.add(&feature));
-        self.pasts[kept].extend(past.slices, self.now);
+        self.histories[kept].extend(history.slices, self.now);
     }
 
-    fn remove(&mut self, at: usize) -> (Feature, Past) {
-        (self.features.swap_remove(at), self.pasts.swap_remove(at))
+    fn remove(&mut self, at: usize) -> (Feature, History) {
+        (self.features.swap_remove(at), self.histories.swap_remove(at))
     }
 
-    fn least(&self, key: impl Fn(&Past) -> f64) -> usize {
-        let keys = self.pasts.iter().map(key).enumerate();
+    fn least(&self, key: impl Fn(&History) -> f64) -> usize {
+        let keys = self.histories.iter().map(key).enumerate();
         keys.fold((0, f64::INFINITY), |best, next| if next.1 < best.1 { next } else { best }).0
     }
 }

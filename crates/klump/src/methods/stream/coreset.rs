@@ -1,4 +1,5 @@
-//! The driver: gathers rows into buckets and feeds them to the tree.
+//! A coreset by merge and reduce: rows fill buckets, and each full level of the tree becomes one
+//! bucket of the next.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -7,38 +8,16 @@ use std::sync::Arc;
 use klump_kernels::Isa;
 
 use super::batch::{Batch, Recent, check_times, check_width, reduce_parts};
-use super::bucket::{Bucket, Decay, MIN_WEIGHT, Reducer, Span, Summary};
+use super::bucket::{Bucket, Decay, Reducer, Span, WeightedPoints};
 use super::clock::{self, NEVER};
+use super::kmeans::Clock;
+use super::thresholds::{
+    CORESET_ARITY, LATE_HALF_LIVES, MAX_REDUCED_ROWS, MIN_HALVED_BUCKET, MIN_WEIGHT,
+    REDUCTIONS_AT_ONCE,
+};
 use super::tree::Tree;
 use crate::base::parallel;
 use crate::{Data, Error, Result, Run, Warning};
-
-/// The buckets that are reduced to one, by default.
-const ARITY: usize = 8;
-/// The most rows that one reduction may take.
-const MAX_GROUP: usize = 1 << 28;
-/// Groups of rows are reduced this many at a time, which bounds the memory for a vast batch.
-const WAVE: usize = 64;
-/// Smaller buckets take too little time to share, and would be coarse if halved.
-const MIN_HALVED: usize = 400;
-/// After this many half-lives a weight is lost in the rounding of a sum.
-const TOO_LATE: f64 = 50.0;
-
-/// The age at which a row counts half.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum HalfLife {
-    /// In rows that came after it.
-    Rows(f64),
-    /// In the units of the times that are given with the rows.
-    Time(f64),
-}
-
-impl HalfLife {
-    pub(super) fn length(self) -> f64 {
-        let (Self::Rows(length) | Self::Time(length)) = self;
-        length
-    }
-}
 
 /// A mergeable summary of any number of rows, in memory that grows with their logarithm.
 ///
@@ -49,7 +28,8 @@ pub struct Coreset {
     pub(super) n_cols: usize,
     pub(super) bucket_size: usize,
     pub(super) seed: u64,
-    pub(super) half_life: Option<HalfLife>,
+    /// The age at which a row counts half, and what that counts.
+    pub(super) half_life: Option<(f64, Clock)>,
     pub(super) n_rows: u64,
     /// The latest time of any row.
     pub(super) now: f64,
@@ -59,17 +39,17 @@ pub struct Coreset {
     pub(super) tree: Tree,
     /// The residual of the summaries merged in, and the time at which it held.
     pub(super) merged_residual: (f64, f64),
-    /// The newest rows, from one whose time has yet to be [judged](clock::judge). They are in
+    /// The newest rows, from one whose time has yet to be [checked](clock::corrected). They are in
     /// neither the count nor the summary.
     pub(super) held: Recent,
-    /// Whether a time in the last batch was not believed. It is not saved.
+    /// Whether a time in the last batch was replaced. It is not saved.
     pub(super) has_moved_times: bool,
 }
 
 impl Coreset {
     /// An empty summary whose buckets hold `bucket_size` points.
     pub fn new(n_cols: usize, bucket_size: usize, seed: u64) -> Result<Self> {
-        Self::with_shape(n_cols, bucket_size, ARITY, None, seed)
+        Self::with_shape(n_cols, bucket_size, CORESET_ARITY, None, seed)
     }
 
     /// The bucket size that costs about 2% in inertia.
@@ -81,22 +61,17 @@ impl Coreset {
         n_cols: usize,
         bucket_size: usize,
         arity: usize,
-        half_life: Option<HalfLife>,
+        half_life: Option<(f64, Clock)>,
         seed: u64,
     ) -> Result<Self> {
         if n_cols == 0 {
             return Err(Error::Data("the rows have no columns".into()));
         }
-        if bucket_size == 0 || arity < 2 || bucket_size.saturating_mul(arity) > MAX_GROUP {
+        if bucket_size == 0 || arity < 2 || bucket_size.saturating_mul(arity) > MAX_REDUCED_ROWS {
             return Err(Error::Parameter(format!(
                 "{arity} buckets of {bucket_size} points cannot be merged; there must be at least \
-                 2 buckets, with 1 to {MAX_GROUP} points in all"
+                 2 buckets, with 1 to {MAX_REDUCED_ROWS} points in all"
             )));
-        }
-        if let Some(length) = half_life.map(HalfLife::length)
-            && !(length > 0.0 && length.is_finite())
-        {
-            return Err(Error::Parameter(format!("half_life is {length}, but must be above zero")));
         }
         Ok(Self {
             n_cols,
@@ -104,7 +79,7 @@ impl Coreset {
             seed,
             half_life,
             n_rows: 0,
-            now: if matches!(half_life, Some(HalfLife::Time(_))) { NEVER } else { 0.0 },
+            now: if matches!(half_life, Some((_, Clock::Time))) { NEVER } else { 0.0 },
             recent: Recent::default(),
             tree: Tree::new(arity),
             merged_residual: (0.0, NEVER),
@@ -123,17 +98,17 @@ impl Coreset {
         self.n_rows
     }
 
-    /// The doubt about the times of the last batch, which ended with this one.
-    pub(super) fn doubt_time(&self, time: f64) -> Option<Warning> {
-        let Some(HalfLife::Time(half_life)) = self.half_life else { return None };
-        let held = clock::judge(self.now, &self.held.times, half_life, false);
+    /// Any warning about the times of the last batch, which ended with this one.
+    pub(super) fn time_warning(&self, time: f64) -> Option<Warning> {
+        let Some((half_life, Clock::Time)) = self.half_life else { return None };
+        let held = clock::corrected(self.now, &self.held.times, half_life, false);
         if self.has_moved_times || matches!(held, Cow::Owned(_)) {
             return Some(Warning::TimesAhead);
         }
-        let is_far_on = |now: f64| now - time > TOO_LATE * half_life;
-        // Until a first time has been believed, most of the held rows stand for the clock.
-        let n_far_on = held.iter().filter(|&&other| is_far_on(other)).count();
-        let is_late = is_far_on(self.now) || self.now == NEVER && 2 * n_far_on > held.len();
+        let is_far_after = |now: f64| now - time > LATE_HALF_LIVES * half_life;
+        // Until a first time has been accepted, most of the held rows stand for the clock.
+        let n_far_after = held.iter().filter(|&&other| is_far_after(other)).count();
+        let is_late = is_far_after(self.now) || self.now == NEVER && 2 * n_far_after > held.len();
         is_late.then_some(Warning::LateRows)
     }
 
@@ -144,7 +119,7 @@ impl Coreset {
     }
 
     /// Lets `take` have the rows that have weight, with their times, and counts them if it succeeds.
-    /// If it `waits`, rows whose times cannot be judged yet are held for a later call.
+    /// If it `waits`, rows whose times cannot be checked yet are held for a later call.
     pub(super) fn admit(
         &mut self,
         (data, times): (&Data, Option<&[f64]>),
@@ -173,12 +148,13 @@ impl Coreset {
         let (len, mut held, mut has_moved_times) = (batch.rows.n_rows(), Recent::default(), false);
         let times: Cow<[f64]>;
         match self.half_life {
-            Some(HalfLife::Rows(_)) => {
+            Some((_, Clock::Rows)) => {
                 times = (1..=len).map(|row| self.now + row as f64).collect();
                 batch.times = Some(&times);
             }
-            Some(HalfLife::Time(half_life)) => {
-                times = clock::judge(self.now, batch.times.unwrap_or_default(), half_life, waits);
+            Some((half_life, Clock::Time)) => {
+                times =
+                    clock::corrected(self.now, batch.times.unwrap_or_default(), half_life, waits);
                 has_moved_times = matches!(times, Cow::Owned(_));
                 if times.len() < len {
                     let rest = batch.slice(times.len()..len);
@@ -217,12 +193,12 @@ impl Coreset {
     }
 
     /// Every point that is kept: a few buckets for each level.
-    pub fn snapshot(&self) -> Summary {
+    pub fn snapshot(&self) -> WeightedPoints {
         self.summary_of(self.tree.buckets().map(|bucket| &**bucket), 0)
     }
 
     /// The snapshot, reduced to one bucket.
-    pub fn reduced(&self, run: &Run) -> Result<Summary> {
+    pub fn reduced(&self, run: &Run) -> Result<WeightedPoints> {
         let span = Span { start: 0, end: self.n_buckets() + 1 };
         Ok(self.reducer(run.isa()?).shrink(self.snapshot(), span))
     }
@@ -238,7 +214,7 @@ impl Coreset {
         let base_bucket = |start: u64| {
             let first = (start - before) as usize * size;
             let time = self.recent.batch(self.n_cols).slice(first..first + size).newest();
-            let mut summary = Summary::empty(self.n_cols);
+            let mut summary = WeightedPoints::empty(self.n_cols);
             self.append_recent(first..first + size, time, &mut summary);
             Arc::new(Bucket { summary, span: Span { start, end: start + 1 }, time, depth: 0 })
         };
@@ -248,25 +224,29 @@ impl Coreset {
     }
 
     /// `whole`, which stands for all full buckets, and the rows that came after them.
-    pub(super) fn with_partial_bucket(&self, whole: &Bucket) -> Summary {
+    pub(super) fn with_partial_bucket(&self, whole: &Bucket) -> WeightedPoints {
         let n_recent = self.recent.weights.len();
         self.summary_of([whole].into_iter(), n_recent - n_recent % self.bucket_size)
     }
 
     /// The time, on this stream's clock, at which the weights of `other` hold.
     pub(super) fn time_of(&self, other: &Self) -> f64 {
-        if let Some(HalfLife::Time(_)) = self.half_life { other.now } else { self.now }
+        if let Some((_, Clock::Time)) = self.half_life { other.now } else { self.now }
     }
 
-    fn append_recent(&self, rows: Range<usize>, time: f64, summary: &mut Summary) {
+    fn append_recent(&self, rows: Range<usize>, time: f64, summary: &mut WeightedPoints) {
         let points = &self.recent.points[rows.start * self.n_cols..rows.end * self.n_cols];
         let batch = self.recent.batch(self.n_cols).slice(rows);
         summary.extend(points, batch.weights_at(time, self.decay()));
     }
 
     /// `buckets` and the recent rows from `first` on, with their weights as they are now.
-    fn summary_of<'a>(&self, buckets: impl Iterator<Item = &'a Bucket>, first: usize) -> Summary {
-        let (mut all, decay) = (Summary::empty(self.n_cols), self.decay());
+    fn summary_of<'a>(
+        &self,
+        buckets: impl Iterator<Item = &'a Bucket>,
+        first: usize,
+    ) -> WeightedPoints {
+        let (mut all, decay) = (WeightedPoints::empty(self.n_cols), self.decay());
         buckets.for_each(|bucket| all.append(&bucket.summary, decay.after(self.now - bucket.time)));
         self.append_recent(first..self.recent.weights.len(), self.now, &mut all);
         all.residual += self.unplaced_residual();
@@ -278,7 +258,7 @@ impl Coreset {
     }
 
     pub(super) fn decay(&self) -> Decay {
-        Decay(self.half_life.map(HalfLife::length))
+        Decay(self.half_life.map(|(length, _)| length))
     }
 
     /// The base buckets that the tree covers.
@@ -292,7 +272,7 @@ impl Coreset {
     }
 
     fn check_times(&self, times: Option<&[f64]>, n_rows: usize) -> Result<()> {
-        match (times, matches!(self.half_life, Some(HalfLife::Time(_)))) {
+        match (times, matches!(self.half_life, Some((_, Clock::Time)))) {
             (Some(times), true) => check_times(times, n_rows),
             (None, false) => Ok(()),
             (None, true) => {
@@ -336,7 +316,11 @@ impl Coreset {
     /// A full lowest level is reduced in two parts, so that even a batch that fills only one keeps
     /// two cores busy.
     fn n_parts(&self) -> usize {
-        if self.bucket_size >= MIN_HALVED && self.bucket_size.is_multiple_of(2) { 2 } else { 1 }
+        if self.bucket_size >= MIN_HALVED_BUCKET && self.bucket_size.is_multiple_of(2) {
+            2
+        } else {
+            1
+        }
     }
 
     /// The tree with one more bucket for each full lowest level among `parts`.
@@ -345,7 +329,7 @@ impl Coreset {
         let (arity, n_parts) = (tree.arity as u64, self.n_parts());
         let cycles = Reducer::cycles(parts.len() * parts[0].rows.n_rows(), self.n_cols);
         run.install_for(cycles, || {
-            for wave in parts.chunks(WAVE * n_parts) {
+            for wave in parts.chunks(REDUCTIONS_AT_ONCE * n_parts) {
                 let before = tree.len();
                 let buckets = parallel::map(run, cycles, wave.chunks(n_parts), |index, parts| {
                     let start = (before + index as u64) * arity;

@@ -1,4 +1,8 @@
 //! Streaming k-means with fast queries (Zhang, Tangwongsan and Tirthapura, 2017).
+//!
+//! Memory grows with the logarithm of the rows. Unlike the paper, a reduction keeps the exact means
+//! of cells and not sampled rows, so the bound on the inertia is exact but the paper's guarantee is
+//! not claimed.
 
 use std::borrow::Cow;
 
@@ -7,17 +11,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::batch::Batch;
-use super::bucket::Summary;
+use super::bucket::WeightedPoints;
 use super::cache::{Caches, Query};
-use super::coreset::{Coreset, HalfLife};
-use super::feature::{Features, summarise};
+use super::coreset::Coreset;
 use super::online::Online;
-use super::solve::{Care, Question, weighted_model};
-use crate::base::params::check_params;
+use super::solve::{Problem, Restart, weighted_model};
+use super::thresholds::{MAX_FOLLOWED_BUCKETS, merge_degree};
+use crate::base::params::{check_params, covers, is_finite, is_positive};
+use crate::neighbors::cluster_feature::Features;
 use crate::{Data, Detail, Error, Model, Result, Run, Warning};
-
-/// After this many buckets without a query, following each row costs more than solving again.
-const PATIENCE: u64 = 16;
 
 /// Streaming k-means: the centres of all rows so far, at any moment, from a summary that grows only
 /// with the logarithm of their number. The order of the rows hardly matters.
@@ -31,17 +33,19 @@ pub struct StreamingKMeans {
     /// How a query is answered.
     pub method: Structure,
     /// The age at which a row counts half. By default nothing is forgotten.
+    #[garde(custom(is_positive))]
     pub half_life: Option<f64>,
     /// What the half-life counts.
     pub clock: Clock,
     /// The points in one bucket of the summary. By default 40 for each cluster, and at least 200.
+    #[garde(custom(covers(self.n_clusters)))]
     pub bucket_size: Option<usize>,
     /// The buckets that are reduced to one. By default 16, or down to 4 if they are large.
     #[garde(range(min = 2, max = 256))]
     pub merge_degree: Option<usize>,
     /// "online-cc" solves again when its cost has grown by this factor, or its cost per row by
     /// a quarter as much.
-    #[garde(range(min = 1.0))]
+    #[garde(custom(is_finite), range(min = 1.0))]
     pub alpha: f64,
 }
 
@@ -62,6 +66,7 @@ pub enum Structure {
     Sequential,
 }
 
+// Saved streams hold the position of the variant.
 /// What an age counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -96,21 +101,11 @@ impl StreamingKMeans {
     pub fn start(&self, n_cols: usize, seed: u64) -> Result<KMeansStream> {
         check_params(self)?;
         let bucket_size = self.bucket_size.unwrap_or(Coreset::bucket_size_for(self.n_clusters));
-        if bucket_size < self.n_clusters {
-            return Err(Error::Parameter("bucket_size: lower than n_clusters".into()));
-        }
-        if !self.alpha.is_finite() {
-            return Err(Error::Parameter("alpha: not a finite number".into()));
-        }
-        let half_life = self.half_life.map(match self.clock {
-            Clock::Rows => HalfLife::Rows,
-            Clock::Time => HalfLife::Time,
-        });
-        // Wide merges are quickest, but hold that many buckets on each level.
-        let usual = match bucket_size.saturating_mul(n_cols) {
-            cells if cells <= 1 << 16 || self.method == Structure::Rcc => 16,
-            cells if cells <= 1 << 21 => 8,
-            _ => 4,
+        let half_life = self.half_life.map(|length| (length, self.clock));
+        // The recursive cache takes square roots of the degree, and needs it large.
+        let usual = match self.method {
+            Structure::Rcc => 16,
+            _ => merge_degree(bucket_size.saturating_mul(n_cols)),
         };
         let arity = self.merge_degree.unwrap_or(usual);
         let coreset = Coreset::with_shape(n_cols, bucket_size, arity, half_life, seed)?;
@@ -119,7 +114,7 @@ impl StreamingKMeans {
             online: Online::new(Features::new(n_cols, []), 0.0, coreset.now),
             coreset,
             caches: Caches::default(),
-            marks: Marks::default(),
+            counts: RowCounts::default(),
         })
     }
 }
@@ -132,32 +127,18 @@ pub struct KMeansStream {
     pub(super) caches: Caches,
     /// The last answer, and under OnlineCC what has become of it.
     pub(super) online: Online,
-    pub(super) marks: Marks,
+    pub(super) counts: RowCounts,
 }
 
-/// How many rows had come at certain moments.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Marks {
+/// How many rows had come at certain moments. Saved streams hold these fields in this order.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct RowCounts {
     /// When the online clusters last stood for every row.
     pub followed: u64,
     /// At the last query.
     pub asked: u64,
     /// At the last query that was solved for.
     pub solved: u64,
-}
-
-/// The shape of a stream's summary, counted in base buckets.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Layout {
-    /// The first and last base bucket of each bucket on each level, the lowest level first.
-    pub levels: Vec<Vec<(u64, u64)>>,
-    /// The numbers of base buckets whose summary is cached.
-    pub cached: Vec<u64>,
-    /// The first and last base bucket of each bucket that the cache last combined.
-    pub combined: Vec<(u64, u64)>,
-    /// The most reductions that any row has been through, in the tree or the cache.
-    pub depth: u32,
 }
 
 impl KMeansStream {
@@ -167,7 +148,7 @@ impl KMeansStream {
     }
 
     /// The summary, which also counts the rows. Under the sequential method it holds no points.
-    /// Under a half-life in time it can lack the last few rows, until their times have been judged.
+    /// Under a half-life in time it can lack the last few rows, until their times have been checked.
     pub fn coreset(&self) -> &Coreset {
         &self.coreset
     }
@@ -177,10 +158,10 @@ impl KMeansStream {
         self.coreset.n_rows + self.coreset.held.weights.len() as u64
     }
 
-    /// Any doubt about the times of the last batch, which ended with this one: that a time was too
-    /// far ahead to be believed, or that this one is so old that its row counts for nothing.
-    pub fn doubt_time(&self, time: f64) -> Option<Warning> {
-        self.coreset.doubt_time(time)
+    /// Any warning about the times of the last batch, which ended with this one: that a time was
+    /// wrongly far ahead, or that this one is so old that its row counts for nothing.
+    pub fn time_warning(&self, time: f64) -> Option<Warning> {
+        self.coreset.time_warning(time)
     }
 
     /// Adds dense rows, with their `times` if the half-life is a time. After an error, none of them
@@ -189,7 +170,7 @@ impl KMeansStream {
         self.admit((data, times), true, run)
     }
 
-    /// The stream with the times of all rows judged by those that have come so far.
+    /// The stream with the times of all rows checked against those that have come so far.
     fn settled(&self, run: &Run) -> Result<Cow<'_, Self>> {
         let mut stream = Cow::Borrowed(self);
         if !self.coreset.held.weights.is_empty() {
@@ -199,20 +180,20 @@ impl KMeansStream {
         Ok(stream)
     }
 
-    /// Asks a settled copy if rows are held, so that asking changes no verdict on their times.
+    /// Asks a settled copy if rows are held, so that asking does not change how their times are corrected.
     fn ask(&mut self, query: fn(&mut Self, &Run) -> Result<Model>, run: &Run) -> Result<Model> {
         let Cow::Owned(mut copy) = self.settled(run)? else { return query(self, run) };
         let model = query(&mut copy, run)?;
         if self.params.method != Structure::Sequential {
             // Only the numbers of its clusters are kept, and the next query solves again.
             self.online = Online::new(copy.online.clusters, 0.0, self.coreset.now);
-            self.marks = Marks::default();
+            self.counts = RowCounts::default();
         }
         Ok(model)
     }
 
     fn admit(&mut self, rows: (&Data, Option<&[f64]>), waits: bool, run: &Run) -> Result<()> {
-        let (isa, Self { params, coreset, online, marks, .. }) = (run.isa()?, self);
+        let (isa, Self { params, coreset, online, counts, .. }) = (run.isa()?, self);
         coreset.admit(rows, waits, isa, |coreset, batch| {
             let after = coreset.n_rows + batch.rows.n_rows() as u64;
             let follows = if params.method == Structure::Sequential {
@@ -220,13 +201,13 @@ impl KMeansStream {
             } else {
                 coreset.take(batch, isa, run)?;
                 params.method == Structure::OnlineCc
-                    && marks.solved > 0
-                    && marks.followed == coreset.n_rows
-                    && after - marks.asked <= PATIENCE * coreset.bucket_size as u64
+                    && counts.solved > 0
+                    && counts.followed == coreset.n_rows
+                    && after - counts.asked <= MAX_FOLLOWED_BUCKETS * coreset.bucket_size as u64
             };
             if follows {
                 online.follow(batch, params.n_clusters, coreset.decay(), isa);
-                marks.followed = after;
+                counts.followed = after;
             }
             Ok(())
         })
@@ -242,12 +223,13 @@ impl KMeansStream {
         self.coreset.merge(&other.coreset, run)?;
         if is_sequential(self) {
             let (decay, time) = (self.coreset.decay(), self.coreset.time_of(&other.coreset));
-            let theirs = summarise(other.online.clusters.iter(), self.coreset.n_cols);
+            let theirs =
+                WeightedPoints::of_features(other.online.clusters.iter(), self.coreset.n_cols);
             let times = self.params.half_life.map(|_| vec![time; theirs.weights.len()]);
             let batch = Batch::of(&theirs, times.as_deref());
             self.online.follow(&batch, self.params.n_clusters, decay, isa);
             self.online.residual += other.online.cost() * decay.after(self.online.time - time);
-            self.marks.followed = self.coreset.n_rows;
+            self.counts.followed = self.coreset.n_rows;
         }
         Ok(())
     }
@@ -261,40 +243,26 @@ impl KMeansStream {
     }
 
     fn update(&mut self, run: &Run) -> Result<Model> {
-        let Marks { followed, solved, .. } = self.marks;
+        let RowCounts { followed, solved, .. } = self.counts;
         let n_rows = self.coreset.n_rows;
         let is_due =
             followed < n_rows || solved < n_rows && self.online.has_grown(self.params.alpha);
-        // A stream seldom doubles, so the queries at which it has can afford more.
-        let care = match solved.leading_zeros() == n_rows.leading_zeros() {
-            true => Care::IfChanged(self.online.solved_mean_cost),
-            false if n_rows < 2 * solved => Care::Fresh,
-            false => Care::Thorough,
+        // A stream seldom doubles, so a query can afford more each time that it has.
+        let restart = match solved.leading_zeros() == n_rows.leading_zeros() {
+            true => Restart::IfChanged(self.online.solved_mean_cost),
+            false if n_rows < 2 * solved => Restart::PlusPlus,
+            false => Restart::FullFit,
         };
-        self.answer(is_due.then_some(care), run)
+        self.answer(is_due.then_some(restart), run)
     }
 
     /// Like [`model`](Self::model), but solves afresh and at length on the whole summary.
     pub fn refresh(&mut self, run: &Run) -> Result<Model> {
-        self.ask(|stream, run| stream.answer(Some(Care::Thorough), run), run)
-    }
-
-    /// The shape of the summary.
-    pub fn layout(&self) -> Layout {
-        let ends = |span: &super::bucket::Span| (span.start + 1, span.end);
-        let tree = self.coreset.whole_tree();
-        let cached = || self.caches.by_path.get(&[][..]).into_iter().flat_map(|c| &c.prefixes);
-        let buckets = tree.buckets().chain(cached().map(|(_, bucket)| bucket));
-        Layout {
-            levels: tree.levels.iter().map(|l| l.iter().map(|b| ends(&b.span)).collect()).collect(),
-            cached: cached().map(|(&count, _)| count).collect(),
-            combined: self.caches.combined.iter().map(ends).collect(),
-            depth: buckets.map(|bucket| bucket.depth).max().unwrap_or(0),
-        }
+        self.ask(|stream, run| stream.answer(Some(Restart::FullFit), run), run)
     }
 
     /// The points that an ordinary query is solved on.
-    pub fn summary(&mut self, run: &Run) -> Result<Summary> {
+    pub fn summary(&mut self, run: &Run) -> Result<WeightedPoints> {
         let (coreset, count) = (&self.coreset, self.coreset.n_buckets());
         if self.params.method == Structure::Ct || count == 0 {
             return Ok(coreset.snapshot());
@@ -310,22 +278,23 @@ impl KMeansStream {
         Ok(coreset.with_partial_bucket(&whole))
     }
 
-    /// `solve` says with what care, if the clusters are to be solved for at all.
-    fn answer(&mut self, solve: Option<Care>, run: &Run) -> Result<Model> {
+    /// The model, after solving for the clusters if there is a `restart`.
+    fn answer(&mut self, restart: Option<Restart>, run: &Run) -> Result<Model> {
         let Coreset { n_rows, n_cols, now, seed, .. } = self.coreset;
         let n_clusters = self.params.n_clusters;
         if n_rows < n_clusters as u64 {
             return Err(Error::TooFewRows { n_rows: n_rows as usize, n_clusters });
         }
-        if let Some(care) = solve.filter(|_| self.params.method != Structure::Sequential) {
+        if let Some(restart) = restart.filter(|_| self.params.method != Structure::Sequential) {
             let summary = self.summary(run)?;
-            let summary = if let Care::Thorough = care { self.coreset.snapshot() } else { summary };
+            let summary =
+                if let Restart::FullFit = restart { self.coreset.snapshot() } else { summary };
             let (earlier, seed) = (&self.online.clusters[..], seed ^ n_rows.rotate_left(32));
-            let clusters = Question { n_clusters, earlier, care, seed }.answer(&summary, run)?;
+            let clusters = Problem { n_clusters, earlier, restart, seed }.solve(&summary, run)?;
             self.online = Online::new(Features::new(n_cols, clusters), summary.residual, now);
-            (self.marks.followed, self.marks.solved) = (n_rows, n_rows);
+            (self.counts.followed, self.counts.solved) = (n_rows, n_rows);
         }
-        self.marks.asked = n_rows;
+        self.counts.asked = n_rows;
         let bound = Detail::number(self.online.cost().min(f64::MAX));
         Ok(weighted_model(&self.online.clusters, n_clusters, n_cols)?
             .with_detail("inertia_bound", bound))

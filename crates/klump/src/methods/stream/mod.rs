@@ -36,19 +36,21 @@ mod cache;
 mod clock;
 mod clustream;
 mod coreset;
-mod feature;
 mod kmeans;
 mod online;
 mod solve;
 mod state;
 mod stored;
+#[cfg(test)]
+mod tests;
+mod thresholds;
 mod tree;
-mod ward;
 
 pub use birch::{Birch, BirchTree};
-pub use bucket::Summary;
+pub use bucket::WeightedPoints;
 pub use clustream::{CluStream, MicroClusters};
 pub use coreset::Coreset;
-pub use kmeans::{Clock, KMeansStream, Layout, StreamingKMeans, Structure};
+pub use kmeans::{Clock, KMeansStream, StreamingKMeans, Structure};
 pub use state::State;
+#[doc(hidden)]
 pub use stored::{seal, unseal};

@@ -1,13 +1,15 @@
 //! Centres that follow each row (MacQueen, 1967), and the cost of the partition that this makes.
 
 use klump_kernels::Isa;
+use serde::{Deserialize, Serialize};
 
 use super::batch::Batch;
 use super::bucket::Decay;
-use super::feature::{Feature, Features};
+use crate::neighbors::cluster_feature::{Feature, Features};
 
-/// A partition of all rows so far. Its cost bounds the inertia of its means from above.
-#[derive(Clone, Debug)]
+/// A partition of all rows so far. Its cost bounds the inertia of its means from above. Saved
+/// streams hold these fields in this order.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Online {
     pub clusters: Features,
     /// The part of the cost that is in no cluster's scatter.
@@ -39,7 +41,7 @@ impl Online {
     }
 
     pub fn cost(&self) -> f64 {
-        self.clusters.scatter() + self.residual
+        self.clusters.iter().map(|cluster| cluster.scatter).sum::<f64>() + self.residual
     }
 
     /// Moves the nearest centre towards each row, or starts one there while there are too few.
@@ -63,7 +65,7 @@ impl Online {
     }
 
     /// Fades everything to `time`. The solved cost fades too, or a change would go unnoticed.
-    pub fn advance(&mut self, time: f64, decay: Decay) {
+    fn advance(&mut self, time: f64, decay: Decay) {
         if time > self.time {
             let left = decay.after(time - self.time);
             self.clusters.fade(left);

@@ -1,12 +1,13 @@
 //! k-means on a summary: the one solver behind every query.
 
-use super::bucket::Summary;
-use super::feature::Feature;
+use super::bucket::WeightedPoints;
+use super::thresholds::STEADY_COST;
 use crate::base::Random;
 use crate::data::Points;
 use crate::engine::plan::Use;
 use crate::engine::{Clusters, Goal, Lloyd, Prepared, Rule, Space, seeding};
 use crate::kmeans::rescue::{Scrutiny, rescue_by_weight};
+use crate::neighbors::cluster_feature::Feature;
 use crate::result::predictors::PredictorKind;
 use crate::{
     Algorithm, Cells, Detail, Details, Error, Init, KMeans, Metric, Model, Result, Run, Strategy,
@@ -15,34 +16,32 @@ use crate::{
 
 const RULE: Rule = Rule { goal: Goal::Gain(5e-4), max_iter: 20, momentum: true, stage: None };
 const SCRUTINY: Scrutiny = Scrutiny { draws_per_cluster: 8, least_draws: 2.0 };
-/// A cost per unit of weight that has changed by less than this share shows nothing new.
-const STEADY: f64 = 0.02;
 
-/// What is tried beside the earlier centres.
+/// The start that competes with the earlier centres.
 #[derive(Clone, Copy)]
-pub(super) enum Care {
+pub(super) enum Restart {
     /// k-means++, unless the cost per unit of weight is still about this.
     IfChanged(f64),
     /// k-means++.
-    Fresh,
+    PlusPlus,
     /// A whole default fit.
-    Thorough,
+    FullFit,
 }
 
 /// What a query asks of the solver.
-pub(super) struct Question<'a> {
+pub(super) struct Problem<'a> {
     pub n_clusters: usize,
     /// The last answer: a second start, and the numbers to keep.
     pub earlier: &'a [Feature],
-    pub care: Care,
+    pub restart: Restart,
     /// Fixes the random choices.
     pub seed: u64,
 }
 
-impl Question<'_> {
+impl Problem<'_> {
     /// The clusters of one partition of the points, so that their scatter plus the summary's
     /// residual is the cost of a partition of the rows. Some are empty if too few points differ.
-    pub fn answer(&self, summary: &Summary, run: &Run) -> Result<Vec<Feature>> {
+    pub fn solve(&self, summary: &WeightedPoints, run: &Run) -> Result<Vec<Feature>> {
         let points = Points { rows: summary.rows(), weights: Some(&summary.weights) };
         let run = &run.unobserved().with_seed(self.seed);
         if summary.weights.is_empty() {
@@ -66,13 +65,13 @@ impl Question<'_> {
             };
             let warm =
                 (!earlier.is_empty()).then(|| descend(earlier.clone(), &mut random)).transpose()?;
-            let fresh = match (self.care, &warm) {
-                (Care::IfChanged(usual), Some(warm))
+            let fresh = match (self.restart, &warm) {
+                (Restart::IfChanged(usual), Some(warm))
                     if is_steady(warm, summary.residual, usual) =>
                 {
                     None
                 }
-                (Care::Thorough, _) => Some(
+                (Restart::FullFit, _) => Some(
                     KMeans::new(self.n_clusters)
                         .fit_with(&summary.data()?, run)?
                         .model
@@ -110,14 +109,14 @@ fn descend(data: &Prepared, mut centers: Vec<f64>, random: &mut Random) -> Resul
 
 fn is_steady(clusters: &Clusters, residual: f64, usual: f64) -> bool {
     let mean_cost = (clusters.error() + residual) / clusters.weights.iter().sum::<f64>();
-    (mean_cost - usual).abs() <= STEADY * usual
+    (mean_cost - usual).abs() <= STEADY_COST * usual
 }
 
 /// The clusters under the numbers that `earlier` centres give most of their weight; else by weight.
 fn numbered(
     clusters: &Clusters,
     earlier: Vec<f64>,
-    summary: &Summary,
+    summary: &WeightedPoints,
     run: &Run,
 ) -> Result<Vec<Feature>> {
     let Clusters { means, weights, errors } = clusters;

@@ -89,13 +89,13 @@ impl State {
     pub fn fit(&mut self, data: &Data, times: Option<&[f64]>, run: &Run) -> Result<Fit> {
         self.insert(data, times, run)?;
         if let Self::Birch(tree) = self {
-            tree.refine(data, run)?;
+            tree.lower_threshold(data, run)?;
         }
         let mut fit = Fit::of(self.model(run)?, data, 1, Stop::Converged, run)?;
-        fit.warnings.extend(self.doubt(&fit.model));
-        // Late rows are no surprise within one batch.
+        fit.warnings.extend(self.warning(&fit.model));
+        // Within one batch only the newest time is checked for being late, since rows come in any order.
         let newest = times.and_then(|times| times.iter().copied().reduce(f64::max));
-        fit.warnings.extend(newest.and_then(|time| self.doubt_time(time)));
+        fit.warnings.extend(newest.and_then(|time| self.time_warning(time)));
         Ok(match self {
             Self::KMeans(stream) => fit.made_by(&stream.params),
             Self::Birch(tree) => fit.made_by(&tree.params),
@@ -103,21 +103,21 @@ impl State {
         })
     }
 
-    /// Any doubt about the times of the last batch, which ended with this one.
-    pub fn doubt_time(&self, time: f64) -> Option<Warning> {
+    /// Any warning about the times of the last batch, which ended with this one.
+    pub fn time_warning(&self, time: f64) -> Option<Warning> {
         match self {
-            Self::KMeans(stream) => stream.doubt_time(time),
+            Self::KMeans(stream) => stream.time_warning(time),
             Self::Birch(_) => None,
-            Self::CluStream(micro) => micro.doubt_time(),
+            Self::CluStream(micro) => micro.time_warning(),
         }
     }
 
     /// How `model` differs from what was asked for, if it does.
-    pub fn doubt(&self, model: &Model) -> Option<Warning> {
+    pub fn warning(&self, model: &Model) -> Option<Warning> {
         if let Self::Birch(tree) = self {
             let (found, n_clusters) = (model.n_clusters(), tree.params.n_clusters?);
             let too_few = Warning::FewSubclusters { found, n_clusters };
-            return (found < n_clusters).then_some(too_few).or_else(|| tree.doubt());
+            return (found < n_clusters).then_some(too_few).or_else(|| tree.warning());
         }
         let weights = model.details().reals("cluster_weights").ok()?;
         let (distinct, n_clusters) = (weights.iter().filter(|&&w| w > 0.0).count(), weights.len());

@@ -1,13 +1,8 @@
 //! Rows that arrive one by one, each dense or sparse, gathered into a matrix.
 
+use super::thresholds::{BLOCK_ROWS, DENSE_CELLS_PER_VALUE, DENSE_COLUMNS};
 use crate::data::{MAX_MAGNITUDE, check_cell, check_weight};
 use crate::{Csr, Data, Error, Result};
-
-/// A block is full at this many rows, however few values they hold.
-const MOST_ROWS: usize = 1 << 16;
-/// Sparse rows this narrow, or with a value in every so many cells, are searched faster when dense.
-const NARROW: usize = 64;
-const CROWDED: usize = 8;
 
 /// One row of features.
 #[derive(Clone, Copy, Debug)]
@@ -25,10 +20,10 @@ pub enum Row<'a> {
 /// Checks and gathers rows. Errors count them from `first_row`, across blocks.
 #[derive(Clone, Debug, Default)]
 pub struct Block {
-    n_cols: Option<usize>,
+    pub(super) n_cols: Option<usize>,
     /// The rows that were here before.
     first_row: usize,
-    longest_row: usize,
+    pub(super) longest_row: usize,
     values: Vec<f64>,
     weights: Vec<f64>,
     /// Both are empty while every row is dense.
@@ -78,14 +73,16 @@ impl Block {
         Ok(())
     }
 
-    /// Hands the rows to `job`, if there are any, and forgets them.
-    pub fn drain<T: Default>(&mut self, job: impl FnOnce(&Data) -> Result<T>) -> Result<T> {
+    /// Hands the rows to `work`, if there are any, and forgets them.
+    pub fn drain<T: Default>(&mut self, work: impl FnOnce(&Data) -> Result<T>) -> Result<T> {
         let (n_rows, first_row) = (self.weights.len(), self.first_row);
         let Some(n_cols) = self.n_cols.filter(|_| n_rows > 0) else { return Ok(T::default()) };
         let mut cells = Vec::new();
         let data = if self.is_sparse() {
             let matrix = Csr::new(&*self.offsets, &*self.indices, &*self.values, n_cols)?;
-            if n_cols <= NARROW || n_rows * n_cols <= CROWDED * self.values.len() {
+            if n_cols <= DENSE_COLUMNS
+                || n_rows * n_cols <= DENSE_CELLS_PER_VALUE * self.values.len()
+            {
                 cells.resize(n_rows * n_cols, 0.0);
                 for (row, cells) in cells.chunks_mut(n_cols).enumerate() {
                     matrix.row(row).for_each(|(column, value)| cells[column] = value);
@@ -98,7 +95,7 @@ impl Block {
             Data::new(&self.values, n_cols)?
         };
         let weights = self.weights.iter().any(|&weight| weight != 1.0).then_some(&*self.weights);
-        let result = job(&Data { weights, ..data }).map_err(|error| match error {
+        let result = work(&Data { weights, ..data }).map_err(|error| match error {
             Error::Data(problem) if first_row > 0 => {
                 Error::Data(format!("counting from row {first_row}, {problem}"))
             }
@@ -112,23 +109,15 @@ impl Block {
         result
     }
 
-    pub(super) fn n_cols(&self) -> Option<usize> {
-        self.n_cols
-    }
-
-    pub(super) fn longest_row(&self) -> usize {
-        self.longest_row
-    }
-
-    pub(super) fn is_full(&self, most_values: usize) -> bool {
-        self.values.len() >= most_values || self.weights.len() >= MOST_ROWS
+    pub(super) fn is_full(&self, max_values: usize) -> bool {
+        self.values.len() >= max_values || self.weights.len() >= BLOCK_ROWS
     }
 
     fn is_sparse(&self) -> bool {
         !self.offsets.is_empty()
     }
 
-    /// The row's width, if it is fit to be added.
+    /// The row's width, if it is valid.
     fn check(&self, row: Row) -> Result<usize> {
         let number = self.next_row();
         let refuse = |problem: &str| Err(Error::Data(format!("row {number} {problem}")));
@@ -153,7 +142,7 @@ impl Block {
             return refuse("is malformed: it needs one index per value, ascending, below its size");
         }
         // Without an early exit, so that it vectorises.
-        if !values.iter().fold(true, |tame, value| tame & (value.abs() <= MAX_MAGNITUDE)) {
+        if !values.iter().fold(true, |in_range, value| in_range & (value.abs() <= MAX_MAGNITUDE)) {
             for (at, &value) in values.iter().enumerate() {
                 check_cell(number, indices.map_or(at, |indices| indices[at] as usize), value)?;
             }

@@ -1,153 +1,99 @@
-//! The order of passes in a fit.
+//! The passes of a fit on partitions: those that find a start, and then Lloyd's.
 
 use std::sync::Arc;
 
 use super::job::{Job, Kind};
 use super::partial::{Findings, Found, other_job};
+use super::thresholds::AUTO_CLUSTERS;
 use super::wire::{SharedStep, check_size};
 use super::{DistributedKMeans, Outcome, Pass, Start};
-use crate::kmeans::step::{Oversampling, Stats, Step};
-use crate::result::numbering::order_by_size;
-use crate::{Error, Model, Result, Run, Training, Warning};
+use crate::kmeans::step::{Stats, Step, oversample};
+use crate::passes::lloyd::{Blocks, LloydPasses, Tolerance};
+use crate::{Error, Model, Result, Run, Stop, Training, Warning};
 
-/// A summary on which the number of clusters is chosen is as large as one for this many.
-const AUTO_CLUSTERS: usize = 64;
-
-pub(super) struct Driver<'a, 'b> {
+struct Driver<'a, 'b> {
     params: &'a DistributedKMeans,
     run: &'a Run,
     pass: &'a mut Pass<'b>,
     n_passes: usize,
     longest_row: Option<usize>,
-    is_unclear: bool,
+    n_zero_rows: usize,
 }
 
-/// Centres, and what a pass found about them.
-struct Measured {
-    step: Arc<Step>,
-    stats: Stats,
-    n_void: usize,
+pub(super) fn fit(params: &DistributedKMeans, run: &Run, pass: &mut Pass) -> Result<Outcome> {
+    let mut driver = Driver { params, run, pass, n_passes: 0, longest_row: None, n_zero_rows: 0 };
+    let &DistributedKMeans { ref start, tol, max_iter, .. } = params;
+    let (starts, is_unclear) = match start {
+        Start::Summary => driver.solve_summary()?,
+        Start::Parallel(rounds) => (vec![driver.oversample(1, *rounds)?], false),
+        Start::Random => (vec![driver.oversample(driver.n_clusters(), 0)?], false),
+        Start::Centers(centers) => (vec![driver.given(centers)?], false),
+    };
+    // Plain Lloyd ends on a move, as in memory, which takes one more pass to measure. After a
+    // summary, the move that is too small to go on from is not worth that pass either.
+    let (tolerance, ends_on_move) = match start {
+        Start::Summary => (Tolerance::Gain(tol), false),
+        _ => (Tolerance::Shift(tol), true),
+    };
+    let lloyd = LloydPasses {
+        tolerance,
+        max_passes: max_iter.saturating_add(usize::from(!ends_on_move)),
+        numbers_by_size: matches!(start, Start::Parallel(_) | Start::Random),
+    };
+    let first = driver.iterate(starts)?;
+    let (mut last, n_iter, stop) = match lloyd.max_passes {
+        0 => (first, 0, Stop::MaxIter),
+        _ => lloyd.converge(&mut driver, first, 1)?,
+    };
+    let n_iter = n_iter - usize::from(!ends_on_move);
+    if ends_on_move && n_iter > 0 && last.update.model.centers() != last.step.model().centers() {
+        last = driver.iterate(vec![lloyd.next_centers(&last)?])?;
+    }
+    // A cluster whose rows have no weight counts as empty.
+    let filled: Vec<usize> = last.stats.weights().iter().map(|&w| usize::from(w > 0.0)).collect();
+    let (mut warnings, count) =
+        (LloydPasses::warnings(&filled, stop, max_iter), driver.n_zero_rows);
+    warnings.extend((count > 0).then_some(Warning::ZeroRows { count }));
+    let training = Training { inertia: Some(last.stats.inertia()), n_iter, sizes: last.sizes() };
+    let (model, n_passes) = (last.step.model().clone(), driver.n_passes);
+    Ok(Outcome { model, training, n_passes, is_unclear, warnings })
 }
 
-/// The last centres, how often they moved, and whether they settled.
-type Descent = (Measured, usize, bool);
+impl Blocks for Driver<'_, '_> {
+    type Error = Error;
 
-impl<'a, 'b> Driver<'a, 'b> {
-    pub fn new(params: &'a DistributedKMeans, run: &'a Run, pass: &'a mut Pass<'b>) -> Self {
-        Self { params, run, pass, n_passes: 0, longest_row: None, is_unclear: false }
-    }
-
-    pub fn fit(mut self) -> Result<Outcome> {
-        let starts = match &self.params.start {
-            Start::Summary => self.solve_summary()?,
-            Start::Parallel(rounds) => vec![self.oversample(1, *rounds)?],
-            Start::Random => vec![self.oversample(self.n_clusters(), 0)?],
-            Start::Centers(centers) => vec![self.given(centers)?],
-        };
-        let first = self.measure_best(starts)?;
-        let (Measured { step, stats, n_void }, n_iter, settled) = match self.params.start {
-            Start::Summary => self.polish(first)?,
-            _ => self.lloyd(first)?,
-        };
-        if !stats.inertia().is_finite() {
-            let problem = "the inertia exceeds the range of f64; rescale the data or weights";
-            return Err(Error::Data(problem.into()));
-        }
-        let (n_clusters, max_iter) = (stats.sizes().len(), self.params.max_iter);
-        let distinct = stats.weights().iter().filter(|&&weight| weight > 0.0).count();
-        let warnings = [
-            (!settled).then_some(Warning::NotConverged { max_iter }),
-            (settled && distinct < n_clusters)
-                .then_some(Warning::FewDistinctRows { distinct, n_clusters }),
-            (n_void > 0).then_some(Warning::ZeroRows { count: n_void }),
-        ];
-        Ok(Outcome {
-            model: step.model().clone(),
-            training: Training { inertia: Some(stats.inertia()), n_iter, sizes: sizes(&stats) },
-            n_passes: self.n_passes,
-            is_unclear: self.is_unclear,
-            warnings: warnings.into_iter().flatten().collect(),
-        })
-    }
-
-    /// Moves the centres only while that is worth another pass.
-    fn polish(&mut self, mut now: Measured) -> Result<Descent> {
-        let mut n_iter = 0;
-        loop {
-            let (update, inertia) = (now.step.update(&now.stats)?, now.stats.inertia());
-            let settled = !update.mended && inertia - update.error <= self.params.tol * inertia;
-            if settled || n_iter == self.params.max_iter {
-                return Ok((now, n_iter, settled));
-            }
-            let next = self.measure(update.model)?;
-            // Only rounding is left to chase.
-            if next.stats.inertia() >= inertia {
-                return Ok((now, n_iter, true));
-            }
-            (now, n_iter) = (next, n_iter + 1);
-        }
-    }
-
-    /// Plain Lloyd, step for step as in memory.
-    fn lloyd(&mut self, mut now: Measured) -> Result<Descent> {
-        let mut least = f64::INFINITY;
-        for n_iter in 1..=self.params.max_iter {
-            let update = now.step.update(&now.stats)?;
-            if update.model.centers() == now.step.model().centers() {
-                return Ok((now, n_iter, true));
-            }
-            let (is_within, mended) = (update.is_within(self.params.tol), update.mended);
-            let next = self.measure(match self.params.start {
-                Start::Centers(_) => update.model,
-                _ => largest_first(&update.model, &sizes(&now.stats))?,
-            })?;
-            // A mending that gains nothing chased the rounding of a mean.
-            least = least.min(now.stats.inertia());
-            if mended && next.stats.inertia() >= least {
-                return Ok((now, n_iter, true));
-            }
-            now = next;
-            if is_within {
-                return Ok((now, n_iter, true));
-            }
-        }
-        Ok((now, self.params.max_iter, false))
-    }
-
-    fn solve_summary(&mut self) -> Result<Vec<Model>> {
-        let Findings { found: Found::Summary(summary), n_cols, .. } =
-            self.ask(Kind::Summarize(self.params.largest_share), Vec::new())?
-        else {
+    fn sum(&mut self, steps: &[Arc<Step>]) -> Result<Vec<Stats>> {
+        let (Found::Stats(stats), _) = self.run_job(Kind::Sum, steps)? else {
             return Err(other_job());
         };
-        let (models, is_unclear) = summary.solve(self.params, n_cols, self.run)?;
-        self.is_unclear = is_unclear;
-        Ok(models)
+        Ok(stats)
+    }
+}
+
+impl Driver<'_, '_> {
+    fn solve_summary(&mut self) -> Result<(Vec<Model>, bool)> {
+        match self.run_job(Kind::Summarize(self.params.largest_share), &[])? {
+            (Found::Summary(summary), n_cols) => summary.solve(self.params, n_cols, self.run),
+            _ => Err(other_job()),
+        }
     }
 
-    /// Draws `opening` rows by weight, adds `rounds` of k-means||, and reduces them to centres.
-    fn oversample(&mut self, opening: usize, rounds: usize) -> Result<Model> {
-        let (n_clusters, metric) = (self.n_clusters(), self.params.metric);
-        let mut seeding = Oversampling::new(n_clusters, 1, metric);
-        for round in 0..=rounds {
-            let steps = seeding.candidates().cloned().map(SharedStep::new).into_iter().collect();
-            let Findings { found: Found::Drawn(drawn), n_cols, .. } =
-                self.ask(Kind::Draw(opening), steps)?
-            else {
-                return Err(other_job());
-            };
-            if round == 0 {
+    /// Draws `n_first` rows by weight, adds `rounds` of k-means||, and reduces them to centres.
+    fn oversample(&mut self, n_first: usize, rounds: usize) -> Result<Model> {
+        let (n_clusters, metric, run) = (self.n_clusters(), self.params.metric, self.run);
+        let candidates =
+            oversample::candidates(n_clusters, n_first, rounds, metric, |so_far, count| {
+                let step = so_far.cloned().map(Step::new).map(Arc::new);
+                let (Found::Drawn(drawn), n_cols) =
+                    self.run_job(Kind::Draw(count), step.as_slice())?
+                else {
+                    return Err(other_job());
+                };
                 check_size(n_clusters.saturating_mul(2 * rounds + 1), n_cols)?;
-                seeding = Oversampling::new(n_clusters, n_cols, metric);
-            }
-            seeding.admit(&drawn);
-        }
-        let candidates = seeding.step()?.model().clone();
-        let stats = match candidates.n_clusters() > n_clusters {
-            true => self.measure(candidates)?.stats,
-            false => Stats::default(),
-        };
-        seeding.reduce(&stats, self.run)
+                Ok((drawn, n_cols))
+            })?;
+        let weigh = |step| self.sum(&[Arc::new(step)])?.pop().ok_or_else(other_job);
+        oversample::reduce(&candidates, n_clusters, weigh, run)
     }
 
     fn given(&self, centers: &[Vec<f64>]) -> Result<Model> {
@@ -162,25 +108,8 @@ impl<'a, 'b> Driver<'a, 'b> {
         Model::new(centers.concat(), n_cols, self.params.metric)
     }
 
-    fn measure(&mut self, model: Model) -> Result<Measured> {
-        self.measure_best(vec![model])
-    }
-
-    /// Measures several sets of centres in one pass, and keeps the first of least inertia.
-    fn measure_best(&mut self, models: Vec<Model>) -> Result<Measured> {
-        let steps: Vec<_> = models.into_iter().map(SharedStep::new).collect();
-        let Findings { found: Found::Stats(stats), n_void, .. } =
-            self.ask(Kind::Sum, steps.clone())?
-        else {
-            return Err(other_job());
-        };
-        let best =
-            steps.into_iter().zip(stats).min_by(|a, b| a.1.inertia().total_cmp(&b.1.inertia()));
-        let (SharedStep(step), stats) = best.ok_or_else(other_job)?;
-        Ok(Measured { step, stats, n_void })
-    }
-
-    fn ask(&mut self, kind: Kind, steps: Vec<SharedStep>) -> Result<Findings> {
+    /// One pass. Returns its result and the width of the rows.
+    fn run_job(&mut self, kind: Kind, steps: &[Arc<Step>]) -> Result<(Found, usize)> {
         self.run.check()?;
         self.n_passes += 1;
         let job = Job {
@@ -188,32 +117,21 @@ impl<'a, 'b> Driver<'a, 'b> {
             metric: self.params.metric,
             n_clusters: self.n_clusters(),
             kind,
-            steps,
+            steps: steps.iter().cloned().map(SharedStep).collect(),
             longest_row: self.longest_row,
         };
-        let findings = (self.pass)(&job)?.findings()?;
-        self.longest_row = Some(findings.longest_row);
-        match (findings.n_rows, self.params.n_clusters) {
-            (n_rows, Some(n_clusters)) if n_rows < n_clusters => {
+        let Findings { n_rows, n_cols, longest_row, n_zero_rows, found, .. } =
+            (self.pass)(&job)?.findings()?;
+        (self.longest_row, self.n_zero_rows) = (Some(longest_row), n_zero_rows);
+        match self.params.n_clusters {
+            Some(n_clusters) if n_rows < n_clusters => {
                 Err(Error::TooFewRows { n_rows, n_clusters })
             }
-            _ => Ok(findings),
+            _ => Ok((found, n_cols)),
         }
     }
 
     fn n_clusters(&self) -> usize {
         self.params.n_clusters.unwrap_or(AUTO_CLUSTERS)
     }
-}
-
-fn sizes(stats: &Stats) -> Vec<usize> {
-    stats.sizes().iter().map(|&size| size as usize).collect()
-}
-
-/// Centres are numbered before a pass and never after it, since a row that is equally near two
-/// joins the lower number.
-pub(super) fn largest_first(model: &Model, sizes: &[usize]) -> Result<Model> {
-    let center =
-        |cluster: usize| model.centers()[cluster * model.n_cols()..][..model.n_cols()].iter();
-    model.reordered(&order_by_size(sizes, center))
 }

@@ -4,18 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use super::partial::{Findings, Found};
 use super::summary::Summary;
+use super::thresholds::{BLOCK_VALUES, DRIVER_BYTES, FIRST_FAN_IN};
 use super::wire::{self, SharedStep};
 use super::{Block, Partial, Row};
-use crate::engine::FAR_ROWS;
-use crate::kmeans::step::{Drawn, Oversampling, Stats};
-use crate::{Data, Metric, Result, Run};
+use crate::engine::{FAR_ROWS, TopRows};
+use crate::kmeans::step::{Stats, oversample};
+use crate::{Metric, Result, Run};
 
-/// The values in a block, which then stays in the processor's cache between its uses.
-const BLOCK_VALUES: usize = 1 << 18;
-/// The driver takes partial results up to about this many bytes at once.
-const DRIVER_BYTES: usize = 256 << 20;
-/// The first pass may bring summaries, or rows of any length, so few of its results are taken.
-const FIRST_FAN_IN: usize = 8;
 /// A block's number in a draw is its partition's, followed by this many bits of its own.
 const BLOCK_BITS: u32 = 20;
 
@@ -36,7 +31,7 @@ pub struct Job {
 pub(super) enum Kind {
     /// With the largest partition's share of the rows.
     Summarize(f64),
-    /// A round of k-means||, which without candidates draws this many rows by weight.
+    /// A round of k-means||, which draws this many rows.
     Draw(usize),
     Sum,
 }
@@ -66,24 +61,21 @@ impl Job {
     /// Begins the work of one partition. The same rows in the same order give the same result,
     /// however often it is run.
     pub fn start(&self, partition: u32, run: Run) -> Task {
-        let &Self { seed, metric, n_clusters, kind, ref steps, .. } = self;
-        let model = steps.first().map(|step| step.0.model());
-        let work = match kind {
-            Kind::Summarize(share) => Work::Summarize(Summary::new(n_clusters, share)),
-            Kind::Draw(count) => {
-                let seeding = model.map(|model| Oversampling::resume(n_clusters, model.clone()));
-                Work::Draw(seeding, count, Drawn::default())
-            }
-            Kind::Sum => {
-                Work::Sum(steps.iter().map(|step| (step.clone(), Stats::default())).collect())
-            }
+        let found = match self.kind {
+            Kind::Summarize(share) => Found::Summary(Summary::new(self.n_clusters, share)),
+            Kind::Draw(count) => Found::Drawn(TopRows::new(count)),
+            Kind::Sum => Found::Stats(vec![Stats::default(); self.steps.len()]),
         };
         Task {
-            block: Block::new(model.map(|model| model.n_cols()), 0),
+            job: self.clone(),
+            block: Block::new(self.steps.first().map(|step| step.0.model().n_cols()), 0),
             // Each block's sums are as large as the centres, so it should hold no less than they do.
             block_values: self.n_cells().max(BLOCK_VALUES),
-            worker: Worker { work, metric, n_clusters, partition, n_blocks: 0, n_void: 0 },
-            run: run.with_seed(seed),
+            block_number: u64::from(partition) << BLOCK_BITS,
+            partition,
+            n_zero_rows: 0,
+            found,
+            run: run.with_seed(self.seed),
         }
     }
 
@@ -94,26 +86,14 @@ impl Job {
 
 /// The work of one partition in one pass.
 pub struct Task {
+    job: Job,
     block: Block,
     block_values: usize,
-    worker: Worker,
-    run: Run,
-}
-
-struct Worker {
-    work: Work,
-    metric: Metric,
-    n_clusters: usize,
+    block_number: u64,
     partition: u32,
-    n_blocks: u64,
-    n_void: usize,
-}
-
-#[allow(clippy::large_enum_variant, reason = "a task has only one")]
-enum Work {
-    Summarize(Summary),
-    Draw(Option<Oversampling>, usize, Drawn),
-    Sum(Vec<(SharedStep, Stats)>),
+    n_zero_rows: usize,
+    found: Found,
+    run: Run,
 }
 
 impl Task {
@@ -131,50 +111,36 @@ impl Task {
     /// Ends the work, given how pushing the rows went. A refusal travels to the driver as a result
     /// like any other, since running the task again would not help.
     pub fn finish(mut self, pushed: Result<()>) -> Partial {
-        let partition = self.worker.partition;
-        let found = pushed.and_then(|()| self.flush()).map(|()| match self.worker.work {
-            Work::Summarize(summary) => Found::Summary(summary),
-            Work::Draw(_, _, drawn) => Found::Drawn(drawn),
-            Work::Sum(sums) => Found::Stats(sums.into_iter().map(|(_, stats)| stats).collect()),
-        });
-        let (n_rows, n_void) = (self.block.next_row(), self.worker.n_void);
-        let longest_row = self.block.longest_row();
-        Partial(match (found, self.block.n_cols()) {
+        let result = pushed.and_then(|()| self.flush());
+        let Self { block, partition, n_zero_rows, found, .. } = self;
+        let (n_rows, longest_row) = (block.next_row(), block.longest_row);
+        Partial(match (result, block.n_cols) {
             (Err(error), _) => Err(format!("in partition {partition}, {error}")),
-            (Ok(found), Some(n_cols)) if n_rows > 0 => {
-                Ok(Some(Findings { partition, n_rows, n_cols, longest_row, n_void, found }))
+            (Ok(()), Some(n_cols)) if n_rows > 0 => {
+                Ok(Some(Findings { partition, n_rows, n_cols, longest_row, n_zero_rows, found }))
             }
             _ => Ok(None),
         })
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.block.drain(|data| self.worker.take(data, &self.run))
-    }
-}
-
-impl Worker {
-    fn take(&mut self, data: &Data, run: &Run) -> Result<()> {
-        let number = (u64::from(self.partition) << BLOCK_BITS) + self.n_blocks;
-        self.n_blocks += 1;
-        match &mut self.work {
-            Work::Summarize(summary) => summary.insert(data, self.metric, number, run),
-            Work::Draw(seeding, count, drawn) => {
-                let (n_clusters, metric) = (self.n_clusters, self.metric);
-                let first = || Oversampling::new(n_clusters, data.n_cols(), metric).opening(*count);
-                drawn.merge(&seeding.get_or_insert_with(first).draw(data, number, run)?);
-                Ok(())
-            }
-            Work::Sum(sums) => {
-                sums.iter_mut().enumerate().try_for_each(|(set, (SharedStep(step), stats))| {
+        let (Job { metric, steps, .. }, number, run) = (&self.job, self.block_number, &self.run);
+        let model = steps.first().map(|step| step.0.model());
+        self.block_number += 1;
+        self.block.drain(|data| match &mut self.found {
+            Found::Summary(summary) => summary.insert(data, *metric, number, run),
+            Found::Drawn(drawn) => oversample::draw(model, *metric, data, number, drawn, run),
+            Found::Stats(sums) => {
+                for (set, (SharedStep(step), stats)) in steps.iter().zip(sums).enumerate() {
                     let assignment = step.model().assign(data, run)?;
                     if set == 0 {
-                        self.n_void +=
-                            step.model().void_rows(data, &assignment.squared_distances).len();
+                        let distances = &assignment.squared_distances;
+                        self.n_zero_rows += step.model().void_rows(data, distances).len();
                     }
-                    stats.merge(&step.sum(data, &assignment, run)?)
-                })
+                    stats.merge(&step.sum(data, &assignment, run)?)?;
+                }
+                Ok(())
             }
-        }
+        })
     }
 }

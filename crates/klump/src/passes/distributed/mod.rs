@@ -27,8 +27,8 @@ mod block;
 mod driver;
 mod job;
 mod partial;
-mod sample;
 mod summary;
+mod thresholds;
 mod wire;
 
 pub use block::{Block, Row};
@@ -119,6 +119,6 @@ impl DistributedKMeans {
             let problem = "the number of clusters can be chosen only when starting from a summary";
             return Err(Error::Parameter(problem.into()));
         }
-        driver::Driver::new(self, run, pass).fit()
+        driver::fit(self, run, pass)
     }
 }

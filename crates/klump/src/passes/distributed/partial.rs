@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::summary::Summary;
 use super::wire;
-use crate::kmeans::step::{Drawn, Stats};
+use crate::engine::TopRows;
+use crate::kmeans::step::Stats;
 use crate::{Error, Result, Run};
 
 /// What some partitions found in one pass, or why their rows were refused. The default is that of
@@ -20,8 +21,8 @@ pub(super) struct Findings {
     pub n_cols: usize,
     /// The most values in a row.
     pub longest_row: usize,
-    /// The rows without a direction. Only sums count them.
-    pub n_void: usize,
+    /// The rows of zeros, which have no direction under the cosine metric. Only sums count them.
+    pub n_zero_rows: usize,
     pub found: Found,
 }
 
@@ -29,7 +30,7 @@ pub(super) struct Findings {
 #[allow(clippy::large_enum_variant, reason = "a task has only one")]
 pub(super) enum Found {
     Summary(Summary),
-    Drawn(Drawn),
+    Drawn(TopRows),
     /// For each set of centres.
     Stats(Vec<Stats>),
 }
@@ -85,7 +86,7 @@ impl Findings {
         }
         self.n_rows += other.n_rows;
         self.longest_row = self.longest_row.max(other.longest_row);
-        self.n_void += other.n_void;
+        self.n_zero_rows += other.n_zero_rows;
         match (&mut self.found, other.found) {
             (Found::Summary(ours), Found::Summary(theirs)) => ours.merge(theirs, run),
             (Found::Stats(ours), Found::Stats(theirs)) => {

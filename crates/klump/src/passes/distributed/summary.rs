@@ -3,28 +3,35 @@
 //! A sample of rows leads closest to the optimum where clusters overlap in many dimensions, and a
 //! coreset where a few remote rows matter. Dense rows go into both, and the next pass judges the two
 //! fits. Sparse rows go into the sample alone, since their means would be dense.
+//!
+//! No centres are known yet, so the sample takes a row's error to be its squared distance from the
+//! mean of its block or, if it is sparse, from the origin.
 
 use klump_kernels::squared_distance;
 use rand::RngExt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::DistributedKMeans;
-use super::driver::largest_first;
-use super::sample::Sample;
+use super::thresholds::{MAX_CORESET_CELLS, MAX_SAMPLE_CELLS, SHARE_MARGIN, sample_cells};
 use super::wire::check_size;
-use crate::data::sparse::Points;
-use crate::data::{Matrix, sphere};
+use crate::data::Matrix;
+use crate::kmeans::step::{MetricRows, repeat_to};
 use crate::methods::stream::Coreset;
+use crate::passes::lloyd::largest_first;
 use crate::select::ChooseK;
-use crate::{Data, Error, Fit, KMeans, Metric, Model, Result, Run};
+use crate::{Data, Error, Fit, KMeans, Metric, Model, PrioritySample, Result, Run};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Summary {
     n_clusters: usize,
+    /// The part of all rows that came here, at most. If it is too low the sample is smaller than it
+    /// might be, but still unbiased.
+    share: f64,
     dense: Option<Dense>,
-    sample: Sample,
+    sample: PrioritySample,
 }
 
+/// A coreset that can be sent.
 #[derive(Clone, Debug)]
 struct Dense(Coreset);
 
@@ -40,82 +47,82 @@ impl<'de> Deserialize<'de> for Dense {
     }
 }
 
-/// The cells of the coreset that a partition sends.
-const MOST_CORESET_CELLS: usize = 1 << 22;
-
 impl Summary {
-    /// For at most this `share` of all rows.
     pub fn new(n_clusters: usize, share: f64) -> Self {
-        Self { n_clusters, dense: None, sample: Sample::new(n_clusters, share) }
+        Self { n_clusters, share, dense: None, sample: PrioritySample::default() }
     }
 
     /// Each block of each partition has its own `number`.
     pub fn insert(&mut self, data: &Data, metric: Metric, number: u64, run: &Run) -> Result<()> {
         let (mut random, n_cols) = (run.random(number), data.n_cols());
         check_size(self.n_clusters, n_cols)?;
-        let (seed, mut luck) = (random.random(), || 1.0 - random.random::<f64>());
-        match data.matrix {
-            Matrix::Sparse(matrix) => {
-                let points = Points::new(matrix, data.weights, metric)?;
-                for row in points.weighted_rows() {
-                    let square = points.row(row).map(|(_, value)| value * value).sum();
-                    self.sample.offer([points.weight(row), square, luck()], || {
-                        let (columns, values) =
-                            points.row(row).map(|(at, x)| (at as u32, x)).unzip();
-                        (Some(columns), values)
-                    });
-                }
-                Ok(())
+        let (seed, view) = (random.random(), MetricRows::new(data, metric, run)?);
+        let mut offer = |weight: f64, error: f64, cells: &dyn Fn() -> _| {
+            let uniform = 1.0 - random.random::<f64>();
+            self.sample.offer(weight, [weight, weight * error], uniform, cells);
+            if self.sample.new_cells() > self.part(sample_cells(self.n_clusters)) {
+                self.trim();
             }
-            Matrix::Dense(rows) => {
-                let factors = (metric == Metric::Cosine).then(|| sphere::inverse_norms(&rows, run));
-                let factors = factors.transpose()?;
-                let rows = factors.as_ref().map_or(rows, |factors| rows.scaled(factors));
-                let weight = |row: usize| match &factors {
-                    Some(factors) if factors[row] == 0.0 => 0.0,
-                    _ => data.weights.map_or(1.0, |weights| weights[row]),
-                };
-                let cells = rows.gather(0..data.n_rows());
-                let weights: Vec<f64> = (0..data.n_rows()).map(weight).collect();
-                let middle = mean(&cells, &weights);
-                for (row, &weight) in cells.chunks(n_cols).zip(&weights) {
-                    let square = squared_distance(row, &middle);
-                    self.sample.offer([weight, square, luck()], || (None, row.to_vec()));
-                }
-                // With fewer than four points to a cluster, a coreset is no match for the sample.
-                if 4 * self.n_clusters * n_cols > MOST_CORESET_CELLS {
-                    return Ok(());
-                }
-                let Dense(coreset) = match &mut self.dense {
-                    Some(dense) => dense,
-                    none => none.insert(Dense::new(self.n_clusters, n_cols, seed)?),
-                };
-                coreset.insert(&Data { weights: Some(&weights), ..Data::new(&cells, n_cols)? }, run)
+        };
+        if let MetricRows::Sparse(points) = &view {
+            for row in points.weighted_rows() {
+                let error = points.row(row).map(|(_, value)| value * value).sum();
+                offer(points.weight(row), error, &|| {
+                    let (columns, values) = points.row(row).map(|(at, x)| (at as u32, x)).unzip();
+                    (Some(columns), values)
+                });
             }
         }
+        let Some(rows) = view.dense() else { return Ok(()) };
+        let cells = rows.gather(0..data.n_rows());
+        let weights: Vec<f64> = (0..data.n_rows()).map(|row| view.weight(row)).collect();
+        let mean = mean(&cells, &weights);
+        for (row, &weight) in cells.chunks(n_cols).zip(&weights) {
+            offer(weight, squared_distance(row, &mean), &|| (None, row.to_vec()));
+        }
+        // With fewer than four points to a cluster, a coreset is no match for the sample.
+        if 4 * self.n_clusters * n_cols > MAX_CORESET_CELLS {
+            return Ok(());
+        }
+        let Dense(coreset) = match &mut self.dense {
+            Some(dense) => dense,
+            none => none.insert(Dense::new(self.n_clusters, n_cols, seed)?),
+        };
+        coreset.insert(&Data { weights: Some(&weights), ..Data::new(&cells, n_cols)? }, run)
     }
 
     pub fn merge(&mut self, other: Self, run: &Run) -> Result<()> {
+        self.share += other.share;
         self.sample.merge(other.sample);
+        self.trim();
         match (&mut self.dense, other.dense) {
             (Some(ours), Some(theirs)) => ours.0.merge(&theirs.0, run)?,
-            (ours @ None, theirs) => *ours = theirs,
-            (_, None) => {}
+            (ours, theirs) => *ours = ours.take().or(theirs),
         }
         Ok(())
     }
 
     /// Shrinks it to the size for sending.
     pub fn condense(&mut self, seed: u64, run: &Run) -> Result<()> {
-        self.sample.trim();
-        if let Some(dense) = &mut self.dense
-            && dense.0.n_rows() > 0
-        {
+        self.trim();
+        if let Some(dense) = self.dense.as_mut().filter(|dense| dense.0.n_rows() > 0) {
             let reduced = dense.0.reduced(run)?;
             *dense = Dense::new(self.n_clusters, reduced.n_cols, seed)?;
             dense.0.insert(&reduced.data()?, run)?;
         }
         Ok(())
+    }
+
+    fn trim(&mut self) {
+        // Many clusters get sixteen rows each while those fit, and two in any case.
+        let wanted = 16 * self.n_clusters * self.sample.mean_cells();
+        let max_cells = wanted.clamp(sample_cells(self.n_clusters), MAX_SAMPLE_CELLS);
+        self.sample.trim(self.part(max_cells), self.part(2 * self.n_clusters) + 64);
+    }
+
+    /// What these rows get of an allowance for all.
+    fn part(&self, whole: usize) -> usize {
+        (whole as f64 * (SHARE_MARGIN * self.share).min(1.0)) as usize
     }
 
     /// One or two sets of centres, and whether their number was to be chosen and none stood out.
@@ -126,7 +133,7 @@ impl Summary {
         run: &Run,
     ) -> Result<(Vec<Model>, bool)> {
         let (metric, is_whole) = (params.metric, self.sample.is_whole());
-        if self.sample.is_empty() {
+        if self.sample.n_rows() == 0 {
             let direction = if metric == Metric::Cosine { " and a direction" } else { "" };
             return Err(Error::Data(format!("no row has a weight above zero{direction}")));
         }
@@ -135,7 +142,7 @@ impl Summary {
             centers(&fit, data, n_clusters)
         };
         self.sample.with_data(n_cols, |data| {
-            // The means in a coreset hide the valleys by which a number of clusters is judged.
+            // K is judged by the gaps in density between clusters, which the means in a coreset hide.
             let (first, is_unclear) = match params.n_clusters {
                 Some(n_clusters) => (solve(n_clusters, data)?, false),
                 None => {
@@ -148,7 +155,7 @@ impl Summary {
             let second =
                 coreset.map(|dense| solve(first.n_clusters(), &dense.0.snapshot().data()?));
             Ok(([first].into_iter().chain(second.transpose()?).collect(), is_unclear))
-        })
+        })?
     }
 }
 
@@ -156,7 +163,7 @@ impl Dense {
     fn new(n_clusters: usize, n_cols: usize, seed: u64) -> Result<Self> {
         // More points than usual, while they fit in 2 MiB.
         let size = Coreset::bucket_size_for(n_clusters).max(((1 << 18) / n_cols).min(4096));
-        Coreset::new(n_cols, size.min(MOST_CORESET_CELLS / n_cols), seed).map(Self)
+        Coreset::new(n_cols, size.min(MAX_CORESET_CELLS / n_cols), seed).map(Self)
     }
 }
 
@@ -175,12 +182,7 @@ fn centers(fit: &Fit, data: &Data, n_clusters: usize) -> Result<Model> {
     let mut weights = vec![0.0_f64; fit.sizes.len()];
     let stood_for = fit.labels.iter().zip(data.weights.unwrap_or_default());
     stood_for.for_each(|(&label, weight)| weights[label as usize] += weight);
-    // The bits of weights order as they do.
+    // The bits of positive floats sort as their values do.
     let ranks: Vec<usize> = weights.iter().map(|weight| weight.to_bits() as usize).collect();
-    let model = largest_first(&fit.model, &ranks)?;
-    if model.n_clusters() == n_clusters {
-        return Ok(model);
-    }
-    let cells = model.centers().iter().copied().cycle().take(n_clusters * data.n_cols());
-    Ok(Model::fitted(cells.collect(), data.n_cols(), model.metric()))
+    Ok(repeat_to(&largest_first(&fit.model, &ranks)?, n_clusters))
 }

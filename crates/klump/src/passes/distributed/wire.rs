@@ -6,12 +6,11 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::thresholds::MAX_CENTER_BYTES;
 use crate::base::memory::check_within;
 use crate::kmeans::step::{Step, zero_runs};
 use crate::{Error, Metric, Model, Result};
 
-/// Spark's messages end at 2 GiB, and the largest hold about twice the cells of the centres.
-const MAX_CENTER_BYTES: f64 = 8e8;
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 /// A step that is sent as its centres, and prepared once for all partitions of a process.
@@ -20,12 +19,6 @@ pub(super) struct SharedStep(pub Arc<Step>);
 
 #[derive(Serialize, Deserialize)]
 struct Centers<'a>(#[serde(with = "zero_runs")] Cow<'a, [f64]>, usize, Metric);
-
-impl SharedStep {
-    pub fn new(model: Model) -> Self {
-        Self(Arc::new(Step::new(model)))
-    }
-}
 
 impl Serialize for SharedStep {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -37,20 +30,15 @@ impl Serialize for SharedStep {
 impl<'de> Deserialize<'de> for SharedStep {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let Centers(cells, n_cols, metric) = Centers::deserialize(from)?;
-        Ok(Self::new(Model::fitted(cells.into_owned(), n_cols, metric)))
+        Ok(Self(Arc::new(Step::new(Model::fitted(cells.into_owned(), n_cols, metric)))))
     }
 }
 
 /// Refuses more `centers`, or candidates for them, than can be sent.
 pub(super) fn check_size(centers: usize, n_cols: usize) -> Result<()> {
     let what = format_args!("{centers} centres or candidates of {n_cols} features");
-    let limit = ("limit", MAX_CENTER_BYTES);
-    check_within(
-        what,
-        8.0 * centers as f64 * n_cols as f64,
-        limit,
-        "use fewer features or clusters",
-    )
+    let bytes = 8.0 * centers as f64 * n_cols as f64;
+    check_within(what, bytes, ("limit", MAX_CENTER_BYTES), "use fewer features or clusters")
 }
 
 pub(super) fn encode(message: &impl Serialize) -> Vec<u8> {

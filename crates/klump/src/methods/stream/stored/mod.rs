@@ -1,11 +1,12 @@
-//! The bytes of saved streams. The stored structs are a promise to later releases: their fields
-//! must keep their order and types.
+//! The bytes of saved streams. The stored structs, and the structs that they hold, are a promise to
+//! later releases: their fields must keep their order and types. Loading checks every value.
 
-mod coreset;
 mod state;
+mod tree;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+pub(super) use tree::StoredPoints;
 
 use crate::base::checksum;
 use crate::data::MAX_MAGNITUDE;
@@ -44,8 +45,8 @@ fn damaged(problem: &str) -> Error {
     Error::ModelFile(format!("the saved state is damaged: {problem}"))
 }
 
-fn ensure(is_sound: bool, part: &str) -> Result<()> {
-    if is_sound { Ok(()) } else { Err(damaged(&format!("wrong {part}"))) }
+fn ensure(is_valid: bool, part: &str) -> Result<()> {
+    if is_valid { Ok(()) } else { Err(damaged(&format!("wrong {part}"))) }
 }
 
 /// Whether `values` are `len` numbers in the supported range, which a mean may pass by rounding.

@@ -4,15 +4,18 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::coreset::{StoredBucket, StoredCoreset, StoredHeld};
+use super::tree::{StoredCoreset, check_points, restore_bucket};
 use super::{are_numbers, ensure, seal, unseal};
+use crate::methods::stream::batch::Recent;
 use crate::methods::stream::birch::Node;
+use crate::methods::stream::bucket::Bucket;
 use crate::methods::stream::cache::Cache;
-use crate::methods::stream::clustream::{Past, Slice};
-use crate::methods::stream::feature::{Feature, Features};
-use crate::methods::stream::kmeans::Marks;
+use crate::methods::stream::clustream::{History, Slice};
+use crate::methods::stream::kmeans::RowCounts;
 use crate::methods::stream::online::Online;
-use crate::methods::stream::{BirchTree, KMeansStream, MicroClusters, State, Structure};
+use crate::methods::stream::thresholds::LOOKAHEAD;
+use crate::methods::stream::{BirchTree, Clock, KMeansStream, MicroClusters, State, Structure};
+use crate::neighbors::cluster_feature::{Feature, Features};
 use crate::{ModelFile, Result, Run};
 
 const KIND: &str = "stream";
@@ -33,91 +36,59 @@ enum Body<'a> {
     KMeans(StoredKMeans<'a>),
     Birch(StoredBirch<'a>),
     CluStream(StoredCluStream<'a>),
-    HoldingKMeans(StoredKMeans<'a>, StoredHeld),
+    /// With the rows whose times have yet to be checked.
+    HoldingKMeans(StoredKMeans<'a>, Cow<'a, Recent>),
     /// With the threshold that replaced the given one.
     AdjustedBirch(StoredBirch<'a>, f64),
     /// With the time of each row that is held.
-    HoldingCluStream(StoredCluStream<'a>, Vec<(f64, StoredFeature<'a>)>),
+    HoldingCluStream(StoredCluStream<'a>, Vec<(f64, Feature)>),
 }
 
-/// The weight, the scatter and the mean.
-#[derive(Serialize, Deserialize)]
-struct StoredFeature<'a>(f64, f64, Cow<'a, [f64]>);
-
-impl<'a> StoredFeature<'a> {
-    fn of(feature: &'a Feature) -> Self {
-        Self(feature.weight, feature.scatter, Cow::Borrowed(&feature.mean))
-    }
-
-    fn all(features: &'a [Feature]) -> Vec<Self> {
-        features.iter().map(Self::of).collect()
-    }
-
-    fn restore(self, n_cols: usize, least_weight: f64) -> Result<Feature> {
-        let Self(weight, scatter, mean) = self;
-        let has_weight = (least_weight..f64::MAX).contains(&weight);
-        ensure(has_weight && scatter >= 0.0 && are_numbers(&mean, Some(n_cols)), "feature")?;
-        Ok(Feature { weight, mean: mean.into_owned(), scatter })
-    }
-
-    fn restore_all(all: Vec<Self>, n_cols: usize, least_weight: f64) -> Result<Vec<Feature>> {
-        all.into_iter().map(|feature| feature.restore(n_cols, least_weight)).collect()
-    }
+/// Only the clusters of an answer `may_be_empty`.
+fn check_features<'a>(
+    features: impl IntoIterator<Item = &'a Feature>,
+    n_cols: usize,
+    may_be_empty: bool,
+) -> Result<()> {
+    let weights = if may_be_empty { 0.0 } else { f64::MIN_POSITIVE }..f64::MAX;
+    let is_valid = |Feature { weight, scatter, mean }: &Feature| {
+        weights.contains(weight) && *scatter >= 0.0 && are_numbers(mean, Some(n_cols))
+    };
+    ensure(features.into_iter().all(is_valid), "feature")
 }
 
 #[derive(Serialize, Deserialize)]
 struct StoredKMeans<'a> {
     coreset: StoredCoreset<'a>,
-    caches: Vec<StoredCache<'a>>,
-    clusters: Vec<StoredFeature<'a>>,
-    residual: f64,
-    solved_cost: f64,
-    solved_mean_cost: f64,
-    time: f64,
-    /// The rows when last followed, asked and solved.
-    marks: (u64, u64, u64),
+    /// The path, start and prefixes of each.
+    caches: Vec<(Vec<u8>, u64, Prefixes<'a>)>,
+    online: Cow<'a, Online>,
+    counts: RowCounts,
 }
 
-#[derive(Serialize, Deserialize)]
-struct StoredCache<'a> {
-    path: Vec<u8>,
-    start: u64,
-    prefixes: Vec<(u64, StoredBucket<'a>)>,
-}
+type Prefixes<'a> = Vec<(u64, Cow<'a, Bucket>)>;
 
 impl<'a> StoredKMeans<'a> {
-    fn of(KMeansStream { coreset, caches, online, marks, .. }: &'a KMeansStream) -> Self {
-        let cache = |(path, cache): (&Vec<u8>, &'a Cache)| StoredCache {
-            path: path.clone(),
-            start: cache.start,
-            prefixes: cache
-                .prefixes
-                .iter()
-                .map(|(&n, bucket)| (n, StoredBucket::of(bucket)))
-                .collect(),
-        };
-        Self {
-            coreset: StoredCoreset::of(coreset),
-            caches: caches.by_path.iter().map(cache).collect(),
-            clusters: StoredFeature::all(&online.clusters),
-            residual: online.residual,
-            solved_cost: online.solved_cost,
-            solved_mean_cost: online.solved_mean_cost,
-            time: online.time,
-            marks: (marks.followed, marks.asked, marks.solved),
-        }
+    fn of(KMeansStream { coreset, caches, online, counts, .. }: &'a KMeansStream) -> Self {
+        let caches = caches.by_path.iter().map(|(path, cache)| {
+            let prefixes = cache.prefixes.iter().map(|(&n, bucket)| (n, Cow::Borrowed(&**bucket)));
+            (path.clone(), cache.start, prefixes.collect())
+        });
+        let (coreset, online) = (StoredCoreset::of(coreset), Cow::Borrowed(online));
+        Self { coreset, caches: caches.collect(), online, counts: *counts }
     }
 
     fn restore(self, stream: &mut KMeansStream) -> Result<()> {
-        let Self { residual, solved_cost, time, marks: (followed, asked, solved), .. } = self;
-        let (coreset, n_cols) = (self.coreset.restore()?, stream.coreset.n_cols);
+        let (coreset, online) = (self.coreset.restore()?, self.online.into_owned());
+        let (RowCounts { followed, asked, solved }, n_cols) = (self.counts, stream.coreset.n_cols);
+        let Online { residual, solved_cost, time, .. } = online;
         ensure(
-            coreset.n_cols == n_cols && coreset.half_life == stream.coreset.half_life,
+            (coreset.n_cols, coreset.half_life) == (n_cols, stream.coreset.half_life),
             "summary",
         )?;
         ensure(followed.max(asked).max(solved) <= coreset.n_rows, "counts")?;
         ensure(residual >= 0.0 && solved_cost >= 0.0 && time <= coreset.now, "cost")?;
-        let (n_clusters, found) = (stream.params.n_clusters, self.clusters.len());
+        let (n_clusters, found) = (stream.params.n_clusters, online.clusters.len());
         let expected = match (followed, stream.params.method) {
             (0, _) if found == 0 => 0..=0,
             (_, Structure::Sequential) => 1..=n_clusters,
@@ -125,22 +96,15 @@ impl<'a> StoredKMeans<'a> {
         };
         let lags = stream.params.method == Structure::Sequential && followed < coreset.n_rows;
         ensure(expected.contains(&found) && !lags, "number of clusters")?;
-        for StoredCache { path, start, prefixes } in self.caches {
-            let restore =
-                |(count, bucket): (u64, StoredBucket)| Ok((count, bucket.restore(&coreset)?));
+        for (path, start, prefixes) in self.caches {
+            let restore = |(count, bucket)| Ok((count, restore_bucket(bucket, &coreset)?));
             let prefixes = prefixes.into_iter().map(restore).collect::<Result<_>>()?;
             stream.caches.by_path.insert(path, Cache { start, prefixes, tree: None });
         }
-        let clusters =
-            Features::new(n_cols, StoredFeature::restore_all(self.clusters, n_cols, 0.0)?);
-        stream.online = Online {
-            clusters,
-            residual,
-            solved_cost,
-            solved_mean_cost: self.solved_mean_cost,
-            time,
-        };
-        (stream.coreset, stream.marks) = (coreset, Marks { followed, asked, solved });
+        check_features(&*online.clusters, n_cols, true)?;
+        stream.online =
+            Online { clusters: Features::new(n_cols, online.clusters.to_vec()), ..online };
+        (stream.coreset, stream.counts) = (coreset, self.counts);
         Ok(())
     }
 }
@@ -149,24 +113,12 @@ impl<'a> StoredKMeans<'a> {
 struct StoredBirch<'a> {
     n_rows: u64,
     root: usize,
-    nodes: Vec<StoredNode<'a>>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct StoredNode<'a> {
-    entries: Vec<StoredFeature<'a>>,
-    children: Vec<usize>,
-    next_leaf: Option<usize>,
+    nodes: Cow<'a, [Node]>,
 }
 
 impl<'a> StoredBirch<'a> {
     fn of(tree: &'a BirchTree) -> Self {
-        let node = |node: &'a Node| StoredNode {
-            entries: StoredFeature::all(&node.entries),
-            children: node.children.clone(),
-            next_leaf: node.next_leaf,
-        };
-        Self { n_rows: tree.n_rows, root: tree.root, nodes: tree.nodes.iter().map(node).collect() }
+        Self { n_rows: tree.n_rows, root: tree.root, nodes: Cow::Borrowed(&tree.nodes) }
     }
 
     fn restore(self, tree: &mut BirchTree) -> Result<()> {
@@ -181,13 +133,12 @@ impl<'a> StoredBirch<'a> {
         let mut chain: Vec<usize> = chain.take(nodes.len() + 1).collect();
         chain.sort_unstable();
         ensure(chain.into_iter().eq((0..nodes.len()).filter(is_leaf)), "leaves")?;
-        let restore = |StoredNode { entries, children, next_leaf }| {
+        (tree.n_rows, tree.root, tree.nodes) = (n_rows, root, nodes.into_owned());
+        for Node { entries, children, .. } in &mut tree.nodes {
             ensure(children.is_empty() || children.len() == entries.len(), "node")?;
-            let entries = StoredFeature::restore_all(entries, tree.n_cols, f64::MIN_POSITIVE)?;
-            Ok(Node { entries: Features::new(tree.n_cols, entries), children, next_leaf })
-        };
-        tree.nodes = nodes.into_iter().map(restore).collect::<Result<_>>()?;
-        (tree.n_rows, tree.root) = (n_rows, root);
+            check_features(&**entries, tree.n_cols, false)?;
+            *entries = Features::new(tree.n_cols, entries.to_vec());
+        }
         tree.n_subclusters = tree.leaves().map(|leaf| leaf.len()).sum();
         Ok(())
     }
@@ -199,52 +150,40 @@ struct StoredCluStream<'a> {
     n_rows: u64,
     now: f64,
     is_timed: bool,
-    micro_clusters: Vec<StoredMicroCluster<'a>>,
-    answer: (u64, Vec<StoredFeature<'a>>),
-}
-
-#[derive(Serialize, Deserialize)]
-struct StoredMicroCluster<'a> {
-    feature: StoredFeature<'a>,
-    limit: usize,
-    union_cost: f64,
-    /// The first and last time of each, and its rows.
-    slices: Vec<(f64, f64, StoredFeature<'a>)>,
+    /// Each feature, with the `limit`, `union_cost` and `slices` of its history.
+    micro_clusters: Vec<(Feature, usize, f64, Cow<'a, [Slice]>)>,
+    last_clusters: (u64, Vec<Feature>),
 }
 
 impl<'a> StoredCluStream<'a> {
     fn of(micro: &'a MicroClusters) -> Self {
         let MicroClusters { seed, n_rows, now, is_timed, .. } = *micro;
-        let one = |(feature, past): (&'a Feature, &'a Past)| StoredMicroCluster {
-            feature: StoredFeature::of(feature),
-            limit: past.limit,
-            union_cost: past.union_cost,
-            slices: past
-                .slices
-                .iter()
-                .map(|s| (s.first, s.last, StoredFeature::of(&s.rows)))
-                .collect(),
+        let one = |(feature, history): (&Feature, &'a History)| {
+            (feature.clone(), history.limit, history.union_cost, Cow::from(&history.slices))
         };
-        let micro_clusters = micro.features.iter().zip(&micro.pasts).map(one).collect();
-        let answer = (micro.answer.0, StoredFeature::all(&micro.answer.1));
-        Self { seed, n_rows, now, is_timed, micro_clusters, answer }
+        let micro_clusters = micro.features.iter().zip(&micro.histories).map(one).collect();
+        let last_clusters = micro.last_clusters.clone();
+        Self { seed, n_rows, now, is_timed, micro_clusters, last_clusters }
     }
 
     fn restore(self, micro: &mut MicroClusters) -> Result<()> {
-        let (Self { seed, n_rows, now, is_timed, answer, .. }, n_cols) = (&self, micro.n_cols);
-        let expected = if answer.0 > 0 { micro.params.n_clusters } else { 0 };
-        ensure(answer.1.len() == expected && now.is_finite(), "last answer")?;
-        (micro.seed, micro.n_rows, micro.now, micro.is_timed) = (*seed, *n_rows, *now, *is_timed);
-        micro.answer = (self.answer.0, StoredFeature::restore_all(self.answer.1, n_cols, 0.0)?);
-        for StoredMicroCluster { feature, limit, union_cost, slices } in self.micro_clusters {
-            let restore = |(first, last, rows): (f64, f64, StoredFeature)| {
-                ensure(first <= last && last <= micro.now, "times")?;
-                Ok(Slice { first, last, rows: rows.restore(n_cols, f64::MIN_POSITIVE)? })
-            };
-            let slices: Vec<Slice> = slices.into_iter().map(restore).collect::<Result<_>>()?;
+        let Self { seed, n_rows, now, is_timed, micro_clusters, last_clusters } = self;
+        let expected = if last_clusters.0 > 0 { micro.params.n_clusters } else { 0 };
+        ensure(last_clusters.1.len() == expected && now.is_finite(), "last answer")?;
+        check_features(&last_clusters.1, micro.n_cols, true)?;
+        (micro.seed, micro.n_rows, micro.now, micro.is_timed) = (seed, n_rows, now, is_timed);
+        micro.last_clusters = last_clusters;
+        for (feature, limit, union_cost, slices) in micro_clusters {
+            ensure(slices.iter().all(|s| s.first <= s.last && s.last <= now), "times")?;
+            check_features(slices.iter().map(|s| &s.rows).chain([&feature]), micro.n_cols, false)?;
             let newest = slices.iter().fold(f64::MIN, |newest, slice| slice.last.max(newest));
-            micro.features.push(feature.restore(n_cols, f64::MIN_POSITIVE)?);
-            micro.pasts.push(Past { slices, limit, newest, union_cost });
+            micro.features.push(feature);
+            micro.histories.push(History {
+                slices: slices.into_owned(),
+                limit,
+                newest,
+                union_cost,
+            });
         }
         Ok(())
     }
@@ -255,31 +194,22 @@ impl State {
     /// this one would.
     pub fn to_bytes(&self, columns: Option<Vec<String>>) -> Vec<u8> {
         let body = match self {
-            Self::KMeans(stream) => match StoredHeld::of(&stream.coreset) {
-                Some(held) => Body::HoldingKMeans(StoredKMeans::of(stream), held),
-                None => Body::KMeans(StoredKMeans::of(stream)),
-            },
+            Self::KMeans(stream) if !stream.coreset.held.weights.is_empty() => {
+                Body::HoldingKMeans(StoredKMeans::of(stream), Cow::Borrowed(&stream.coreset.held))
+            }
+            Self::KMeans(stream) => Body::KMeans(StoredKMeans::of(stream)),
             Self::Birch(tree) if tree.adjusted > 0.0 => {
                 Body::AdjustedBirch(StoredBirch::of(tree), tree.adjusted)
             }
             Self::Birch(tree) => Body::Birch(StoredBirch::of(tree)),
             Self::CluStream(micro) if !micro.held.is_empty() => {
-                let held = micro.held.iter().map(|(time, row)| (*time, StoredFeature::of(row)));
-                Body::HoldingCluStream(StoredCluStream::of(micro), held.collect())
+                Body::HoldingCluStream(StoredCluStream::of(micro), micro.held.clone().into())
             }
             Self::CluStream(micro) => Body::CluStream(StoredCluStream::of(micro)),
         };
         let ((method, params), n_cols) = (self.method(), self.shape().1);
-        seal(
-            KIND,
-            &StoredState {
-                method: method.into(),
-                params: params.to_string(),
-                columns,
-                n_cols,
-                body,
-            },
-        )
+        let (method, params) = (method.to_owned(), params.to_string());
+        seal(KIND, &StoredState { method, params, columns, n_cols, body })
     }
 
     /// Whether `bytes` start as those of [`to_bytes`](Self::to_bytes) do.
@@ -300,7 +230,14 @@ impl State {
             (Body::CluStream(stored), Self::CluStream(micro)) => stored.restore(micro)?,
             (Body::HoldingKMeans(stored, held), Self::KMeans(stream)) => {
                 stored.restore(stream)?;
-                held.restore(&mut stream.coreset)?;
+                check_points(&held.points, &held.weights, n_cols)?;
+                let is_timed = matches!(stream.coreset.half_life, Some((_, Clock::Time)));
+                let len = held.weights.len();
+                ensure(
+                    is_timed && len < LOOKAHEAD && are_numbers(&held.times, Some(len)),
+                    "times",
+                )?;
+                stream.coreset.held = held.into_owned();
             }
             (Body::AdjustedBirch(stored, adjusted), Self::Birch(tree)) => {
                 ensure(adjusted > 0.0 && adjusted.is_finite(), "threshold")?;
@@ -309,10 +246,9 @@ impl State {
             }
             (Body::HoldingCluStream(stored, held), Self::CluStream(micro)) => {
                 stored.restore(micro)?;
-                for (time, row) in held {
-                    ensure(are_numbers(&[time], Some(1)), "times")?;
-                    micro.held.push_back((time, row.restore(n_cols, f64::MIN_POSITIVE)?));
-                }
+                ensure(held.iter().all(|&(time, _)| are_numbers(&[time], Some(1))), "times")?;
+                check_features(held.iter().map(|(_, row)| row), n_cols, false)?;
+                micro.held = held.into();
             }
             _ => ensure(false, "method")?,
         }

@@ -4,16 +4,15 @@
 use std::ops::Deref;
 
 use klump_kernels::{Isa, MovablePoints, squared_distance};
+use serde::{Deserialize, Serialize};
 
-use super::bucket::Summary;
-
-/// All that k-means needs to know about a group of rows.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Feature {
+/// All that k-means needs to know about a group of rows. Saved streams hold these fields in this order.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Feature {
     pub weight: f64,
-    pub mean: Vec<f64>,
     /// The weighted sum of squared distances to the mean.
     pub scatter: f64,
+    pub mean: Vec<f64>,
 }
 
 impl Feature {
@@ -53,24 +52,18 @@ impl Feature {
     }
 }
 
-/// The means of `features` as weighted points.
-pub(super) fn summarise<'a>(
-    features: impl IntoIterator<Item = &'a Feature>,
-    n_cols: usize,
-) -> Summary {
-    let mut summary = Summary::empty(n_cols);
-    for feature in features {
-        summary.extend(&feature.mean, [feature.weight].into_iter());
-        summary.residual += feature.scatter;
-    }
-    summary
+/// A list of features that can be searched.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Features {
+    list: Vec<Feature>,
+    /// Empty after loading, until the list has been checked and given to [`Self::new`].
+    #[serde(skip, default = "unindexed")]
+    means: MovablePoints,
 }
 
-/// A list of features that can be searched.
-#[derive(Clone, Debug)]
-pub(super) struct Features {
-    list: Vec<Feature>,
-    means: MovablePoints,
+fn unindexed() -> MovablePoints {
+    MovablePoints::new(1)
 }
 
 impl Deref for Features {
@@ -124,9 +117,5 @@ impl Features {
     /// The feature whose union with this one adds the least scatter, and that scatter.
     pub fn cheapest_partner(&self, isa: Isa, index: usize) -> (usize, f64) {
         self.means.cheapest_partner(isa, index, &self.list[index].mean)
-    }
-
-    pub fn scatter(&self) -> f64 {
-        self.list.iter().map(|feature| feature.scatter).sum()
     }
 }

@@ -1,9 +1,10 @@
-//! Ward's agglomeration by a chain of nearest neighbours.
+//! Ward's agglomeration (1963) by a chain of nearest neighbours (Murtagh, 1983), in quadratic time.
 
-use klump_kernels::Isa;
+use klump_kernels::{Isa, Rows, Targets};
 
-use super::feature::{Feature, Features};
-use crate::{Data, Metric, Model, Result, Run};
+use super::cluster_feature::{Feature, Features};
+use crate::base::parallel;
+use crate::{Result, Run};
 
 /// From this many columns, a table of all costs is quicker than measuring each anew,
 const WIDE: usize = 64;
@@ -14,7 +15,7 @@ const MAX_TABLED: usize = 8192;
 const MAX_MEASURED: usize = 20_000;
 
 /// The most points that are joined in a few seconds.
-pub(super) fn most_points(n_cols: usize) -> usize {
+pub(crate) fn max_points(n_cols: usize) -> usize {
     if n_cols >= WIDE { MAX_TABLED } else { MAX_MEASURED }
 }
 
@@ -23,12 +24,12 @@ trait Clusters {
     fn len(&self) -> usize;
     /// The place whose union with this one costs least, and that cost.
     fn cheapest_partner(&self, place: usize) -> (usize, f64);
-    /// Adds the later place to the earlier, and moves the last into its stead.
+    /// Adds the later place to the earlier, and moves the last into the place that is freed.
     fn unite(&mut self, kept: usize, gone: usize);
 }
 
 /// The cluster of each of the row-major `points`, as the number of one of its members.
-pub(super) fn ward(
+pub(crate) fn ward(
     points: &[f64],
     n_cols: usize,
     n_clusters: usize,
@@ -44,7 +45,7 @@ pub(super) fn ward(
 
 fn agglomerate(mut clusters: impl Clusters, n_clusters: usize, run: &Run) -> Result<Vec<usize>> {
     let n_points = clusters.len();
-    // By place in `clusters`: one member, and the cost of the dearest union inside.
+    // By place in `clusters`: one member, and the cost of the costliest union inside.
     let mut members: Vec<(usize, f64)> = (0..n_points).map(|point| (point, 0.0)).collect();
     let mut unions = Vec::with_capacity(n_points);
     // Each link is a place, and the cost of its union with the link before.
@@ -70,7 +71,7 @@ fn agglomerate(mut clusters: impl Clusters, n_clusters: usize, run: &Run) -> Res
         unions.push((members[kept], member));
         chain.iter_mut().filter(|link| link.0 == clusters.len()).for_each(|link| link.0 = gone);
     }
-    // The dearest unions are undone. Of the others, the later must pass their label down first.
+    // The costliest unions are undone. Of the others, the later must pass their label down first.
     let mut by_cost: Vec<usize> = (0..unions.len()).collect();
     by_cost.sort_by(|&a, &b| unions[a].0.1.total_cmp(&unions[b].0.1));
     by_cost.truncate(n_points.saturating_sub(n_clusters));
@@ -97,7 +98,7 @@ impl Clusters for (Features, Isa) {
     }
 }
 
-/// The cost of every union, kept current by the rule of Lance and Williams (1967).
+/// The cost of every union, kept up to date by the rule of Lance and Williams (1967).
 struct Table {
     /// By pair of points; a cluster uses the row and column of its first.
     costs: Vec<f64>,
@@ -108,10 +109,18 @@ struct Table {
 
 impl Table {
     fn new(points: &[f64], n_cols: usize, run: &Run) -> Result<Self> {
-        let model = Model::fitted(points.to_vec(), n_cols, Metric::Euclidean);
-        let (mut costs, n_points) =
-            (model.transform(&Data::new(points, n_cols)?, run)?, model.n_clusters());
-        costs.iter_mut().for_each(|cost| *cost *= *cost / 2.0);
+        const BLOCK: usize = 96;
+        let (rows, n_points, isa) = (Rows::new(points, n_cols), points.len() / n_cols, run.isa()?);
+        let (targets, mut costs) =
+            (Targets::new(points.to_vec(), n_cols), vec![0.0; n_points.pow(2)]);
+        let cycles = costs.len() * (4 + n_cols / 16);
+        run.install_for(cycles, || {
+            parallel::map(run, cycles, costs.chunks_mut(BLOCK * n_points), |block, costs| {
+                targets.distances(isa, &rows, block * BLOCK, costs);
+                costs.iter_mut().for_each(|cost: &mut f64| *cost *= *cost / 2.0);
+                Ok(())
+            })
+        })?;
         costs.iter_mut().step_by(n_points + 1).for_each(|own| *own = f64::INFINITY);
         Ok(Self { costs, n_points, places: (0..n_points).map(|point| (point, 1.0)).collect() })
     }
@@ -145,17 +154,20 @@ impl Clusters for Table {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::metrics::Agreement;
 
     #[test]
     fn the_table_gives_the_clusters_of_measuring_anew() {
         let points: Vec<f64> = (0..150 * WIDE).map(|cell| ((cell * cell) as f64).sin()).collect();
         for n_clusters in [1, 2, 7, 60] {
             let [tabled, measured] = [usize::MAX, 0].map(|bytes| {
-                let labels = ward(&points, WIDE, n_clusters, &Run::new().with_memory(bytes));
-                Vec::from_iter(labels.unwrap().into_iter().map(|label| label as u32))
+                let labels =
+                    ward(&points, WIDE, n_clusters, &Run::new().with_memory(bytes)).unwrap();
+                // Each cluster is named by its first member.
+                Vec::from_iter(
+                    labels.iter().map(|own| labels.iter().position(|label| label == own)),
+                )
             });
-            assert_eq!(Agreement::new(&tabled, &measured).unwrap().ari(), 1.0);
+            assert_eq!(tabled, measured);
         }
     }
 }
