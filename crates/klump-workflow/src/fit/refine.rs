@@ -86,15 +86,26 @@ pub(crate) fn refine(
 }
 
 impl PreparedTable<'_> {
-    /// Calls `work` on a block's encoded rows.
-    fn with_block<T>(
+    /// One pass, which shows as `stage`. `work` gets the encoded blocks in parallel, and `merge`
+    /// gets its results in order.
+    fn scan<T: Send>(
         &self,
-        block: &Table,
-        work: impl FnOnce(&mut Encoded) -> Result<T>,
-    ) -> Result<T> {
-        let block = self.options.view_of(block);
-        let mut encoded = self.encoder().encode(&block, self.run)?;
-        work(&mut encoded).map_err(|error| encoded.features.explain(error, &block, &self.encoding))
+        source: &Source,
+        stage: &'static str,
+        work: impl Fn(&Table, &mut Encoded) -> Result<T> + Sync,
+        mut merge: impl FnMut(T) -> klump::Result<()> + Send,
+    ) -> Result<()> {
+        let encode = |block: Table| {
+            let view = self.options.view_of(&block);
+            let mut encoded = self.encoder().encode(&view, self.run)?;
+            let result = work(&block, &mut encoded);
+            result.map_err(|error| encoded.features.explain(error, &view, &self.encoding))
+        };
+        let collect = |result, position| {
+            merge(result)?;
+            report_position(self.run, stage, position)
+        };
+        source.scan(encode, collect).map(drop)
     }
 
     fn spread(&self, Encoded { features, weights, .. }: &Encoded) -> Spread {
@@ -123,16 +134,12 @@ impl Blocks for FileBlocks<'_, '_> {
 
     fn sum(&mut self, steps: &[Arc<Step>]) -> Result<Vec<Stats>> {
         let (Self(source, prepared), mut all) = (&*self, vec![Stats::default(); steps.len()]);
-        let sums = |encoded: &mut Encoded| -> Result<Vec<Stats>> {
+        let sums = |_: &Table, encoded: &mut Encoded| -> Result<Vec<Stats>> {
             steps.iter().map(|step| Ok(prepared.step(step, encoded)?.0)).collect()
         };
-        source.scan(
-            |block| prepared.with_block(&block, sums),
-            |more, position| {
-                all.iter_mut().zip(&more).try_for_each(|(all, more)| all.merge(more))?;
-                report_position(prepared.run, "refining", position)
-            },
-        )?;
+        prepared.scan(source, "refining", sums, |more| {
+            all.iter_mut().zip(&more).try_for_each(|(all, more)| all.merge(more))
+        })?;
         Ok(all)
     }
 }
@@ -140,13 +147,11 @@ impl Blocks for FileBlocks<'_, '_> {
 fn rescale_only(source: &Source, prepared: &mut PreparedTable) -> Result<()> {
     let (mut spread, scale) = (Spread::default(), prepared.options.roles.scale);
     if prepared.encoding.is_standardised(scale) {
-        source.scan(
-            |block| prepared.with_block(&block, |encoded| Ok(prepared.spread(encoded))),
-            |more, position| {
-                spread.merge(&more);
-                report_position(prepared.run, "scaling", position)
-            },
-        )?;
+        let merge = |more| {
+            spread.merge(&more);
+            Ok(())
+        };
+        prepared.scan(source, "scaling", |_, encoded| Ok(prepared.spread(encoded)), merge)?;
         prepared.encoding.rescale(scale, &spread);
     }
     Ok(())
@@ -193,21 +198,18 @@ fn summarise(
     let expected = step.accumulate(&features.data()?, run)?;
     let draw = sensitivity_sampler(size, &expected, run.seed().wrapping_add(1));
     let (mut stats, mut spread, mut summary) = <(Stats, Spread, PrioritySample)>::default();
-    let work = |block: Table| {
-        prepared.with_block(&block, |encoded| {
-            let spread = prepared.spread(encoded);
-            let (stats, assignment) = prepared.step(&step, encoded)?;
-            Ok((stats, spread, draw(&block, encoded, &assignment)))
-        })
+    let work = |block: &Table, encoded: &mut Encoded| {
+        let spread = prepared.spread(encoded);
+        let (stats, assignment) = prepared.step(&step, encoded)?;
+        Ok((stats, spread, draw(block, encoded, &assignment)))
     };
-    source.scan(work, |(more_stats, more_spread, drawn), position| {
-        stats.merge(&more_stats)?;
+    prepared.scan(source, "summarising", work, |(more_stats, more_spread, drawn)| {
         spread.merge(&more_spread);
         summary.merge(drawn);
         if summary.new_cells() > max_cells / 2 {
             summary.trim(max_cells, 0);
         }
-        report_position(run, "summarising", position)
+        stats.merge(&more_stats)
     })?;
     summary.trim(max_cells, 0);
     let mut first = Iteration::new(step, stats)?;

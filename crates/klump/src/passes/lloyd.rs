@@ -107,7 +107,7 @@ impl LloydPasses {
     /// since a row that is equally near two joins the lower number.
     pub fn next_centers(&self, last: &Iteration) -> Result<Model> {
         match self.numbers_by_size {
-            true => largest_first(&last.update.model, &last.sizes()),
+            true => largest_first(&last.update.model, last.stats.sizes()),
             false => Ok(last.update.model.clone()),
         }
     }
@@ -121,7 +121,7 @@ impl LloydPasses {
     }
 }
 
-pub(super) fn largest_first(model: &Model, sizes: &[usize]) -> Result<Model> {
+pub(super) fn largest_first(model: &Model, sizes: &[impl PartialOrd]) -> Result<Model> {
     model.reordered(&order_by_size(sizes, |cluster| model.center(cluster)))
 }
 

@@ -1,18 +1,19 @@
 //! Which cluster gets which number. An order lists the present numbers in their new sequence.
 
+use std::cmp::Ordering::Equal;
 use std::collections::BTreeMap;
 
-/// The clusters by falling size and then by a `key`, such as the centre, so that numbers do not
+/// The clusters by falling size or weight, and then by a `key`, such as the centre, so that numbers do not
 /// depend on the seed.
 #[doc(hidden)]
 pub fn order_by_size<Key: IntoIterator<Item: PartialOrd>>(
-    sizes: &[usize],
+    sizes: &[impl PartialOrd],
     key: impl Fn(usize) -> Key,
 ) -> Vec<usize> {
     let mut order: Vec<usize> = (0..sizes.len()).collect();
     order.sort_by(|&a, &b| {
-        let by_key = || key(a).into_iter().partial_cmp(key(b)).unwrap_or(std::cmp::Ordering::Equal);
-        sizes[b].cmp(&sizes[a]).then_with(by_key)
+        let by_key = || key(a).into_iter().partial_cmp(key(b)).unwrap_or(Equal);
+        sizes[b].partial_cmp(&sizes[a]).unwrap_or(Equal).then_with(by_key)
     });
     order
 }

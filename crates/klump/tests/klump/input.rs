@@ -3,8 +3,8 @@
 use klump::select::ChooseK;
 use klump::step::Step;
 use klump::{
-    Algorithm, Data, Error, GlobalKMeans, GlobalMiniBatchKMeans, KMeans, MiniBatchKMeans, Model,
-    Run, Warning, catalog,
+    Algorithm, Data, Error, GlobalKMeans, GlobalMiniBatchKMeans, KMeans, MiniBatchKMeans, Run,
+    Warning, catalog,
 };
 use serde_json::json;
 

@@ -14,22 +14,23 @@ use crate::{Data, KMeans, Metric, Model, Result, Run};
 /// The rounds in memory, which the paper found to be enough.
 const ROUNDS: usize = 5;
 
-/// Offers one block's rows to this round's `drawn`. Each block needs its own number, below 2⁴⁰,
-/// and then offers the same rows however often it is run.
+/// The `count` rows of one block that rank highest. Each block needs its own number, below 2⁴⁰,
+/// and then gives the same rows however often it is run.
 pub(crate) fn draw(
     candidates: Option<&Model>,
+    count: usize,
     metric: Metric,
     data: &Data,
     block: u64,
-    drawn: &mut TopRows,
     run: &Run,
-) -> Result<()> {
+) -> Result<TopRows> {
     let distances = match candidates {
         Some(model) => model.assign(data, run)?.squared_distances,
         None => data.check_cells().map(|()| vec![1.0; data.n_rows()])?,
     };
     let round = candidates.map_or(0, Model::n_clusters) as u64;
     let (view, mut random) = (MetricRows::new(data, metric, run)?, run.random(round << 40 | block));
+    let mut drawn = TopRows::new(count);
     for (row, distance) in distances.into_iter().enumerate() {
         let (mass, uniform) = (view.weight(row) * distance, 1.0 - random.random::<f64>());
         // The divisor, -ln(uniform), is at least 1 - uniform, which spares most rows the logarithm.
@@ -38,7 +39,7 @@ pub(crate) fn draw(
             drawn.offer(rank, 0.0, 0, || view.entries(row));
         }
     }
-    Ok(())
+    Ok(drawn)
 }
 
 /// `n_first` rows drawn by weight, and those of `rounds` more. `pass` gets the candidates so far and
@@ -90,8 +91,7 @@ pub(crate) fn seed(
     let candidates = candidates(n_clusters, 1, ROUNDS, metric, |so_far, count| {
         run.report("seeding", round, ROUNDS + 1, None);
         round += 1;
-        let mut drawn = TopRows::new(count);
-        draw(so_far, metric, data, number, &mut drawn, run).map(|()| (drawn, data.n_cols()))
+        Ok((draw(so_far, count, metric, data, number, run)?, data.n_cols()))
     })?;
     reduce(&candidates, n_clusters, |step| step.accumulate(data, run), run)
 }
@@ -107,8 +107,8 @@ mod tests {
         let origin = Model::new(vec![0.0], 1, Metric::Euclidean).unwrap();
         let mut ones = 0;
         for block in 0..2000 {
-            let mut drawn = TopRows::new(2);
-            draw(Some(&origin), Metric::Euclidean, &data, block, &mut drawn, &Run::new()).unwrap();
+            let drawn =
+                draw(Some(&origin), 2, Metric::Euclidean, &data, block, &Run::new()).unwrap();
             let rows: Vec<f64> = drawn.dense(1).collect();
             assert!(rows == [1.0, 2.0] || rows == [2.0, 1.0]);
             ones += usize::from(rows[0] == 1.0);

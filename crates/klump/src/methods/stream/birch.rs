@@ -20,7 +20,7 @@ use crate::base::params::{check_params, is_positive};
 use crate::neighbors::cluster_feature::{Feature, Features};
 use crate::neighbors::ward::{max_points, ward};
 use crate::result::predictors::PredictorKind;
-use crate::{Cells, Data, Detail, Details, Error, Model, Result, Run, Warning};
+use crate::{Cells, Data, Detail, Details, Error, Model, Result, Run, Warning, order_by_size};
 
 /// BIRCH: gathers rows into small subclusters in one pass, and joins those by Ward's method. A row
 /// belongs to the cluster of its nearest subcluster.
@@ -150,11 +150,12 @@ impl BirchTree {
                 {
                     groups.entry(label).or_default().push(at);
                 }
-                let weight = |group: &[usize]| group.iter().map(|&at| subclusters[at].weight).sum();
-                let mut groups: Vec<(f64, _)> =
-                    groups.into_values().map(|g| (weight(&g), g)).collect();
-                groups.sort_by(|a, b| b.0.total_cmp(&a.0));
-                groups.into_iter().map(|(_, group)| group).collect()
+                let groups = Vec::from_iter(groups.into_values());
+                let weight =
+                    |group: &Vec<usize>| group.iter().map(|&at| subclusters[at].weight).sum();
+                let order =
+                    order_by_size(&groups.iter().map(weight).collect::<Vec<f64>>(), |at| [at]);
+                order.into_iter().map(|group| groups[group].clone()).collect()
             }
             _ => (0..count).map(|at| vec![at]).collect::<Vec<_>>(),
         };

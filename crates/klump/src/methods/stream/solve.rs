@@ -121,8 +121,7 @@ fn numbered(
 ) -> Result<Vec<Feature>> {
     let Clusters { means, weights, errors } = clusters;
     let n_cols = summary.n_cols;
-    let mut order: Vec<usize> = (0..weights.len()).collect();
-    order.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
+    let mut order = crate::order_by_size(weights, |cluster| [cluster]);
     if !earlier.is_empty() {
         let data = summary.data()?;
         let labels =

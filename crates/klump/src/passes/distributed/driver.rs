@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::job::{Job, Kind};
-use super::partial::{Findings, Found, other_job};
+use super::partial::{Findings, other_job};
 use super::thresholds::AUTO_CLUSTERS;
 use super::wire::{SharedStep, check_size};
 use super::{DistributedKMeans, Outcome, Pass, Start};
@@ -63,35 +63,26 @@ impl Blocks for Driver<'_, '_> {
     type Error = Error;
 
     fn sum(&mut self, steps: &[Arc<Step>]) -> Result<Vec<Stats>> {
-        let (Found::Stats(stats), _) = self.run_job(Kind::Sum, steps)? else {
-            return Err(other_job());
-        };
-        Ok(stats)
+        Ok(self.run_job(Kind::Sum, steps)?.sums)
     }
 }
 
 impl Driver<'_, '_> {
     fn solve_summary(&mut self) -> Result<(Vec<Model>, bool)> {
-        match self.run_job(Kind::Summarize(self.params.largest_share), &[])? {
-            (Found::Summary(summary), n_cols) => summary.solve(self.params, n_cols, self.run),
-            _ => Err(other_job()),
-        }
+        let found = self.run_job(Kind::Summarize(self.params.largest_share), &[])?;
+        found.summary.ok_or_else(other_job)?.solve(self.params, found.n_cols, self.run)
     }
 
     /// Draws `n_first` rows by weight, adds `rounds` of k-means||, and reduces them to centres.
     fn oversample(&mut self, n_first: usize, rounds: usize) -> Result<Model> {
         let (n_clusters, metric, run) = (self.n_clusters(), self.params.metric, self.run);
-        let candidates =
-            oversample::candidates(n_clusters, n_first, rounds, metric, |so_far, count| {
-                let step = so_far.cloned().map(Step::new).map(Arc::new);
-                let (Found::Drawn(drawn), n_cols) =
-                    self.run_job(Kind::Draw(count), step.as_slice())?
-                else {
-                    return Err(other_job());
-                };
-                check_size(n_clusters.saturating_mul(2 * rounds + 1), n_cols)?;
-                Ok((drawn, n_cols))
-            })?;
+        let draw = |so_far: Option<&Model>, count| {
+            let step = so_far.cloned().map(Step::new).map(Arc::new);
+            let found = self.run_job(Kind::Draw(count), step.as_slice())?;
+            check_size(n_clusters.saturating_mul(2 * rounds + 1), found.n_cols)?;
+            Ok((found.drawn, found.n_cols))
+        };
+        let candidates = oversample::candidates(n_clusters, n_first, rounds, metric, draw)?;
         let weigh = |step| self.sum(&[Arc::new(step)])?.pop().ok_or_else(other_job);
         oversample::reduce(&candidates, n_clusters, weigh, run)
     }
@@ -108,8 +99,7 @@ impl Driver<'_, '_> {
         Model::new(centers.concat(), n_cols, self.params.metric)
     }
 
-    /// One pass. Returns its result and the width of the rows.
-    fn run_job(&mut self, kind: Kind, steps: &[Arc<Step>]) -> Result<(Found, usize)> {
+    fn run_job(&mut self, kind: Kind, steps: &[Arc<Step>]) -> Result<Findings> {
         self.run.check()?;
         self.n_passes += 1;
         let job = Job {
@@ -120,14 +110,11 @@ impl Driver<'_, '_> {
             steps: steps.iter().cloned().map(SharedStep).collect(),
             longest_row: self.longest_row,
         };
-        let Findings { n_rows, n_cols, longest_row, n_zero_rows, found, .. } =
-            (self.pass)(&job)?.findings()?;
-        (self.longest_row, self.n_zero_rows) = (Some(longest_row), n_zero_rows);
-        match self.params.n_clusters {
-            Some(n_clusters) if n_rows < n_clusters => {
-                Err(Error::TooFewRows { n_rows, n_clusters })
-            }
-            _ => Ok((found, n_cols)),
+        let found = (self.pass)(&job)?.findings()?;
+        (self.longest_row, self.n_zero_rows) = (Some(found.longest_row), found.n_zero_rows);
+        match self.params.n_clusters.filter(|&n_clusters| found.n_rows < n_clusters) {
+            Some(n_clusters) => Err(Error::TooFewRows { n_rows: found.n_rows, n_clusters }),
+            None => Ok(found),
         }
     }
 

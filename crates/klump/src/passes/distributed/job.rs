@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::partial::{Findings, Found};
+use super::partial::Findings;
 use super::summary::Summary;
 use super::thresholds::{BLOCK_VALUES, DRIVER_BYTES, FIRST_FAN_IN};
 use super::wire::{self, SharedStep};
 use super::{Block, Partial, Row};
-use crate::engine::{FAR_ROWS, TopRows};
+use crate::engine::FAR_ROWS;
 use crate::kmeans::step::{Stats, oversample};
 use crate::{Metric, Result, Run};
 
@@ -27,7 +27,7 @@ pub struct Job {
     pub(super) longest_row: Option<usize>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Kind {
     /// With the largest partition's share of the rows.
     Summarize(f64),
@@ -61,20 +61,15 @@ impl Job {
     /// Begins the work of one partition. The same rows in the same order give the same result,
     /// however often it is run.
     pub fn start(&self, partition: u32, run: Run) -> Task {
-        let found = match self.kind {
-            Kind::Summarize(share) => Found::Summary(Summary::new(self.n_clusters, share)),
-            Kind::Draw(count) => Found::Drawn(TopRows::new(count)),
-            Kind::Sum => Found::Stats(vec![Stats::default(); self.steps.len()]),
-        };
+        let sums =
+            vec![Stats::default(); if self.kind == Kind::Sum { self.steps.len() } else { 0 }];
         Task {
             job: self.clone(),
             block: Block::new(self.steps.first().map(|step| step.0.model().n_cols()), 0),
             // Each block's sums are as large as the centres, so it should hold no less than they do.
             block_values: self.n_cells().max(BLOCK_VALUES),
             block_number: u64::from(partition) << BLOCK_BITS,
-            partition,
-            n_zero_rows: 0,
-            found,
+            found: Findings { partition, sums, ..Findings::default() },
             run: run.with_seed(self.seed),
         }
     }
@@ -90,9 +85,7 @@ pub struct Task {
     block: Block,
     block_values: usize,
     block_number: u64,
-    partition: u32,
-    n_zero_rows: usize,
-    found: Found,
+    found: Findings,
     run: Run,
 }
 
@@ -112,30 +105,38 @@ impl Task {
     /// like any other, since running the task again would not help.
     pub fn finish(mut self, pushed: Result<()>) -> Partial {
         let result = pushed.and_then(|()| self.flush());
-        let Self { block, partition, n_zero_rows, found, .. } = self;
+        let Self { block, found, .. } = self;
         let (n_rows, longest_row) = (block.next_row(), block.longest_row);
-        Partial(match (result, block.n_cols) {
-            (Err(error), _) => Err(format!("in partition {partition}, {error}")),
-            (Ok(()), Some(n_cols)) if n_rows > 0 => {
-                Ok(Some(Findings { partition, n_rows, n_cols, longest_row, n_zero_rows, found }))
-            }
-            _ => Ok(None),
+        let n_cols = block.n_cols.filter(|_| n_rows > 0);
+        Partial(match result {
+            Ok(()) => Ok(n_cols.map(|n_cols| Findings { n_rows, n_cols, longest_row, ..found })),
+            Err(error) => Err(format!("in partition {}, {error}", found.partition)),
         })
     }
 
     fn flush(&mut self) -> Result<()> {
-        let (Job { metric, steps, .. }, number, run) = (&self.job, self.block_number, &self.run);
-        let model = steps.first().map(|step| step.0.model());
+        let Job { metric, n_clusters, kind, ref steps, .. } = self.job;
+        let (found, number, run) = (&mut self.found, self.block_number, &self.run);
         self.block_number += 1;
-        self.block.drain(|data| match &mut self.found {
-            Found::Summary(summary) => summary.insert(data, *metric, number, run),
-            Found::Drawn(drawn) => oversample::draw(model, *metric, data, number, drawn, run),
-            Found::Stats(sums) => {
-                for (set, (SharedStep(step), stats)) in steps.iter().zip(sums).enumerate() {
+        self.block.drain(|data| match kind {
+            Kind::Summarize(share) => {
+                let summary = found.summary.get_or_insert_with(|| Summary::new(n_clusters, share));
+                summary.insert(data, metric, number, run)
+            }
+            Kind::Draw(count) => {
+                let candidates = steps.first().map(|step| step.0.model());
+                let drawn = oversample::draw(candidates, count, metric, data, number, run)?;
+                found.drawn.merge(&drawn);
+                Ok(())
+            }
+            Kind::Sum => {
+                for (set, (SharedStep(step), stats)) in
+                    steps.iter().zip(&mut found.sums).enumerate()
+                {
                     let assignment = step.model().assign(data, run)?;
                     if set == 0 {
                         let distances = &assignment.squared_distances;
-                        self.n_zero_rows += step.model().void_rows(data, distances).len();
+                        found.n_zero_rows += step.model().void_rows(data, distances).len();
                     }
                     stats.merge(&step.sum(data, &assignment, run)?)?;
                 }

@@ -13,7 +13,8 @@ use crate::{Error, Result, Run};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Partial(pub(super) Result<Option<Findings>, String>);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// A job fills in one of the last three fields, according to its kind.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Findings {
     /// The first that had rows.
     pub partition: u32,
@@ -23,16 +24,10 @@ pub(super) struct Findings {
     pub longest_row: usize,
     /// The rows of zeros, which have no direction under the cosine metric. Only sums count them.
     pub n_zero_rows: usize,
-    pub found: Found,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[allow(clippy::large_enum_variant, reason = "a task has only one")]
-pub(super) enum Found {
-    Summary(Summary),
-    Drawn(TopRows),
+    pub summary: Option<Summary>,
+    pub drawn: TopRows,
     /// For each set of centres.
-    Stats(Vec<Stats>),
+    pub sums: Vec<Stats>,
 }
 
 impl Default for Partial {
@@ -44,7 +39,7 @@ impl Default for Partial {
 impl Partial {
     /// The bytes to send towards the driver, which do not grow with the rows.
     pub fn into_bytes(mut self, run: &Run) -> Result<Vec<u8>> {
-        if let Ok(Some(Findings { found: Found::Summary(summary), partition, .. })) = &mut self.0 {
+        if let Ok(Some(Findings { summary: Some(summary), partition, .. })) = &mut self.0 {
             summary.condense(u64::from(*partition), run)?;
         }
         Ok(wire::encode(&self))
@@ -87,15 +82,11 @@ impl Findings {
         self.n_rows += other.n_rows;
         self.longest_row = self.longest_row.max(other.longest_row);
         self.n_zero_rows += other.n_zero_rows;
-        match (&mut self.found, other.found) {
-            (Found::Summary(ours), Found::Summary(theirs)) => ours.merge(theirs, run),
-            (Found::Stats(ours), Found::Stats(theirs)) => {
-                ours.iter_mut().zip(&theirs).try_for_each(|(ours, theirs)| ours.merge(theirs))
-            }
-            (Found::Drawn(ours), Found::Drawn(theirs)) => {
-                ours.merge(&theirs);
-                Ok(())
-            }
+        self.drawn.merge(&other.drawn);
+        self.sums.iter_mut().zip(&other.sums).try_for_each(|(ours, theirs)| ours.merge(theirs))?;
+        match (&mut self.summary, other.summary) {
+            (Some(ours), Some(theirs)) => ours.merge(theirs, run),
+            (None, None) if self.sums.len() == other.sums.len() => Ok(()),
             _ => Err(other_job()),
         }
     }

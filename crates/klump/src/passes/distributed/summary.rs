@@ -182,7 +182,5 @@ fn centers(fit: &Fit, data: &Data, n_clusters: usize) -> Result<Model> {
     let mut weights = vec![0.0_f64; fit.sizes.len()];
     let stood_for = fit.labels.iter().zip(data.weights.unwrap_or_default());
     stood_for.for_each(|(&label, weight)| weights[label as usize] += weight);
-    // The bits of positive floats sort as their values do.
-    let ranks: Vec<usize> = weights.iter().map(|weight| weight.to_bits() as usize).collect();
-    Ok(repeat_to(&largest_first(&fit.model, &ranks)?, n_clusters))
+    Ok(repeat_to(&largest_first(&fit.model, &weights)?, n_clusters))
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{are_numbers, ensure, seal, unseal};
 use crate::Result;
+use crate::base::params::is_positive;
 use crate::methods::stream::batch::Recent;
 use crate::methods::stream::bucket::{Bucket, Span, WeightedPoints};
 use crate::methods::stream::{Clock, Coreset};
@@ -28,16 +29,13 @@ pub(super) fn check_points(points: &[f64], weights: &[f64], n_cols: usize) -> Re
 }
 
 pub(super) fn restore_bucket(bucket: Cow<Bucket>, coreset: &Coreset) -> Result<Arc<Bucket>> {
-    let Bucket { span, time, depth, summary } = bucket.into_owned();
+    let mut bucket = bucket.into_owned();
+    let Bucket { span, time, depth, ref summary } = bucket;
     check_points(&summary.points, &summary.weights, coreset.n_cols)?;
     ensure(span.start < span.end && time <= coreset.now, "bucket")?;
     ensure(summary.residual >= 0.0 && depth < 1000, "bucket")?;
-    Ok(Arc::new(Bucket {
-        span,
-        time,
-        depth,
-        summary: WeightedPoints { n_cols: coreset.n_cols, ..summary },
-    }))
+    bucket.summary.n_cols = coreset.n_cols;
+    Ok(Arc::new(bucket))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,31 +54,24 @@ pub(super) struct StoredCoreset<'a> {
 
 impl<'a> StoredCoreset<'a> {
     pub fn of(coreset: &'a Coreset) -> Self {
-        let Coreset { n_cols, bucket_size, seed, half_life, n_rows, now, merged_residual, .. } =
-            *coreset;
         let level = |level: &'a Vec<Arc<_>>| level.iter().map(|b| Cow::Borrowed(&**b)).collect();
-        let (arity, recent) = (coreset.tree.arity, Cow::Borrowed(&coreset.recent));
-        let levels = coreset.tree.levels.iter().map(level).collect();
         Self {
-            n_cols,
-            bucket_size,
-            arity,
-            seed,
-            half_life,
-            n_rows,
-            now,
-            merged_residual,
-            recent,
-            levels,
+            n_cols: coreset.n_cols,
+            bucket_size: coreset.bucket_size,
+            arity: coreset.tree.arity,
+            seed: coreset.seed,
+            half_life: coreset.half_life,
+            n_rows: coreset.n_rows,
+            now: coreset.now,
+            merged_residual: coreset.merged_residual,
+            recent: Cow::Borrowed(&coreset.recent),
+            levels: coreset.tree.levels.iter().map(level).collect(),
         }
     }
 
     pub fn restore(self) -> Result<Coreset> {
         let Self { n_cols, bucket_size, arity, half_life, n_rows, now, merged_residual, .. } = self;
-        ensure(
-            half_life.is_none_or(|(length, _)| length > 0.0 && length.is_finite()),
-            "half-life",
-        )?;
+        ensure(is_positive(&half_life.map(|(length, _)| length), &()).is_ok(), "half-life")?;
         let empty = Coreset::with_shape(n_cols, bucket_size, arity, half_life, self.seed)?;
         let (n_recent, recent) = (self.recent.weights.len(), self.recent.into_owned());
         check_points(&recent.points, &recent.weights, n_cols)?;
