@@ -11,6 +11,8 @@
 
 mod lightweight;
 
+pub(crate) mod priority;
+
 use klump_kernels::Rows;
 pub(crate) use lightweight::Sampler;
 use rand::RngExt;
