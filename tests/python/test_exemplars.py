@@ -201,8 +201,8 @@ def test_rounding_below_zero_is_no_negative_distance(dtype):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (MEAP(linkage=0), "linkage: must be positive"),
-        (FRSDE(bandwidth=-1), "bandwidth: must be positive"),
+        (MEAP(linkage=0), "linkage: must be from 1e-140 to"),
+        (FRSDE(bandwidth=-1), "bandwidth: must be from 1e-140 to 1e140"),
         (KMedoids(2, init=np.array([0, 2])), "given medoids are not taken"),
     ],
 )

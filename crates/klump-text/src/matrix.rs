@@ -1,6 +1,6 @@
 //! Documents as the rows of a sparse matrix.
 
-use klump::{Csr, Data};
+use klump::{Csr, Data, principal_components};
 
 /// One row per document and one column per term, in compressed sparse row form. The columns of a
 /// row rise, and a document with no known term has an empty row.
@@ -60,41 +60,17 @@ impl Matrix {
     /// The sum of the columns' variances.
     pub fn total_variance(&self) -> f64 {
         let square = |values: &[f64]| values.iter().map(|value| value * value).sum::<f64>();
-        square(&self.values) / self.n_rows() as f64 - square(&self.weighted_mean(|_| 1.0))
+        let (n_rows, mut means) = (self.n_rows() as f64, vec![0.0; self.n_cols]);
+        for (&column, value) in self.indices.iter().zip(&self.values) {
+            means[column as usize] += n_rows.recip() * value;
+        }
+        square(&self.values) / n_rows - square(&means)
     }
 
     /// The variance of the rows along the direction in which it is largest, to about a tenth.
     pub fn largest_variance(&self) -> f64 {
-        // Power iteration, from scores that no order of the rows is likely to cancel.
-        let mut scores: Vec<f64> =
-            (0..self.n_rows()).map(|row| (row as f64).powi(2).sin()).collect();
-        let mut variance = 0.0;
-        for _ in 0..16 {
-            let mean = scores.iter().sum::<f64>() / scores.len() as f64;
-            let direction = self.weighted_mean(|row| scores[row] - mean);
-            let spread = scores.iter().map(|score| (score - mean).powi(2)).sum::<f64>()
-                / scores.len() as f64;
-            let square = direction.iter().map(|value| value * value).sum::<f64>();
-            if square == 0.0 {
-                return 0.0;
-            }
-            variance = square / spread;
-            for (row, score) in scores.iter_mut().enumerate() {
-                *score =
-                    self.row(row).map(|(column, value)| value * direction[column]).sum::<f64>()
-                        / square.sqrt();
-            }
-        }
-        variance
-    }
-
-    fn weighted_mean(&self, weight: impl Fn(usize) -> f64) -> Vec<f64> {
-        let mut mean = vec![0.0; self.n_cols];
-        for row in 0..self.n_rows() {
-            let share = weight(row) / self.n_rows() as f64;
-            self.row(row).for_each(|(column, value)| mean[column] += share * value);
-        }
-        mean
+        let first = principal_components((self.n_rows(), self.n_cols), |row| self.row(row), 1);
+        first.first().map_or(0.0, |&(variance, _)| variance)
     }
 }
 

@@ -37,6 +37,8 @@ mod base;
 
 mod data;
 
+mod linalg;
+
 mod sample;
 
 mod engine;
@@ -71,12 +73,13 @@ pub use engine::seeding::Init;
 pub use half::f16;
 pub use klump_kernels::{Distance, Element};
 pub use kmeans::{Effort, KMeans, SphericalKMeans, step};
+pub use linalg::principal_components;
 pub use methods::dbscan::DBSCAN;
 pub use methods::exemplar::{
-    Affinity, AffinityPropagation, DensityTarget, FRSDE, FRSMEAP, MEAP, Preference, Preset,
+    Affinity, AffinityPropagation, DensityTarget, Dissimilarity, FRSDE, FRSMEAP, KCenter, KMedians,
+    KMedoids, MEAP, MedoidInit, MedoidSearch, Preference, Preset,
 };
 pub use methods::global::{GlobalKMeans, GlobalMiniBatchKMeans, GlobalPreset, GlobalVariant};
-pub use methods::medoids::{Dissimilarity, KCenter, KMedians, KMedoids, MedoidInit, MedoidSearch};
 pub use methods::minibatch::MiniBatchKMeans;
 pub use methods::mixture::{GaussianMixture, InitParams};
 pub use methods::multiview::{CoFKM, CoMEC, CombKM, DRCC, LSSMTC, TWKMeans, WCoMEC};

@@ -8,14 +8,12 @@ mod load;
 pub(crate) mod math;
 mod products;
 mod share;
-mod whiten;
 
 use std::ops::Range;
 
 use fearless_simd::{f64x8, prelude::*};
 pub use load::Placement;
 pub use share::{Blend, Softness};
-pub use whiten::whitener;
 
 use crate::Isa;
 use crate::rows::WIDE;

@@ -1,6 +1,6 @@
 //! A sample of the rows, and its first two principal components.
 
-use klump::{Metric, NOISE};
+use klump::{Metric, NOISE, principal_components};
 use klump_table::stats::spread;
 
 const MAX_ROWS: usize = 2000;
@@ -9,7 +9,6 @@ const MAX_CELLS: usize = 400_000;
 const MIN_ROWS: usize = 200;
 /// The rows that even the smallest cluster shows, unless there are hundreds of clusters.
 const FEWEST_SHOWN: usize = 8;
-const POWER_STEPS: usize = 24;
 /// A row this many times further out than the median has no say in the axes.
 const FAR: f64 = 10.0;
 
@@ -99,33 +98,15 @@ impl RowSample {
         }
     }
 
-    /// By power iteration, which never forms the covariance and so suits any number of columns.
     fn principal_directions(&self) -> [Vec<f64>; 2] {
-        let (rows, mean) = self.without_far_rows();
-        let mut found = [0, 1].map(|_| vec![0.0; mean.len()]);
-        for axis in 0..2 {
-            let mut direction: Vec<f64> =
-                (0..mean.len()).map(|at| scattered(at * (axis + 1) + 1) - 0.3).collect();
-            for _ in 0..POWER_STEPS {
-                let middle: f64 = mean.iter().zip(&direction).map(|(m, d)| m * d).sum();
-                let scores: Vec<f64> =
-                    rows.iter().map(|row| dot(row, &direction) - middle).collect();
-                let total: f64 = scores.iter().sum();
-                direction = mean.iter().map(|mean| -total * mean).collect();
-                for (row, score) in rows.iter().zip(scores) {
-                    row.iter().for_each(|&(at, value)| direction[at] += score * value);
-                }
-                let overlap: f64 = found[0].iter().zip(&direction).map(|(f, d)| f * d).sum();
-                direction.iter_mut().zip(&found[0]).for_each(|(d, first)| *d -= overlap * first);
-                normalize(&mut direction);
-            }
-            found[axis] = direction;
-        }
-        found
+        let rows = self.without_far_rows();
+        let shape = (rows.len(), self.names.len());
+        let mut found = principal_components(shape, |row| rows[row].iter().copied(), 2).into_iter();
+        [0, 1].map(|_| found.next().unwrap_or_default().1)
     }
 
-    /// The rows that are not far out, and their mean.
-    fn without_far_rows(&self) -> (Vec<&[Cell]>, Vec<f64>) {
+    /// The rows that are not far out.
+    fn without_far_rows(&self) -> Vec<&[Cell]> {
         let mut rows: Vec<&[Cell]> = self.rows.iter().map(|(_, cells)| &cells[..]).collect();
         loop {
             let (n_rows, mut mean) = (rows.len(), vec![0.0; self.names.len()]);
@@ -144,7 +125,7 @@ impl RowSample {
             let near: Vec<&[Cell]> =
                 rows.iter().copied().filter(|row| square(row) <= limit).collect();
             if near.len() == n_rows || near.len() * 10 < self.rows.len() * 9 {
-                return (rows, mean);
+                return rows;
             }
             rows = near;
         }
@@ -172,15 +153,6 @@ impl RowSample {
 
 fn dot(cells: &[Cell], direction: &[f64]) -> f64 {
     cells.iter().map(|&(at, value)| value * direction[at]).sum()
-}
-
-/// Scales to unit length with the largest item positive, unless all are zero.
-fn normalize(direction: &mut [f64]) {
-    let peak = direction.iter().fold(0.0, |a: f64, &b| if b.abs() > a.abs() { b } else { a });
-    if peak != 0.0 {
-        let length = peak * direction.iter().map(|item| (item / peak).powi(2)).sum::<f64>().sqrt();
-        direction.iter_mut().for_each(|item| *item /= length);
-    }
 }
 
 /// A number below one that looks unrelated to those of its neighbours.

@@ -4,6 +4,7 @@ mod buffer;
 pub(crate) mod checksum;
 pub(crate) mod error;
 pub(crate) mod files;
+pub(crate) mod median;
 pub(crate) mod memory;
 pub(crate) mod parallel;
 pub(crate) mod params;

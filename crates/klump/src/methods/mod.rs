@@ -3,7 +3,7 @@
 pub(crate) mod dbscan;
 pub(crate) mod exemplar;
 pub(crate) mod global;
-pub(crate) mod medoids;
+mod input;
 pub(crate) mod minibatch;
 pub(crate) mod mixture;
 pub(crate) mod multiview;

@@ -6,13 +6,13 @@ const NEGLIGIBLE: f64 = 1e-20;
 /// Its mean over all labellings of `n` rows with these cluster sizes. Each pair of distinct sizes
 /// is summed once, and there are fewer than `√(2n)` of them on either side.
 pub(super) fn expected_information(first: &[usize], second: &[usize], n: usize) -> f64 {
-    let (first, second) = (tally(first), tally(second));
+    let (first, second) = (frequencies(first), frequencies(second));
     let pairs = first.iter().flat_map(|&a| second.iter().map(move |&b| (a, b)));
     pairs.map(|((a, m), (b, k))| m * k * expected_term(a, b, n as f64)).sum()
 }
 
 /// Each distinct size, with how often it occurs.
-fn tally(sizes: &[usize]) -> Vec<(f64, f64)> {
+fn frequencies(sizes: &[usize]) -> Vec<(f64, f64)> {
     let mut sizes = sizes.to_vec();
     sizes.sort_unstable();
     sizes.chunk_by(usize::eq).map(|run| (run[0] as f64, run.len() as f64)).collect()

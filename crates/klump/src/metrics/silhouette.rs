@@ -40,17 +40,17 @@ pub(super) fn silhouettes<V: Vectors>(
     metric: Metric,
     run: &Run,
 ) -> Result<Vec<f64>> {
-    let start = |cluster| Tally { cluster, open: 0.0, own: 0.0, nearest: f64::INFINITY };
-    let mut tallies: Vec<Tally> = groups.clusters().into_iter().map(start).collect();
+    let start = |cluster| RowSums { cluster, open: 0.0, own: 0.0, nearest: f64::INFINITY };
+    let mut all_sums: Vec<RowSums> = groups.clusters().into_iter().map(start).collect();
     match metric {
-        Metric::Euclidean => sum_pairs(vectors, groups, &mut tallies, run)?,
-        Metric::Cosine => sum_by_means(vectors, groups, &mut tallies, run)?,
+        Metric::Euclidean => sum_pairs(vectors, groups, &mut all_sums, run)?,
+        Metric::Cosine => sum_by_means(vectors, groups, &mut all_sums, run)?,
     }
-    let value = |tally: &Tally| match groups.size(tally.cluster as usize) {
+    let value = |row_sums: &RowSums| match groups.size(row_sums.cluster as usize) {
         1 => 0.0,
-        size => contrast(tally.own / (size - 1) as f64, tally.nearest),
+        size => contrast(row_sums.own / (size - 1) as f64, row_sums.nearest),
     };
-    Ok(tallies.iter().map(value).collect())
+    Ok(all_sums.iter().map(value).collect())
 }
 
 /// The silhouette of a row with these mean distances.
@@ -58,8 +58,8 @@ pub(crate) fn contrast(own: f64, nearest: f64) -> f64 {
     if own == nearest { 0.0 } else { (nearest - own) / own.max(nearest) }
 }
 
-/// What one row has seen. It meets the clusters in order, so one sum is open at a time.
-struct Tally {
+/// One row's sums of distances. It meets the clusters in order, so one sum is open at a time.
+struct RowSums {
     cluster: u32,
     open: f64,
     /// The sum of distances to its own cluster.
@@ -76,7 +76,7 @@ struct Segment {
     closes: Option<f64>,
 }
 
-impl Tally {
+impl RowSums {
     fn add(&mut self, segment: &Segment, sum: f64) {
         self.open += sum;
         if let Some(size) = segment.closes {
@@ -94,15 +94,15 @@ impl Tally {
     }
 }
 
-/// The segments of the rows that begin at `first` and have these tallies.
-fn segments(groups: &Groups, mut first: usize, tallies: &[Tally]) -> Vec<Segment> {
-    let segment = |rows: &[Tally]| {
+/// The segments of the rows that begin at `first` and have these sums.
+fn segments(groups: &Groups, mut first: usize, all_sums: &[RowSums]) -> Vec<Segment> {
+    let segment = |rows: &[RowSums]| {
         let cluster = rows[0].cluster as usize;
         first += rows.len();
         let closes = (first == groups.starts[cluster + 1]).then(|| groups.size(cluster) as f64);
         Segment { cluster: cluster as u32, len: rows.len(), closes }
     };
-    tallies.chunk_by(|a, b| a.cluster == b.cluster).map(segment).collect()
+    all_sums.chunk_by(|a, b| a.cluster == b.cluster).map(segment).collect()
 }
 
 /// Measures each stripe of rows against itself and all later rows. Those add their sums at once;
@@ -110,40 +110,41 @@ fn segments(groups: &Groups, mut first: usize, tallies: &[Tally]) -> Vec<Segment
 fn sum_pairs<V: Vectors>(
     vectors: &V,
     groups: &Groups,
-    tallies: &mut [Tally],
+    all_sums: &mut [RowSums],
     run: &Run,
 ) -> Result<()> {
-    let n_rows = tallies.len();
+    let n_rows = all_sums.len();
     let affordable = PARTIAL_SUMS / (groups.n_clusters() + n_rows / BATCH);
     let stripe_len = affordable.min(n_rows / 16).clamp(32, vectors.max_targets()) / 32 * 32;
     for first in (0..n_rows).step_by(stripe_len) {
-        let (rows, tallies) = (&groups.rows[first..], &mut tallies[first..]);
+        let (rows, all_sums) = (&groups.rows[first..], &mut all_sums[first..]);
         let width = stripe_len.min(rows.len());
         let targets = vectors.rows_as_targets(&rows[..width]);
-        let across = segments(groups, first, &tallies[..width]);
-        let batches = rows.chunks(BATCH).zip(tallies.chunks_mut(BATCH));
+        let across = segments(groups, first, &all_sums[..width]);
+        let batches = rows.chunks(BATCH).zip(all_sums.chunks_mut(BATCH));
         let cycles = rows.len() * width * vectors.pair_cycles();
-        let partials = parallel::map(run, cycles, batches, |batch, (rows, tallies)| {
+        let partials = parallel::map(run, cycles, batches, |batch, (rows, all_sums)| {
             let mut distances = vec![0.0; rows.len() * width];
             vectors.row_distances(rows, &targets, &mut distances)?;
             let in_stripe = width.saturating_sub(batch * BATCH);
-            for (tally, mut rest) in tallies.iter_mut().zip(distances.chunks(width)).skip(in_stripe)
+            for (row_sums, mut rest) in
+                all_sums.iter_mut().zip(distances.chunks(width)).skip(in_stripe)
             {
                 for segment in &across {
-                    tally.add(segment, sum(&rest[..segment.len]));
+                    row_sums.add(segment, sum(&rest[..segment.len]));
                     rest = &rest[segment.len..];
                 }
             }
             let mut rows = distances.chunks(width);
             let down =
-                segments(groups, first + batch * BATCH, tallies).into_iter().map(|segment| {
+                segments(groups, first + batch * BATCH, all_sums).into_iter().map(|segment| {
                     let sums = column_sums(rows.by_ref().take(segment.len), width);
                     (segment, sums)
                 });
             Ok(down.collect::<Vec<_>>())
         })?;
         for (segment, sums) in partials.iter().flatten() {
-            tallies.iter_mut().zip(sums).for_each(|(tally, &sum)| tally.add(segment, sum));
+            all_sums.iter_mut().zip(sums).for_each(|(row_sums, &sum)| row_sums.add(segment, sum));
         }
     }
     Ok(())
@@ -167,7 +168,7 @@ fn column_sums<'a>(rows: impl Iterator<Item = &'a [f64]>, width: usize) -> Vec<f
 fn sum_by_means<V: Vectors>(
     vectors: &V,
     groups: &Groups,
-    tallies: &mut [Tally],
+    all_sums: &mut [RowSums],
     run: &Run,
 ) -> Result<()> {
     let Scatter { means, variances: mut spreads, .. } = Scatter::new(vectors, groups, run)?;
@@ -178,18 +179,19 @@ fn sum_by_means<V: Vectors>(
     let len = vectors.max_targets();
     for (stripe, means) in means.chunks(len).enumerate() {
         let targets = vectors.targets(means);
-        let batches = groups.rows.chunks(BATCH).zip(tallies.chunks_mut(BATCH));
+        let batches = groups.rows.chunks(BATCH).zip(all_sums.chunks_mut(BATCH));
         let cycles = groups.rows.len() * (means.len() + 16) * vectors.pair_cycles();
-        parallel::map(run, cycles, batches, |_, (rows, tallies)| {
+        parallel::map(run, cycles, batches, |_, (rows, all_sums)| {
             let mut gaps = vec![0.0; rows.len() * means.len()];
             vectors.row_distances(rows, &targets, &mut gaps)?;
-            for ((&row, tally), gaps) in rows.iter().zip(tallies).zip(gaps.chunks(means.len())) {
+            for ((&row, row_sums), gaps) in rows.iter().zip(all_sums).zip(gaps.chunks(means.len()))
+            {
                 let void = void(row);
                 for (cluster, gap) in (stripe * len..).zip(gaps) {
                     let size = groups.size(cluster) as f64;
-                    let to_itself = if cluster as u32 == tally.cluster { void } else { 0.0 };
+                    let to_itself = if cluster as u32 == row_sums.cluster { void } else { 0.0 };
                     let mean = (gap * gap + spreads[cluster] + void) / 2.0;
-                    tally.close(cluster as u32, size, size * mean - to_itself);
+                    row_sums.close(cluster as u32, size, size * mean - to_itself);
                 }
             }
             Ok(())

@@ -1,4 +1,7 @@
 //! Passes over all rows, a tile at a time. The rows are prepared as they are read, never copied.
+//!
+//! A tile is up to [`TILE`] rows, and a [`Strip`] holds one number for each of them, such as a
+//! column or the distance to one centre.
 
 mod layout;
 mod moments;
@@ -10,7 +13,7 @@ use std::sync::{Mutex, PoisonError};
 use klump_kernels::Isa;
 use klump_kernels::tile::{Strip, TILE, Tile};
 pub(crate) use layout::{Layout, ViewCenters, check_views};
-pub(crate) use moments::{Cross, Moments, Tally, one_hot};
+pub(crate) use moments::{Cross, MomentSums, Moments, one_hot};
 
 use crate::base::memory::check_memory;
 use crate::base::parallel;
@@ -19,13 +22,14 @@ use crate::{Assignment, Error, Result, Run};
 
 /// Roughly the fewest cycles that are worth a task.
 const TASK_WORK: usize = 30_000;
+/// More tasks balance many threads better, but the sums of each must be added up.
 const MOST_TASKS: usize = 256;
 /// Large sums are shared among fewer tasks, so that together they hold about this many values.
 const MOST_SUMS: usize = 32 << 20;
 
-/// What a pass takes.
+/// The memory and work that a pass takes.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Needs {
+pub(crate) struct PassSize {
     /// Strips of scratch space.
     pub strips: usize,
     /// Values that are summed over all rows.
@@ -34,7 +38,7 @@ pub(crate) struct Needs {
     pub products: usize,
 }
 
-impl Needs {
+impl PassSize {
     /// Roughly the cycles of the pass.
     pub fn cycles(&self, points: &Points) -> usize {
         points.len().saturating_mul(8 + points.n_cols() / 2 + self.strips / 2 + self.products / 8)
@@ -66,7 +70,8 @@ pub(crate) struct Tiles<'a> {
     spare_sums: Spare<f64>,
 }
 
-/// Buffers kept between tasks and passes, since for wide rows fresh memory costs more than the work.
+/// Buffers kept between tasks and passes, since for wide rows fresh memory costs more than the
+/// work.
 struct Spare<T>(Mutex<Vec<Vec<T>>>);
 
 impl<T> Spare<T> {
@@ -85,34 +90,38 @@ impl<'a> Tiles<'a> {
         Ok(Self { points, layout, run, isa: run.isa()?, spare_strips, spare_sums })
     }
 
-    /// The totals of what `job` adds to its sums.
-    pub fn sum(&self, needs: Needs, job: impl Fn(Batch, &mut [f64]) + Sync) -> Result<Vec<f64>> {
-        self.visit(needs, repeat(()), |batch, (), sums| job(batch, sums))
+    /// The totals of what `kernel` adds to its sums.
+    pub fn sum(
+        &self,
+        size: PassSize,
+        kernel: impl Fn(Batch, &mut [f64]) + Sync,
+    ) -> Result<Vec<f64>> {
+        self.visit(size, repeat(()), |batch, (), sums| kernel(batch, sums))
     }
 
-    /// Has `job` write `width` values for each row.
+    /// Has `kernel` write `width` values for each row.
     pub fn fill<T: Send>(
         &self,
-        needs: Needs,
+        size: PassSize,
         (out, width): (&mut [T], usize),
-        job: impl Fn(Batch, &mut [T]) + Sync,
+        kernel: impl Fn(Batch, &mut [T]) + Sync,
     ) -> Result<()> {
-        self.visit(needs, out.chunks_mut(TILE * width), |batch, out, _| job(batch, out)).map(drop)
+        self.visit(size, out.chunks_mut(TILE * width), |batch, out, _| kernel(batch, out)).map(drop)
     }
 
-    /// Has `job` write the labels and, if there are any, the squared distances.
+    /// Has `kernel` write the labels and, if there are any, the squared distances.
     pub fn assign(
         &self,
-        needs: Needs,
+        size: PassSize,
         measure: bool,
-        job: impl Fn(Batch, &mut [u32], &mut [f64]) + Sync,
+        kernel: impl Fn(Batch, &mut [u32], &mut [f64]) + Sync,
     ) -> Result<Assignment> {
         let mut labels = vec![0; self.points.len()];
         let mut squared_distances = vec![0.0; if measure { labels.len() } else { 0 }];
         let mut distances = squared_distances.chunks_mut(TILE);
         let outs = labels.chunks_mut(TILE).map(|labels| (labels, distances.next()));
-        self.visit(needs, outs, |batch, (labels, distances), _| {
-            job(batch, labels, distances.unwrap_or_default());
+        self.visit(size, outs, |batch, (labels, distances), _| {
+            kernel(batch, labels, distances.unwrap_or_default());
         })?;
         Ok(Assignment { labels, squared_distances })
     }
@@ -120,25 +129,26 @@ impl<'a> Tiles<'a> {
     /// The prepared rows, row-major.
     pub fn copy(&self) -> Result<Vec<f64>> {
         let mut copy = vec![0.0; self.points.len() * self.layout.width()];
-        self.fill(Needs::default(), (&mut copy, self.layout.width()), |batch, out| {
+        self.fill(PassSize::default(), (&mut copy, self.layout.width()), |batch, out| {
             batch.tile.store(batch.columns, out);
         })?;
         Ok(copy)
     }
 
-    /// Calls `job` with each tile, its own one of `items`, and the sums of its task. Tasks depend
-    /// on the shape of the data alone and are added in order, so threads do not change the totals.
+    /// Calls `kernel` with each tile, its own one of `items`, and the sums of its task. Tasks
+    /// depend on the shape of the data alone and are added in order, so threads do not change the
+    /// totals.
     fn visit<T: Send>(
         &self,
-        needs: Needs,
+        size: PassSize,
         mut items: impl Iterator<Item = T>,
-        job: impl Fn(Batch, T, &mut [f64]) + Sync,
+        kernel: impl Fn(Batch, T, &mut [f64]) + Sync,
     ) -> Result<Vec<f64>> {
-        let (n_tiles, cycles) = (self.points.len().div_ceil(TILE), needs.cycles(&self.points));
-        let wanted = (cycles / TASK_WORK.max(64 * needs.sums)).min(MOST_SUMS / needs.sums.max(1));
+        let (n_tiles, cycles) = (self.points.len().div_ceil(TILE), size.cycles(&self.points));
+        let wanted = (cycles / TASK_WORK.max(64 * size.sums)).min(MOST_SUMS / size.sums.max(1));
         let n_tasks = (1 << wanted.clamp(1, MOST_TASKS).ilog2()).min(n_tiles);
-        let n_strips = self.layout.width() + 1 + needs.strips;
-        let bytes = n_strips * size_of::<Strip>() + n_tasks * needs.sums * size_of::<f64>();
+        let n_strips = self.layout.width() + 1 + size.strips;
+        let bytes = n_strips * size_of::<Strip>() + n_tasks * size.sums * size_of::<f64>();
         check_memory("a pass over the rows", bytes as f64, "ask for fewer clusters", self.run)?;
         let task = |task: usize| {
             let tiles = task * n_tiles / n_tasks..(task + 1) * n_tiles / n_tasks;
@@ -149,11 +159,11 @@ impl<'a> Tiles<'a> {
             let (mut strips, mut sums) = (self.spare_strips.take(), self.spare_sums.take());
             strips.resize(n_strips.max(strips.len()), Strip::ZERO);
             sums.clear();
-            sums.resize(needs.sums, 0.0);
+            sums.resize(size.sums, 0.0);
             let mut weights = Strip::ZERO;
             for (tile, item) in tiles.clone().zip(items) {
                 let batch = self.load(tile * TILE, &mut strips[..n_strips], &mut weights)?;
-                job(Batch { is_last: tile + 1 == tiles.end, ..batch }, item, &mut sums);
+                kernel(Batch { is_last: tile + 1 == tiles.end, ..batch }, item, &mut sums);
             }
             self.spare_strips.keep(strips);
             Ok(sums)
@@ -165,7 +175,7 @@ impl<'a> Tiles<'a> {
             self.spare_sums.keep(part);
             totals
         };
-        let totals = parts.into_iter().reduce(add).unwrap_or_else(|| vec![0.0; needs.sums]);
+        let totals = parts.into_iter().reduce(add).unwrap_or_else(|| vec![0.0; size.sums]);
         if totals.iter().all(|total| total.is_finite()) {
             return Ok(totals);
         }
@@ -195,9 +205,9 @@ impl<'a> Tiles<'a> {
 }
 
 /// What an iteration of a soft method takes.
-pub(crate) fn soft_needs(layout: &Layout, n_clusters: usize) -> Needs {
+pub(crate) fn soft_pass_size(layout: &Layout, n_clusters: usize) -> PassSize {
     let (n_views, cells) = (layout.spans.len(), n_clusters * layout.width());
-    Needs {
+    PassSize {
         strips: (2 * n_views + 1) * n_clusters,
         sums: 1 + n_views + n_views * n_clusters + cells,
         products: cells,

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use klump_kernels::tile::{Strip, TILE, Tile};
 
-use super::{Batch, Needs, Tiles};
+use super::{Batch, PassSize, Tiles};
 use crate::Result;
 
 /// A smaller membership changes no sum that a full member is part of.
@@ -27,7 +27,7 @@ pub(crate) enum Cross {
 
 /// Where a pass keeps its sums: a block for each cluster, and then the matrices.
 #[derive(Clone, Copy)]
-pub(crate) struct Tally {
+pub(crate) struct MomentSums {
     pub n_clusters: usize,
     pub width: usize,
     pub cross: Cross,
@@ -44,7 +44,7 @@ pub(crate) struct Moments {
     pub scatters: Vec<f64>,
 }
 
-impl Tally {
+impl MomentSums {
     /// The mass, the sums and the squares, and then the length of the queue.
     fn block(&self) -> usize {
         2 + 2 * self.width
@@ -66,25 +66,25 @@ impl Tally {
     }
 
     /// What [`add`](Self::add) takes.
-    pub fn needs(&self) -> Needs {
-        Needs {
+    pub fn pass_size(&self) -> PassSize {
+        PassSize {
             strips: self.width * (if self.cross == Cross::None { 1 } else { 3 } + self.n_queues()),
             sums: self.n_clusters * self.block() + self.matrix(self.n_clusters - 1).end,
             products: self.n_clusters * (8 + self.width) + self.matrix(0).len(),
         }
     }
 
-    /// Adds a tile, given the rows' `shares` in each cluster and row-major `references`. Nothing
-    /// else may write to the end of the scratch space, which holds the queues.
-    pub fn add(&self, batch: Batch, shares: &[Strip], references: &[f64], sums: &mut [f64]) {
+    /// Adds a tile, given the rows' `memberships` in each cluster and row-major `references`.
+    /// Nothing else may write to the end of the scratch space, which holds the queues.
+    pub fn add(&self, batch: Batch, memberships: &[Strip], references: &[f64], sums: &mut [f64]) {
         let (Batch { tile, columns, weights, scratch, is_last, .. }, width) = (batch, self.width);
         let (scratch, queues) = scratch.split_at_mut(scratch.len() - self.n_queues() * width);
         let (picked, scratch) = scratch.split_at_mut(width);
         let (blocks, matrices) = sums.split_at_mut(self.n_clusters * self.block());
         let (cycles, mut pulls) = (2 + self.matrix(0).len() / width / 4, Strip::ZERO);
-        for (cluster, shares) in shares.iter().enumerate() {
-            let (shares, into) = ((shares, NEGLIGIBLE), (&mut *picked, &mut pulls));
-            let (members, columns) = tile.members((columns, cycles), shares, weights, into);
+        for (cluster, memberships) in memberships.iter().enumerate() {
+            let (memberships, into) = ((memberships, NEGLIGIBLE), (&mut *picked, &mut pulls));
+            let (members, columns) = tile.members((columns, cycles), memberships, weights, into);
             if members.n_rows() == 0 {
                 continue;
             }
@@ -129,43 +129,45 @@ impl Tally {
 
     /// The moments of the rows with each label. Without labels, all rows have the first.
     pub fn of_labels(&self, tiles: &Tiles, labels: &[u32], references: &[f64]) -> Result<Moments> {
-        let needs = Needs { strips: self.needs().strips + self.n_clusters, ..self.needs() };
-        self.sharply(references, &[], |references| {
-            tiles.sum(needs, |batch, sums| {
-                let (shares, scratch) = batch.scratch.split_at_mut(self.n_clusters);
+        let size =
+            PassSize { strips: self.pass_size().strips + self.n_clusters, ..self.pass_size() };
+        self.with_full_precision(references, &[], |references| {
+            tiles.sum(size, |batch, sums| {
+                let (memberships, scratch) = batch.scratch.split_at_mut(self.n_clusters);
                 match labels.get(batch.first..batch.first + batch.tile.n_rows()) {
-                    Some(labels) => one_hot(labels, shares),
-                    None => shares[0].0.fill(1.0),
+                    Some(labels) => one_hot(labels, memberships),
+                    None => memberships[0].0.fill(1.0),
                 }
-                self.add(Batch { scratch, ..batch }, shares, references, sums);
+                self.add(Batch { scratch, ..batch }, memberships, references, sums);
             })
         })
     }
 
-    /// The moments from a `pass` about `references`, repeated about the means if those are so far
-    /// that a variance has lost digits. What is far below a column's one of `floors` is no loss.
-    pub fn sharply(
+    /// The moments from a `pass` about `references`. If cancellation has cost a variance its
+    /// digits, the pass is repeated about the means. An error far below the column's floor does not
+    /// count.
+    pub fn with_full_precision(
         &self,
         references: &[f64],
         floors: &[f64],
         mut pass: impl FnMut(&[f64]) -> Result<Vec<f64>>,
     ) -> Result<Moments> {
         let first = self.finish(pass(references)?, references);
-        let is_blurred = |at: usize| {
+        let has_cancelled = |at: usize| {
             let (mass, shift) = (first.masses[at / self.width], first.means[at] - references[at]);
             let floor = floors.get(at % self.width).unwrap_or(&0.0);
             // A shift in the last bits is only the rounding of equal values.
             first.squares[at] + mass * floor < 1e-7 * mass * shift * shift
                 && shift.abs() > 1e-13 * first.means[at].abs()
         };
-        if !(0..references.len()).any(is_blurred) {
+        if !(0..references.len()).any(has_cancelled) {
             return Ok(first);
         }
         Ok(self.finish(pass(&first.means)?, &first.means))
     }
 
     /// Moves the sums from their `references` to the means.
-    pub fn finish(&self, mut sums: Vec<f64>, references: &[f64]) -> Moments {
+    fn finish(&self, mut sums: Vec<f64>, references: &[f64]) -> Moments {
         let (width, n_blocked) = (self.width, self.n_clusters * self.block());
         let blocks: Vec<f64> = sums.drain(..n_blocked).collect();
         let mut found = Moments {
@@ -233,9 +235,9 @@ impl Moments {
 }
 
 /// Gives each row wholly to its cluster.
-pub(crate) fn one_hot(labels: &[u32], shares: &mut [Strip]) {
-    shares.fill(Strip::ZERO);
-    labels.iter().enumerate().for_each(|(row, &label)| shares[label as usize].0[row] = 1.0);
+pub(crate) fn one_hot(labels: &[u32], memberships: &mut [Strip]) {
+    memberships.fill(Strip::ZERO);
+    labels.iter().enumerate().for_each(|(row, &label)| memberships[label as usize].0[row] = 1.0);
 }
 
 /// Copies the cells below the diagonal to those above, in bands that stay in cache.
@@ -245,6 +247,41 @@ fn mirror(matrix: &mut [f64], side: usize) {
             for row in band.max(column + 1)..side.min(band + 32) {
                 matrix[column * side + row] = matrix[row * side + column];
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::engine::tiles::Layout;
+    use crate::{Data, Run};
+
+    #[test]
+    fn scatters_are_the_plain_sums_with_and_without_queues() {
+        let (run, n_rows, n_clusters) = (Run::new(), 5 * TILE + 7, 3);
+        for (width, cross) in [QUEUED_WIDTH - 1, QUEUED_WIDTH]
+            .into_iter()
+            .flat_map(|width| [(width, Cross::Each), (width, Cross::Pooled)])
+        {
+            let mut random = run.random(0);
+            let values = Vec::from_iter((0..n_rows * width).map(|_| random.random::<f64>()));
+            // One cluster fills most of a tile and skips the queue, and the others wait in it.
+            let labels = Vec::from_iter((0..n_rows).map(|row| (row as u32 % 10).saturating_sub(7)));
+            let (data, layout) =
+                (Data::new(&values, width).unwrap(), Layout::whole(&vec![0.0; width]));
+            let tiles = Tiles::new(data.points("").unwrap(), &layout, &run).unwrap();
+            let sums = MomentSums { n_clusters, width, cross };
+            let found = sums.of_labels(&tiles, &labels, &vec![0.0; n_clusters * width]).unwrap();
+            let mut plain = vec![0.0; found.scatters.len()];
+            for (row, &label) in values.chunks(width).zip(&labels) {
+                let gap = |at: usize| row[at] - found.means[label as usize * width + at];
+                let cells = plain[sums.matrix(label as usize)].iter_mut().enumerate();
+                cells.for_each(|(at, cell)| *cell += gap(at / width) * gap(at % width));
+            }
+            assert!(plain.iter().zip(&found.scatters).all(|(a, b)| (a - b).abs() < 1e-9));
         }
     }
 }

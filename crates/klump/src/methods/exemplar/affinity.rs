@@ -1,16 +1,20 @@
 //! Affinity propagation (Frey and Dueck, 2007), with scikit-learn's parameters.
+//!
+//! Time and memory grow with the square of the distinct rows. Unlike in the paper, equal rows are
+//! merged, and messages that oscillate start again with more damping.
 
 use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::distinct::{DistinctRows, mean_weight, weighted_rows};
+use super::facility::FacilityLocation;
 use super::links::Links;
 use super::median::{Pairs, median};
-use super::problem::Problem;
 use super::propagate::{Outcome, Schedule};
-use super::sites::{Sites, mean_weight, weighted_rows};
-use super::{center_rows, centered_on, check_square, costs, is_damping};
+use super::{center_rows, centered_on, check_square, costs};
 use crate::base::memory::PairMemory;
+use crate::base::params::within;
 use crate::data::Matrix;
 use crate::result::predictors::{Precomputed, PredictorKind};
 use crate::result::{Limits, Solver};
@@ -34,7 +38,7 @@ pub struct AffinityPropagation {
     pub n_clusters: Option<usize>,
     /// The share of each message that is kept from the last iteration, from 0.5 to below 1. If the
     /// messages oscillate, they start again with more.
-    #[garde(custom(is_damping))]
+    #[garde(custom(within(0.5..1.0)))]
     pub damping: f64,
     /// The most iterations at one damping.
     #[garde(range(min = 1))]
@@ -103,48 +107,53 @@ impl AffinityPropagation {
     }
 
     /// Of equal rows, the one with the highest preference stands for all.
-    fn sites(&self, data: &Data, preferences: &[f64], run: &Run) -> Result<Sites> {
+    fn points(&self, data: &Data, preferences: &[f64], run: &Run) -> Result<DistinctRows> {
         let mut rows: Vec<(usize, f64)> = weighted_rows(data).collect();
         if preferences.len() > 1 {
             rows.sort_by(|a, b| preferences[b.0].total_cmp(&preferences[a.0]));
         }
         let limit = MEMORY.max_rows(run) + 1;
-        let sites = match (self.affinity, data.matrix) {
-            (Affinity::Euclidean, _) => Sites::merged(data, rows, limit, run)?,
-            (Affinity::Precomputed, Matrix::Sparse(_)) => return Ok(Sites::unmerged(rows)),
+        let points = match (self.affinity, data.matrix) {
+            (Affinity::Euclidean, _) => DistinctRows::merged(data, rows, limit, run)?,
+            (Affinity::Precomputed, Matrix::Sparse(_)) => return Ok(DistinctRows::unmerged(rows)),
             (Affinity::Precomputed, Matrix::Dense(cells)) => {
                 let are_twins = |a: usize, b: usize| {
                     let mut all = 0..cells.n_rows();
                     cells.cell(a, a).is_finite()
                         && all.all(|i| cells.cell(i, a) == cells.cell(i, b))
                 };
-                Sites::merged_if(data, rows, limit, are_twins, run)?
+                DistinctRows::merged_if(data, rows, limit, are_twins, run)?
             }
         };
         // Merging stops at the limit, so only the number of all rows is known beyond it.
-        MEMORY.check(if sites.len() < limit { sites.len() } else { data.n_rows() }, run)?;
-        Ok(sites)
+        MEMORY.check(if points.len() < limit { points.len() } else { data.n_rows() }, run)?;
+        Ok(points)
     }
 
-    fn solve(&self, data: &Data, sites: &Sites, run: &Run) -> Result<(Outcome, Option<f64>)> {
+    fn solve(
+        &self,
+        data: &Data,
+        points: &DistinctRows,
+        run: &Run,
+    ) -> Result<(Outcome, Option<f64>)> {
         let mut links = match self.affinity {
-            Affinity::Euclidean => Links::dense(costs::squared(data, &sites.rows, run)?),
-            Affinity::Precomputed => Links::precomputed(data, sites, true, run)?,
+            Affinity::Euclidean => Links::dense(costs::squared(data, &points.rows, run)?),
+            Affinity::Precomputed => Links::precomputed(data, points, true, run)?,
         };
         let (given, unit) = (self.preferences(data.n_rows())?, mean_weight(data));
         let usual = match given.is_empty() || self.n_clusters.is_some() {
-            true => usual_cost(&links, sites, run)? * unit,
+            true => usual_cost(&links, points, run)? * unit,
             false => 0.0,
         };
-        let price = |(site, &row): (usize, &u32)| {
+        let penalty = |(point, &row): (usize, &u32)| {
             let own = given.get(row as usize).or(given.first()).map_or(usual, |value| -value);
             // The rows that were merged into an exemplar follow it like any others.
-            let merged = sites.weights[site] - data.weights.map_or(1.0, |all| all[row as usize]);
-            if merged > 0.0 { own + merged * links.cost(site, site) } else { own }
+            let merged = points.weights[point] - data.weights.map_or(1.0, |all| all[row as usize]);
+            if merged > 0.0 { own + merged * links.cost(point, point) } else { own }
         };
-        let prices: Vec<f64> = sites.rows.iter().enumerate().map(price).collect();
+        let penalties: Vec<f64> = points.rows.iter().enumerate().map(penalty).collect();
         links.clear_diagonal();
-        let problem = Problem::checked(&links, &sites.weights, prices, run)?;
+        let problem = FacilityLocation::checked(&links, &points.weights, penalties, run)?;
         let Self { damping, max_iter, convergence_iter: window, .. } = *self;
         let schedule = Schedule { damping, max_iter, window };
         let shared = (given.len() <= 1).then(|| given.first().map_or(-usual, |&value| value));
@@ -153,7 +162,7 @@ impl AffinityPropagation {
         };
         let linked = problem.cheapest_links()?.into_iter().filter(|cost| cost.is_finite());
         let cheapest = linked.reduce(f64::min).unwrap_or(0.0);
-        let free = cheapest - problem.prices.iter().copied().fold(f64::INFINITY, f64::min);
+        let free = cheapest - problem.penalties.iter().copied().fold(f64::INFINITY, f64::min);
         let step = Some(usual - cheapest).filter(|&step| step > 0.0).unwrap_or(unit);
         let (outcome, shift) = problem.propagate_to(count, (free, step), schedule)?;
         Ok((outcome, shared.map(|preference| preference - shift)))
@@ -161,11 +170,11 @@ impl AffinityPropagation {
 }
 
 /// The median of the whole matrix, as in scikit-learn. Where duplicates make up half of it, that is
-/// a site's cost to itself and would make every site an exemplar, so distinct pairs decide.
-fn usual_cost(links: &Links, sites: &Sites, run: &Run) -> Result<f64> {
-    let usual = median(links, Pairs::Weighted(&sites.weights), run)?;
-    let total: f64 = sites.weights.iter().sum();
-    if sites.weights.iter().map(|weight| (weight / total).powi(2)).sum::<f64>() > 0.5
+/// a point's cost to itself and would make every point an exemplar, so distinct pairs decide.
+fn usual_cost(links: &Links, points: &DistinctRows, run: &Run) -> Result<f64> {
+    let usual = median(links, Pairs::Weighted(&points.weights), run)?;
+    let total: f64 = points.weights.iter().sum();
+    if points.weights.iter().map(|weight| (weight / total).powi(2)).sum::<f64>() > 0.5
         && let Some(distinct) = median(links, Pairs::Distinct, run)?
     {
         return Ok(distinct);
@@ -185,28 +194,23 @@ impl Solver for AffinityPropagation {
             Affinity::Euclidean => data.check_cells()?,
             Affinity::Precomputed => check_square(data, "similarities")?,
         }
-        let sites = self.sites(data, self.preferences(data.n_rows())?, run)?;
-        let cycles = sites.len().pow(2) * 4;
-        let (outcome, preference) = run.install_for(cycles, || self.solve(data, &sites, run))?;
-        let Outcome { choice, n_iter, converged, damping } = outcome;
+        let points = self.points(data, self.preferences(data.n_rows())?, run)?;
+        let cycles = points.len().pow(2) * 4;
+        let (outcome, preference) = run.install_for(cycles, || self.solve(data, &points, run))?;
+        let Outcome { solution, n_iter, converged, damping } = outcome;
         let stop = if converged { Stop::Converged } else { Stop::MaxIter };
         // Clusters are numbered in the order of their exemplars, as in scikit-learn.
-        let mut rows = sites.rows_of(&choice.exemplars);
+        let mut rows = points.rows_of(&solution.exemplars);
         rows.sort_unstable();
         let described = |details: Details| {
-            let details = (details.with("net_similarity", Detail::number(-choice.cost)))
+            let details = (details.with("net_similarity", Detail::number(-solution.cost)))
                 .with("damping", Detail::number(damping));
             preference.iter().fold(details, |all, &p| all.with("preference", Detail::number(p)))
         };
         let mut fit = if self.affinity == Affinity::Euclidean {
             let (model, details) = centered_on(data, &rows)?;
-            Fit::of(
-                model.with_predictor(PredictorKind::Centers, described(details))?,
-                data,
-                n_iter,
-                stop,
-                run,
-            )?
+            let model = model.with_predictor(PredictorKind::Centers, described(details))?;
+            Fit::of(model, data, n_iter, stop, run)?
         } else {
             let details = Details::default().with("cluster_centers_indices", center_rows(&rows));
             let (model, assignment) = Precomputed::fitted(data, true, described(details), run)?;

@@ -1,4 +1,4 @@
-//! The square matrix of costs between sites, and the memory that it takes.
+//! The square matrix of costs between points, and the memory that it takes.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
@@ -6,6 +6,7 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::Pod;
 use klump_kernels::{Distance, ManhattanTargets};
 
+use super::thresholds::MIRROR_CYCLES;
 use crate::base::{Buffer, parallel};
 use crate::data::Matrix;
 use crate::metrics::{Dense, Sparse, Vectors};
@@ -13,11 +14,9 @@ use crate::{Data, Dissimilarity, Metric, Result, Run};
 
 /// The rows of one task.
 const STRIPE: usize = 96;
-/// Above this many cycles a pair, copying half of the matrix beats computing it.
-const MIRROR_CYCLES: usize = 3;
 
 /// A large zeroed array.
-pub(crate) struct Array<T> {
+pub(super) struct Array<T> {
     buffer: Buffer,
     words: usize,
     element: PhantomData<T>,
@@ -46,7 +45,7 @@ impl<T: Pod> DerefMut for Array<T> {
 
 /// The cost between each two of `rows`, row-major. In `f32` it is given in a unit of its own, in
 /// which nothing overflows.
-pub(crate) fn between<T: Pod + Distance + Sync>(
+pub(super) fn between<T: Pod + Distance + Sync>(
     data: &Data,
     rows: &[u32],
     measure: Dissimilarity,
@@ -75,7 +74,7 @@ pub(crate) fn between<T: Pod + Distance + Sync>(
 }
 
 /// The squared Euclidean distance between each two of `rows`.
-pub(crate) fn squared(data: &Data, rows: &[u32], run: &Run) -> Result<Array<f64>> {
+pub(super) fn squared(data: &Data, rows: &[u32], run: &Run) -> Result<Array<f64>> {
     between(data, rows, Dissimilarity::SqEuclidean, run)
 }
 
@@ -162,4 +161,30 @@ fn mirror<T: Pod + Send + Sync>(cells: &mut [T], n: usize, run: &Run) -> Result<
         Ok(())
     })
     .map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+
+    #[test]
+    fn mirrored_and_computed_costs_are_the_plain_squares() {
+        let (run, n) = (Run::new(), 2 * STRIPE + 41);
+        for (n_cols, is_mirrored) in [(3, false), (40, true)] {
+            let mut random = run.random(0);
+            let values = Vec::from_iter((0..n * n_cols).map(|_| random.random::<f64>()));
+            let data = Data::new(&values, n_cols).unwrap();
+            let vectors = Dense::new(data.dense("").unwrap(), Metric::Euclidean, &run).unwrap();
+            assert_eq!(vectors.pair_cycles() > MIRROR_CYCLES, is_mirrored);
+            let costs = squared(&data, &Vec::from_iter(0..n as u32), &run).unwrap();
+            let row = |at: usize| &values[at * n_cols..][..n_cols];
+            for (at, cost) in costs.iter().enumerate() {
+                let plain: f64 =
+                    row(at / n).iter().zip(row(at % n)).map(|(a, b)| (a - b).powi(2)).sum();
+                assert!((cost - plain).abs() < 1e-9, "{n_cols}, {at}");
+            }
+        }
+    }
 }

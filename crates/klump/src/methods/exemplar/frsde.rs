@@ -1,23 +1,21 @@
 //! The fast reduced-set density estimate (Girolami and He, 2003; Deng, Chung and Wang, 2008).
 
 use garde::Validate;
-
 use rand::RngExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::coreset::{self, Settings};
-use super::sites::{Sites, sample, weighted_rows};
-use super::{centered_on, costs, is_positive};
+use super::distinct::{DistinctRows, sample, weighted_rows};
+use super::enclosing_ball::{self, Reduced, Settings};
+use super::thresholds::{BANDWIDTHS, USUAL_POOL, USUAL_REDUCED};
+use super::{centered_on, costs};
 use crate::base::Random;
 use crate::base::memory::PairMemory;
-use crate::base::params::is_number;
+use crate::base::params::{is_number, within};
 use crate::result::Solver;
 use crate::result::predictors::PredictorKind;
 use crate::{Cells, Data, Detail, Fit, Result, Run, Stop};
 
-pub(super) const USUAL_CAP: usize = 500;
-const USUAL_POOL: usize = 4096;
 const MEMORY: PairMemory =
     PairMemory { method: "a reduced set", bytes: 8, remedy: "ask for a smaller one" };
 
@@ -32,7 +30,7 @@ pub struct FRSDE {
     pub n_clusters: Option<usize>,
     /// The standard deviation of the Gaussians, in the units of the data. By default the 90th
     /// percentile of the distances to the nearest neighbour, among as many rows as may be kept.
-    #[garde(custom(is_positive))]
+    #[garde(custom(within(BANDWIDTHS)))]
     pub bandwidth: Option<f64>,
     /// The density to approximate.
     pub target: DensityTarget,
@@ -72,21 +70,14 @@ impl Default for FRSDE {
     }
 }
 
-pub(super) struct Reduced {
-    /// With weights that add up to one.
-    pub sites: Sites,
-    pub bandwidth: f64,
-    objective: f64,
-    n_rounds: usize,
-}
-
 impl FRSDE {
     /// With `as_published`, the solver stops at its first miss and takes more steps a round.
     pub(super) fn reduce(&self, data: &Data, as_published: bool, run: &Run) -> Result<Reduced> {
         let (rows, mut random) = (data.dense("FRSDE")?, run.random(0));
-        let cap = self.n_clusters.unwrap_or(USUAL_CAP);
+        let cap = self.n_clusters.unwrap_or(USUAL_REDUCED);
         let size = self.sample_size.unwrap_or(USUAL_POOL.max(cap.saturating_mul(4)));
-        let pool = Sites::merged(data, sample(weighted_rows(data), size, &mut random), size, run)?;
+        let pool =
+            DistinctRows::merged(data, sample(weighted_rows(data), size, &mut random), size, run)?;
         MEMORY.check(cap.min(pool.len()), run)?;
         let bandwidth = match self.bandwidth {
             Some(bandwidth) => bandwidth,
@@ -96,13 +87,7 @@ impl FRSDE {
         let Self { target, tol: epsilon, n_candidates, .. } = *self;
         let settings =
             Settings { bandwidth, target, cap, epsilon, n_candidates, max_misses, max_steps };
-        let total: f64 = pool.weights.iter().sum();
-        let shares: Vec<f64> = pool.weights.iter().map(|weight| weight / total).collect();
-        let view = rows.select(&pool.rows);
-        let coreset::Solution { points, weights, objective, n_rounds } =
-            coreset::solve((view, &shares), settings, &mut random, run)?;
-        let sites = Sites { rows: pool.rows_of(&points), weights };
-        Ok(Reduced { sites, bandwidth, objective, n_rounds })
+        enclosing_ball::solve(rows, &pool, settings, &mut random, run)
     }
 }
 
@@ -132,20 +117,14 @@ impl Solver for FRSDE {
 
     fn solve(&self, data: &Data, run: &Run) -> Result<Fit> {
         data.check_cells()?;
-        let Reduced { sites, bandwidth, objective, n_rounds } =
+        let Reduced { points, bandwidth, objective, n_rounds } =
             run.install_for(data.n_rows().saturating_pow(2), || self.reduce(data, false, run))?;
-        let (model, details) = centered_on(data, &sites.rows)?;
+        let (model, details) = centered_on(data, &points.rows)?;
         let details = details
-            .with("weights", Detail::list(Cells::Reals(sites.weights)).by_cluster())
+            .with("weights", Detail::list(Cells::Reals(points.weights)).by_cluster())
             .with("bandwidth", Detail::number(bandwidth))
             .with("objective", Detail::number(objective));
-        let fit = Fit::of(
-            model.with_predictor(PredictorKind::Density, details)?,
-            data,
-            n_rounds,
-            Stop::Converged,
-            run,
-        )?;
-        fit.numbered_by_size(data, run)
+        let model = model.with_predictor(PredictorKind::Density, details)?;
+        Fit::of(model, data, n_rounds, Stop::Converged, run)?.numbered_by_size(data, run)
     }
 }

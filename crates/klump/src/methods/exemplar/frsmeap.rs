@@ -4,16 +4,16 @@ use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::frsde::USUAL_CAP;
-use super::hierarchy::{Found, MAX_CLUSTERS, Prototypes};
+use super::distinct::{DistinctRows, mean_weight, weighted_rows};
+use super::facility::FacilityLocation;
+use super::hierarchy::{HierarchyFit, Prototypes};
 use super::links::Links;
 use super::meap::{self, Levels};
 use super::median::{Pairs, median};
-use super::problem::Problem;
-use super::sites::{Sites, mean_weight, weighted_rows};
-use super::{costs, is_positive, staged};
+use super::thresholds::{BANDWIDTHS, MAX_CLUSTERS, USUAL_REDUCED};
+use super::{costs, staged};
 use crate::base::memory::PairMemory;
-use crate::base::params::is_number;
+use crate::base::params::{is_number, within};
 use crate::result::predictors::{PredictorKind, squares_to_own};
 use crate::result::{Limits, Solver};
 use crate::{
@@ -39,7 +39,7 @@ pub struct FRSMEAP {
     pub preset: Preset,
     /// The bandwidth of the density estimate, in the units of the data. By default it follows the
     /// spacing of the rows.
-    #[garde(custom(is_positive))]
+    #[garde(custom(within(BANDWIDTHS)))]
     pub bandwidth: Option<f64>,
     /// The most rows in the reduced set. By default 500, or 1,000 for the paper's pipeline, and at
     /// least ten for each cluster.
@@ -85,11 +85,16 @@ impl Default for FRSMEAP {
 
 impl FRSMEAP {
     /// The reduced rows, and the bandwidth if they had to be chosen.
-    fn reduce(&self, data: &Data, run: &Run) -> Result<(Sites, Option<f64>)> {
+    fn reduce(&self, data: &Data, run: &Run) -> Result<(DistinctRows, Option<f64>)> {
         let (count, is_paper) = (self.n_clusters.unwrap_or(1), self.preset == Preset::Paper);
-        let usual = (if is_paper { 2 * USUAL_CAP } else { USUAL_CAP }).max(10 * count);
+        let usual = (if is_paper { 2 * USUAL_REDUCED } else { USUAL_REDUCED }).max(10 * count);
         let cap = self.max_reduced.unwrap_or(usual).max(count).min(data.n_rows());
-        let all = Sites::merged(data, weighted_rows(data), cap.min(MEMORY.max_rows(run)) + 1, run)?;
+        let all = DistinctRows::merged(
+            data,
+            weighted_rows(data),
+            cap.min(MEMORY.max_rows(run)) + 1,
+            run,
+        )?;
         if all.len() > MEMORY.max_rows(run) {
             MEMORY.check(cap, run)?;
         }
@@ -102,22 +107,22 @@ impl FRSMEAP {
             (frsde.target, frsde.sample_size) = (DensityTarget::Published, Some(data.n_rows()));
         }
         let reduced = frsde.reduce(data, is_paper, run)?;
-        let sites = reduced.sites.at_least(count, (data, weighted_rows(data)), run)?;
-        Ok((sites, Some(reduced.bandwidth)))
+        let points = reduced.points.at_least(count, (data, weighted_rows(data)), run)?;
+        Ok((points, Some(reduced.bandwidth)))
     }
 
-    fn cluster(&self, links: &Links, masses: &[f64], run: &Run) -> Result<Found> {
+    fn cluster(&self, links: &Links, masses: &[f64], run: &Run) -> Result<HierarchyFit> {
         let (n, usual) = (links.len(), median(links, Pairs::Distinct, run)?.unwrap_or(0.0));
-        let prices = vec![usual * self.preference_scale; n];
+        let penalties = vec![usual * self.preference_scale; n];
         if self.preset == Preset::Paper {
             let (weights, linkage) = (vec![1.0; n], 1.0 / n as f64);
-            let super_price = self.super_preference_scale.unwrap_or(1.0) * usual * linkage;
-            let lower = Problem::checked(links, &weights, prices, run)?;
+            let super_penalty = self.super_preference_scale.unwrap_or(1.0) * usual * linkage;
+            let lower = FacilityLocation::checked(links, &weights, penalties, run)?;
             let meap = MEAP { n_clusters: self.n_clusters, ..MEAP::default() };
-            return meap.solve(&Levels { lower, linkage, super_price });
+            return meap.solve(&Levels { lower, linkage, super_penalty });
         }
         let weights = staged::relative(masses.to_vec());
-        let problem = Problem::checked(links, &weights, prices, run)?;
+        let problem = FacilityLocation::checked(links, &weights, penalties, run)?;
         match self.n_clusters {
             Some(count) => staged::with_count(problem, count),
             None => staged::choosing(
@@ -129,11 +134,11 @@ impl FRSMEAP {
     }
 
     fn fit_rows(&self, data: &Data, run: &Run) -> Result<Fit> {
-        let (sites, bandwidth) = self.reduce(data, run)?;
-        let links = Links::dense(costs::squared(data, &sites.rows, run)?);
+        let (points, bandwidth) = self.reduce(data, run)?;
+        let links = Links::dense(costs::squared(data, &points.rows, run)?);
         run.report("labelling", 0, 1, None);
-        let prototypes = Prototypes::new(data, &sites.rows, run)?;
-        let mut masses = vec![0.0; sites.len()];
+        let prototypes = Prototypes::new(data, &points.rows, run)?;
+        let mut masses = vec![0.0; points.len()];
         let nearest = &prototypes.nearest.labels;
         weighted_rows(data).for_each(|(row, weight)| masses[nearest[row] as usize] += weight);
         let unit = mean_weight(data);
@@ -141,9 +146,9 @@ impl FRSMEAP {
 
         let found = self.cluster(&links, &masses, run)?;
         let places = found.hierarchy.lower.labels();
-        let mut extras = vec![("reduced_indices", Detail::list(Cells::Rows(sites.rows.clone())))];
+        let mut extras = vec![("reduced_indices", Detail::list(Cells::Rows(points.rows.clone())))];
         extras.extend(bandwidth.map(|bandwidth| ("bandwidth", Detail::number(bandwidth))));
-        let fit = found.into_fit((data, &sites.rows), (prototypes, &places), extras)?;
+        let fit = found.into_fit((data, &points.rows), (prototypes, &places), extras)?;
         let Fit { model, labels, n_iter, stop, mut warnings, .. } = fit;
         // Where there are more clusters than are tried, the best number falls a little short too.
         let (found, limit) = (model.n_clusters(), MAX_CLUSTERS);

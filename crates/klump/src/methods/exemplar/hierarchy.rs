@@ -3,29 +3,26 @@
 use klump_kernels::Rows;
 
 use super::centered_on;
+use super::facility::Solution;
 use super::links::Links;
-use super::problem::Choice;
-use crate::methods::medoids::swap::{Square, Swaps};
+use super::swap::{CostMatrix, Swaps};
 use crate::result::count_labels;
 use crate::result::numbering::order_by_size;
 use crate::result::predictors::PredictorKind;
 use crate::{Assignment, Cells, Data, Detail, Fit, Metric, Model, Result, Run, Stop, Warning};
 
-/// The most clusters that are tried when their number is not given.
-pub(super) const MAX_CLUSTERS: usize = 64;
-
-/// Sites under exemplars, and exemplars under super-exemplars, one to a cluster.
+/// Points under exemplars, and exemplars under super-exemplars, one to a cluster.
 #[derive(Clone)]
 pub(super) struct Hierarchy {
-    pub lower: Choice,
+    pub lower: Solution,
     pub upper: Upper,
 }
 
-/// Places are among the exemplars.
+/// The upper level. A place is a position in the list of exemplars.
 #[derive(Clone)]
 pub(super) struct Upper {
     /// The place of each cluster's super-exemplar.
-    pub leaders: Vec<usize>,
+    pub supers: Vec<usize>,
     /// The cluster of each exemplar.
     pub labels: Vec<u32>,
     /// The weighted cost from the exemplars to their super-exemplars.
@@ -33,12 +30,12 @@ pub(super) struct Upper {
 }
 
 /// The k-medoids problem among exemplars.
-pub(super) struct Among {
+pub(super) struct ExemplarCosts {
     costs: Vec<f64>,
     weights: Vec<f64>,
 }
 
-impl Among {
+impl ExemplarCosts {
     pub fn new(links: &Links, exemplars: &[usize], weights: Vec<f64>) -> Self {
         let row = |&from: &usize| exemplars.iter().map(move |&to| links.cost(from, to));
         Self { costs: exemplars.iter().flat_map(row).collect(), weights }
@@ -46,19 +43,19 @@ impl Among {
 
     fn swaps<'a>(&'a self, run: &'a Run) -> Result<Swaps<'a>> {
         let cells = Rows::new(&self.costs, self.weights.len());
-        Swaps::new(Square { cells, is_measured: true }, &self.weights, run)
+        Swaps::new(CostMatrix { cells, is_measured: true }, &self.weights, run)
     }
 
     fn upper(swaps: &Swaps) -> Upper {
-        let (leaders, mut labels) = (swaps.medoids().to_vec(), swaps.labels());
-        leaders.iter().zip(0..).for_each(|(&leader, label)| labels[leader] = label);
-        Upper { leaders, labels, cost: swaps.cost() }
+        let (supers, mut labels) = (swaps.medoids().to_vec(), swaps.labels());
+        supers.iter().zip(0..).for_each(|(&leader, label)| labels[leader] = label);
+        Upper { supers, labels, cost: swaps.cost() }
     }
 
     /// Under these super-exemplars.
-    pub fn under(&self, leaders: &[usize], run: &Run) -> Result<Upper> {
+    pub fn under(&self, supers: &[usize], run: &Run) -> Result<Upper> {
         let mut swaps = self.swaps(run)?;
-        leaders.iter().try_for_each(|&leader| swaps.add(leader))?;
+        supers.iter().try_for_each(|&leader| swaps.add(leader))?;
         Ok(Self::upper(&swaps))
     }
 
@@ -99,15 +96,15 @@ impl Prototypes {
 }
 
 /// How a search for a hierarchy ended.
-pub(super) struct Found {
+pub(super) struct HierarchyFit {
     pub hierarchy: Hierarchy,
     pub n_iter: usize,
     pub converged: bool,
 }
 
-impl Found {
-    /// The fit in which each row joins the cluster of its nearest prototype. `rows` holds the row of
-    /// each site, and `places` the place of each prototype's exemplar.
+impl HierarchyFit {
+    /// The fit in which each row joins the cluster of its nearest prototype. `rows` holds the row
+    /// of each point, and `places` the place of each prototype's exemplar.
     pub fn into_fit(
         self,
         (data, rows): (&Data, &[u32]),
@@ -116,14 +113,14 @@ impl Found {
     ) -> Result<Fit> {
         let Self { hierarchy: Hierarchy { lower, upper }, n_iter, converged } = self;
         let Prototypes { points, mut nearest } = prototypes;
-        let exemplars: Vec<u32> = lower.exemplars.iter().map(|&site| rows[site]).collect();
-        let leaders: Vec<u32> = upper.leaders.iter().map(|&place| exemplars[place]).collect();
+        let exemplars: Vec<u32> = lower.exemplars.iter().map(|&point| rows[point]).collect();
+        let supers: Vec<u32> = upper.supers.iter().map(|&place| exemplars[place]).collect();
         let labels: Vec<u32> = places.iter().map(|&place| upper.labels[place]).collect();
-        let mut sizes = vec![0; leaders.len()];
+        let mut sizes = vec![0; supers.len()];
         for (&label, count) in labels.iter().zip(count_labels(&nearest.labels, labels.len())) {
             sizes[label as usize] += count;
         }
-        let (model, details) = centered_on(data, &leaders)?;
+        let (model, details) = centered_on(data, &supers)?;
         let details = (extras.into_iter().fold(details, |all, (name, one)| all.with(name, one)))
             .with("exemplar_indices", Detail::list(Cells::Rows(exemplars)))
             .with("exemplar_labels", Detail::list(Cells::Clusters(upper.labels)))

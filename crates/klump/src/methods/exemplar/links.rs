@@ -1,16 +1,16 @@
-//! What it costs each site to be represented by each other.
+//! What it costs each point to be represented by each other.
 
 use std::ops::Range;
 
 use super::costs::Array;
-use super::sites::Sites;
+use super::distinct::DistinctRows;
 use crate::base::parallel;
 use crate::data::{MAX_MAGNITUDE, Matrix};
 use crate::result::predictors::check_precomputed;
 use crate::{Data, Result, Run};
 
 /// Costs by row. An infinite or absent one is no link.
-pub(crate) struct Links {
+pub(super) struct Links {
     n: usize,
     costs: Array<f64>,
     /// Unless all pairs are stored: where each row starts, and its ascending columns.
@@ -22,24 +22,30 @@ impl Links {
         Self { n: costs.len().isqrt(), costs, pattern: None }
     }
 
-    /// The links between `sites` in a square matrix of similarities or of distances.
-    pub fn precomputed(data: &Data, sites: &Sites, similarities: bool, run: &Run) -> Result<Self> {
-        let (n, sign) = (sites.len(), if similarities { -1.0 } else { 1.0 });
+    /// The links between `points` in a square matrix of similarities or of distances.
+    pub fn precomputed(
+        data: &Data,
+        points: &DistinctRows,
+        similarities: bool,
+        run: &Run,
+    ) -> Result<Self> {
+        let (n, sign) = (points.len(), if similarities { -1.0 } else { 1.0 });
         let rows = match data.matrix {
             Matrix::Dense(rows) => rows,
             Matrix::Sparse(matrix) => {
-                let mut site_of = vec![None; data.n_rows()];
-                sites
+                let mut point_of = vec![None; data.n_rows()];
+                points
                     .rows
                     .iter()
                     .zip(0..)
-                    .for_each(|(&row, site)| site_of[row as usize] = Some(site));
+                    .for_each(|(&row, point)| point_of[row as usize] = Some(point));
                 let (mut starts, mut links) = (vec![0], Vec::<(u32, f64)>::new());
-                for (site, &row) in sites.rows.iter().enumerate() {
+                for (point, &row) in points.rows.iter().enumerate() {
                     let cells = matrix.row(row as usize);
-                    links
-                        .extend(cells.filter_map(|(at, value)| Some((site_of[at]?, sign * value))));
-                    links[starts[site]..].sort_unstable_by_key(|link| link.0);
+                    links.extend(
+                        cells.filter_map(|(at, value)| Some((point_of[at]?, sign * value))),
+                    );
+                    links[starts[point]..].sort_unstable_by_key(|link| link.0);
                     starts.push(links.len());
                 }
                 let mut costs = Array::zeroed(links.len())?;
@@ -50,7 +56,7 @@ impl Links {
         };
         let mut costs = Array::zeroed(n * n)?;
         let plain = if similarities { -MAX_MAGNITUDE } else { 0.0 }..=MAX_MAGNITUDE;
-        parallel::map(run, n * n, costs.chunks_mut(n).zip(&sites.rows), |_, (out, &row)| {
+        parallel::map(run, n * n, costs.chunks_mut(n).zip(&points.rows), |_, (out, &row)| {
             let values = rows.gather([row as usize]);
             if !values.iter().fold(true, |all, value| all & plain.contains(value)) {
                 values.iter().enumerate().try_for_each(|(column, &value)| {
@@ -58,14 +64,14 @@ impl Links {
                 })?;
             }
             out.iter_mut()
-                .zip(&sites.rows)
+                .zip(&points.rows)
                 .for_each(|(out, &at)| *out = sign * values[at as usize]);
             Ok(())
         })?;
         Ok(Self::dense(costs))
     }
 
-    /// The number of sites.
+    /// The number of points.
     pub fn len(&self) -> usize {
         self.n
     }
@@ -75,27 +81,27 @@ impl Links {
     }
 
     /// Where a row's links lie among all.
-    pub fn span(&self, site: usize) -> Range<usize> {
+    pub fn span(&self, point: usize) -> Range<usize> {
         match &self.pattern {
-            Some((starts, _)) => starts[site]..starts[site + 1],
-            None => site * self.n..(site + 1) * self.n,
+            Some((starts, _)) => starts[point]..starts[point + 1],
+            None => point * self.n..(point + 1) * self.n,
         }
     }
 
-    pub fn costs(&self, site: usize) -> &[f64] {
-        &self.costs[self.span(site)]
+    pub fn costs(&self, point: usize) -> &[f64] {
+        &self.costs[self.span(point)]
     }
 
     pub fn all_costs(&self) -> &[f64] {
         &self.costs
     }
 
-    /// The sites that [`costs`](Self::costs) lead to, unless those are all.
-    pub fn columns(&self, site: usize) -> Option<&[u32]> {
-        self.pattern.as_ref().map(|(_, columns)| &columns[self.span(site)])
+    /// The points that [`costs`](Self::costs) lead to, unless those are all.
+    pub fn columns(&self, point: usize) -> Option<&[u32]> {
+        self.pattern.as_ref().map(|(_, columns)| &columns[self.span(point)])
     }
 
-    /// Where in its row the link from one site to another is.
+    /// Where in its row the link from one point to another is.
     pub fn position(&self, from: usize, to: usize) -> Option<usize> {
         self.columns(from).map_or(Some(to), |columns| columns.binary_search(&(to as u32)).ok())
     }
@@ -104,7 +110,7 @@ impl Links {
         self.position(from, to).map_or(f64::INFINITY, |at| self.costs(from)[at])
     }
 
-    /// Calls `visit` with each site that `from` links to, itself included, and the cost.
+    /// Calls `visit` with each point that `from` links to, itself included, and the cost.
     #[inline]
     pub fn for_each(&self, from: usize, mut visit: impl FnMut(usize, f64)) {
         let costs = self.costs(from).iter();
@@ -114,17 +120,17 @@ impl Links {
         }
     }
 
-    /// Sets the cost from each site to itself to zero, where it is stored.
+    /// Sets the cost from each point to itself to zero, where it is stored.
     pub fn clear_diagonal(&mut self) {
-        for site in 0..self.n {
-            if let Some(at) = self.position(site, site) {
-                let start = self.span(site).start;
+        for point in 0..self.n {
+            if let Some(at) = self.position(point, point) {
+                let start = self.span(point).start;
                 self.costs[start + at] = 0.0;
             }
         }
     }
 
-    /// Runs of sites for tasks that each keep a value for every column, and so must be few.
+    /// Runs of points for tasks that each keep a value for every column, and so must be few.
     pub fn blocks(&self) -> Vec<Range<usize>> {
         let links_per_sum = if self.pattern.is_some() { 4 } else { 64 };
         let count = (self.n_links() / self.n / links_per_sum).clamp(1, 64).next_multiple_of(2);

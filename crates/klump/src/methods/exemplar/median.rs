@@ -3,18 +3,19 @@
 use rand::RngExt;
 
 use super::links::Links;
+use crate::base::median::values_at_rank;
 use crate::base::parallel;
 use crate::{Result, Run};
 
 /// A stream of its own, since the draws change only the time that this takes.
 const STREAM: u64 = u64::MAX;
 
-/// Which pairs of sites count.
+/// Which pairs of points count.
 #[derive(Clone, Copy)]
 pub(super) enum Pairs<'a> {
-    /// Each two different sites, once.
+    /// Each two different points, once.
     Distinct,
-    /// All of the matrix, diagonal included, with each site repeated by its weight.
+    /// All of the matrix, diagonal included, with each point repeated by its weight.
     Weighted(&'a [f64]),
 }
 
@@ -42,17 +43,17 @@ pub(super) fn median(links: &Links, pairs: Pairs, run: &Run) -> Result<Option<f6
         let middle = sample.len() / 2;
         let low = middle.checked_sub(margin).map_or(f64::MIN, |at| sample[at]);
         let high = sample.get(middle + margin).map_or(f64::MAX, |&cost| cost);
-        let blocks = parallel::map(run, links.n_links(), links.blocks(), |_, sites| {
-            let mut tally = Tally { low, high, ..Tally::default() };
-            sites.for_each(|site| tally.add(links, site, &weights, pairs));
-            Ok(tally)
+        let blocks = parallel::map(run, links.n_links(), links.blocks(), |_, points| {
+            let mut bracket = Bracket { low, high, ..Bracket::default() };
+            points.for_each(|point| bracket.add(links, point, &weights, pairs));
+            Ok(bracket)
         })?;
         let (below, total) = blocks.iter().fold((0.0, 0.0), |s, t| (s.0 + t.below, s.1 + t.total));
-        let mut inside: Vec<_> = blocks.into_iter().flat_map(|tally| tally.inside).collect();
+        let mut inside: Vec<_> = blocks.into_iter().flat_map(|bracket| bracket.inside).collect();
         let (rank, held) = (total / 2.0 - below, inside.iter().map(|pair| pair.1).sum::<f64>());
         if rank > 0.0 && rank < held {
-            let lower = select(&mut inside, rank, true);
-            return Ok(Some(lower.midpoint(select(&mut inside, rank, false))));
+            let (lower, upper) = values_at_rank(&mut inside, rank);
+            return Ok(Some(lower.midpoint(upper)));
         } else if margin > sample.len() {
             return Ok(None);
         }
@@ -60,8 +61,9 @@ pub(super) fn median(links: &Links, pairs: Pairs, run: &Run) -> Result<Option<f6
     }
 }
 
+/// The weight of the costs below a bracket around the median, and the costs within it.
 #[derive(Default)]
-struct Tally {
+struct Bracket {
     low: f64,
     high: f64,
     below: f64,
@@ -71,14 +73,14 @@ struct Tally {
     row: Vec<(f64, f64)>,
 }
 
-impl Tally {
+impl Bracket {
     /// Free of branches, since half of the costs fall on either side.
-    fn add(&mut self, links: &Links, site: usize, weights: &[f64], pairs: Pairs) {
-        let skipped = if matches!(pairs, Pairs::Distinct) { site } else { usize::MAX };
+    fn add(&mut self, links: &Links, point: usize, weights: &[f64], pairs: Pairs) {
+        let skipped = if matches!(pairs, Pairs::Distinct) { point } else { usize::MAX };
         let (low, high, row) = (self.low, self.high, &mut self.row);
-        row.resize(links.costs(site).len() + 1, (0.0, 0.0));
+        row.resize(links.costs(point).len() + 1, (0.0, 0.0));
         let (mut below, mut total, mut count) = (0.0, 0.0, 0);
-        links.for_each(site, |to, cost| {
+        links.for_each(point, |to, cost| {
             let counts = (cost < f64::INFINITY) & (to != skipped);
             let weight = weights[to] * f64::from(counts);
             below += weight * f64::from(cost < low);
@@ -89,27 +91,11 @@ impl Tally {
         for &(cost, weight) in &row[..count] {
             match self.inside.last_mut() {
                 // Where many costs tie, they would otherwise take more room than the matrix.
-                Some(last) if last.0 == cost => last.1 += weight * weights[site],
-                _ => self.inside.push((cost, weight * weights[site])),
+                Some(last) if last.0 == cost => last.1 += weight * weights[point],
+                _ => self.inside.push((cost, weight * weights[point])),
             }
         }
-        self.below += below * weights[site];
-        self.total += total * weights[site];
+        self.below += below * weights[point];
+        self.total += total * weights[point];
     }
-}
-
-/// The lowest value at which the summed weight passes `rank`, or `reaches` it.
-pub(crate) fn select(mut pairs: &mut [(f64, f64)], mut rank: f64, reaches: bool) -> f64 {
-    while pairs.len() > 1 {
-        let middle = pairs.len() / 2;
-        pairs.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0));
-        let (lower, upper) = pairs.split_at_mut(middle);
-        let weight: f64 = lower.iter().map(|pair| pair.1).sum();
-        if weight > rank || reaches && weight == rank {
-            pairs = lower;
-        } else {
-            (pairs, rank) = (upper, rank - weight);
-        }
-    }
-    pairs[0].0
 }

@@ -8,15 +8,12 @@ use klump_kernels::{Distance, Element, Isa, Offers, Responsibility};
 
 use super::costs::Array;
 use super::links::Links;
+use super::thresholds::MAX_EXACT_LINKS;
 use crate::base::parallel;
 use crate::{Result, Run};
 
-/// Below every real alternative, yet finite, so that a site without links stays in range.
+/// Below every real alternative, yet finite, so that a point without links stays in range.
 const NO_ALTERNATIVE: f64 = -1e300;
-
-/// Up to this many links, availabilities are kept in `f64`. The rounding of `f32` leaves every fixed
-/// point as it is, but a long oscillation can amplify it enough to end at another.
-const MAX_EXACT_LINKS: usize = 1 << 21;
 
 enum Availabilities {
     Exact(Array<f64>),
@@ -46,7 +43,7 @@ pub(super) struct Sender {
     offset: f64,
     /// The links that were ever its favourite, the present one first.
     favourites: Vec<Link>,
-    /// The two highest sums of similarity and availability among the other sites.
+    /// The two highest sums of similarity and availability among the other points.
     pub best: f64,
     second: f64,
     own_responsibility: f64,
@@ -60,16 +57,16 @@ struct Link {
     availability: f64,
 }
 
-/// What a row weighs against the other sites when it sends.
+/// What a row weighs against the other points when it sends.
 #[derive(Clone, Copy)]
-pub(super) struct Options {
+pub(super) struct Alternatives {
     /// Its similarity to itself.
     pub preference: f64,
-    /// The value of choosing no site at all.
+    /// The value of choosing no point at all.
     pub opt_out: f64,
 }
 
-impl Options {
+impl Alternatives {
     pub fn preferring(preference: f64) -> Self {
         Self { preference, opt_out: NO_ALTERNATIVE }
     }
@@ -84,11 +81,11 @@ struct Pass<'a> {
     /// If rows receive.
     support: Option<&'a [f64]>,
     /// If rows send.
-    options: Option<&'a [Options]>,
+    options: Option<&'a [Alternatives]>,
     isa: Isa,
 }
 
-/// The links of one site.
+/// The links of one point.
 struct Row<'a> {
     costs: &'a [f64],
     /// The position of the link to itself, which takes no part.
@@ -128,8 +125,8 @@ impl<'a> Layer<'a> {
     }
 
     /// Positive for an exemplar.
-    pub fn belief(&self, site: usize) -> f64 {
-        self.senders[site].own_responsibility + self.senders[site].own_availability
+    pub fn belief(&self, point: usize) -> f64 {
+        self.senders[point].own_responsibility + self.senders[point].own_availability
     }
 
     /// Updates the availabilities from the last responsibilities, and each row's best choices.
@@ -137,17 +134,17 @@ impl<'a> Layer<'a> {
         self.pass(true, None)
     }
 
-    /// Updates the responsibilities, and each site's availability to itself.
-    pub fn send(&mut self, options: &[Options]) -> Result<()> {
+    /// Updates the responsibilities, and each point's availability to itself.
+    pub fn send(&mut self, options: &[Alternatives]) -> Result<()> {
         self.pass(false, Some(options))
     }
 
     /// Receives and sends, while each row is in cache.
-    pub fn sweep(&mut self, options: &[Options]) -> Result<()> {
+    pub fn sweep(&mut self, options: &[Alternatives]) -> Result<()> {
         self.pass(true, Some(options))
     }
 
-    fn pass(&mut self, receives: bool, options: Option<&[Options]>) -> Result<()> {
+    fn pass(&mut self, receives: bool, options: Option<&[Alternatives]>) -> Result<()> {
         let Self { links, damping, share, unit, isa, run, .. } = *self;
         let support = receives.then_some(&self.support[..]);
         let pass = Pass { links, damping, share, unit, support, options, isa };
@@ -173,7 +170,7 @@ impl<'a> Layer<'a> {
         Ok(())
     }
 
-    /// Near the median size of the sites' own responsibilities, which bound the availabilities.
+    /// Near the median size of the points' own responsibilities, which bound the availabilities.
     fn usual_responsibility(&self) -> f64 {
         let sizes = self.senders.iter().map(|sender| sender.own_responsibility.abs());
         let mut sizes: Vec<f64> = sizes.filter(|size| (1e-290..1e290).contains(size)).collect();
@@ -181,7 +178,7 @@ impl<'a> Layer<'a> {
         sizes.get(sizes.len() / 2).map_or(1.0, |size| size.log2().round().exp2())
     }
 
-    /// The responsibility and availability between two sites of a dense layer.
+    /// The responsibility and availability between two points of a dense layer.
     #[cfg(test)]
     pub fn messages(&self, from: usize, to: usize) -> (f64, f64) {
         let sender = &self.senders[from];
@@ -209,18 +206,18 @@ impl Pass<'_> {
         run: &Run,
     ) -> Result<Vec<Vec<f64>>> {
         let links = self.links;
-        let blocks = links.blocks().into_iter().filter_map(|sites| {
-            let cells = links.span(sites.end - 1).end - links.span(sites.start).start;
-            Some((senders.split_off_mut(..sites.len())?, stored.split_off_mut(..cells)?, sites))
+        let blocks = links.blocks().into_iter().filter_map(|points| {
+            let cells = links.span(points.end - 1).end - links.span(points.start).start;
+            Some((senders.split_off_mut(..points.len())?, stored.split_off_mut(..cells)?, points))
         });
-        parallel::map(run, links.n_links(), blocks, |_, (senders, mut stored, sites)| {
-            let mut sums = vec![0.0; self.options.map_or(0, <[Options]>::len)];
+        parallel::map(run, links.n_links(), blocks, |_, (senders, mut stored, points)| {
+            let mut sums = vec![0.0; self.options.map_or(0, <[Alternatives]>::len)];
             let mut gathered = Vec::new();
-            for (site, sender) in sites.zip(senders) {
-                let row = Row { costs: links.costs(site), own: links.position(site, site) };
+            for (point, sender) in points.zip(senders) {
+                let row = Row { costs: links.costs(point), own: links.position(point, point) };
                 let availabilities;
                 (availabilities, stored) = stored.split_at_mut(row.costs.len());
-                match (self.support, links.columns(site)) {
+                match (self.support, links.columns(point)) {
                     (None, _) => {}
                     (Some(support), None) => sender.receive(self, &row, support, availabilities),
                     (Some(support), Some(columns)) => {
@@ -229,13 +226,13 @@ impl Pass<'_> {
                         sender.receive(self, &row, &gathered, availabilities);
                     }
                 }
-                match (self.options, links.columns(site)) {
+                match (self.options, links.columns(point)) {
                     (None, _) => {}
-                    (Some(options), None) => sender.send(self, &row, options[site], &mut sums),
+                    (Some(options), None) => sender.send(self, &row, options[point], &mut sums),
                     (Some(options), Some(columns)) => {
                         gathered.clear();
                         gathered.resize(columns.len(), 0.0);
-                        sender.send(self, &row, options[site], &mut gathered);
+                        sender.send(self, &row, options[point], &mut gathered);
                         columns
                             .iter()
                             .zip(&gathered)
@@ -253,7 +250,7 @@ fn damped(old: f64, fresh: f64, damping: f64) -> f64 {
 }
 
 impl Sender {
-    /// Towards the sites that were never the favourite. The slope is never zero, which would turn
+    /// Towards the points that were never the favourite. The slope is never zero, which would turn
     /// a missing link into NaN.
     fn responsibility(&self, share: f64) -> Responsibility {
         match share {
@@ -299,9 +296,9 @@ impl Sender {
         (self.best, self.second) = (best, second);
     }
 
-    fn send(&mut self, pass: &Pass, row: &Row, options: Options, sums: &mut [f64]) {
+    fn send(&mut self, pass: &Pass, row: &Row, options: Alternatives, sums: &mut [f64]) {
         let Pass { damping, share, isa, .. } = *pass;
-        let Options { preference, opt_out } = options;
+        let Alternatives { preference, opt_out } = options;
         let itself = opt_out.max(preference + self.own_availability);
         let own = preference - self.best.max(opt_out);
         self.own_responsibility = damped(self.own_responsibility, own, damping);

@@ -2,24 +2,14 @@
 
 use rand::RngExt;
 
-use super::messages::{Layer, Options};
-use super::problem::{Choice, Problem, Service};
+use super::facility::{FacilityLocation, NearestTwo, Solution};
+use super::messages::{Alternatives, Layer};
+use super::thresholds::{
+    CLEAR_GAIN, FALLBACK_DAMPINGS, MAX_SEARCHES, OSCILLATION_WINDOW, SPURIOUS_RATIO, TIE_NOISE,
+    UNDECIDED,
+};
 use crate::Result;
 use crate::base::parallel;
-
-/// Seeded noise on the preferences, relative to the stakes, which breaks exact ties.
-const NOISE: f64 = 1e-12;
-/// The dampings to go on with when messages oscillate.
-const CALMER: [f64; 2] = [0.75, 0.9];
-/// A site whose belief is within this share of its stake may be caught in a tie.
-const UNDECIDED: f64 = 0.02;
-/// Such a site is flipped if that gains this share of its stake, against what the messages say.
-const CLEAR_GAIN: f64 = 0.1;
-/// Oscillation is judged by this many iterations at the end.
-const RECENT: usize = 50;
-/// Exemplars that cost this many times what they save are no fixed point.
-const ABSURD: f64 = 4.0;
-const MAX_SEARCHES: usize = 6;
 
 #[derive(Clone, Copy)]
 pub(super) struct Schedule {
@@ -39,7 +29,7 @@ impl Schedule {
 }
 
 pub(super) struct Outcome {
-    pub choice: Choice,
+    pub solution: Solution,
     pub n_iter: usize,
     pub converged: bool,
     pub damping: f64,
@@ -47,13 +37,13 @@ pub(super) struct Outcome {
 
 /// Watches a set from one iteration to the next.
 #[derive(Default)]
-pub(super) struct Watch {
+pub(super) struct StableSet {
     pub members: Vec<usize>,
     /// The iterations, up to the last, that gave these members.
     pub age: usize,
 }
 
-impl Watch {
+impl StableSet {
     pub fn see(&mut self, members: impl Iterator<Item = usize>) {
         let members: Vec<usize> = members.collect();
         self.age = if members == self.members { self.age + 1 } else { 1 };
@@ -65,42 +55,42 @@ impl Watch {
     }
 }
 
-/// Whether any site joins and leaves, or leaves and joins, in the course of these sets.
+/// Whether any point joins and leaves, or leaves and joins, in the course of these sets.
 fn oscillates(sets: &[Vec<usize>], n: usize) -> bool {
     let mut changes = vec![0; n];
     for (before, after) in sets.iter().zip(sets.iter().skip(1)) {
         for (these, those) in [(before, after), (after, before)] {
-            let changed = these.iter().filter(|site| those.binary_search(site).is_err());
-            changed.for_each(|&site| changes[site] += 1);
+            let changed = these.iter().filter(|point| those.binary_search(point).is_err());
+            changed.for_each(|&point| changes[point] += 1);
         }
     }
     changes.iter().any(|&count| count > 1)
 }
 
-impl Problem<'_> {
-    /// What each site would pay at its cheapest link; infinity if it has none.
+impl FacilityLocation<'_> {
+    /// What each point would pay at its cheapest link; infinity if it has none.
     pub(super) fn cheapest_links(&self) -> Result<Vec<f64>> {
-        let least = |site: usize| {
+        let least = |point: usize| {
             let mut least = f64::INFINITY;
-            self.links.for_each(site, |to, cost| {
-                if cost < least && to != site {
+            self.links.for_each(point, |to, cost| {
+                if cost < least && to != point {
                     least = cost;
                 }
             });
-            least * self.weights[site]
+            least * self.weights[point]
         };
         let blocks =
-            parallel::map(self.run, self.links.n_links(), self.links.blocks(), |_, sites| {
-                Ok(Vec::from_iter(sites.map(least)))
+            parallel::map(self.run, self.links.n_links(), self.links.blocks(), |_, points| {
+                Ok(Vec::from_iter(points.map(least)))
             })?;
         Ok(blocks.concat())
     }
 
     /// The preferences, with noise.
-    pub(super) fn options(&self) -> Vec<Options> {
+    pub(super) fn options(&self) -> Vec<Alternatives> {
         let mut random = self.run.random(0);
-        let noisy = |price: &f64| -price - NOISE * price.abs() * random.random::<f64>();
-        self.prices.iter().map(noisy).map(Options::preferring).collect()
+        let noisy = |penalty: &f64| -penalty - TIE_NOISE * penalty.abs() * random.random::<f64>();
+        self.penalties.iter().map(noisy).map(Alternatives::preferring).collect()
     }
 
     /// Each damping gets all its iterations before the next is tried, since messages can converge
@@ -111,96 +101,101 @@ impl Problem<'_> {
         loop {
             let Schedule { damping, max_iter, window } = schedule;
             let mut layer = Layer::new(self.links, self.weights, damping, self.run)?;
-            let (mut watch, mut recent) = (Watch::default(), Vec::new());
-            let mut is_absurd = false;
+            let (mut exemplars, mut recent) = (StableSet::default(), Vec::new());
+            let mut is_spurious = false;
             for iteration in 1..=max_iter {
                 layer.sweep(&options)?;
                 n_iter += 1;
                 self.run.report("messages", iteration, max_iter, None);
-                watch.see((0..n).filter(|&site| layer.belief(site) > 0.0));
-                if iteration > window && watch.holds_for(window) || n == 1 {
-                    let choice = self.decode(watch.members)?;
-                    is_absurd = self.is_absurd(&choice);
-                    if is_absurd {
+                exemplars.see((0..n).filter(|&point| layer.belief(point) > 0.0));
+                if iteration > window && exemplars.holds_for(window) || n == 1 {
+                    let solution = self.decode(exemplars.members)?;
+                    is_spurious = self.is_spurious(&solution);
+                    if is_spurious {
                         break;
                     }
-                    let choice = self.break_ties(choice, &layer)?;
-                    return Ok(Outcome { choice, n_iter, converged: true, damping });
+                    let solution = self.break_ties(solution, &layer)?;
+                    return Ok(Outcome { solution, n_iter, converged: true, damping });
                 }
-                if watch.age == 1 && !watch.members.is_empty() {
-                    seen.push(watch.members.clone());
+                if exemplars.age == 1 && !exemplars.members.is_empty() {
+                    seen.push(exemplars.members.clone());
                     if seen.iter().map(Vec::len).sum::<usize>() > 256 * n {
                         seen = vec![self.best_of(seen)?.exemplars];
                     }
                 }
-                if max_iter - iteration < RECENT && recent.last() != Some(&watch.members) {
-                    recent.push(watch.members.clone());
+                if max_iter - iteration < OSCILLATION_WINDOW
+                    && recent.last() != Some(&exemplars.members)
+                {
+                    recent.push(exemplars.members.clone());
                 }
             }
-            let calmer = CALMER.into_iter().find(|&calmer| calmer > damping + 0.05);
-            let Some(calmer) = calmer.filter(|_| is_absurd || oscillates(&recent, n)) else {
-                let choice = self.mend(self.refine(&self.best_of(seen)?)?, |_| 0.0)?;
-                return Ok(Outcome { choice, n_iter, converged: false, damping });
+            let higher = FALLBACK_DAMPINGS.into_iter().find(|&higher| higher > damping + 0.05);
+            let Some(higher) = higher.filter(|_| is_spurious || oscillates(&recent, n)) else {
+                let solution = self.improve(self.refine(&self.best_of(seen)?)?, |_| 0.0)?;
+                return Ok(Outcome { solution, n_iter, converged: false, damping });
             };
-            schedule = schedule.damped(calmer);
+            schedule = schedule.damped(higher);
         }
     }
 
     /// Whether the exemplars cost several times what they save. Wide oscillations can rest for
-    /// long on such a set, often that of all sites.
-    fn is_absurd(&self, choice: &Choice) -> bool {
-        let prices: f64 = choice.exemplars.iter().map(|&site| self.prices[site]).sum();
-        let saving = |(site, service): (usize, &Service)| {
-            service.second.1 - if choice.has(site) { 0.0 } else { service.first.1 }
+    /// long on such a set, often that of all points.
+    fn is_spurious(&self, solution: &Solution) -> bool {
+        let penalties: f64 = solution.exemplars.iter().map(|&point| self.penalties[point]).sum();
+        let saving = |(point, nearest): (usize, &NearestTwo)| {
+            nearest.second.1 - if solution.has(point) { 0.0 } else { nearest.first.1 }
         };
-        let savings: f64 = choice.sites.iter().enumerate().map(saving).sum();
-        choice.len() > 2 && savings >= 0.0 && ABSURD * savings < prices
+        let savings: f64 = solution.points.iter().enumerate().map(saving).sum();
+        solution.len() > 2 && savings >= 0.0 && SPURIOUS_RATIO * savings < penalties
     }
 
-    /// Two sites with an equal claim can both stay exemplars, or both stand back, for longer than
+    /// Two points with an equal claim can both stay exemplars, or both stand back, for longer than
     /// the noise takes to tell them apart.
-    fn break_ties(&self, choice: Choice, layer: &Layer) -> Result<Choice> {
-        let hurdle = |(site, cheapest): (usize, f64)| {
-            let stake = (self.prices[site] - cheapest).abs();
-            let is_undecided = layer.belief(site).abs() <= UNDECIDED * stake;
+    fn break_ties(&self, solution: Solution, layer: &Layer) -> Result<Solution> {
+        let threshold = |(point, cheapest): (usize, f64)| {
+            let stake = (self.penalties[point] - cheapest).abs();
+            let is_undecided = layer.belief(point).abs() <= UNDECIDED * stake;
             if is_undecided { CLEAR_GAIN * stake } else { f64::INFINITY }
         };
-        let hurdles = Vec::from_iter(self.cheapest_links()?.into_iter().enumerate().map(hurdle));
-        self.mend(choice, |site| hurdles[site])
+        let thresholds =
+            Vec::from_iter(self.cheapest_links()?.into_iter().enumerate().map(threshold));
+        self.improve(solution, |point| thresholds[point])
     }
 
-    /// Assigns and refines once. Without exemplars, the site that serves all best is taken.
-    pub(super) fn decode(&self, mut exemplars: Vec<usize>) -> Result<Choice> {
+    /// Assigns and refines once. Without exemplars, the point that serves all best is taken.
+    pub(super) fn decode(&self, mut exemplars: Vec<usize>) -> Result<Solution> {
         if exemplars.is_empty() {
             exemplars.extend(self.cheapest(&Vec::from_iter(0..self.links.len()))?);
         }
         self.refine(&self.assign(exemplars)?)
     }
 
-    fn best_of(&self, mut sets: Vec<Vec<usize>>) -> Result<Choice> {
-        // No site pays less than its cheapest link, which rules out most large sets unseen.
+    fn best_of(&self, mut sets: Vec<Vec<usize>>) -> Result<Solution> {
+        // No point pays less than its cheapest link, which rules out most large sets unseen.
         let cheapest = self.cheapest_links()?.into_iter();
         let floors =
-            Vec::from_iter(cheapest.zip(&self.prices).map(|(cost, &price)| price.min(cost)));
+            Vec::from_iter(cheapest.zip(&self.penalties).map(|(cost, &penalty)| penalty.min(cost)));
         let floor: f64 = floors.iter().sum();
         sets.sort_unstable_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
         sets.dedup();
         let mut best = self.decode(Vec::new())?;
         for set in sets {
-            if floor + set.iter().map(|&at| self.prices[at] - floors[at]).sum::<f64>() < best.cost {
-                let choice = self.assign(set)?;
-                best = if choice.cost < best.cost { choice } else { best };
+            if floor + set.iter().map(|&at| self.penalties[at] - floors[at]).sum::<f64>()
+                < best.cost
+            {
+                let solution = self.assign(set)?;
+                best = if solution.cost < best.cost { solution } else { best };
             }
         }
         Ok(best)
     }
 
-    /// The same problem with the prices raised by `extra`.
-    pub(super) fn dearer(&self, extra: f64) -> Self {
-        Self { prices: self.prices.iter().map(|price| price + extra).collect(), ..*self }
+    /// The same problem with the penalties raised by `extra`.
+    pub(super) fn with_extra_penalty(&self, extra: f64) -> Self {
+        Self { penalties: self.penalties.iter().map(|penalty| penalty + extra).collect(), ..*self }
     }
 
-    /// Searches for a shift of all prices that gives about `count` exemplars, and then adds or
+    /// Searches for a shift of all penalties that gives about `count` exemplars, and then adds or
     /// drops the rest. Counts can jump, so no search alone would do. `free` is the shift at which
     /// exemplars cost nothing, and `step` the first to try above it. Returns the shift too.
     pub(super) fn propagate_to(
@@ -210,11 +205,11 @@ impl Problem<'_> {
         schedule: Schedule,
     ) -> Result<(Outcome, f64)> {
         if count >= self.links.len() {
-            return Ok((self.dearer(free).all_exemplars(1, schedule)?, free));
+            return Ok((self.with_extra_penalty(free).all_exemplars(1, schedule)?, free));
         }
         let (mut low, mut high) = (0.0, f64::INFINITY);
-        let mut best = (self.dearer(free + step).propagate(schedule)?, free + step);
-        let (mut found, mut n_iter) = (best.0.choice.len(), best.0.n_iter);
+        let mut best = (self.with_extra_penalty(free + step).propagate(schedule)?, free + step);
+        let (mut found, mut n_iter) = (best.0.solution.len(), best.0.n_iter);
         let miss = |found: usize| (found as f64 / count as f64).ln().abs();
         for _ in 1..MAX_SEARCHES {
             if miss(found) < 0.1 || !best.0.converged {
@@ -223,38 +218,40 @@ impl Problem<'_> {
             (low, high) = if found > count { (step, high) } else { (low, step) };
             let guess = step * (found as f64 / count as f64).powf(1.5).clamp(1.0 / 16.0, 16.0);
             step = if low < guess && guess < high { guess } else { low.sqrt() * high.sqrt() };
-            // Few, dear exemplars nearly always oscillate under little damping.
-            let damping = best.0.damping.max(if found > 2 * count { CALMER[1] } else { 0.0 });
-            let outcome = self.dearer(free + step).propagate(schedule.damped(damping))?;
-            (found, n_iter) = (outcome.choice.len(), n_iter + outcome.n_iter);
+            // Few exemplars with high penalties nearly always oscillate under little damping.
+            let damping =
+                best.0.damping.max(if found > 2 * count { FALLBACK_DAMPINGS[1] } else { 0.0 });
+            let outcome =
+                self.with_extra_penalty(free + step).propagate(schedule.damped(damping))?;
+            (found, n_iter) = (outcome.solution.len(), n_iter + outcome.n_iter);
             if !outcome.converged {
                 break;
-            } else if miss(found) <= miss(best.0.choice.len()) {
+            } else if miss(found) <= miss(best.0.solution.len()) {
                 best = (outcome, free + step);
             }
         }
         let (outcome, shift) = best;
-        let choice = self.dearer(shift).resize(outcome.choice, count)?;
-        Ok((Outcome { choice, n_iter, ..outcome }, shift))
+        let solution = self.with_extra_penalty(shift).resize(outcome.solution, count)?;
+        Ok((Outcome { solution, n_iter, ..outcome }, shift))
     }
 
-    /// Quarters the prices until there are `count` exemplars.
+    /// Quarters the penalties until there are `count` exemplars.
     pub(super) fn propagate_past(&mut self, count: usize, schedule: Schedule) -> Result<Outcome> {
         let (n, mut n_iter) = (self.links.len(), 0);
         for _ in 0..if count < n { 20 } else { 0 } {
             let outcome = self.propagate(schedule)?;
             n_iter += outcome.n_iter;
-            if outcome.choice.len() >= count {
+            if outcome.solution.len() >= count {
                 return Ok(Outcome { n_iter, ..outcome });
             }
-            self.prices.iter_mut().for_each(|price| *price /= 4.0);
+            self.penalties.iter_mut().for_each(|penalty| *penalty /= 4.0);
         }
         self.all_exemplars(n_iter.max(1), schedule)
     }
 
-    /// Each site stands for itself, which takes no messages.
+    /// Each point stands for itself, which takes no messages.
     fn all_exemplars(&self, n_iter: usize, schedule: Schedule) -> Result<Outcome> {
-        let choice = self.assign((0..self.links.len()).collect())?;
-        Ok(Outcome { choice, n_iter, converged: true, damping: schedule.damping })
+        let solution = self.assign((0..self.links.len()).collect())?;
+        Ok(Outcome { solution, n_iter, converged: true, damping: schedule.damping })
     }
 }

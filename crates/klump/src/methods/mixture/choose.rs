@@ -2,16 +2,11 @@
 
 use std::f64::consts::TAU;
 
-use super::GaussianMixture;
+use super::{GaussianMixture, MOST_COMPONENTS, PATIENCE};
 use crate::result::predictors::mixture::counted_rows;
 use crate::result::{Choice, Score};
 use crate::select::sorted;
 use crate::{Algorithm, Data, Fit, Result, Run, Warning};
-
-/// The end of the default search, as for k-means.
-const MOST_COMPONENTS: usize = 150;
-/// The default search goes this far beyond the best so far, or a quarter further if that is more.
-const PATIENCE: usize = 4;
 
 impl GaussianMixture {
     pub(super) fn choose_by_bic(
@@ -30,8 +25,9 @@ impl GaussianMixture {
             let bic = Some(mixture.likelihood(data, run)?.bic);
             let (inertia, silhouette, calinski_harabasz, elbow) = (fit.inertia, None, None, None);
             curve.push(Score { k, inertia, silhouette, calinski_harabasz, elbow, bic });
-            let earned = bic.zip(mixture.unearned(&fit.sizes)).map(|(bic, by)| bic + n_rows * by);
-            Ok((earned.unwrap_or(f64::INFINITY), fit))
+            let corrected =
+                bic.zip(mixture.spurious_deviance(&fit.sizes)).map(|(bic, by)| bic + n_rows * by);
+            Ok((corrected.unwrap_or(f64::INFINITY), fit))
         };
         let (mut lowest, mut fit) = try_with(candidates[0])?;
         for &k in candidates[1..].iter().take_while(|&&k| k <= data.n_rows()) {
@@ -45,7 +41,7 @@ impl GaussianMixture {
             }
         }
         let best = fit.sizes.len();
-        // Any lower BIC was unearned.
+        // A lower BIC than the chosen one came only from undersized components, so it is not shown.
         let chosen = curve.iter().find(|score| score.k == best).and_then(|score| score.bic);
         curve.iter_mut().filter(|score| score.bic < chosen).for_each(|score| score.bic = None);
         if has_flat_columns(&fit)? {
@@ -85,7 +81,7 @@ fn has_flat_columns(fit: &Fit) -> Result<bool> {
     let (details, width) = (fit.model.details(), fit.model.n_cols());
     let (floors, means) = (details.reals("variance_floors")?, fit.model.centers());
     let mixture = fit.model.mixture()?;
-    let starved = mixture.starved(&fit.sizes);
+    let undersized = mixture.undersized(&fit.sizes);
     let varies = |column: usize| {
         means[column..]
             .iter()
@@ -93,8 +89,8 @@ fn has_flat_columns(fit: &Fit) -> Result<bool> {
             .any(|mean| (mean - means[column]).powi(2) > floors[column])
     };
     let is_flat = |column: usize| {
-        (0..starved.len())
-            .any(|at| !starved[at] && mixture.variance(at, column) < 2.0 * floors[column])
+        (0..undersized.len())
+            .any(|at| !undersized[at] && mixture.variance(at, column) < 2.0 * floors[column])
     };
     Ok((0..width).any(|column| varies(column) && is_flat(column)))
 }

@@ -1,23 +1,16 @@
 //! Expectation-maximisation. One pass does both steps, so responsibilities are never stored.
 
-use klump_kernels::tile::whitener;
 use rand::RngExt;
 
-use super::{GaussianMixture, InitParams};
+use super::{GaussianMixture, InitParams, USUAL_FLOOR, USUAL_VARIANCES};
+use crate::base::median::weighted_medians;
 use crate::base::parallel;
-use crate::engine::tiles::{Batch, Cross, Moments, Needs, Tally, Tiles};
+use crate::engine::tiles::{Batch, Cross, MomentSums, Moments, PassSize, Tiles};
 use crate::engine::{Space, seeding};
-use crate::methods::exemplar::median::select;
-use crate::methods::soft::Job;
-use crate::result::predictors::mixture::components::{
-    Components, POSTERIOR, Parameters, inverse_from,
-};
+use crate::linalg::{inverse_from, whitener};
+use crate::methods::input::DenseInput;
+use crate::result::predictors::mixture::components::{Components, POSTERIOR, Parameters};
 use crate::{Covariance, Error, Init, Metric, Model, Result, Run, Stop, Strategy, Warning};
-
-/// What scikit-learn adds to each variance.
-const USUAL_FLOOR: f64 = 1e-6;
-/// Below these variances that would swamp a column, and above them be lost in rounding.
-const USUAL_VARIANCES: std::ops::RangeInclusive<f64> = 1e-4..=1e6;
 
 /// The end of one start. Means are relative to the layout's origin.
 pub(super) struct Outcome {
@@ -30,7 +23,7 @@ pub(super) struct Outcome {
 
 pub(super) struct Em<'a> {
     pub params: &'a GaussianMixture,
-    pub job: Job<'a>,
+    pub input: DenseInput<'a>,
     pub tiles: &'a Tiles<'a>,
     /// What is added to each column's variance. The first start decides, so that all compare.
     pub floors: Vec<f64>,
@@ -52,40 +45,43 @@ impl Em<'_> {
                 outcome.stop = Stop::Converged;
             }
             outcome.lower_bounds.push(bound);
-            self.job.run.report("mixing", outcome.lower_bounds.len(), max_iter, Some(-bound));
+            self.input.run.report("EM", outcome.lower_bounds.len(), max_iter, Some(-bound));
         }
         Ok(outcome)
     }
 
-    fn tally(&self) -> Tally {
+    fn moments(&self) -> MomentSums {
         let cross = match self.params.covariance_type {
             Covariance::Full => Cross::Each,
             Covariance::Tied => Cross::Pooled,
             _ => Cross::None,
         };
-        Tally { n_clusters: self.job.n_clusters, width: self.job.points.n_cols(), cross }
+        MomentSums { n_clusters: self.input.n_clusters, width: self.input.points.n_cols(), cross }
     }
 
     /// The mean log-likelihood, and the moments under the responsibilities.
     fn expect(&self, components: &Components) -> Result<(f64, Moments)> {
-        let (tally, mut deviance) = (self.tally(), 0.0);
-        let (first, second) = (components.needs(), tally.needs());
-        let needs = Needs {
-            strips: first.strips + second.strips,
-            sums: second.sums + 1,
-            products: first.products + second.products,
-        };
-        let found = tally.sharply(&components.parameters.means, &self.floors, |references| {
-            let mut sums = self.tiles.sum(needs, |batch, sums| {
-                let (shares, scratch) = components.costs(batch.tile, batch.columns, batch.scratch);
-                let (sums, deviance) = sums.split_at_mut(second.sums);
-                let parts = batch.tile.memberships(POSTERIOR, shares);
-                deviance[0] += batch.tile.inner_product(&parts, batch.weights);
-                tally.add(Batch { scratch, ..batch }, shares, references, sums);
-            })?;
-            deviance = sums.pop().unwrap_or_default();
-            Ok(sums)
-        })?;
+        let (moments, mut deviance) = (self.moments(), 0.0);
+        let (own, PassSize { strips, sums: n_sums, products }) =
+            (components.pass_size(), moments.pass_size());
+        let (strips, products) = (strips + own.strips, products + own.products);
+        let size = PassSize { strips, sums: n_sums + 1, products };
+        let found = moments.with_full_precision(
+            &components.parameters.means,
+            &self.floors,
+            |references| {
+                let mut sums = self.tiles.sum(size, |batch, sums| {
+                    let (memberships, scratch) =
+                        components.costs(batch.tile, batch.columns, batch.scratch);
+                    let (sums, deviance) = sums.split_at_mut(n_sums);
+                    let parts = batch.tile.memberships(POSTERIOR, memberships);
+                    deviance[0] += batch.tile.inner_product(&parts, batch.weights);
+                    moments.add(Batch { scratch, ..batch }, memberships, references, sums);
+                })?;
+                deviance = sums.pop().unwrap_or_default();
+                Ok(sums)
+            },
+        )?;
         Ok((-0.5 * deviance / found.masses.iter().sum::<f64>(), found))
     }
 
@@ -127,24 +123,24 @@ impl Em<'_> {
             self.params;
         let (centers, labels, warnings) = self.partition(run)?;
         let centers = self.tiles.layout.enter(&centers).remove(0);
-        let tally = self.tally();
-        let tally =
-            if precisions_init.is_some() { Tally { cross: Cross::None, ..tally } } else { tally };
-        let found = tally.of_labels(self.tiles, &labels, &centers)?;
+        let moments = self.moments();
+        let moments = if precisions_init.is_some() {
+            MomentSums { cross: Cross::None, ..moments }
+        } else {
+            moments
+        };
+        let found = moments.of_labels(self.tiles, &labels, &centers)?;
         if self.floors.is_empty() {
-            self.floors =
-                reg_covar.map_or_else(|| self.floors_for(&found), |floor| vec![floor; tally.width]);
+            self.floors = reg_covar
+                .map_or_else(|| self.floors_for(&found), |floor| vec![floor; moments.width]);
         }
         let mut parameters = self.maximize(found);
         if means_init.is_some() {
             parameters.means = centers;
             // A given mean without rows of its own may still win some.
             let least = 1.0 / labels.len() as f64;
-            parameters
-                .weights
-                .iter_mut()
-                .filter(|weight| **weight == 0.0)
-                .for_each(|weight| *weight = least);
+            let empty = parameters.weights.iter_mut().filter(|weight| **weight == 0.0);
+            empty.for_each(|weight| *weight = least);
         }
         if let Some(weights) = weights_init {
             parameters.weights.clone_from(weights);
@@ -157,7 +153,7 @@ impl Em<'_> {
 
     /// Centres, and the labels of the rows about them.
     fn partition(&self, run: &Run) -> Result<(Vec<f64>, Vec<u32>, Vec<Warning>)> {
-        let Job { data, points, n_clusters, .. } = self.job;
+        let DenseInput { data, points, n_clusters, .. } = self.input;
         let seeds = |init| {
             let space = Space::new(&points.rows, Metric::Euclidean, Strategy::Auto, run)?;
             data.check_cells()?;
@@ -166,7 +162,7 @@ impl Em<'_> {
         let centers = match (&self.params.means_init, self.params.init_params) {
             (Some(means), _) => means.clone(),
             (None, InitParams::KMeans) => {
-                let fit = Job { run, ..self.job }.k_means(data)?;
+                let fit = DenseInput { run, ..self.input }.k_means(data)?;
                 return Ok((fit.model.centers().to_vec(), fit.labels, fit.warnings));
             }
             (None, InitParams::PlusPlus) => seeds(Init::PlusPlus)?,
@@ -174,11 +170,8 @@ impl Em<'_> {
             (None, InitParams::Random) => {
                 let mut random = run.random(1);
                 let label = |row| if row < n_clusters { row } else { random.random_range(0..n_clusters) } as u32;
-                return Ok((
-                    seeds(Init::Random)?,
-                    (0..points.len()).map(label).collect(),
-                    Vec::new(),
-                ));
+                let labels = (0..points.len()).map(label).collect();
+                return Ok((seeds(Init::Random)?, labels, Vec::new()));
             }
         };
         let model = Model::fitted(centers.clone(), points.n_cols(), Metric::Euclidean);
@@ -187,7 +180,7 @@ impl Em<'_> {
 
     /// scikit-learn's floor in ordinary units, and one in proportion to the variance in others.
     fn floors_for(&self, found: &Moments) -> Vec<f64> {
-        let width = self.job.points.n_cols();
+        let width = self.input.points.n_cols();
         let floor = |column: usize| {
             let filled = (0..found.masses.len()).filter(|&cluster| found.masses[cluster] > 0.0);
             let cells = filled.map(|cluster| (cluster * width + column, found.masses[cluster]));
@@ -200,7 +193,10 @@ impl Em<'_> {
                 let rounding = 1e-15 * (self.tiles.layout.places[column].origin + high).abs();
                 (high - low > rounding).then(|| (high - low).powi(2) / 4.0)
             };
-            let variance = median_above_zero(variances.collect()).or_else(between)?;
+            // The median, which a cluster of outliers cannot move.
+            let positive = Vec::from_iter(variances.filter(|&(variance, _)| variance > 0.0));
+            let variance =
+                if positive.is_empty() { between()? } else { weighted_medians(positive).0 };
             Some(match variance {
                 _ if USUAL_VARIANCES.contains(&variance) => USUAL_FLOOR,
                 ..1.0 => USUAL_FLOOR * variance,
@@ -213,11 +209,9 @@ impl Em<'_> {
     }
 
     fn covariances_of(&self, precisions: &[f64]) -> Result<Vec<f64>> {
-        let (width, run) = (self.floors.len(), self.job.run);
-        let (isa, refusal) = (run.isa()?, || {
-            let problem = "precisions_init: each must be symmetric and positive definite";
-            run.check().err().unwrap_or(Error::Parameter(problem.into()))
-        });
+        let (width, run) = (self.floors.len(), self.input.run);
+        let problem = "precisions_init: each must be symmetric and positive definite";
+        let refusal = || Error::Parameter(problem.into());
         let side = if self.params.covariance_type.is_matrix() { width } else { 1 };
         let (cycles, matrices) = (precisions.len() * side, precisions.chunks(side * side));
         let covariances = parallel::map(run, cycles, matrices, |_, matrix| {
@@ -226,16 +220,9 @@ impl Em<'_> {
                 (cell(a, b) - cell(b, a)).abs() <= 1e-6 * cell(a, a).sqrt() * cell(b, b).sqrt()
             };
             let is_symmetric = (0..side).all(|a| (0..=a).all(|b| mirrors(a, b)));
-            let whitener = whitener(isa, matrix, side, &|| run.check().is_ok());
+            let whitener = whitener(matrix, side, run)?;
             inverse_from(&whitener.filter(|_| is_symmetric).ok_or_else(refusal)?, side, run)
         })?;
         Ok(covariances.concat())
     }
-}
-
-/// The weighted median of the values above zero, which a cluster of outliers cannot move.
-fn median_above_zero(mut weighted: Vec<(f64, f64)>) -> Option<f64> {
-    weighted.retain(|&(value, _)| value > 0.0);
-    let half = weighted.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
-    (!weighted.is_empty()).then(|| select(&mut weighted, half, true))
 }

@@ -1,4 +1,8 @@
 //! Gaussian mixtures, fitted by expectation-maximisation (Dempster, Laird and Rubin, 1977).
+//!
+//! An iteration takes time in proportion to rows × components × columns, and to the square of the
+//! columns with full covariances. The steps are scikit-learn's, but the floor under the variances
+//! follows each column's unit, and a singular covariance is widened instead of refused.
 
 mod choose;
 mod em;
@@ -8,16 +12,26 @@ use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::soft::{Job, pass_cycles};
+use super::input::DenseInput;
 use crate::base::memory::check_memory;
-use crate::base::params::check_not_negative;
+use crate::base::params::within;
 use crate::engine::tiles::Tiles;
-use crate::result::numbering::reorder_rows;
+use crate::result::numbering::{order_by_size, reorder_rows};
 use crate::result::predictors::PredictorKind;
 use crate::result::predictors::mixture::are_shares;
 use crate::result::predictors::mixture::components::Parameters;
 use crate::result::{Choice, Limits, Solver};
 use crate::{Cells, Covariance, Data, Detail, Details, Error, Fit, Result, Run, Warning};
+
+/// What scikit-learn adds to each variance.
+const USUAL_FLOOR: f64 = 1e-6;
+/// Below these variances that would swamp a column, and above them be lost in rounding.
+const USUAL_VARIANCES: std::ops::RangeInclusive<f64> = 1e-4..=1e6;
+/// The end of the default search for the number of components, as for k-means.
+const MOST_COMPONENTS: usize = 150;
+/// That search goes this far beyond the best so far, or a quarter further if that is more. Each
+/// step costs a fit, and guards against a poor one that makes the BIC rise too early.
+const PATIENCE: usize = 4;
 
 /// A Gaussian mixture: clusters of their own size and shape, with probabilities and a density.
 ///
@@ -33,9 +47,11 @@ pub struct GaussianMixture {
     /// The shapes that clusters can have.
     pub covariance_type: Covariance,
     /// Stop when the mean log-likelihood changes by less.
+    #[garde(custom(within(0.0..)))]
     pub tol: f64,
     /// What is added to each variance. By default 1e-6, except in a column whose variance within
     /// clusters is below 1e-4 (a millionth of it) or above 1e6 (1e-12 of it).
+    #[garde(custom(within(0.0..)))]
     pub reg_covar: Option<f64>,
     /// The most iterations in one start.
     pub max_iter: usize,
@@ -110,24 +126,17 @@ impl GaussianMixture {
         }
     }
 
-    fn check(&self, job: &Job) -> Result<()> {
-        check_not_negative("tol", self.tol)?;
-        check_not_negative("reg_covar", self.reg_covar.unwrap_or(0.0))?;
-        let dims = self.covariance_type.dims(self.n_components, job.points.n_cols());
+    fn check(&self, input: &DenseInput) -> Result<()> {
+        let dims = self.covariance_type.dims(self.n_components, input.points.n_cols());
         let len = dims.iter().fold(1_usize, |len, &dim| len.saturating_mul(dim));
         // The covariances and their whiteners, old and new, and the sums of a pass.
         let remedy = "use the covariance type diag, or fewer columns or components";
-        check_memory("the covariances", 48.0 * len as f64, remedy, job.run)?;
-        self.means_init.as_deref().map(|means| job.checked(means)).transpose()?;
-        if self
-            .weights_init
-            .as_ref()
-            .is_some_and(|w| w.len() != self.n_components || !are_shares(w))
-        {
-            return Err(Error::Parameter(format!(
-                "weights_init: give {} weights of 0 or more that sum to 1",
-                self.n_components
-            )));
+        check_memory("the covariances", 48.0 * len as f64, remedy, input.run)?;
+        self.means_init.as_deref().map(|means| input.given_start(means)).transpose()?;
+        let k = self.n_components;
+        if self.weights_init.as_ref().is_some_and(|all| all.len() != k || !are_shares(all)) {
+            let problem = format!("weights_init: give {k} weights of 0 or more that sum to 1");
+            return Err(Error::Parameter(problem));
         }
         if self.precisions_init.as_ref().is_some_and(|precisions| precisions.len() != len) {
             return Err(Error::Parameter(format!("precisions_init: the shape must be {dims:?}")));
@@ -135,14 +144,14 @@ impl GaussianMixture {
         Ok(())
     }
 
-    fn fit_rows(&self, job: Job) -> Result<Fit> {
-        let layout = job.whole_layout();
-        let tiles = Tiles::new(job.points, &layout, job.run)?;
-        let mut em = Em { params: self, job, tiles: &tiles, floors: Vec::new() };
-        let mut best = em.solve(job.run)?;
+    fn fit_rows(&self, input: DenseInput) -> Result<Fit> {
+        let layout = input.whole_layout();
+        let tiles = Tiles::new(input.points, &layout, input.run)?;
+        let mut em = Em { params: self, input, tiles: &tiles, floors: Vec::new() };
+        let mut best = em.solve(input.run)?;
         let n_starts = if self.means_init.is_some() { 1 } else { self.n_init as u64 };
         for start in 1..n_starts {
-            let other = em.solve(&job.run.inner(&mut job.run.random(start)))?;
+            let other = em.solve(&input.run.inner(&mut input.run.random(start)))?;
             if other.lower_bounds.last() > best.lower_bounds.last() {
                 best = other;
             }
@@ -150,14 +159,14 @@ impl GaussianMixture {
 
         let Outcome { components, lower_bounds, stop, mut warnings } = best;
         let Parameters { kind, weights, means, covariances } = components.parameters;
-        // By weight instead of by size, which spares labelling the rows twice.
-        let mut order: Vec<usize> = (0..self.n_components).collect();
-        if self.means_init.is_none()
-            && self.weights_init.is_none()
-            && self.precisions_init.is_none()
-        {
-            order.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
-        }
+        let starts = [&self.means_init, &self.weights_init, &self.precisions_init];
+        let order = if starts.iter().any(|given| given.is_some()) {
+            (0..self.n_components).collect()
+        } else {
+            // By expected size, which spares labelling the rows twice.
+            let sizes = weights.iter().map(|weight| (weight * input.points.len() as f64) as usize);
+            order_by_size(&Vec::from_iter(sizes), |component| [-weights[component]])
+        };
         let reals = |values| Detail::list(Cells::Reals(values));
         let covariances = match kind {
             Covariance::Tied => reals(covariances),
@@ -170,17 +179,11 @@ impl GaussianMixture {
             .with("variance_floors", reals(em.floors))
             .with("lower_bounds", reals(lower_bounds));
         let means = layout.leave(&[reorder_rows(&means, &order)]);
-        let fit = job.finish(
-            means,
-            PredictorKind::Mixture { covariance_type: kind },
-            details,
-            n_iter,
-            stop,
-        )?;
+        let model = (PredictorKind::Mixture { covariance_type: kind }, details);
+        let fit = input.label(means, model, (n_iter, stop))?;
 
-        let starved = fit.model.mixture()?.starved(&fit.sizes);
-        let count =
-            starved.iter().filter(|&&is_starved| is_starved).count().max(components.n_widened);
+        let undersized = fit.model.mixture()?.undersized(&fit.sizes).into_iter().filter(|&is| is);
+        let count = undersized.count().max(components.n_widened);
         if count > 0 && warnings.is_empty() {
             warnings.push(Warning::CollapsedComponents { count });
         }
@@ -197,12 +200,10 @@ impl Solver for GaussianMixture {
     }
 
     fn solve(&self, data: &Data, run: &Run) -> Result<Fit> {
-        let job = Job::new("GaussianMixture", self.n_components, data, run)?;
-        self.check(&job)?;
+        let input = DenseInput::new("GaussianMixture", self.n_components, data, run)?;
+        self.check(&input)?;
         let effort = if self.covariance_type.is_matrix() { 2 + data.n_cols() / 4 } else { 2 };
-        run.install_for(pass_cycles(data, self.n_components).saturating_mul(effort), || {
-            self.fit_rows(job)
-        })
+        run.install_for(input.cycles().saturating_mul(effort), || self.fit_rows(input))
     }
 
     fn start(&mut self) -> Option<&mut Option<Vec<f64>>> {

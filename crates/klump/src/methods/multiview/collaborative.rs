@@ -1,12 +1,12 @@
 //! The multi-view forms of the soft engine.
 
-use super::{Given, Views, WeightRule, multiview};
-use crate::methods::soft::{Job, MAX_ITER, Settings, TOL, solver};
-use crate::{Data, Fit, Result, Run};
+use super::{Views, multiview};
+use crate::base::params::{POSITIVE, within};
+use crate::methods::input::{DenseInput, solver};
+use crate::methods::soft::{Engine, FUZZIFIERS, MAX_ITER, Settings, TOL};
+use crate::{Fit, Result};
 
-const COLLABORATION: f64 = 0.9;
-
-/// Adds the parameters that all three have to their own.
+/// Adds the parameters that all three have to their own, and the fit.
 macro_rules! collaborative {
     ($(#[$doc:meta])* $name:ident = $short:literal { $($own:tt)* }) => {
         multiview! {
@@ -15,12 +15,14 @@ macro_rules! collaborative {
                 $($own)*
                 /// How far each view's memberships follow all views instead of its own, from 0
                 /// to 1.
-                collaboration: f64 = COLLABORATION,
+                #[garde(custom(within(0.0..=1.0)))]
+                collaboration: f64 = 0.9,
                 /// The most iterations.
                 #[garde(range(min = 1))]
                 max_iter: usize = MAX_ITER,
                 /// Stop when no centre's squared shift exceeds this share of the variance within
                 /// clusters.
+                #[garde(custom(within(0.0..)))]
                 tol: f64 = TOL,
                 /// Row-major centres to start from, in the units of the data.
                 #[serde(skip)]
@@ -30,15 +32,9 @@ macro_rules! collaborative {
         solver!($name, $short, limit = max_iter, start = initial_centers, search = choose);
 
         impl $name {
-            fn share(&self, settings: Settings, eta: Option<f64>, data: &Data, run: &Run) -> Result<Fit> {
-                let job = Job::new(stringify!($name), self.n_clusters, data, run)?;
-                let views = Views::new(self.given(), &job)?;
-                let rule = match eta {
-                    Some(eta) => views.learning(eta)?,
-                    None => WeightRule::fixed(views.priors.clone()),
-                };
+            fn fit_views(&self, settings: Settings, eta: Option<f64>, input: &DenseInput) -> Result<Fit> {
                 let settings = Settings { collaboration: self.collaboration, ..settings };
-                job.share(settings, Some((&views, rule)), self.initial_centers.as_deref())
+                fit(&self.views_of(input)?, settings, eta, self.initial_centers.as_deref(), input)
             }
         }
     };
@@ -52,6 +48,7 @@ collaborative! {
         /// The temperature, a squared distance in the scaled views; the larger, the softer. By
         /// default a fifth of that between the two nearest starting centres, halved each time
         /// that centres merge.
+        #[garde(custom(within(POSITIVE)))]
         gamma: Option<f64> = None,
     }
 }
@@ -64,9 +61,11 @@ collaborative! {
         /// The temperature, a squared distance in the scaled views; the larger, the softer. By
         /// default a fifth of that between the two nearest starting centres, halved each time
         /// that centres merge.
+        #[garde(custom(within(POSITIVE)))]
         gamma: Option<f64> = None,
         /// How firmly the view weights are held to their priors. No scaled view gains on another
         /// by more than a factor of exp(1 / eta).
+        #[garde(custom(within(POSITIVE)))]
         eta: f64 = 0.5,
     }
 }
@@ -76,25 +75,45 @@ collaborative! {
     CoFKM = "cofkm" {
         /// The fuzzifier, above 1; the larger, the softer. By default 1.25, moved halfway to 1
         /// each time that centres merge.
+        #[garde(custom(within(FUZZIFIERS)))]
         m: Option<f64> = None,
     }
 }
 
 impl CoMEC {
-    fn fit_rows(&self, data: &Data, run: &Run) -> Result<Fit> {
-        self.share(Settings::entropy(self.gamma, self.max_iter, self.tol), None, data, run)
+    fn fit_input(&self, input: &DenseInput) -> Result<Fit> {
+        self.fit_views(Settings::entropy(self.gamma, self.max_iter, self.tol), None, input)
     }
 }
 
 impl WCoMEC {
-    fn fit_rows(&self, data: &Data, run: &Run) -> Result<Fit> {
-        let settings = Settings::entropy(self.gamma, self.max_iter, self.tol);
-        self.share(settings, Some(self.eta), data, run)
+    fn fit_input(&self, input: &DenseInput) -> Result<Fit> {
+        self.fit_views(
+            Settings::entropy(self.gamma, self.max_iter, self.tol),
+            Some(self.eta),
+            input,
+        )
     }
 }
 
 impl CoFKM {
-    fn fit_rows(&self, data: &Data, run: &Run) -> Result<Fit> {
-        self.share(Settings::power(self.m, 1.25, self.max_iter, self.tol), None, data, run)
+    fn fit_input(&self, input: &DenseInput) -> Result<Fit> {
+        self.fit_views(Settings::power(self.m, 1.25, self.max_iter, self.tol), None, input)
     }
+}
+
+fn fit(
+    views: &Views,
+    settings: Settings,
+    eta: Option<f64>,
+    given: Option<&[f64]>,
+    input: &DenseInput,
+) -> Result<Fit> {
+    let (layout, start) = (views.layout(), views.start(given, input)?);
+    let engine = Engine::new(input, &layout, settings, views.weight_rule(eta))?;
+    let fit = engine.fit(start, Some(views.columns.clone()), |details, end| {
+        let details = details.with("view_dispersions", views.for_each(&end.dispersions));
+        views.describe(details, &views.scales, &end.view_weights)
+    })?;
+    views.completed(fit, input)
 }

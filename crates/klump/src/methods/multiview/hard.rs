@@ -4,13 +4,13 @@ use std::iter::repeat;
 
 use klump_kernels::tile::TILE;
 
-use super::weights::{relative_entropy, softmin};
-use super::{Given, Views, WeightRule, multiview};
-use crate::base::params::{check_not_negative, check_positive};
-use crate::engine::tiles::{Batch, Cross, Layout, Moments, Needs, Tally, Tiles, one_hot};
-use crate::methods::soft::{Job, solver};
+use super::{Views, multiview};
+use crate::base::params::{POSITIVE, within};
+use crate::engine::tiles::{Batch, Cross, Layout, MomentSums, Moments, PassSize, Tiles, one_hot};
+use crate::methods::input::{DenseInput, solver};
+use crate::methods::soft::weights::{WeightRule, relative_entropy, softmin};
 use crate::result::predictors::PredictorKind;
-use crate::{Cells, Data, Detail, Details, Fit, Result, Run, Stop};
+use crate::{Cells, Detail, Details, Fit, Result, Stop};
 
 multiview! {
     /// k-means on all views side by side, after scaling them so that none drowns the others.
@@ -24,14 +24,17 @@ multiview! {
     TWKMeans {
         /// How firmly the view weights are held to their priors. No scaled view gains on another
         /// by more than a factor of exp(1 / eta).
+        #[garde(custom(within(POSITIVE)))]
         eta: f64 = 0.5,
         /// How firmly the weights of a view's columns are held equal. Well below 1, columns that
         /// are nearly constant take over.
+        #[garde(custom(within(POSITIVE)))]
         feature_eta: f64 = 1.0,
         /// The most iterations.
         #[garde(range(min = 1))]
         max_iter: usize = 100,
         /// Stop when an iteration gains less than this share of the weighted dispersion.
+        #[garde(custom(within(0.0..)))]
         tol: f64 = 1e-5,
         /// Row-major centres to start from, in the units of the data.
         #[serde(skip)]
@@ -41,11 +44,10 @@ multiview! {
 solver!(TWKMeans, "twkmeans", limit = max_iter, start = initial_centers, search = choose);
 
 impl CombKM {
-    fn fit_rows(&self, data: &Data, run: &Run) -> Result<Fit> {
-        let job = Job::new("CombKM", self.n_clusters, data, run)?;
-        let views = Views::new(self.given(), &job)?;
+    fn fit_input(&self, input: &DenseInput) -> Result<Fit> {
+        let views = self.views_of(input)?;
         let scales = views.weighted_scales(&views.priors);
-        views.fit_k_means(views.describe(Details::default(), &scales, &views.priors), &job)
+        views.fit_k_means(views.describe(Details::default(), &scales, &views.priors), input)
     }
 }
 
@@ -53,7 +55,7 @@ impl CombKM {
 struct Weights<'a> {
     layout: &'a Layout,
     rule: WeightRule,
-    /// The price of unequal column weights.
+    /// The penalty for unequal column weights.
     alpha: f64,
     of_views: Vec<f64>,
     /// They sum to one within each view.
@@ -88,11 +90,8 @@ impl Weights<'_> {
 }
 
 impl TWKMeans {
-    fn fit_rows(&self, data: &Data, run: &Run) -> Result<Fit> {
-        check_positive("feature_eta", self.feature_eta)?;
-        check_not_negative("tol", self.tol)?;
-        let job = Job::new("TWKMeans", self.n_clusters, data, run)?;
-        let scaled = Views::new(self.given(), &job)?;
+    fn fit_input(&self, input: &DenseInput) -> Result<Fit> {
+        let scaled = self.views_of(input)?;
         // The weights of the columns take the place of dividing a view by its width.
         let views = scaled.with_unit_columns();
         let (by_view, layout) = (views.layout(), views.side_by_side());
@@ -100,18 +99,15 @@ impl TWKMeans {
             by_view.spans.iter().flat_map(|span| span.clone().map(|_| 1.0 / span.len() as f64));
         let mut weights = Weights {
             layout: &by_view,
-            rule: scaled.learning(self.eta)?,
+            rule: scaled.weight_rule(Some(self.eta)),
             alpha: (self.feature_eta * scaled.total_dispersion() / by_view.spans.len() as f64)
                 .min(1e300),
             of_views: views.priors.clone(),
             of_columns: equal_shares.collect(),
         };
-        let (start, warnings) = match &self.initial_centers {
-            Some(centers) => (job.checked(centers)?.to_vec(), Vec::new()),
-            None => scaled.start(&job)?,
-        };
-        let tiles = Tiles::new(job.points, &layout, run)?;
-        let mut centers = layout.enter(&start).remove(0);
+        let start = scaled.start(self.initial_centers.as_deref(), input)?;
+        let tiles = Tiles::new(input.points, &layout, input.run)?;
+        let mut centers = layout.enter(&start.centers).remove(0);
         let (mut objective, mut n_iter, mut stop) = (f64::INFINITY, 0, Stop::MaxIter);
         while stop == Stop::MaxIter && n_iter < self.max_iter {
             let found = self.relabel(&tiles, &centers, &weights.factors())?;
@@ -120,10 +116,10 @@ impl TWKMeans {
                 stop = Stop::Converged;
             }
             (centers, objective, n_iter) = (found.means, lower, n_iter + 1);
-            run.report("weighting", n_iter, self.max_iter, Some(objective));
+            input.run.report("weighting", n_iter, self.max_iter, Some(objective));
         }
 
-        let (mut scales, mut of_columns) = (views.scales.clone(), vec![0.0; data.n_cols()]);
+        let (mut scales, mut of_columns) = (views.scales.clone(), vec![0.0; input.points.n_cols()]);
         for (strip, factor) in weights.factors().into_iter().enumerate() {
             scales[layout.columns[strip]] *= factor;
             of_columns[layout.columns[strip]] = weights.of_columns[strip];
@@ -131,29 +127,26 @@ impl TWKMeans {
         let details = Details::default()
             .with("feature_weights", Detail::list(Cells::Reals(of_columns)))
             .with("objective", Detail::number(objective));
-        let details = views.describe(details, &scales, &weights.of_views);
-        let mut fit =
-            job.finish(layout.leave(&[centers]), PredictorKind::Scaled, details, n_iter, stop)?;
-        if self.initial_centers.is_none() {
-            fit = fit.numbered_by_size(data, run)?;
-        }
-        views.completed(Fit { warnings, ..fit }, &job)
+        let model = (PredictorKind::Scaled, views.describe(details, &scales, &weights.of_views));
+        let fit = input.label(layout.leave(&[centers]), model, (n_iter, stop))?;
+        views.completed(start.conclude(fit, input)?, input)
     }
 
     /// The moments of the rows nearest to each centre.
     fn relabel(&self, tiles: &Tiles, centers: &[f64], factors: &[f64]) -> Result<Moments> {
         let n_clusters = self.n_clusters;
-        let tally = Tally { n_clusters, width: factors.len(), cross: Cross::None };
-        let needs = Needs { strips: tally.needs().strips + n_clusters, ..tally.needs() };
+        let moments = MomentSums { n_clusters, width: factors.len(), cross: Cross::None };
+        let size =
+            PassSize { strips: moments.pass_size().strips + n_clusters, ..moments.pass_size() };
         let factors = factors.repeat(n_clusters);
-        tally.sharply(centers, &vec![1e-6; tally.width], |references| {
-            tiles.sum(needs, |batch, sums| {
+        moments.with_full_precision(centers, &vec![1e-6; moments.width], |references| {
+            tiles.sum(size, |batch, sums| {
                 let (shares, scratch) = batch.scratch.split_at_mut(n_clusters);
                 let labels = &mut [0; TILE][..batch.tile.n_rows()];
                 batch.tile.scaled_distances(batch.columns, centers, &factors, shares);
                 batch.tile.lowest(shares, labels);
                 one_hot(labels, shares);
-                tally.add(Batch { scratch, ..batch }, shares, references, sums);
+                moments.add(Batch { scratch, ..batch }, shares, references, sums);
             })
         })
     }

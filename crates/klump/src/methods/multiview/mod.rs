@@ -15,15 +15,14 @@
 mod collaborative;
 mod factor;
 mod hard;
+mod thresholds;
 mod views;
-mod weights;
 
 pub use collaborative::{CoFKM, CoMEC, WCoMEC};
 pub use factor::{DRCC, LSSMTC};
 pub use hard::{CombKM, TWKMeans};
-use views::Given;
-pub(crate) use views::{LEAST_VARIANCE, Views, column_moments};
-pub(crate) use weights::WeightRule;
+pub(super) use thresholds::LEAST_VARIANCE;
+pub(super) use views::{ViewSpec, Views};
 
 /// A parameter struct with the fields of every multi-view method, and its own with their defaults.
 /// Serde cannot flatten a shared struct and still refuse unknown names.
@@ -58,19 +57,53 @@ macro_rules! multiview {
                 Self { n_clusters, views: None, scale_views: true, view_priors: None, categories: Vec::new(), $($field: $default,)* }
             }
 
-            fn given(&self) -> Given<'_> {
+            fn views_of(&self, input: &DenseInput) -> Result<Views> {
                 let (views, priors) = (self.views.as_deref(), self.view_priors.as_deref());
-                Given { views, scale: self.scale_views, priors, categories: &self.categories }
+                Views::new($crate::methods::multiview::ViewSpec { views, scale: self.scale_views, priors, categories: &self.categories }, input)
             }
 
             /// The sweep over K sees the views as the method does.
-            fn choose(&self, ks: Option<&[usize]>, data: &$crate::Data, run: &$crate::Run) -> $crate::Result<$crate::result::Choice> {
-                let job = $crate::methods::soft::Job::new(stringify!($name), 1, data, run)?;
-                let choice = Views::new(self.given(), &job)?.choose_k(ks, &job)?;
+            fn choose(&self, ks: Option<&[usize]>, input: &DenseInput) -> Result<$crate::result::Choice> {
+                let choice = self.views_of(input)?.choose_k(ks, input)?;
                 let method = Self { n_clusters: choice.fit.sizes.len(), ..self.clone() };
-                Ok($crate::result::Choice { fit: $crate::Algorithm::fit_with(&method, data, run)?, ..choice })
+                Ok($crate::result::Choice { fit: $crate::Algorithm::fit_with(&method, input.data, input.run)?, ..choice })
             }
         }
     };
 }
 use multiview;
+
+#[cfg(test)]
+mod tests {
+    use super::thresholds::{MOST_NODES, START_ROWS, WIDEST_VIEW};
+    use crate::{Algorithm, CoMEC, DRCC, Data, LSSMTC};
+
+    #[test]
+    fn a_start_from_a_sample_finds_the_groups_and_a_rare_row_that_it_missed() {
+        for n_rows in [2 * START_ROWS, 2 * START_ROWS + 2] {
+            let mut values = Vec::from_iter((0..n_rows).map(|row| (row % 2) as f64));
+            let fit = CoMEC::new(2).fit(&Data::new(&values, 1).unwrap()).unwrap();
+            assert_eq!(fit.sizes, [n_rows / 2; 2]);
+            for rare in 0..4 {
+                values.fill(0.0);
+                values[rare] = 1.0;
+                let fit = CoMEC::new(2).fit(&Data::new(&values, 1).unwrap()).unwrap();
+                assert_eq!(fit.sizes, [n_rows - 1, 1]);
+            }
+        }
+    }
+
+    #[test]
+    fn the_factorising_methods_refuse_only_data_beyond_their_limits() {
+        // Equal rows need no iteration.
+        let fit = |method: &dyn Algorithm, n_rows: usize, n_cols: usize| {
+            method.fit(&Data::new(&vec![0.0; n_rows * n_cols], n_cols).unwrap())
+        };
+        fit(&LSSMTC::new(1), 2, WIDEST_VIEW).unwrap();
+        assert!(
+            fit(&LSSMTC::new(1), 2, WIDEST_VIEW + 1).unwrap_err().to_string().contains("limit")
+        );
+        fit(&DRCC::new(1), MOST_NODES, 1).unwrap();
+        assert!(fit(&DRCC::new(1), MOST_NODES + 1, 1).unwrap_err().to_string().contains("at most"));
+    }
+}

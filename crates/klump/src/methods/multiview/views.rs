@@ -2,31 +2,21 @@
 
 use std::ops::Range;
 
-use super::weights::{WeightRule, normalized};
+use super::thresholds::{LEAST_VARIANCE, START_CELLS, START_ROWS, WIDEST_PRIOR};
 use crate::base::memory::check_memory;
-use crate::base::params::check_positive;
 use crate::data::Points;
-use crate::engine::tiles::{Cross, Layout, Tally, Tiles, check_views};
-use crate::methods::soft::Job;
+use crate::engine::tiles::{Cross, Layout, MomentSums, Tiles, check_views};
+use crate::methods::input::{DenseInput, InitialCenters};
+use crate::methods::soft::weights::{WeightRule, normalized};
 use crate::result::Choice;
 use crate::result::predictors::PredictorKind;
 use crate::sample::Sample;
 use crate::select::ChooseK;
-use crate::{Cells, Data, Detail, Details, Error, Fit, Result, Run, Warning};
-
-/// A view's prior grows with its columns up to this many. Without the limit wide views drown the
-/// others, and with equal priors one coin-flip column given as a view takes over.
-const WIDEST_PRIOR: f64 = 10.0;
-/// A column with less variance counts as constant, since its scale could overflow.
-pub(crate) const LEAST_VARIANCE: f64 = 1e-270;
-/// A start needs no more rows than this, or than 256 to a cluster.
-const START_ROWS: usize = 1 << 16;
-/// Wide rows get a smaller sample, since it is copied as `f64`.
-const START_CELLS: usize = 1 << 19;
+use crate::{Cells, Data, Detail, Details, Error, Fit, Result, Run};
 
 /// The views as the user gave them.
-#[derive(Clone, Copy)]
-pub(super) struct Given<'a> {
+#[derive(Clone, Copy, Default)]
+pub(in crate::methods) struct ViewSpec<'a> {
     pub views: Option<&'a [Vec<usize>]>,
     pub scale: bool,
     pub priors: Option<&'a [f64]>,
@@ -35,7 +25,7 @@ pub(super) struct Given<'a> {
 
 /// Views of particular rows.
 #[derive(Clone)]
-pub(crate) struct Views {
+pub(in crate::methods) struct Views {
     /// The columns of each view that count. A view of constant columns may have none.
     pub columns: Vec<Vec<usize>>,
     /// What each column is multiplied by; zero if it does not count.
@@ -45,18 +35,19 @@ pub(crate) struct Views {
     /// The weight of all rows.
     pub mass: f64,
     is_scaled: bool,
-    means: Vec<f64>,
-    variances: Vec<f64>,
+    /// Of each column, in the units of the data.
+    pub means: Vec<f64>,
+    pub variances: Vec<f64>,
 }
 
 impl Views {
     /// Drops constant columns, and gives the others equal shares of a variance of one per view.
-    pub(super) fn new(given: Given, job: &Job) -> Result<Self> {
-        let n_cols = job.points.n_cols();
+    pub fn new(given: ViewSpec, input: &DenseInput) -> Result<Self> {
+        let n_cols = input.points.n_cols();
         let mut columns = given.views.map_or_else(|| vec![(0..n_cols).collect()], <[_]>::to_vec);
         check_views(&columns, n_cols)?;
         check_priors(given.priors, columns.len())?;
-        let (mass, means, variances) = column_moments(job)?;
+        let (mass, means, variances) = column_moments(input)?;
         let mut units = variances.clone();
         for levels in given.categories {
             let missing =
@@ -77,22 +68,15 @@ impl Views {
             let prior = given.priors.map_or(usual, |priors| priors[view]);
             priors.extend((!columns.is_empty()).then_some(prior));
         }
-        Ok(Self {
-            columns,
-            scales,
-            priors: normalized(priors),
-            mass,
-            is_scaled: scale,
-            means,
-            variances,
-        })
+        let priors = normalized(priors);
+        Ok(Self { columns, scales, priors, mass, is_scaled: scale, means, variances })
     }
 
-    /// One view of all columns, which are multiplied by `scales`. Some scale must be above zero.
-    pub fn with_scales(scales: Vec<f64>, job: &Job) -> Result<Self> {
-        let given = Given { views: None, scale: false, priors: None, categories: &[] };
+    /// The same rows as one view, whose columns are multiplied by `scales`. Some must be above
+    /// zero.
+    pub fn with_scales(self, scales: Vec<f64>) -> Self {
         let columns = vec![(0..scales.len()).filter(|&column| scales[column] > 0.0).collect()];
-        Ok(Self { columns, scales, ..Self::new(given, job)? })
+        Self { columns, scales, priors: vec![1.0], ..self }
     }
 
     pub fn layout(&self) -> Layout {
@@ -100,12 +84,12 @@ impl Views {
     }
 
     /// The columns of the views that have any.
-    pub(super) fn used(&self) -> impl Iterator<Item = &Vec<usize>> {
+    pub fn used(&self) -> impl Iterator<Item = &Vec<usize>> {
         self.columns.iter().filter(|columns| !columns.is_empty())
     }
 
     /// The scales under which a squared distance is the sum of those in the views, with `weights`.
-    pub(super) fn weighted_scales(&self, weights: &[f64]) -> Vec<f64> {
+    pub fn weighted_scales(&self, weights: &[f64]) -> Vec<f64> {
         let mut scales = self.scales.clone();
         for (columns, weight) in self.used().zip(weights) {
             columns.iter().for_each(|&column| scales[column] *= weight.sqrt());
@@ -114,7 +98,7 @@ impl Views {
     }
 
     /// The same views without the division of each by the root of its width, if there was one.
-    pub(super) fn with_unit_columns(&self) -> Self {
+    pub fn with_unit_columns(&self) -> Self {
         let mut scales = self.scales.clone();
         for columns in self.columns.iter().filter(|_| self.is_scaled) {
             columns.iter().for_each(|&column| scales[column] *= (columns.len() as f64).sqrt());
@@ -123,26 +107,25 @@ impl Views {
     }
 
     /// All views as one.
-    pub(super) fn side_by_side(&self) -> Layout {
+    pub fn side_by_side(&self) -> Layout {
         Layout::new(&[self.columns.concat()], &self.means, &self.scales)
     }
 
     /// All views as one, each weighted by its prior.
-    pub(super) fn concatenation(&self) -> Layout {
+    pub fn concatenation(&self) -> Layout {
         Layout::new(&[self.columns.concat()], &self.means, &self.weighted_scales(&self.priors))
     }
 
     /// The squared distances of all rows from their mean, in the concatenation.
-    pub(super) fn total_dispersion(&self) -> f64 {
+    pub fn total_dispersion(&self) -> f64 {
         let scales = self.weighted_scales(&self.priors);
         self.mass * scales.iter().zip(&self.variances).map(|(s, v)| s * s * v).sum::<f64>()
     }
 
-    /// Weights that are learnt, at a price of `eta` times the total dispersion.
-    pub(super) fn learning(&self, eta: f64) -> Result<WeightRule> {
-        check_positive("eta", eta)?;
-        let beta = (eta * self.total_dispersion()).min(f64::MAX);
-        Ok(WeightRule { priors: self.priors.clone(), beta: Some(beta) })
+    /// View weights that are learnt, under a penalty of `eta` times the total dispersion, or fixed.
+    pub fn weight_rule(&self, eta: Option<f64>) -> WeightRule {
+        let beta = eta.map(|eta| (eta * self.total_dispersion()).min(f64::MAX));
+        WeightRule { priors: self.priors.clone(), beta }
     }
 
     /// The concatenation of `points`, and what `method` makes of it.
@@ -153,49 +136,49 @@ impl Views {
         method: impl FnOnce(&Data) -> Result<T>,
     ) -> Result<(Vec<f64>, T)> {
         let layout = self.concatenation();
-        check_memory(
-            "a scaled copy",
-            8.0 * (points.len() * layout.width()) as f64,
-            "fit a sample",
-            run,
-        )?;
+        let bytes = 8.0 * (points.len() * layout.width()) as f64;
+        check_memory("a scaled copy", bytes, "fit a sample", run)?;
         let copy = Tiles::new(points, &layout, run)?.copy()?;
         let made = method(&Data { weights: points.weights, ..Data::new(&copy, layout.width())? })?;
         Ok((copy, made))
     }
 
     /// The concatenation of `points`, and k-means on it.
-    pub(super) fn k_means(&self, points: Points, job: &Job) -> Result<(Vec<f64>, Fit)> {
-        self.on_copy(points, job.run, |data| job.k_means(data))
+    pub fn k_means(&self, points: Points, input: &DenseInput) -> Result<(Vec<f64>, Fit)> {
+        self.on_copy(points, input.run, |data| input.k_means(data))
     }
 
     /// k-means on the concatenation of all rows, as a model in the units of the data.
-    pub fn fit_k_means(&self, details: Details, job: &Job) -> Result<Fit> {
-        let (_, Fit { model, n_iter, stop, warnings, .. }) = self.k_means(job.points, job)?;
+    pub fn fit_k_means(&self, details: Details, input: &DenseInput) -> Result<Fit> {
+        let (_, Fit { model, n_iter, stop, warnings, .. }) = self.k_means(input.points, input)?;
         let centers = self.concatenation().leave(&[model.centers().to_vec()]);
-        let fit = job.finish(centers, PredictorKind::Scaled, details, n_iter, stop)?;
-        self.completed(Fit { warnings, ..fit.numbered_by_size(job.data, job.run)? }, job)
+        let fit = input.label(centers, (PredictorKind::Scaled, details), (n_iter, stop))?;
+        self.completed(Fit { warnings, ..fit.numbered_by_size(input.data, input.run)? }, input)
     }
 
     /// The sweep of k-means over the concatenation.
-    pub fn choose_k(&self, ks: Option<&[usize]>, job: &Job) -> Result<Choice> {
+    pub fn choose_k(&self, ks: Option<&[usize]>, input: &DenseInput) -> Result<Choice> {
         let sweep = ChooseK { ks: ks.map(<[_]>::to_vec), ..ChooseK::default() };
-        Ok(self.on_copy(job.points, job.run, |data| sweep.choose(data, job.run))?.1)
+        Ok(self.on_copy(input.points, input.run, |data| sweep.choose(data, input.run))?.1)
     }
 
-    /// Centres to start from, in the units of the data. One partition serves all views, so that a
-    /// cluster means the same in each.
-    pub fn start(&self, job: &Job) -> Result<(Vec<f64>, Vec<Warning>)> {
-        let all = &job.points;
-        let size = START_ROWS.min(START_CELLS / all.n_cols()).max(256 * job.n_clusters).max(8192);
+    /// The `given` centres, or those of k-means. One partition serves all views, so that a cluster
+    /// means the same in each.
+    pub fn start(&self, given: Option<&[f64]>, input: &DenseInput) -> Result<InitialCenters> {
+        if let Some(centers) = given {
+            return input.given_start(centers);
+        }
+        let all = &input.points;
+        let size = START_ROWS.min(START_CELLS / all.n_cols()).max(256 * input.n_clusters).max(8192);
         let sample =
-            (all.len() > 2 * size).then(|| Sample::draw(all, size, &mut job.run.random(0)));
+            (all.len() > 2 * size).then(|| Sample::draw(all, size, &mut input.run.random(0)));
         let sample = sample.as_ref().map(|sample| sample.view(all));
         // A sample may have too few different rows where the whole has enough.
-        let rich =
-            sample.filter(|sample| sample.distinct_rows(job.n_clusters).len() == job.n_clusters);
-        let (_, fit) = self.k_means(rich.unwrap_or(*all), job)?;
-        Ok((self.concatenation().leave(&[fit.model.centers().to_vec()]), fit.warnings))
+        let rich = sample
+            .filter(|sample| sample.distinct_rows(input.n_clusters).len() == input.n_clusters);
+        let (_, fit) = self.k_means(rich.unwrap_or(*all), input)?;
+        let centers = self.concatenation().leave(&[fit.model.centers().to_vec()]);
+        Ok(InitialCenters { centers, warnings: fit.warnings, are_given: false })
     }
 
     /// One value for each view, given those of the views that have columns.
@@ -214,13 +197,14 @@ impl Views {
     }
 
     /// The mean of the rows with each label, in the units of the data.
-    pub(super) fn means_of(&self, labels: &[u32], job: &Job) -> Result<Vec<f64>> {
-        let (layout, n_clusters) = (Layout::whole(&self.means), job.n_clusters);
-        let tally = Tally { n_clusters, width: layout.width(), cross: Cross::None };
-        let tiles = Tiles::new(job.points, &layout, job.run)?;
+    pub fn means_of(&self, labels: &[u32], input: &DenseInput) -> Result<Vec<f64>> {
+        let (layout, n_clusters) = (Layout::whole(&self.means), input.n_clusters);
+        let moments = MomentSums { n_clusters, width: layout.width(), cross: Cross::None };
+        let tiles = Tiles::new(input.points, &layout, input.run)?;
         let origins = vec![0.0; n_clusters * layout.width()];
-        let (mut found, width) = (tally.of_labels(&tiles, labels, &origins)?, layout.width());
-        // An empty cluster repeats another's centre, since the mean of all may lie where no row does.
+        let (mut found, width) = (moments.of_labels(&tiles, labels, &origins)?, layout.width());
+        // An empty cluster repeats another's centre, since the mean of all may lie where no row
+        // does.
         let filled = found.masses.iter().position(|&mass| mass > 0.0).unwrap_or(0);
         for empty in (0..n_clusters).filter(|&cluster| found.masses[cluster] == 0.0) {
             found.means.copy_within(filled * width..(filled + 1) * width, empty * width);
@@ -229,13 +213,13 @@ impl Views {
     }
 
     /// Gives the centres the means of their rows in the columns that are in no view.
-    pub fn completed(&self, fit: Fit, job: &Job) -> Result<Fit> {
+    pub fn completed(&self, fit: Fit, input: &DenseInput) -> Result<Fit> {
         let is_open = |column: usize| self.scales[column] == 0.0 && self.variances[column] > 0.0;
         let n_cols = self.scales.len();
         if !(0..n_cols).any(is_open) {
             return Ok(fit);
         }
-        let mut centers = self.means_of(&fit.labels, job)?;
+        let mut centers = self.means_of(&fit.labels, input)?;
         for (at, &fitted) in fit.model.centers().iter().enumerate() {
             if !is_open(at % n_cols) {
                 centers[at] = fitted;
@@ -246,13 +230,14 @@ impl Views {
 }
 
 /// The weight of all rows, and the mean and variance of each column.
-pub(crate) fn column_moments(job: &Job) -> Result<(f64, Vec<f64>, Vec<f64>)> {
-    let (points, width) = (job.points, job.points.n_cols());
+fn column_moments(input: &DenseInput) -> Result<(f64, Vec<f64>, Vec<f64>)> {
+    let (points, width) = (input.points, input.points.n_cols());
     // About a row that counts, a constant column has a variance of exactly zero.
     let counted = (0..points.len()).find(|&row| points.weight(row) > 0.0);
     let layout = Layout::whole(&points.rows.gather(counted));
-    let tally = Tally { n_clusters: 1, width, cross: Cross::None };
-    let found = tally.of_labels(&Tiles::new(points, &layout, job.run)?, &[], &vec![0.0; width])?;
+    let moments = MomentSums { n_clusters: 1, width, cross: Cross::None };
+    let found =
+        moments.of_labels(&Tiles::new(points, &layout, input.run)?, &[], &vec![0.0; width])?;
     let variances = found.squares.iter().map(|squares| squares / found.masses[0]).collect();
     Ok((found.masses[0], layout.leave(&[found.means]), variances))
 }

@@ -3,22 +3,32 @@
 //! An iteration is one pass. For each tile it finds the distances in every view, turns them into
 //! memberships and adds those to the sums for the new centres, so memberships are never stored.
 
+use std::ops::Bound::{self, Excluded, Included};
+
 use klump_kernels::Rows;
 use klump_kernels::tile::{Blend, Softness};
 
+use super::weights::WeightRule;
 use crate::data::Points;
-use crate::engine::tiles::{Batch, Layout, Needs, Tiles, ViewCenters, soft_needs, view_distances};
-use crate::methods::multiview::WeightRule;
-use crate::result::predictors::Family;
-use crate::{Result, Stop};
+use crate::engine::tiles::{
+    Batch, Layout, PassSize, Tiles, ViewCenters, soft_pass_size, view_distances,
+};
+use crate::methods::input::{DenseInput, InitialCenters};
+use crate::result::predictors::{Family, PredictorKind};
+use crate::{Detail, Details, Fit, Result, Stop, Warning};
 
+pub(crate) const MAX_ITER: usize = 300;
+pub(crate) const TOL: f64 = 1e-6;
+/// Beyond these, memberships to the power of the fuzzifier could vanish in `f64`.
+pub(crate) const FUZZIFIERS: (Bound<f64>, Bound<f64>) = (Excluded(1.0), Included(32.0));
 /// The default temperature, as a share of the least squared distance between two starting centres.
-/// Two equal points merge at one half.
+/// The centres of two points of equal weight merge at one half.
 const TEMPERATURE: f64 = 0.2;
-/// Centres count as merged below this share of that distance.
+/// Centres count as merged if they end below this share of that distance.
 const MERGED: f64 = 0.1;
-/// Below this share there is no use in waiting for them to part.
-const HOPELESS: f64 = 0.01;
+/// Below this share they are not expected to part again, and a descent is given up early.
+const COLLAPSED: f64 = 0.01;
+/// Each halving of the default softness costs another descent.
 const MOST_HALVINGS: usize = 8;
 /// View weights have settled once none moves further.
 const SETTLED_WEIGHTS: f64 = 1e-3;
@@ -38,16 +48,26 @@ pub(crate) struct Settings {
     pub tol: f64,
 }
 
-pub(super) struct Engine<'a> {
-    pub tiles: &'a Tiles<'a>,
-    pub settings: Settings,
-    pub rule: &'a WeightRule,
-    pub n_clusters: usize,
+impl Settings {
+    pub fn entropy(gamma: Option<f64>, max_iter: usize, tol: f64) -> Self {
+        Self { family: Family::Entropy, ..Self::power(gamma, 2.0, max_iter, tol) }
+    }
+
+    pub fn power(softness: Option<f64>, usual_fuzzifier: f64, max_iter: usize, tol: f64) -> Self {
+        Self { family: Family::Power, softness, usual_fuzzifier, collaboration: 0.0, max_iter, tol }
+    }
+}
+
+pub(in crate::methods) struct Engine<'a> {
+    input: &'a DenseInput<'a>,
+    tiles: Tiles<'a>,
+    settings: Settings,
+    rule: WeightRule,
 }
 
 /// Where a descent has got to.
 #[derive(Clone)]
-pub(super) struct State {
+pub(crate) struct State {
     pub centers: ViewCenters,
     pub view_weights: Vec<f64>,
     pub dispersions: Vec<f64>,
@@ -58,10 +78,40 @@ pub(super) struct State {
     pub stop: Stop,
 }
 
-impl Engine<'_> {
+impl<'a> Engine<'a> {
+    pub fn new(
+        input: &'a DenseInput<'a>,
+        layout: &'a Layout,
+        settings: Settings,
+        rule: WeightRule,
+    ) -> Result<Self> {
+        Ok(Self { input, tiles: Tiles::new(input.points, layout, input.run)?, settings, rule })
+    }
+
+    /// The whole fit. A multi-view method gives the columns of its `views`, and has `describe` add
+    /// its own details.
+    pub fn fit(
+        &self,
+        mut start: InitialCenters,
+        views: Option<Vec<Vec<usize>>>,
+        describe: impl FnOnce(Details, &State) -> Details,
+    ) -> Result<Fit> {
+        let (Settings { family, collaboration, .. }, layout) = (self.settings, self.tiles.layout);
+        let (end, merged) = self.solve(layout.enter(&start.centers), !start.are_given)?;
+        if merged && start.warnings.is_empty() {
+            start.warnings.push(Warning::MergedCenters { parameter: family.parameter() });
+        }
+        let details = Details::default()
+            .with(family.parameter(), Detail::number(end.softness))
+            .with("objective", Detail::number(end.objective));
+        let model = (PredictorKind::Soft { family, collaboration, views }, describe(details, &end));
+        let fit = self.input.label(layout.leave(&end.centers), model, (end.n_iter, end.stop))?;
+        start.conclude(fit, self.input)
+    }
+
     /// Descends from `centers`, more crisply each time that they merge, unless the user chose how
     /// soft to be. Also returns whether they merged all the same.
-    pub fn solve(&self, centers: ViewCenters, are_means: bool) -> Result<(State, bool)> {
+    fn solve(&self, centers: ViewCenters, are_means: bool) -> Result<(State, bool)> {
         let Settings { family, softness, usual_fuzzifier, .. } = self.settings;
         let mut start = State {
             centers,
@@ -85,10 +135,10 @@ impl Engine<'_> {
         let mut halvings = if softness.is_some() { 0 } else { MOST_HALVINGS };
         loop {
             let end =
-                self.descend(start.clone(), if halvings > 0 { HOPELESS * gap } else { 0.0 })?;
+                self.descend(start.clone(), if halvings > 0 { COLLAPSED * gap } else { 0.0 })?;
             let left = self.least_gap(&end.centers, &end.view_weights)?;
             if left >= MERGED * gap || halvings == 0 {
-                return Ok((end, left <= MERGED * gap && self.n_clusters > 1));
+                return Ok((end, left <= MERGED * gap && self.input.n_clusters > 1));
             }
             halvings -= 1;
             start.softness = match family {
@@ -98,16 +148,16 @@ impl Engine<'_> {
         }
     }
 
-    fn descend(&self, mut state: State, hopeless_gap: f64) -> Result<State> {
+    fn descend(&self, mut state: State, collapsed_gap: f64) -> Result<State> {
         let Settings { family, collaboration, max_iter, .. } = self.settings;
         let softness = family.at(state.softness);
         while state.stop == Stop::MaxIter && state.n_iter < max_iter {
             let objective = self.step(&mut state, softness, collaboration)?;
-            self.tiles.run.report("sharing", state.n_iter, max_iter, Some(objective));
+            self.tiles.run.report("memberships", state.n_iter, max_iter, Some(objective));
             // With few rows to a cluster, comparing all centres costs a good part of a pass.
-            if hopeless_gap > 0.0
+            if collapsed_gap > 0.0
                 && state.n_iter.is_multiple_of(4)
-                && self.least_gap(&state.centers, &state.view_weights)? < hopeless_gap
+                && self.least_gap(&state.centers, &state.view_weights)? < collapsed_gap
             {
                 break;
             }
@@ -117,7 +167,7 @@ impl Engine<'_> {
 
     /// Updates memberships, centres and view weights, and returns the objective after the first.
     fn step(&self, state: &mut State, softness: Softness, collaboration: f64) -> Result<f64> {
-        let (spans, n_clusters) = (&self.tiles.layout.spans, self.n_clusters);
+        let (spans, n_clusters) = (&self.tiles.layout.spans, self.input.n_clusters);
         let blend = Blend { softness, collaboration, view_weights: &state.view_weights };
         let mut totals = self.pass(blend, &state.centers)?;
         let Sums { objective, dispersions, masses, pulled } = self.parts(&mut totals);
@@ -160,8 +210,8 @@ impl Engine<'_> {
     }
 
     fn pass(&self, blend: Blend, centers: &ViewCenters) -> Result<Vec<f64>> {
-        let (layout, n_clusters) = (self.tiles.layout, self.n_clusters);
-        self.tiles.sum(soft_needs(layout, n_clusters), |batch, sums| {
+        let (layout, n_clusters) = (self.tiles.layout, self.input.n_clusters);
+        self.tiles.sum(soft_pass_size(layout, n_clusters), |batch, sums| {
             let Batch { tile, columns, weights, .. } = batch;
             let (distances, scratch) = view_distances(batch, layout, centers);
             let (shared, pulls) = scratch.split_at_mut(n_clusters);
@@ -179,13 +229,13 @@ impl Engine<'_> {
         let n_views = self.tiles.layout.spans.len();
         let (objective, rest) = sums.split_at_mut(1);
         let (dispersions, rest) = rest.split_at_mut(n_views);
-        let (masses, pulled) = rest.split_at_mut(n_views * self.n_clusters);
+        let (masses, pulled) = rest.split_at_mut(n_views * self.input.n_clusters);
         Sums { objective: &mut objective[0], dispersions, masses, pulled }
     }
 
     /// The least squared distance between two centres; zero if there is only one.
     fn least_gap(&self, centers: &ViewCenters, view_weights: &[f64]) -> Result<f64> {
-        let (Tiles { layout, run, .. }, n_clusters) = (self.tiles, self.n_clusters);
+        let (Tiles { layout, run, .. }, n_clusters) = (&self.tiles, self.input.n_clusters);
         // Halved, since a difference from the origin can be beyond the range of a cell.
         let mut joined = Vec::with_capacity(n_clusters * layout.width());
         for cluster in 0..n_clusters {
@@ -197,10 +247,10 @@ impl Engine<'_> {
         }
         let (rows, plain) =
             (Rows::new(&joined, layout.width()), Layout::whole(&vec![0.0; layout.width()]));
-        let needs = Needs { strips: n_clusters, sums: 0, products: joined.len() };
+        let size = PassSize { strips: n_clusters, sums: 0, products: joined.len() };
         let mut gaps = vec![f64::INFINITY; n_clusters];
         Tiles::new(Points::unweighted(rows), &plain, run)?.fill(
-            needs,
+            size,
             (&mut gaps, 1),
             |batch, gaps| {
                 batch.tile.distances(batch.columns, &joined, batch.scratch);
@@ -214,7 +264,8 @@ impl Engine<'_> {
     }
 }
 
-/// What a pass adds up.
+/// What a pass adds up. A row's pull on a centre is its weight times its membership, which fuzzy
+/// methods raise to the power of the fuzzifier.
 struct Sums<'a> {
     objective: &'a mut f64,
     /// For each view, its squared distances times their pulls.

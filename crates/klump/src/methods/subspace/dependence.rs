@@ -5,25 +5,18 @@ use std::cmp::Reverse;
 use pathfinding::prelude::connected_components;
 
 use super::derived::Ranked;
-use super::sample::{Sample, Variable};
+use super::sample::{LearningSample, Variable};
+use super::thresholds::{COPY, FALSE_ALARMS, LEAST_INFORMATION, ROWS_PER_CELL};
 use crate::base::parallel;
 use crate::{Result, Run};
 
 /// The most bins of a variable. Rarer levels of a category share the last.
 const BINS: usize = 12;
-/// A cell of a table of two binned amounts should expect about this many rows.
-const ROWS_PER_CELL: usize = 12;
-/// The chance that any two independent variables are taken for dependent.
-const FALSE_ALARMS: f64 = 0.002;
-/// Less mutual information, that of a correlation of 0.2, is no tie however many rows show it.
-const LEAST_INFORMATION: f64 = 0.02;
-/// Amounts with a squared correlation above this are copies, but for their unit and rounding.
-const COPY: f64 = 0.9998;
 /// The bin of a value that was filled in, which is left out: it is a copy of another row's.
 const FILLED: u8 = 15;
 
 /// What the contingency table of two binned variables says.
-struct Table {
+struct Contingency {
     /// The mutual information.
     information: f64,
     freedom: f64,
@@ -47,7 +40,7 @@ pub(super) struct Source {
 }
 
 impl Dependence {
-    pub fn of(sample: &Sample, run: &Run) -> Result<Self> {
+    pub fn of(sample: &LearningSample, run: &Run) -> Result<Self> {
         let (n_rows, variables) = (sample.n_rows(), &sample.variables);
         let cycles = n_rows * variables.len().pow(2);
         let binned = parallel::map(run, cycles, variables, |_, one| Ok(bins(sample, one)))?;
@@ -56,7 +49,7 @@ impl Dependence {
             (2.0 * (variables.len().pow(2) as f64 / 8.0 / FALSE_ALARMS).ln()).sqrt();
         let ties = parallel::map(run, cycles, &binned, |a, one| {
             let is_tied = |&b: &usize| {
-                let Table { information, freedom, n_rows } = Table::of(one, &binned[b]);
+                let Contingency { information, freedom, n_rows } = Contingency::of(one, &binned[b]);
                 freedom > 0.0
                     && information - freedom / (2.0 * n_rows) >= LEAST_INFORMATION
                     && deviations(2.0 * n_rows * information, freedom) >= least_deviations
@@ -70,7 +63,8 @@ impl Dependence {
         blocks.sort_unstable();
 
         let ranked = parallel::map(run, cycles, variables, |_, one| Ok(Ranked::of(sample, one)))?;
-        // A source comes before what follows from it in this order, so no variable can follow from itself.
+        // A source comes before what follows from it in this order, so no variable can follow from
+        // itself.
         let rank = |at: usize| (Reverse(ranked[at].n_values()), !variables[at].is_category, at);
         let sources = parallel::map(run, cycles, variables, |at, variable| {
             let are_tied =
@@ -94,7 +88,7 @@ fn deviations(statistic: f64, freedom: f64) -> f64 {
     ((statistic / freedom).cbrt() - 1.0 + variance) / variance.sqrt()
 }
 
-fn are_proportional(sample: &Sample, a: &Variable, b: &Variable) -> bool {
+fn are_proportional(sample: &LearningSample, a: &Variable, b: &Variable) -> bool {
     let (&[of_a], &[of_b]) = (&a.dimensions[..], &b.dimensions[..]) else { return false };
     // A few rows tell most pairs apart.
     let is_line = |n_rows: usize| {
@@ -111,7 +105,7 @@ fn are_proportional(sample: &Sample, a: &Variable, b: &Variable) -> bool {
 }
 
 /// The bin of each row.
-fn bins(sample: &Sample, variable: &Variable) -> Vec<u8> {
+fn bins(sample: &LearningSample, variable: &Variable) -> Vec<u8> {
     let (n_rows, dimensions) = (sample.n_rows(), &variable.dimensions[..]);
     let n_bins = (n_rows / ROWS_PER_CELL).isqrt().clamp(2, 8);
     let quantiles = |at: usize, n_bins| quantile_bins(sample.dimension(at).collect(), n_bins);
@@ -137,7 +131,7 @@ fn bins(sample: &Sample, variable: &Variable) -> Vec<u8> {
         .collect()
 }
 
-impl Table {
+impl Contingency {
     fn of(a: &[u8], b: &[u8]) -> Self {
         let mut counts = [0_u32; 256];
         a.iter().zip(b).for_each(|(a, b)| counts[usize::from(a << 4 | b)] += 1);

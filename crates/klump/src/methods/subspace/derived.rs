@@ -1,14 +1,10 @@
-//! Variables that follow from another, and so add no evidence of groups: a region from a town, a list
-//! price from a product, an age band from an age.
+//! Variables that follow from another, and so add no evidence of groups: a region from a town, a
+//! list price from a product, an age band from an age.
 
 use std::cmp::Ordering;
 
-use super::sample::{Sample, Variable};
-
-/// A variable repeats its values if it has this many rows to each.
-const ROWS_PER_VALUE: usize = 5;
-/// The changes of value that filled gaps may cause, as a share of the rows without the commonest value.
-const TOLERANCE: f64 = 0.05;
+use super::sample::{LearningSample, Variable};
+use super::thresholds::{ROWS_PER_VALUE, TOLERANCE};
 
 /// A variable's values, numbered in rising order.
 pub(super) struct Ranked {
@@ -20,7 +16,7 @@ pub(super) struct Ranked {
 }
 
 impl Ranked {
-    pub fn of(sample: &Sample, variable: &Variable) -> Self {
+    pub fn of(sample: &LearningSample, variable: &Variable) -> Self {
         let dimensions: Vec<Vec<f64>> =
             variable.dimensions.iter().map(|&at| sample.dimension(at).collect()).collect();
         let compare = |&a: &usize, &b: &usize| {

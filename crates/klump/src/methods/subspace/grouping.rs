@@ -1,35 +1,14 @@
 //! The groups in one block of dependent variables, found in turn with the variables' weights.
 
-use super::sample::{Sample, Variable};
+use super::sample::{LearningSample, Variable};
+use super::thresholds::{
+    ALIKE, LEAST_EXPLAINED, LEAST_WITHIN, LONG_RANGE, MOST_BLURRED, MOST_ENTROPY, ROUNDS,
+    ROWS_PER_CLUSTER, SAME_GROUPS, SETTLED, SHORT_RANGE,
+};
 use crate::base::parallel;
 use crate::metrics::Agreement;
 use crate::select::Clarity;
 use crate::{Result, Run};
-
-/// The largest K that a lone variable is searched for, or a block when K is given and is no larger.
-const SHORT_RANGE: usize = 12;
-/// A block is searched no further than this for a given K, since the sample would be too thin.
-const LONG_RANGE: usize = 60;
-/// A lone variable with more entropy is not searched. A Gaussian has 1.33 by the same estimate, and
-/// two groups that are just separate have 1.2.
-const MOST_ENTROPY: f64 = 1.27;
-/// With fewer rows to a cluster, what it explains is mostly chance.
-const ROWS_PER_CLUSTER: usize = 10;
-/// Clusters are found again under new weights at most this often.
-const ROUNDS: usize = 2;
-/// The weights have settled once none has changed, against the others, by more than this factor.
-const SETTLED: f64 = 1.3;
-/// Partitions with an adjusted Rand index above this are the same but for a few rows.
-const SAME_GROUPS: f64 = 0.97;
-/// Variables within this factor of the median one count the same as it, and those beyond its
-/// square count in full.
-const ALIKE: f64 = 2.0;
-/// Groups that explain less of a variable's variance than this do not tell of it.
-const LEAST_EXPLAINED: f64 = 0.05;
-/// A mark tells two groups apart if no more than this share of its variance lies within them.
-const MOST_BLURRED: f64 = 0.1;
-/// No variable is taken to be tighter than this share of its variance, which bounds the weights.
-const LEAST_WITHIN: f64 = 0.005;
 
 /// Clear groups in one block.
 pub(super) struct Grouping {
@@ -40,8 +19,8 @@ pub(super) struct Grouping {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Search<'a> {
-    pub sample: &'a Sample,
+pub(super) struct BlockSearch<'a> {
+    pub sample: &'a LearningSample,
     /// The number of clusters that was asked for.
     pub n_clusters: Option<usize>,
     pub run: &'a Run,
@@ -56,19 +35,21 @@ impl Grouping {
         self.weights.iter().map(|&(variable, _)| variable)
     }
 
-    /// Whether other weights of the same variables are so like its own that they would find the same.
-    fn has_about(&self, weights: &[(usize, f64)]) -> bool {
+    /// Whether other weights of the same variables are so like its own that they would find the
+    /// same.
+    fn is_close_to(&self, weights: &[(usize, f64)]) -> bool {
         let changes = || weights.iter().zip(&self.weights).map(|(new, old)| new.1 / old.1);
         changes().fold(0.0, f64::max) <= SETTLED * changes().fold(f64::MAX, f64::min)
     }
 
-    /// For each variable, its weight if the groups explain it. A member needs to show only a little.
-    pub fn all_weights(&self, sample: &Sample) -> Vec<Option<f64>> {
+    /// For each variable, its weight if the groups explain it. A member needs to show only a
+    /// little.
+    pub fn all_weights(&self, sample: &LearningSample) -> Vec<Option<f64>> {
         let spread = |variable: usize| Spread::of(variable, &self.labels, sample);
-        let usual = median(self.variables().map(|member| spread(member).merit()).collect());
-        let explained = (0..sample.variables.len())
-            .map(spread)
-            .map(|spread| (spread.explained >= LEAST_EXPLAINED).then(|| spread.merit() / usual));
+        let usual = median(self.variables().map(|member| spread(member).separation()).collect());
+        let explained = (0..sample.variables.len()).map(spread).map(|spread| {
+            (spread.explained >= LEAST_EXPLAINED).then(|| spread.separation() / usual)
+        });
         let mut weights: Vec<Option<f64>> = explained.collect();
         for &(member, weight) in &self.weights {
             weights[member] = (spread(member).explained > 0.0).then_some(weight);
@@ -76,28 +57,29 @@ impl Grouping {
         weights
     }
 
-    /// Whether there are just two groups, which one mark within each variable tells apart, as that of a blank does.
-    pub fn is_one_shared_flag(&self, sample: &Sample) -> bool {
-        let has_mark = |variable: usize| {
-            let is_mark = |&dimension: &usize| {
+    /// Whether there are just two groups, and each variable has a flag that tells them apart, as
+    /// the flag for a blank does.
+    pub fn is_one_shared_flag(&self, sample: &LearningSample) -> bool {
+        let has_flag = |variable: usize| {
+            let is_flag = |&dimension: &usize| {
                 let all = sample.variance_within(&[dimension], &vec![0; self.labels.len()]);
                 sample.variance_within(&[dimension], &self.labels) < MOST_BLURRED * all
                     && sample.dimension(dimension).filter(|&x| x != 0.0).is_sorted_by(|a, b| a == b)
             };
-            sample.variables[variable].dimensions.iter().any(is_mark)
+            sample.variables[variable].dimensions.iter().any(is_flag)
         };
-        self.n_groups() == 2 && self.variables().all(has_mark)
+        self.n_groups() == 2 && self.variables().all(has_flag)
     }
 
     /// The mean weighted variance of its variables within the groups.
-    pub fn tightness(&self, sample: &Sample) -> f64 {
+    pub fn tightness(&self, sample: &LearningSample) -> f64 {
         let within =
             |&(at, weight): &(usize, f64)| weight * Spread::of(at, &self.labels, sample).within;
         self.weights.iter().map(within).sum::<f64>() / self.weights.len() as f64
     }
 }
 
-impl Search<'_> {
+impl BlockSearch<'_> {
     /// The groupings of those `blocks` that have one.
     pub fn all(&self, blocks: impl Iterator<Item = Vec<usize>>) -> Result<Vec<Grouping>> {
         let found = parallel::map(self.run, usize::MAX, blocks, |_, block| self.one(&block))?;
@@ -118,7 +100,7 @@ impl Search<'_> {
                 return Ok(even);
             }
             let labels = self.sample.k_means(&even, n_clusters, self.run)?;
-            Ok(self.merits(block.into_iter(), &labels))
+            Ok(self.separations(block.into_iter(), &labels))
         })?;
         Ok(weights.concat())
     }
@@ -133,7 +115,8 @@ impl Search<'_> {
         }
     }
 
-    /// A lone variable has no other to confirm a mere dent, so its groups must be well separated.
+    /// A lone variable has no other to confirm a shallow dip in its density, so its groups must be
+    /// well separated.
     fn alone(&self, variable: usize) -> Result<Option<Grouping>> {
         if self.sample.entropy(variable).is_some_and(|entropy| entropy > MOST_ENTROPY) {
             return Ok(None);
@@ -142,7 +125,7 @@ impl Search<'_> {
         Ok((clarity == Clarity::Separate).then_some(grouping))
     }
 
-    /// Groups that equal weights hide. Weights can deepen any dent, so they must be well separated.
+    /// Groups that equal weights hide. Weights can deepen any dip, so they must be well separated.
     fn uncovered(&self, even: &Grouping) -> Result<Option<Grouping>> {
         let is_smooth = |&at: &usize| {
             let variable = &self.sample.variables[at];
@@ -152,10 +135,10 @@ impl Search<'_> {
             .variables()
             .filter(is_smooth)
             .filter_map(|at| Some((at, self.sample.entropy(at)?)));
-        let lumpiest = entropies.min_by(|a, b| a.1.total_cmp(&b.1));
-        let lone = lumpiest.map_or(Ok(None), |(variable, _)| self.alone(variable))?;
-        let weights = self.merits(even.variables(), &lone.as_ref().unwrap_or(even).labels);
-        if even.has_about(&weights) {
+        let least_entropy = entropies.min_by(|a, b| a.1.total_cmp(&b.1));
+        let lone = least_entropy.map_or(Ok(None), |(variable, _)| self.alone(variable))?;
+        let weights = self.separations(even.variables(), &lone.as_ref().unwrap_or(even).labels);
+        if even.is_close_to(&weights) {
             return Ok(None);
         }
         match self.partition(weights)? {
@@ -168,14 +151,17 @@ impl Search<'_> {
     fn refined(&self, mut best: Grouping) -> Result<Grouping> {
         let mut moves_rows = false;
         for _ in 0..ROUNDS {
-            let merits = self.merits(best.variables(), &best.labels);
+            let separations = self.separations(best.variables(), &best.labels);
             if !moves_rows {
-                let labels = self.sample.k_means(&merits, best.n_groups(), self.run)?;
+                let labels = self.sample.k_means(&separations, best.n_groups(), self.run)?;
                 moves_rows = Agreement::new(&labels, &best.labels)?.ari() < SAME_GROUPS;
             }
-            let weights =
-                if moves_rows { merits } else { merits.into_iter().map(shrunk).collect() };
-            if best.has_about(&weights) {
+            let weights = if moves_rows {
+                separations
+            } else {
+                separations.into_iter().map(shrunk).collect()
+            };
+            if best.is_close_to(&weights) {
                 return Ok(Grouping { weights, ..best });
             }
             match self.partition(weights)? {
@@ -197,26 +183,29 @@ impl Search<'_> {
         Ok((Grouping { weights, labels }, clarity))
     }
 
-    /// The merit of each variable, over that of the median one.
-    fn merits(&self, block: impl Iterator<Item = usize>, labels: &[u32]) -> Vec<(usize, f64)> {
-        let merits: Vec<(usize, f64)> =
-            block.map(|at| (at, Spread::of(at, labels, self.sample).merit())).collect();
-        let usual = median(merits.iter().map(|&(_, merit)| merit).collect());
-        merits.into_iter().map(|(variable, merit)| (variable, merit / usual)).collect()
+    /// The separation of each variable, over that of the median one.
+    fn separations(&self, block: impl Iterator<Item = usize>, labels: &[u32]) -> Vec<(usize, f64)> {
+        let separations: Vec<(usize, f64)> =
+            block.map(|at| (at, Spread::of(at, labels, self.sample).separation())).collect();
+        let usual = median(separations.iter().map(|&(_, separation)| separation).collect());
+        separations
+            .into_iter()
+            .map(|(variable, separation)| (variable, separation / usual))
+            .collect()
     }
 }
 
-/// A merit without its small differences. Where they move no rows, they would only make the weights
-/// differ from one sample to the next.
-fn shrunk((variable, merit): (usize, f64)) -> (usize, f64) {
-    let excess = (merit / merit.clamp(ALIKE.recip(), ALIKE)).powi(2);
-    (variable, excess.clamp(merit.min(1.0), merit.max(1.0)))
+/// A separation without its small differences. Where they move no rows, they would only make the
+/// weights differ from one sample to the next.
+fn shrunk((variable, separation): (usize, f64)) -> (usize, f64) {
+    let excess = (separation / separation.clamp(ALIKE.recip(), ALIKE)).powi(2);
+    (variable, excess.clamp(separation.min(1.0), separation.max(1.0)))
 }
 
 /// Between two middle values, their geometric mean.
-fn median(mut merits: Vec<f64>) -> f64 {
-    merits.sort_unstable_by(f64::total_cmp);
-    (merits[merits.len() / 2] * merits[(merits.len() - 1) / 2]).sqrt()
+fn median(mut separations: Vec<f64>) -> f64 {
+    separations.sort_unstable_by(f64::total_cmp);
+    (separations[separations.len() / 2] * separations[(separations.len() - 1) / 2]).sqrt()
 }
 
 fn n_groups(labels: &[u32]) -> usize {
@@ -232,7 +221,7 @@ struct Spread {
 }
 
 impl Spread {
-    fn of(variable: usize, labels: &[u32], sample: &Sample) -> Self {
+    fn of(variable: usize, labels: &[u32], sample: &LearningSample) -> Self {
         let Variable { ref dimensions, variance, rounding, .. } = sample.variables[variable];
         let within = sample.variance_within(dimensions, labels);
         // Even unrelated groups explain this much, give or take a few times its root.
@@ -245,7 +234,7 @@ impl Spread {
     }
 
     /// The deviation between groups over that within them.
-    fn merit(self) -> f64 {
+    fn separation(self) -> f64 {
         (self.explained.max(LEAST_EXPLAINED) / self.within).sqrt()
     }
 }

@@ -4,20 +4,21 @@ use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Column, SAMPLE_ROWS, learn};
-use crate::methods::multiview::{LEAST_VARIANCE, Views, column_moments};
-use crate::methods::soft::{Job, solver};
+use super::thresholds::SAMPLE_ROWS;
+use super::{Column, learn};
+use crate::methods::input::{DenseInput, solver};
+use crate::methods::multiview::{LEAST_VARIANCE, ViewSpec, Views};
 use crate::result::Choice;
 use crate::result::algorithm::conclude;
 use crate::select::granularity::{Grain, Granularity};
 use crate::select::probe;
-use crate::{Cells, Data, Detail, Details, Fit, Result, Run};
+use crate::{Cells, Data, Detail, Details, Fit, Result};
 
 /// Soft-subspace k-means: learns how much each column separates groups, and clusters on the
 /// weighted columns.
 ///
-/// The columns are standardised first. Those that are unrelated to the groups, or repeat another, get
-/// no weight. If no columns show groups, all count.
+/// The columns are standardised first. Those that are unrelated to the groups, or repeat another,
+/// get no weight. If no columns show groups, all count.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Validate)]
 #[serde(default, deny_unknown_fields)]
 pub struct SubspaceKMeans {
@@ -34,49 +35,46 @@ impl SubspaceKMeans {
         Self { n_clusters }
     }
 
-    fn fit_rows(&self, data: &Data, run: &Run) -> Result<Fit> {
-        let job = Job::new("SubspaceKMeans", self.n_clusters, data, run)?;
-        let (views, details) = weighted(&job, Some(self.n_clusters))?;
-        views.fit_k_means(details, &job)
+    fn fit_input(&self, input: &DenseInput) -> Result<Fit> {
+        let (views, details) = weighted(input, Some(self.n_clusters))?;
+        views.fit_k_means(details, input)
     }
 
-    fn choose(&self, ks: Option<&[usize]>, data: &Data, run: &Run) -> Result<Choice> {
-        let job = Job::new("SubspaceKMeans", 1, data, run)?;
-        let (views, details) = weighted(&job, None)?;
-        let choice = views.choose_k(ks, &job)?;
-        let job = Job { n_clusters: choice.fit.sizes.len(), ..job };
-        Ok(Choice {
-            fit: conclude(&Self::new(job.n_clusters), views.fit_k_means(details, &job)?)?,
-            ..choice
-        })
+    fn choose(&self, ks: Option<&[usize]>, input: &DenseInput) -> Result<Choice> {
+        let (views, details) = weighted(input, None)?;
+        let choice = views.choose_k(ks, input)?;
+        let input = &DenseInput { n_clusters: choice.fit.sizes.len(), ..*input };
+        let fit = conclude(&Self::new(input.n_clusters), views.fit_k_means(details, input)?)?;
+        Ok(Choice { fit, ..choice })
     }
 }
 
 /// The weighted columns, and what the model keeps of them.
-fn weighted(job: &Job, n_clusters: Option<usize>) -> Result<(Views, Details)> {
-    let (points, n_cols) = (job.points, job.points.n_cols());
-    let (_, means, variances) = column_moments(job)?;
-    let drawn = probe::draw(points.len(), points.weights, SAMPLE_ROWS, job.run);
+fn weighted(input: &DenseInput, n_clusters: Option<usize>) -> Result<(Views, Details)> {
+    let (points, n_cols) = (input.points, input.points.n_cols());
+    let whole = Views::new(ViewSpec::default(), input)?;
+    let drawn = probe::draw(points.len(), points.weights, SAMPLE_ROWS, input.run);
     let rows = points.rows.select(&drawn);
     let scale = |(grain, &variance): (&Grain, &f64)| {
         match grain.n_values() {
             _ if variance < LEAST_VARIANCE => 0.0,
-            // Standardising would blow up a rare flag. Its values lie as far apart as two standardised rows do.
+            // Standardising would blow up a rare flag. Its values lie as far apart as two
+            // standardised rows do.
             Some(2) => std::f64::consts::SQRT_2 / grain.step,
             _ => variance.sqrt().recip(),
         }
     };
     let mut scales: Vec<f64> =
-        Granularity::of(&rows).grains.iter().zip(&variances).map(scale).collect();
+        Granularity::of(&rows).grains.iter().zip(&whole.variances).map(scale).collect();
     let mut values = rows.gather(0..drawn.len());
     for row in values.chunks_mut(n_cols) {
-        (0..n_cols).for_each(|at| row[at] = (row[at] - means[at]) * scales[at]);
+        (0..n_cols).for_each(|at| row[at] = (row[at] - whole.means[at]) * scales[at]);
     }
     let varying: Vec<Column> = (0..n_cols)
         .filter(|&at| scales[at] > 0.0)
         .map(|at| Column { dimensions: vec![at], filled: Vec::new() })
         .collect();
-    let weighting = learn(&Data::new(&values, n_cols)?, &varying, n_clusters, job.run)?;
+    let weighting = learn(&Data::new(&values, n_cols)?, &varying, n_clusters, input.run)?;
     let mut weights = vec![0.0; n_cols];
     varying
         .iter()
@@ -91,5 +89,5 @@ fn weighted(job: &Job, n_clusters: Option<usize>) -> Result<(Views, Details)> {
     let details = Details::default()
         .with("feature_weights", Detail::list(Cells::Reals(shares)))
         .with("column_scales", Detail::list(Cells::Reals(scales.clone())));
-    Ok((Views::with_scales(scales, job)?, details))
+    Ok((whole.with_scales(scales), details))
 }

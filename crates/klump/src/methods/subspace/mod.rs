@@ -5,9 +5,10 @@
 //! clear clusters by itself. In a block that has some, a column's weight is its deviation between
 //! them over its deviation within them. The other blocks are set aside, unless no block has any.
 //!
-//! The weights are those of sparse k-means (Witten and Tibshirani, 2010) in spirit. That method, like
-//! entropy weighting, rewards any column that can be cut cleanly, such as an unrelated flag, and
-//! any set of correlated columns. Here a cut must first pass the tests of [`select`](crate::select).
+//! The weights are those of sparse k-means (Witten and Tibshirani, 2010) in spirit. That method,
+//! like entropy weighting, rewards any column that can be cut cleanly, such as an unrelated flag,
+//! and any set of correlated columns. Here a cut must first pass the tests of
+//! [`select`](crate::select).
 //!
 //! ```
 //! use klump::{Algorithm, Data, SubspaceKMeans};
@@ -26,8 +27,10 @@ mod derived;
 mod grouping;
 mod kmeans;
 mod sample;
+mod thresholds;
 mod weights;
 
 pub use kmeans::SubspaceKMeans;
 pub use sample::Column;
-pub use weights::{Relevance, SAMPLE_ROWS, Weighting, learn};
+pub use thresholds::SAMPLE_ROWS;
+pub use weights::{Relevance, Weighting, learn};

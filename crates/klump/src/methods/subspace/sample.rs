@@ -2,12 +2,10 @@
 
 use klump_kernels::Rows;
 
+use super::thresholds::MOST_STEPS;
 use crate::select::granularity::Granularity;
 use crate::select::{self, Clarity};
 use crate::{Algorithm, Data, KMeans, Metric, Model, Result, Run, count_labels};
-
-/// A variable with no more values than this is a rating.
-const MOST_STEPS: usize = 11;
 
 /// One column of a table, as it lies in a matrix.
 #[derive(Clone, Debug, Default)]
@@ -21,7 +19,8 @@ pub struct Column {
 /// One or more dimensions that count as one: an amount, a one-hot category, a place.
 pub(super) struct Variable {
     pub dimensions: Vec<usize>,
-    /// The caller's columns that it stands for. There are several if flags turn out to be one category.
+    /// The caller's columns that it stands for. There are several if flags turn out to be one
+    /// category.
     pub columns: Vec<usize>,
     /// Whether each dimension has two values at most.
     pub is_category: bool,
@@ -43,13 +42,13 @@ impl Variable {
     }
 }
 
-pub(super) struct Sample {
+pub(super) struct LearningSample {
     values: Vec<f64>,
     n_cols: usize,
     pub variables: Vec<Variable>,
 }
 
-impl Sample {
+impl LearningSample {
     /// The `drawn` rows of `all`, which are in random order.
     pub fn new(all: Rows, drawn: &[u32], columns: &[Column]) -> Self {
         let rows = &all.select(drawn);
@@ -60,8 +59,9 @@ impl Sample {
             granularity.variables.partition_point(|columns| columns.end <= dimension)
         };
         let numbered: Vec<_> = columns.iter().enumerate().collect();
-        let is_one_category = |(_, a): &(usize, &Column), (_, b): &(usize, &Column)| matches!((&a.dimensions[..], &b.dimensions[..]), (&[a], &[b]) if run_of(a) == run_of(b));
-        for members in numbered.chunk_by(is_one_category) {
+        let is_one_category =
+            |a: &[usize], b: &[usize]| matches!((a, b), (&[a], &[b]) if run_of(a) == run_of(b));
+        for members in numbered.chunk_by(|a, b| is_one_category(&a.1.dimensions, &b.1.dimensions)) {
             let dimensions: Vec<usize> =
                 members.iter().flat_map(|(_, of)| &of.dimensions).copied().collect();
             let is_filled = |&row: &u32| {
@@ -106,8 +106,8 @@ impl Sample {
         dimensions.iter().map(squares).sum::<f64>() / labels.len() as f64
     }
 
-    /// Vasicek's (1976) estimate of the entropy of a variable of one dimension, were it standardised.
-    /// The tighter its groups, the lower.
+    /// Vasicek's (1976) estimate of the entropy of a variable of one dimension, were it
+    /// standardised. The tighter its groups, the lower.
     pub fn entropy(&self, variable: usize) -> Option<f64> {
         let Variable { ref dimensions, variance, .. } = self.variables[variable];
         let &[dimension] = &dimensions[..] else { return None };

@@ -1,22 +1,12 @@
 //! From blocks of dependent variables to a weight for each column.
 
 use super::dependence::Dependence;
-use super::grouping::{Grouping, Search};
-use super::sample::{Column, Sample};
+use super::grouping::{BlockSearch, Grouping};
+use super::sample::{Column, LearningSample};
+use super::thresholds::{LEAST_DISCRETE, LEAST_ROWS, MOST_COLUMNS, SAMPLE_ROWS, UNRELATED_SPREAD};
 use crate::data::check_cells;
 use crate::select::probe;
 use crate::{Data, Error, Result, Run};
-
-/// The rows that weights are learnt on. More would show no more of a group above a hundredth of the rows.
-pub const SAMPLE_ROWS: usize = 2048;
-/// With fewer rows, dependence cannot be told from chance.
-const LEAST_ROWS: usize = 40;
-/// Every pair of columns is tested, which beyond this many takes longer than the fit.
-const MOST_COLUMNS: usize = 2000;
-/// Two discrete variables that agree are a correlation. Latent classes take three (Kruskal, 1977).
-const LEAST_DISCRETE: usize = 3;
-/// The variance that an unrelated block may add to a group, against that of one of the group's own columns.
-const UNRELATED_SPREAD: f64 = 2.0;
 
 /// What was learnt about one column.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -83,8 +73,8 @@ pub fn learn(
         return Ok(weighting);
     }
     check_cells(&all_rows.select(&weighting.rows)).or_else(|_| data.check_cells())?;
-    let sample = Sample::new(all_rows, &weighting.rows, columns);
-    let search = Search { sample: &sample, n_clusters, run: &run.unobserved() };
+    let sample = LearningSample::new(all_rows, &weighting.rows, columns);
+    let search = BlockSearch { sample: &sample, n_clusters, run: &run.unobserved() };
     let (findings, groupings) = run.install(|| findings(&search))?;
     for (variable, (relevance, grouping)) in sample.variables.iter().zip(findings) {
         for &column in &variable.columns {
@@ -100,20 +90,22 @@ pub fn learn(
 type Finding = (Relevance, Option<usize>);
 
 /// What is found for each variable, and the blocks that have groups.
-fn findings(search: &Search) -> Result<(Vec<Finding>, Vec<Grouping>)> {
-    let Search { sample, run, .. } = *search;
+fn findings(search: &BlockSearch) -> Result<(Vec<Finding>, Vec<Grouping>)> {
+    let BlockSearch { sample, run, .. } = *search;
     let Dependence { blocks, mut sources } = Dependence::of(sample, run)?;
     let own = |block: &Vec<usize>| -> Vec<usize> {
         block.iter().copied().filter(|&variable| sources[variable].is_none()).collect()
     };
     let mut groupings =
         search.all(blocks.iter().map(own).filter(|block| can_show_groups(sample, block)))?;
-    // A skipped part of a survey parts the rows, but should not cut real groups in two.
+    // The blanks of a skipped part of a survey divide the rows, but should not cut real groups in
+    // two.
     if !groupings.iter().all(|grouping| grouping.is_one_shared_flag(sample)) {
         groupings.retain(|grouping| !grouping.is_one_shared_flag(sample));
     }
     if groupings.is_empty() {
-        // Answers without any noise follow from each other, so several of them get a second hearing.
+        // Answers without any noise follow from each other, so several of them are searched after
+        // all.
         let is_noiseless = |block: &&Vec<usize>| {
             let variables = || block.iter().map(|&at| &sample.variables[at]);
             own(block).len() < block.len()
@@ -155,7 +147,7 @@ fn subdivide(
     blocks: &[Vec<usize>],
     groupings: &[Grouping],
     n_clusters: usize,
-    search: &Search,
+    search: &BlockSearch,
 ) -> Result<()> {
     // The further clusters may lie in any related column, so the clear ones cannot set the weights.
     for member in groupings.iter().flat_map(Grouping::variables) {
@@ -167,7 +159,8 @@ fn subdivide(
         _ => vec![(0..findings.len()).filter(counts).collect()],
     };
     let mut weights = search.weights_at(n_clusters, related)?;
-    // Or they may lie in an unrelated block. Each gets enough weight to divide a group, but not to mix two.
+    // Or they may lie in an unrelated block. Each gets enough weight to divide a group, but not to
+    // mix two.
     let tightness = groupings.iter().map(|one| one.tightness(search.sample)).fold(1.0, f64::min);
     for block in blocks {
         let unrelated =
@@ -181,7 +174,7 @@ fn subdivide(
     Ok(())
 }
 
-fn can_show_groups(sample: &Sample, block: &[usize]) -> bool {
+fn can_show_groups(sample: &LearningSample, block: &[usize]) -> bool {
     match *block {
         [lone] => sample.variables[lone].is_amount(),
         _ => {
@@ -195,4 +188,31 @@ fn can_show_groups(sample: &Sample, block: &[usize]) -> bool {
 fn two_digits(weight: f64) -> f64 {
     let factor = 10_f64.powi(1 - weight.log10().floor() as i32);
     (weight * factor).round() / factor
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_is_learnt_from_too_few_rows_or_too_many_columns() {
+        let finds_a_copy = |n_rows: usize, n_cols: usize| {
+            let cell = |at: usize| {
+                if at % n_cols < 2 {
+                    (at / n_cols % 2) as f64 * 5.0 + (at / n_cols) as f64 / 100.0
+                } else {
+                    0.0
+                }
+            };
+            let values = Vec::from_iter((0..n_rows * n_cols).map(cell));
+            let columns = Vec::from_iter(
+                (0..n_cols).map(|at| Column { dimensions: vec![at], filled: Vec::new() }),
+            );
+            let weighting =
+                learn(&Data::new(&values, n_cols).unwrap(), &columns, None, &Run::new());
+            weighting.unwrap().relevance[1] == Relevance::Repeats(0)
+        };
+        assert!(finds_a_copy(LEAST_ROWS, 2) && !finds_a_copy(LEAST_ROWS - 1, 2));
+        assert!(finds_a_copy(100, 20) && !finds_a_copy(100, MOST_COLUMNS + 1));
+    }
 }

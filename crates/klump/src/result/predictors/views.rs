@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Predictor;
 use crate::data::Points;
 use crate::engine::tiles::{
-    Batch, Layout, Needs, Tiles, ViewCenters, check_views, soft_needs, view_distances,
+    Batch, Layout, PassSize, Tiles, ViewCenters, check_views, soft_pass_size, view_distances,
 };
 use crate::{Assignment, Data, Error, Model, Result, Run};
 
@@ -65,18 +65,11 @@ impl ViewCentersPredictor {
         };
         let hard = match views {
             Some(views) => Self::hard(model, views, model.details().reals("view_weights")?)?,
-            None => Self {
-                layout: Layout::whole(&vec![0.0; model.n_cols()]),
-                centers: vec![model.centers().to_vec()],
-                view_weights: vec![1.0],
-                collaboration,
-                softness: None,
-                nearest: Some(Model::new(
-                    model.centers().to_vec(),
-                    model.n_cols(),
-                    model.metric(),
-                )?),
-            },
+            None => {
+                let (centers, n_cols) = (model.centers().to_vec(), model.n_cols());
+                let plain = Self::new(model, Layout::whole(&vec![0.0; n_cols]), vec![1.0]);
+                Self { nearest: Some(Model::new(centers, n_cols, model.metric())?), ..plain }
+            }
         };
         let is_sound = (0.0..=1.0).contains(&collaboration);
         is_sound
@@ -101,24 +94,22 @@ impl ViewCentersPredictor {
         // Any other origin would depend on the order of the centres, or be spoilt by a far one.
         let layout = Layout::new(views, &vec![0.0; scales.len()], scales);
         let used = views.iter().zip(view_weights).filter(|(view, _)| !view.is_empty());
-        Ok(Self {
-            centers: layout.enter(model.centers()),
-            layout,
-            view_weights: used.map(|(_, &weight)| weight).collect(),
-            collaboration: 0.0,
-            softness: None,
-            nearest: None,
-        })
+        Ok(Self::new(model, layout, used.map(|(_, &weight)| weight).collect()))
+    }
+
+    fn new(model: &Model, layout: Layout, view_weights: Vec<f64>) -> Self {
+        let centers = layout.enter(model.centers());
+        Self { layout, centers, view_weights, collaboration: 0.0, softness: None, nearest: None }
     }
 
     fn n_clusters(&self) -> usize {
         self.centers[0].len() / self.layout.spans[0].len()
     }
 
-    fn tiles<'a>(&'a self, data: &Data<'a>, run: &'a Run) -> Result<(Tiles<'a>, Needs)> {
+    fn tiles<'a>(&'a self, data: &Data<'a>, run: &'a Run) -> Result<(Tiles<'a>, PassSize)> {
         let points = Points::unweighted(data.dense("This model")?);
-        let needs = Needs { sums: 0, ..soft_needs(&self.layout, self.n_clusters()) };
-        Ok((Tiles::new(points, &self.layout, run)?, needs))
+        let size = PassSize { sums: 0, ..soft_pass_size(&self.layout, self.n_clusters()) };
+        Ok((Tiles::new(points, &self.layout, run)?, size))
     }
 
     /// The distance to each cluster, and its cost in the consensus of the views.
@@ -136,11 +127,11 @@ impl ViewCentersPredictor {
 
 impl Predictor for ViewCentersPredictor {
     fn assign(&self, data: &Data, measure: bool, run: &Run) -> Result<Assignment> {
-        let (tiles, needs) = self.tiles(data, run)?;
+        let (tiles, size) = self.tiles(data, run)?;
         if let Some(nearest) = &self.nearest {
             return nearest.label(data, measure, run);
         }
-        tiles.assign(needs, measure, |batch, labels, distances| {
+        tiles.assign(size, measure, |batch, labels, distances| {
             let tile = batch.tile;
             let (blended, costs) = self.costs(batch);
             tile.lowest(costs, labels);
@@ -152,8 +143,8 @@ impl Predictor for ViewCentersPredictor {
 
     fn memberships(&self, data: &Data, out: &mut [f64], run: &Run) -> Result<()> {
         let softness = self.softness.ok_or_else(crate::result::predictors::no_memberships)?;
-        let (tiles, needs) = self.tiles(data, run)?;
-        tiles.fill(needs, (out, self.n_clusters()), |batch, out| {
+        let (tiles, size) = self.tiles(data, run)?;
+        tiles.fill(size, (out, self.n_clusters()), |batch, out| {
             let tile = batch.tile;
             let (_, costs) = self.costs(batch);
             tile.memberships(softness, costs);

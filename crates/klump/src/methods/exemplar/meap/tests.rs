@@ -38,8 +38,9 @@ fn assert_messages(layer: &Layer, r: &Square, a: &Square) {
 fn three_points_give_the_messages_worked_out_by_hand() {
     let run = Run::new();
     let links = links(&[0.0, 1.0, 3.0], &run);
-    let lower = Problem { links: &links, weights: &[1.0; 3], prices: vec![2.0; 3], run: &run };
-    let mut joint = Joint::new(&Levels { lower, linkage: 0.5, super_price: 1.0 }, 0.5).unwrap();
+    let lower =
+        FacilityLocation { links: &links, weights: &[1.0; 3], penalties: vec![2.0; 3], run: &run };
+    let mut joint = Joint::new(&Levels { lower, linkage: 0.5, super_penalty: 1.0 }, 0.5).unwrap();
     let is_near = |found: f64, expected: f64| (found - expected).abs() < 1e-6;
     for (iteration, belief) in [-1.0625, -0.476562, -0.008789].into_iter().enumerate() {
         joint.iterate().unwrap();
@@ -62,14 +63,19 @@ fn both_layers_follow_the_plain_equations_and_without_linkage_are_affinity_propa
         let run = Run::new().with_seed(seed).with_instruction_set(isa);
         let (n, mut random) = (3 + 2 * seed as usize, run.random(1));
         let mut draw = || Vec::from_iter((0..n).map(|_| random.random_range(0.5..4.0)));
-        let (links, weights, prices) = (links(&draw(), &run), draw(), draw());
+        let (links, weights, penalties) = (links(&draw(), &run), draw(), draw());
         let (linkage, damping) =
             ([0.0, 0.1, 0.5][seed as usize % 3], [0.5, 0.9][seed as usize % 2]);
-        let lower = Problem { links: &links, weights: &weights, prices: prices.clone(), run: &run };
+        let lower = FacilityLocation {
+            links: &links,
+            weights: &weights,
+            penalties: penalties.clone(),
+            run: &run,
+        };
         let options = lower.options();
         let mut alone = Layer::new(&links, &weights, damping, &run).unwrap();
         let mut joint =
-            Joint::new(&Levels { lower, linkage, super_price: linkage }, damping).unwrap();
+            Joint::new(&Levels { lower, linkage, super_penalty: linkage }, damping).unwrap();
 
         let square = |cell: &dyn Fn(usize, usize) -> f64| -> Square {
             (0..n).map(|i| (0..n).map(|k| cell(i, k)).collect()).collect()
@@ -79,13 +85,13 @@ fn both_layers_follow_the_plain_equations_and_without_linkage_are_affinity_propa
         for _ in 0..15 {
             let u = |i: usize| (0..n).map(|k| l[i][k] + gamma[i][k]).fold(f64::MIN, f64::max);
             let s = square(&|i, k| {
-                if i == k { u(i) - prices[i] } else { -weights[i] * links.cost(i, k) }
+                if i == k { u(i) - penalties[i] } else { -weights[i] * links.cost(i, k) }
             });
             sweep(&s, &vec![f64::MIN; n], &mut r, &mut a, damping);
             let best = |i: usize| {
                 (0..n).filter(|&j| j != i).map(|j| s[i][j] + a[i][j]).fold(f64::MIN, f64::max)
             };
-            let opt_outs = Vec::from_iter((0..n).map(|i| best(i) + prices[i] - a[i][i]));
+            let opt_outs = Vec::from_iter((0..n).map(|i| best(i) + penalties[i] - a[i][i]));
             sweep(&l, &opt_outs, &mut phi, &mut gamma, damping);
             joint.iterate().unwrap();
             assert_messages(&joint.lower, &r, &a);

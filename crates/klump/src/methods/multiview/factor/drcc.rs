@@ -1,17 +1,16 @@
 //! Dual regularised co-clustering (Gu and Zhou, 2009).
+//!
+//! The graphs of neighbours take time in proportion to the squares of the rows and of the columns.
 
-use super::eigen::add;
-use super::{Matrix, Start, first_factor, highest, step};
+use super::{Initialization, Matrix, add, first_factor, highest, step};
 use crate::base::memory::check_memory;
 use crate::base::parallel;
-use crate::base::params::check_not_negative;
-use crate::methods::multiview::{Given, Views, multiview};
-use crate::methods::soft::{Job, solver};
+use crate::base::params::within;
+use crate::methods::input::{DenseInput, solver};
+use crate::methods::multiview::thresholds::MOST_NODES;
+use crate::methods::multiview::{Views, multiview};
 use crate::neighbors::nearest_neighbors;
 use crate::{Cells, Data, Detail, Details, Error, Fit, Result, Run};
-
-/// The neighbours are found by comparing all pairs, which takes minutes beyond this many.
-const MOST_NODES: usize = 200_000;
 
 multiview! {
     /// DRCC: co-clusters the rows and the columns of all views, keeping neighbours together in
@@ -28,8 +27,10 @@ multiview! {
         n_neighbors: usize = 10,
         /// The price of parting linked rows, as a share of the total dispersion over the number of
         /// clusters.
+        #[garde(custom(within(0.0..)))]
         row_smoothing: f64 = 0.5,
         /// The same for linked columns.
+        #[garde(custom(within(0.0..)))]
         column_smoothing: f64 = 0.5,
         /// The number of iterations.
         #[garde(range(min = 1))]
@@ -42,17 +43,17 @@ solver!(DRCC, "drcc", search = choose);
 struct Side {
     factor: Matrix,
     neighbors: Vec<Vec<u32>>,
-    price: f64,
+    penalty: f64,
 }
 
 impl DRCC {
-    fn fit_rows(&self, data: &Data, run: &Run) -> Result<Fit> {
-        let job = Job::new("DRCC", self.n_clusters, data, run)?;
+    fn fit_input(&self, input: &DenseInput) -> Result<Fit> {
+        let DenseInput { data, run, .. } = *input;
         self.check(data, run)?;
-        let start = Start::new(Views::new(self.given(), &job)?, &job)?;
+        let start = Initialization::new(self.views_of(input)?, input)?;
         let (by_row, by_column) = (&start.rows, start.rows.transposed());
         let n_clusters = self.n_column_clusters.unwrap_or(self.n_clusters).min(by_row.n_cols);
-        let mut column_labels = Job { n_clusters, ..job }
+        let mut column_labels = DenseInput { n_clusters, ..*input }
             .k_means(&Data::new(&by_column.cells, by_column.n_cols)?)?
             .labels;
         let (mut details, mut scores) = (Details::default(), None);
@@ -61,7 +62,7 @@ impl DRCC {
             let side = |points, labels: &[u32], n_clusters, smoothing: f64| -> Result<Side> {
                 let (factor, neighbors) =
                     (first_factor(labels, n_clusters), neighbors(points, self.n_neighbors, run)?);
-                Ok(Side { factor, neighbors, price: (smoothing * unit).min(1e100) })
+                Ok(Side { factor, neighbors, penalty: (smoothing * unit).min(1e100) })
             };
             let mut rows = side(by_row, &start.fit.labels, self.n_clusters, self.row_smoothing)?;
             let mut columns = side(&by_column, &column_labels, n_clusters, self.column_smoothing)?;
@@ -82,16 +83,11 @@ impl DRCC {
         let places = start.views.concatenation().places;
         let label_of = |strip: usize| column_labels.get(strip).map_or(-1.0, |&label| label.into());
         let labels = places.iter().map(|place| label_of(place.strip)).collect();
-        start.finish(
-            scores,
-            details.with("column_labels", Detail::list(Cells::Reals(labels))),
-            &job,
-        )
+        let details = details.with("column_labels", Detail::list(Cells::Reals(labels)));
+        start.finish(scores, details, input)
     }
 
     fn check(&self, data: &Data, run: &Run) -> Result<()> {
-        check_not_negative("row_smoothing", self.row_smoothing)?;
-        check_not_negative("column_smoothing", self.column_smoothing)?;
         let (n_rows, n_cols) = (data.n_rows(), data.n_cols());
         if data.weights().is_some() {
             return Err(Error::Weights(
@@ -141,7 +137,7 @@ fn iterate(data: &Matrix, rows: &mut Side, columns: &mut Side, run: &Run) -> Res
 }
 
 impl Side {
-    /// Otherwise a factor could evade its price by shrinking.
+    /// Otherwise a factor could evade its penalty by shrinking.
     fn normalize(&mut self) {
         let mut squares = vec![0.0; self.factor.n_cols];
         for row in self.factor.rows() {
@@ -157,9 +153,10 @@ impl Side {
         self.factor.cross(&self.factor, None, run)
     }
 
-    /// At the price: the sum of each node's neighbours, and its own row times their number.
+    /// The two parts `A P` and `D P` of the graph Laplacian `D − A` times the factor, each times
+    /// the penalty.
     fn pulls(&self, run: &Run) -> Result<(Matrix, Matrix)> {
-        let Self { factor, neighbors, price } = self;
+        let Self { factor, neighbors, penalty } = self;
         let (mut towards, mut against, len) =
             (factor.map(|_| 0.0), factor.map(|_| 0.0), 256 * factor.n_cols);
         let blocks = towards.cells.chunks_mut(len).zip(against.cells.chunks_mut(len));
@@ -168,8 +165,8 @@ impl Side {
             for (node, (towards, against)) in (256 * block..).zip(rows) {
                 neighbors[node]
                     .iter()
-                    .for_each(|&other| add(towards, *price, factor.row(other as usize)));
-                add(against, price * neighbors[node].len() as f64, factor.row(node));
+                    .for_each(|&other| add(towards, *penalty, factor.row(other as usize)));
+                add(against, penalty * neighbors[node].len() as f64, factor.row(node));
             }
             Ok(())
         })?;

@@ -1,15 +1,15 @@
 //! Learning the shared subspace for multi-task clustering (Gu and Zhou, 2009), with views as tasks.
+//!
+//! An iteration takes time in proportion to rows × clusters × columns, plus the cube of a view's
+//! width.
 
-use super::eigen::{add, eigenvectors};
-use super::{Matrix, Start, first_factor, step};
+use super::{Initialization, Matrix, add, first_factor, step};
 use crate::base::memory::check_memory;
-use crate::base::params::check_share;
-use crate::methods::multiview::{Given, Views, multiview};
-use crate::methods::soft::{Job, solver};
-use crate::{Data, Detail, Details, Error, Fit, Result, Run};
-
-/// Each iteration takes the eigenvectors of a square matrix as wide as a view.
-const WIDEST_VIEW: usize = 4096;
+use crate::base::params::within;
+use crate::methods::input::{DenseInput, solver};
+use crate::methods::multiview::thresholds::WIDEST_VIEW;
+use crate::methods::multiview::{Views, multiview};
+use crate::{Detail, Details, Error, Fit, Result, Run};
 
 multiview! {
     /// LSSMTC: clusters each view by itself, and all of them in a subspace that they share (Gu and
@@ -19,6 +19,7 @@ multiview! {
     /// rows.
     LSSMTC {
         /// How much each view's own clustering counts against the shared one, from 0 to 1.
+        #[garde(custom(within(0.0..=1.0)))]
         own_weight: f64 = 0.5,
         /// The dimensions of the shared subspace. By default the number of clusters, or the width
         /// of a view if that is less.
@@ -39,21 +40,20 @@ struct Task {
     /// `PᵀP`
     overlaps: Matrix,
     /// `PᵀX`
-    pulled: Matrix,
+    moments: Matrix,
 }
 
 impl Task {
     fn new(rows: Matrix, factor: Matrix, weights: Option<&[f64]>, run: &Run) -> Result<Self> {
         let overlaps = factor.cross(&factor, weights, run)?;
-        Ok(Self { pulled: factor.cross(&rows, weights, run)?, overlaps, rows, factor })
+        Ok(Self { moments: factor.cross(&rows, weights, run)?, overlaps, rows, factor })
     }
 }
 
 impl LSSMTC {
-    fn fit_rows(&self, data: &Data, run: &Run) -> Result<Fit> {
-        check_share("own_weight", self.own_weight)?;
-        let job = Job::new("LSSMTC", self.n_clusters, data, run)?;
-        let views = Views::new(self.given(), &job)?;
+    fn fit_input(&self, input: &DenseInput) -> Result<Fit> {
+        let DenseInput { data, run, .. } = *input;
+        let views = self.views_of(input)?;
         let all = [(0..data.n_cols()).collect()];
         let given = self.views.as_deref().unwrap_or(&all);
         let width = self.common_width(given)?;
@@ -61,9 +61,9 @@ impl LSSMTC {
             .n_rows()
             .saturating_mul(given.len() * (2 * width + self.n_clusters) + 2 * self.n_clusters);
         check_memory("LSSMTC", 8.0 * cells as f64, "fit a sample", run)?;
-        let start = Start::new(views, &job)?;
+        let start = Initialization::new(views, input)?;
         if start.is_final() {
-            return start.finish(None, Details::default(), &job);
+            return start.finish(None, Details::default(), input);
         }
 
         // Weights of one on average keep the products in range.
@@ -76,12 +76,8 @@ impl LSSMTC {
             let cell = |row, at: usize| start.rows.row(row).get(places[columns[at]].strip).copied();
             let rows =
                 Matrix::from_fn(data.n_rows(), width, |row, at| cell(row, at).unwrap_or(0.0));
-            Task::new(
-                rows,
-                first_factor(&start.fit.labels, self.n_clusters),
-                weights.as_deref(),
-                run,
-            )
+            let factor = first_factor(&start.fit.labels, self.n_clusters);
+            Task::new(rows, factor, weights.as_deref(), run)
         };
         let varying = given.iter().zip(&start.views.columns).filter(|(_, left)| !left.is_empty());
         let mut tasks = varying.map(|(columns, _)| task(columns)).collect::<Result<Vec<_>>>()?;
@@ -95,7 +91,7 @@ impl LSSMTC {
         // The geometric mean of the factors. Normalising their rows would change no row's best.
         let consensus = sum(tasks.iter().map(|task| Ok(task.factor.map(f64::ln))))?;
         let details = Details::default().with("objective", Detail::number(objective));
-        start.finish(Some((consensus, self.max_iter)), details, &job)
+        start.finish(Some((consensus, self.max_iter)), details, input)
     }
 
     fn common_width(&self, views: &[Vec<usize>]) -> Result<usize> {
@@ -127,12 +123,12 @@ impl LSSMTC {
         run: &Run,
     ) -> Result<f64> {
         let (own, shared, width) = (self.own_weight, 1.0 - self.own_weight, scatter.n_cols);
-        let all_pulled = sum(tasks.iter().map(|task| Ok(task.pulled.clone())))?;
+        let all_moments = sum(tasks.iter().map(|task| Ok(task.moments.clone())))?;
         let overlaps = sum(tasks.iter().map(|task| Ok(task.overlaps.clone())))?;
-        let centers = overlaps.pseudo_inverse(run)?.times(&all_pulled, run)?;
+        let centers = overlaps.pseudo_inverse(run)?.times(&all_moments, run)?;
         let residual =
-            scatter.zip(&all_pulled.cross(&centers, None, run)?, |all, fitted| all - fitted);
-        let (_, mut subspace) = eigenvectors(residual, run)?;
+            scatter.zip(&all_moments.cross(&centers, None, run)?, |all, fitted| all - fitted);
+        let (_, mut subspace) = residual.eigenvectors(run)?;
         subspace.cells.truncate(self.n_dimensions.unwrap_or(self.n_clusters) * width);
         let projected = centers.times_transposed(&subspace, run)?;
         let common = projected.times(&subspace, run)?;
@@ -141,13 +137,13 @@ impl LSSMTC {
         let whole: f64 = scatter.cells.iter().step_by(width + 1).sum();
         let mut objective = own * whole + shared * subspace.times(scatter, run)?.inner(&subspace);
         let blend = |of_view, of_all| own * of_view + shared * of_all;
-        for Task { rows, mut factor, overlaps, pulled } in std::mem::take(tasks) {
-            let centers = overlaps.pseudo_inverse(run)?.times(&pulled, run)?;
+        for Task { rows, mut factor, overlaps, moments } in std::mem::take(tasks) {
+            let centers = overlaps.pseudo_inverse(run)?.times(&moments, run)?;
             let b = centers.times_transposed(&centers, run)?.zip(&common_overlaps, blend);
             let centers = centers.zip(&common, blend);
             step(&mut factor, (&rows, &centers), &b, None, run)?;
             let task = Task::new(rows, factor, weights, run)?;
-            objective += task.overlaps.inner(&b) - 2.0 * task.pulled.inner(&centers);
+            objective += task.overlaps.inner(&b) - 2.0 * task.moments.inner(&centers);
             tasks.push(task);
         }
         Ok(objective)

@@ -1,11 +1,11 @@
-//! The little dense algebra that the factorising methods need. Products run on tiles.
+//! The matrices of the factorising methods. Some are as long as the data, so products run on tiles,
+//! in parallel, and can be cancelled.
 
 use klump_kernels::Rows;
 
-use super::eigen::eigenvectors;
 use crate::data::Points;
-use crate::engine::tiles::{Layout, Needs, Tiles};
-use crate::{Result, Run};
+use crate::engine::tiles::{Layout, PassSize, Tiles};
+use crate::{Result, Run, linalg};
 
 /// A row-major matrix.
 #[derive(Clone, Debug)]
@@ -62,9 +62,9 @@ impl Matrix {
     pub fn times_transposed(&self, other: &Self, run: &Run) -> Result<Self> {
         let (layout, n_cols) = (self.layout(), other.n_rows());
         let mut cells = vec![0.0; self.n_rows() * n_cols];
-        let needs = Needs { strips: n_cols, sums: 0, products: other.cells.len() };
+        let size = PassSize { strips: n_cols, sums: 0, products: other.cells.len() };
         Tiles::new(self.points(None), &layout, run)?.fill(
-            needs,
+            size,
             (&mut cells, n_cols),
             |batch, out| {
                 batch.tile.transform(batch.columns, &other.cells, batch.scratch);
@@ -77,20 +77,25 @@ impl Matrix {
     /// `selfᵀ × other`, with each row counted by its weight.
     pub fn cross(&self, other: &Self, weights: Option<&[f64]>, run: &Run) -> Result<Self> {
         let (own, layout, sums) = (self.layout(), other.layout(), self.n_cols * other.n_cols);
-        let needs = Needs { strips: 2 * self.n_cols, sums, products: sums };
-        let cells =
-            Tiles::new(other.points(weights), &layout, run)?.sum(needs, |batch, sums| {
-                let (plain, weighted) = batch.scratch.split_at_mut(self.n_cols);
-                batch.tile.load(&self.points(None).rows, batch.first, &own.places, plain);
-                batch.tile.multiply(plain, batch.weights, weighted);
-                batch.tile.add_products(weighted, batch.columns, sums);
-            })?;
+        let size = PassSize { strips: 2 * self.n_cols, sums, products: sums };
+        let cells = Tiles::new(other.points(weights), &layout, run)?.sum(size, |batch, sums| {
+            let (plain, weighted) = batch.scratch.split_at_mut(self.n_cols);
+            batch.tile.load(&self.points(None).rows, batch.first, &own.places, plain);
+            batch.tile.multiply(plain, batch.weights, weighted);
+            batch.tile.add_products(weighted, batch.columns, sums);
+        })?;
         Ok(Self { cells, n_cols: other.n_cols })
+    }
+
+    /// The eigenvalues of a symmetric matrix in ascending order, and their unit vectors as rows.
+    pub fn eigenvectors(self, run: &Run) -> Result<(Vec<f64>, Self)> {
+        let (values, cells) = linalg::symmetric_eigen(self.cells, self.n_cols, run)?;
+        Ok((values, Self { cells, ..self }))
     }
 
     /// The pseudo-inverse of a symmetric matrix without negative eigenvalues.
     pub fn pseudo_inverse(&self, run: &Run) -> Result<Self> {
-        let (values, vectors) = eigenvectors(self.clone(), run)?;
+        let (values, vectors) = self.clone().eigenvectors(run)?;
         let least = 1e-13 * values[values.len() - 1];
         let scaled =
             Self::from_fn(self.n_cols, self.n_cols, |row, col| match values[row] > least {
@@ -107,4 +112,9 @@ impl Matrix {
     pub fn layout(&self) -> Layout {
         Layout::whole(&vec![0.0; self.n_cols])
     }
+}
+
+/// Adds `factor` times `others` to `cells`.
+pub(super) fn add(cells: &mut [f64], factor: f64, others: &[f64]) {
+    cells.iter_mut().zip(others).for_each(|(cell, other)| *cell += factor * other);
 }

@@ -1,39 +1,33 @@
 //! Methods that factorise the data. They label only the rows that they were fitted on.
 
 mod drcc;
-mod eigen;
 mod lssmtc;
 mod matrix;
 
 pub use drcc::DRCC;
-use eigen::add;
 use klump_kernels::Rows;
 pub use lssmtc::LSSMTC;
-use matrix::Matrix;
+use matrix::{Matrix, add};
 
 use super::Views;
-use crate::engine::tiles::{Needs, Tiles};
-use crate::methods::soft::Job;
+use crate::engine::tiles::{PassSize, Tiles};
+use crate::methods::input::DenseInput;
+use crate::methods::multiview::thresholds::{HEAD_START, TINY};
 use crate::result::count_labels;
 use crate::result::numbering::order_by_size;
 use crate::result::predictors::PredictorKind;
 use crate::{Cells, Detail, Details, Fit, Metric, Model, Result, Run, Stop};
 
-/// A factor starts at its labels plus this, since a zero would never recover.
-const HEAD_START: f64 = 0.2;
-/// Keeps the ratio of two vanishing terms at one.
-const TINY: f64 = 1e-12;
-
 /// The views side by side with a total variance of one, and k-means on them.
-struct Start {
+struct Initialization {
     views: Views,
     rows: Matrix,
     fit: Fit,
 }
 
-impl Start {
-    fn new(views: Views, job: &Job) -> Result<Self> {
-        let (mut cells, fit) = views.k_means(job.points, job)?;
+impl Initialization {
+    fn new(views: Views, input: &DenseInput) -> Result<Self> {
+        let (mut cells, fit) = views.k_means(input.points, input)?;
         let deviation = (views.total_dispersion() / views.mass).sqrt();
         if deviation > 0.0 {
             cells.iter_mut().for_each(|cell| *cell /= deviation);
@@ -47,24 +41,27 @@ impl Start {
     }
 
     /// The fit in which each row joins the column with its highest score. Centres are the means.
-    fn finish(self, scores: Option<(Matrix, usize)>, details: Details, job: &Job) -> Result<Fit> {
+    fn finish(
+        self,
+        scores: Option<(Matrix, usize)>,
+        details: Details,
+        input: &DenseInput,
+    ) -> Result<Fit> {
         let Self { views, fit, .. } = self;
         let (labels, n_iter) = scores.map_or((fit.labels, 0), |(s, n_iter)| (highest(&s), n_iter));
-        let (centers, n_cols) = (views.means_of(&labels, job)?, job.points.n_cols());
-        let sizes = count_labels(&labels, job.n_clusters);
+        let (centers, n_cols) = (views.means_of(&labels, input)?, input.points.n_cols());
+        let sizes = count_labels(&labels, input.n_clusters);
         let order = order_by_size(&sizes, |cluster| centers[cluster * n_cols..][..n_cols].iter());
         let details = details.with("labels", Detail::list(Cells::Clusters(labels)));
         let details = views.describe(details, &views.weighted_scales(&views.priors), &views.priors);
         let model = Model::fitted(centers, n_cols, Metric::Euclidean);
         let model = model.with_predictor(PredictorKind::Labels, details)?.reordered(&order)?;
         let labels = model.details().indices("labels")?.to_vec();
-        let squared_distances = model.squared_distances_to_own(job.data, &labels, job.run)?;
+        let squared_distances = model.squared_distances_to_own(input.data, &labels, input.run)?;
         let assignment = crate::Assignment { labels, squared_distances };
         let stop = if n_iter == 0 { Stop::Converged } else { Stop::Early };
-        Ok(Fit {
-            warnings: fit.warnings,
-            ..Fit::assigned(model, job.data, assignment, n_iter, stop)
-        })
+        let warnings = fit.warnings;
+        Ok(Fit { warnings, ..Fit::assigned(model, input.data, assignment, n_iter, stop) })
     }
 }
 
@@ -92,9 +89,9 @@ fn step(
 ) -> Result<()> {
     let (k, own, layout) = (factor.n_cols, factor.layout(), rows.layout());
     let parts = [-1.0, 1.0].map(|sign| b.transposed().map(|cell| (sign * cell).max(0.0)).cells);
-    let needs = Needs { strips: 4 * k, sums: 0, products: k * (rows.n_cols + 2 * k + 64) };
+    let size = PassSize { strips: 4 * k, sums: 0, products: k * (rows.n_cols + 2 * k + 64) };
     let tiles = Tiles::new(rows.points(None), &layout, run)?;
-    tiles.fill(needs, (&mut factor.cells, k), |batch, cells| {
+    tiles.fill(size, (&mut factor.cells, k), |batch, cells| {
         let (tile, (a, rest)) = (batch.tile, batch.scratch.split_at_mut(k));
         let (strips, rest) = rest.split_at_mut(k);
         let (towards, against) = rest.split_at_mut(k);

@@ -2,10 +2,11 @@
 
 use std::f64::consts::TAU;
 
-use klump_kernels::tile::{Softness, Strip, TILE, Tile, whitener};
+use klump_kernels::tile::{Softness, Strip, Tile};
 
 use crate::base::parallel;
-use crate::engine::tiles::Needs;
+use crate::engine::tiles::PassSize;
+use crate::linalg::whitener;
 use crate::{Covariance, Error, Result, Run};
 
 /// Under this, memberships of [`Components::costs`] are posterior probabilities, and what a row
@@ -71,19 +72,17 @@ impl Components {
         };
         let (heights, anchor, whitened_means) = Default::default();
         let mut this = Self { parameters, whiteners, heights, anchor, whitened_means, n_widened };
-        this.heights = (0..n_components).map(|component| this.height(component)).collect();
+        // An empty component has a height of minus infinity, and so no members.
+        let height = |at: usize| 2.0 * this.parameters.weights[at].ln() + this.log_peak(at);
+        this.heights = (0..n_components).map(height).collect();
         if kind == Covariance::Tied {
             let Parameters { weights, means, .. } = &this.parameters;
             let heaviest = (0..n_components).max_by(|&a, &b| weights[a].total_cmp(&weights[b]));
             this.anchor = this.parameters.mean(heaviest.unwrap_or(0)).to_vec();
             for mean in means.chunks(width) {
-                this.whitened_means.extend(this.whiteners[0].chunks(width).map(|row| {
-                    row.iter()
-                        .zip(mean)
-                        .zip(&this.anchor)
-                        .map(|((w, x), a)| w * (x - a))
-                        .sum::<f64>()
-                }));
+                let gaps = || mean.iter().zip(&this.anchor).map(|(x, anchor)| x - anchor);
+                let whiten = |row: &[f64]| row.iter().zip(gaps()).map(|(w, x)| w * x).sum::<f64>();
+                this.whitened_means.extend(this.whiteners[0].chunks(width).map(whiten));
             }
         }
         Ok(this)
@@ -99,13 +98,8 @@ impl Components {
         }
     }
 
-    fn height(&self, component: usize) -> f64 {
-        // An empty component has a height of minus infinity, and so no members.
-        2.0 * self.parameters.weights[component].ln() + self.sharpness(component)
-    }
-
     /// Twice the logarithm of a component's own density at its mean.
-    pub fn sharpness(&self, component: usize) -> f64 {
+    pub fn log_peak(&self, component: usize) -> f64 {
         let width = self.parameters.width();
         let step = if self.parameters.kind.is_matrix() { width + 1 } else { 1 };
         let narrowness: f64 = self.whitener(component).iter().step_by(step).map(|w| w.ln()).sum();
@@ -119,11 +113,11 @@ impl Components {
     }
 
     /// What [`costs`](Self::costs) takes.
-    pub fn needs(&self) -> Needs {
+    pub fn pass_size(&self) -> PassSize {
         let (n_components, width) = (self.heights.len(), self.parameters.width());
         let matrices = self.parameters.covariances.len() / 2;
         let for_matrices = if self.parameters.kind.is_matrix() { 2 * width } else { 0 };
-        Needs {
+        PassSize {
             strips: 2 * n_components + for_matrices,
             sums: 0,
             products: n_components * (16 + width) + matrices,
@@ -173,29 +167,9 @@ fn invert(covariance: &mut [f64], width: usize, run: &Run) -> Result<(Vec<f64>, 
                 *variance = (*variance * (1.0 + widening)).max(LEAST_VARIANCE)
             });
         }
-        match whitener(run.isa()?, covariance, width, &|| run.check().is_ok()) {
-            Some(whitener) => return Ok((whitener, widening > 0.0)),
-            None => run.check()?,
+        if let Some(whitener) = whitener(covariance, width, run)? {
+            return Ok((whitener, widening > 0.0));
         }
     }
     Err(Error::Data("a covariance is not positive definite; raise reg_covar".into()))
-}
-
-/// `WᵀW` for a lower triangular `W`: the inverse of the matrix that it whitens.
-pub(crate) fn inverse_from(whitener: &[f64], width: usize, run: &Run) -> Result<Vec<f64>> {
-    if let [only] = whitener {
-        return Ok(vec![only * only]);
-    }
-    let (isa, mut inverse) = (run.isa()?, vec![0.0; width * width]);
-    let mut columns = vec![Strip::ZERO; width];
-    for (band, rows) in whitener.chunks(TILE * width).enumerate() {
-        run.check()?;
-        // The columns beyond the band's last row hold only zeros.
-        let reach = width.min((band + 1) * TILE);
-        for (column, strip) in columns[..reach].iter_mut().enumerate() {
-            strip.0 = std::array::from_fn(|row| rows.get(row * width + column).map_or(0.0, |&w| w));
-        }
-        Tile::new(isa, rows.len() / width).add_products(&columns[..reach], &columns, &mut inverse);
-    }
-    Ok(inverse)
 }

@@ -9,11 +9,12 @@ use rand::RngExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use components::{Components, POSTERIOR, Parameters, inverse_from};
+use components::{Components, POSTERIOR, Parameters};
 
 use super::Predictor;
 use crate::base::memory::check_memory;
-use crate::engine::tiles::{Batch, Layout, Needs, Tiles};
+use crate::engine::tiles::{Batch, Layout, PassSize, Tiles};
+use crate::linalg::inverse_from;
 use crate::sample::stratified;
 use crate::{Assignment, Data, Error, Model, Result, Run};
 
@@ -109,8 +110,8 @@ impl Mixture {
         if data.n_rows() == 0 {
             return Err(Error::Data("there are no rows to score".into()));
         }
-        let needs = Needs { sums: 2, ..self.components.needs() };
-        let sums = self.tiles(data, run)?.sum(needs, |batch, sums| {
+        let size = PassSize { sums: 2, ..self.components.pass_size() };
+        let sums = self.tiles(data, run)?.sum(size, |batch, sums| {
             let Batch { tile, weights, .. } = batch;
             sums[0] += tile.inner_product(&tile.memberships(POSTERIOR, self.costs(batch)), weights);
             sums[1] += tile.total(weights);
@@ -194,7 +195,7 @@ impl Mixture {
     }
 
     /// Whether each component has too few rows for a covariance, given the `sizes` of a fit.
-    pub(crate) fn starved(&self, sizes: &[usize]) -> Vec<bool> {
+    pub(crate) fn undersized(&self, sizes: &[usize]) -> Vec<bool> {
         let (Parameters { kind, weights, .. }, n_rows) =
             (&self.components.parameters, sizes.iter().sum::<usize>());
         let needed = match kind {
@@ -208,16 +209,18 @@ impl Mixture {
         sizes.iter().zip(weights).map(|component| rows(component) < needed).collect()
     }
 
-    /// The deviance for each unit of weight that starved components save by being sharper than any
-    /// other. Only the floor bounds it, so it is no evidence. `None` if all are starved.
-    pub(crate) fn unearned(&self, sizes: &[usize]) -> Option<f64> {
-        let (Self { components, .. }, starved) = (self, self.starved(sizes));
-        let (starved, fed): (Vec<_>, Vec<_>) = (0..sizes.len()).partition(|&at| starved[at]);
-        let sharpest = fed.into_iter().map(|at| components.sharpness(at)).reduce(f64::max)?;
+    /// The deviance for each unit of weight that undersized components save by having a higher peak
+    /// than any other. Only the variance floor bounds such a peak, so it is no evidence for more
+    /// components. `None` if all are undersized.
+    pub(crate) fn spurious_deviance(&self, sizes: &[usize]) -> Option<f64> {
+        let (Self { components, .. }, undersized) = (self, self.undersized(sizes));
+        let (undersized, others): (Vec<_>, Vec<_>) =
+            (0..sizes.len()).partition(|&at| undersized[at]);
+        let highest = others.into_iter().map(|at| components.log_peak(at)).reduce(f64::max)?;
         let excess = |at: usize| {
-            components.parameters.weights[at] * (components.sharpness(at) - sharpest).max(0.0)
+            components.parameters.weights[at] * (components.log_peak(at) - highest).max(0.0)
         };
-        Some(starved.into_iter().map(excess).sum())
+        Some(undersized.into_iter().map(excess).sum())
     }
 
     fn tiles<'a>(&'a self, data: &Data<'a>, run: &'a Run) -> Result<Tiles<'a>> {
@@ -242,24 +245,20 @@ pub(crate) fn counted_rows(data: &Data) -> f64 {
 impl Predictor for Mixture {
     fn assign(&self, data: &Data, measure: bool, run: &Run) -> Result<Assignment> {
         let peak = self.components.peak();
-        self.tiles(data, run)?.assign(
-            self.components.needs(),
-            measure,
-            |batch, labels, distances| {
-                let (tile, costs) = (batch.tile, self.costs(batch));
-                tile.lowest(costs, labels);
-                if measure {
-                    let deviances = distances.iter_mut().zip(tile.memberships(POSTERIOR, costs).0);
-                    deviances
-                        .for_each(|(distance, deviance)| *distance = (deviance + peak).max(0.0));
-                }
-            },
-        )
+        let size = self.components.pass_size();
+        self.tiles(data, run)?.assign(size, measure, |batch, labels, distances| {
+            let (tile, costs) = (batch.tile, self.costs(batch));
+            tile.lowest(costs, labels);
+            if measure {
+                let deviances = distances.iter_mut().zip(tile.memberships(POSTERIOR, costs).0);
+                deviances.for_each(|(distance, deviance)| *distance = (deviance + peak).max(0.0));
+            }
+        })
     }
 
     fn memberships(&self, data: &Data, out: &mut [f64], run: &Run) -> Result<()> {
         let out = (out, self.components.parameters.weights.len());
-        self.tiles(data, run)?.fill(self.components.needs(), out, |batch, out| {
+        self.tiles(data, run)?.fill(self.components.pass_size(), out, |batch, out| {
             let (tile, costs) = (batch.tile, self.costs(batch));
             tile.memberships(POSTERIOR, costs);
             tile.store(costs, out);
@@ -267,7 +266,7 @@ impl Predictor for Mixture {
     }
 
     fn log_densities(&self, data: &Data, out: &mut [f64], run: &Run) -> Result<()> {
-        self.tiles(data, run)?.fill(self.components.needs(), (out, 1), |batch, out| {
+        self.tiles(data, run)?.fill(self.components.pass_size(), (out, 1), |batch, out| {
             let deviances = batch.tile.memberships(POSTERIOR, self.costs(batch));
             out.iter_mut().zip(deviances.0).for_each(|(out, deviance)| *out = -0.5 * deviance);
         })

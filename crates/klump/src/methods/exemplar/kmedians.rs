@@ -1,15 +1,18 @@
 //! k-medians (Bradley, Mangasarian and Street, 1997).
+//!
+//! A pass takes time in proportion to rows × clusters × columns. It starts from k-medoids on a
+//! sample.
 
 use garde::Validate;
 use klump_kernels::Rows;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::gather;
+use crate::base::median::weighted_medians;
 use crate::base::parallel;
 use crate::base::params::is_number;
 use crate::data::Points;
-use crate::methods::exemplar::gather;
-use crate::methods::exemplar::median::select;
 use crate::result::fit::check_total;
 use crate::result::predictors::{Manhattan, PredictorKind};
 use crate::result::{Limits, Solver};
@@ -132,10 +135,9 @@ fn medians(points: &Points, members: &[usize], first: usize, out: &mut [f64]) {
             }
             Some(weights) => {
                 let weights = members.iter().map(|&row| weights[row]);
-                let mut pairs: Vec<(f64, f64)> =
-                    values.iter().copied().zip(weights.clone()).collect();
-                let half = weights.sum::<f64>() / 2.0;
-                select(&mut pairs, half, true).midpoint(select(&mut pairs, half, false))
+                let (lower, upper) =
+                    weighted_medians(values.iter().copied().zip(weights).collect());
+                lower.midpoint(upper)
             }
         };
     }

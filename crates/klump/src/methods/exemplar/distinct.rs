@@ -1,4 +1,4 @@
-//! The distinct rows of the data, which are the candidates for exemplars.
+//! The points: distinct rows of the data, which are the candidates for exemplars.
 
 use std::collections::HashMap;
 
@@ -9,27 +9,28 @@ use crate::{Data, Result, Run};
 
 /// Some rows, each with the summed weight of those that equal it.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Sites {
+pub(super) struct DistinctRows {
     pub rows: Vec<u32>,
     pub weights: Vec<f64>,
 }
 
 /// The rows of positive weight, with their weights.
-pub(crate) fn weighted_rows<'a>(data: &Data<'a>) -> impl Iterator<Item = (usize, f64)> + use<'a> {
+pub(super) fn weighted_rows<'a>(data: &Data<'a>) -> impl Iterator<Item = (usize, f64)> + use<'a> {
     let weights = data.weights;
     let each = (0..data.n_rows()).map(move |row| (row, weights.map_or(1.0, |all| all[row])));
     each.filter(|&(_, weight)| weight > 0.0)
 }
 
 /// The mean weight of the rows that have any.
-pub(crate) fn mean_weight(data: &Data) -> f64 {
+pub(super) fn mean_weight(data: &Data) -> f64 {
     let sums =
         weighted_rows(data).fold((0.0, 0.0), |(sum, n), (_, weight)| (sum + weight, n + 1.0));
     sums.0 / sums.1
 }
 
-/// About `size` of these rows, drawn by weight and weighted by their share; all if there are no more.
-pub(crate) fn sample(
+/// About `size` of these rows, drawn by weight and weighted by their share; all if there are no
+/// more.
+pub(super) fn sample(
     rows: impl Iterator<Item = (usize, f64)>,
     size: usize,
     random: &mut Random,
@@ -42,14 +43,14 @@ pub(crate) fn sample(
     hits.into_iter().map(|(at, hits)| (rows[at] as usize, hits * total / size as f64)).collect()
 }
 
-impl Sites {
+impl DistinctRows {
     /// These rows as they are.
     pub fn unmerged(rows: impl IntoIterator<Item = (usize, f64)>) -> Self {
         let (rows, weights) = rows.into_iter().map(|(row, weight)| (row as u32, weight)).unzip();
         Self { rows, weights }
     }
 
-    /// Merges each of `rows` into the first that equals it, and stops at `limit` sites.
+    /// Merges each of `rows` into the first that equals it, and stops at `limit` points.
     pub fn merged(
         data: &Data,
         rows: impl IntoIterator<Item = (usize, f64)>,
@@ -67,32 +68,32 @@ impl Sites {
         are_twins: impl Fn(usize, usize) -> bool,
         run: &Run,
     ) -> Result<Self> {
-        let (mut sites, mut seen) = (Self::default(), HashMap::<u64, usize>::new());
+        let (mut points, mut seen) = (Self::default(), HashMap::<u64, usize>::new());
         let (mut values, mut others) = (Vec::new(), Vec::new());
         for (turn, (row, weight)) in rows.into_iter().enumerate() {
-            if sites.len() >= limit {
+            if points.len() >= limit {
                 break;
             } else if turn % 256 == 0 {
                 run.check()?;
             }
-            spell(data, row, &mut values);
-            let site = *seen.entry(hash(&values)).or_insert(sites.len());
-            let is_known = sites.rows.get(site).is_some_and(|&first| {
-                spell(data, first as usize, &mut others);
+            row_key(data, row, &mut values);
+            let point = *seen.entry(hash(&values)).or_insert(points.len());
+            let is_known = points.rows.get(point).is_some_and(|&first| {
+                row_key(data, first as usize, &mut others);
                 others == values && are_twins(first as usize, row)
             });
             if is_known {
-                sites.weights[site] += weight;
+                points.weights[point] += weight;
             } else {
-                sites.rows.push(row as u32);
-                sites.weights.push(weight);
+                points.rows.push(row as u32);
+                points.weights.push(weight);
             }
         }
-        Ok(sites)
+        Ok(points)
     }
 
-    /// These sites and, if they are fewer than `count`, others of `rows` to make up for it. The
-    /// weights then mean nothing, since each site gets a cluster of its own.
+    /// These points and, if they are fewer than `count`, others of `rows` to make up for it. The
+    /// weights then mean nothing, since each point gets a cluster of its own.
     pub fn at_least(
         self,
         count: usize,
@@ -110,14 +111,14 @@ impl Sites {
         self.rows.len()
     }
 
-    /// The rows of some of the sites.
-    pub fn rows_of(&self, sites: &[usize]) -> Vec<u32> {
-        sites.iter().map(|&site| self.rows[site]).collect()
+    /// The rows of some of the points.
+    pub fn rows_of(&self, points: &[usize]) -> Vec<u32> {
+        points.iter().map(|&point| self.rows[point]).collect()
     }
 }
 
 /// The values of a row or, if it is sparse, the column and value of each that is not zero.
-fn spell(data: &Data, row: usize, out: &mut Vec<f64>) {
+fn row_key(data: &Data, row: usize, out: &mut Vec<f64>) {
     out.clear();
     match data.matrix {
         Matrix::Dense(rows) => rows.append_row(row, out),

@@ -1,16 +1,20 @@
 //! k-medoids (Kaufman and Rousseeuw, 1990).
+//!
+//! Time and memory grow with the square of the rows, so many rows are sampled: by importance, and
+//! not evenly as in CLARA.
 
 use garde::Validate;
 use klump_kernels::Rows;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::swap::{Square, Swaps};
+use super::distinct::{DistinctRows, sample, weighted_rows};
+use super::facility::FacilityLocation;
+use super::links::Links;
+use super::swap::{CostMatrix, Swaps};
+use super::thresholds::{LEAST_SAMPLE, USUAL_SAMPLE};
+use super::{center_rows, check_square, costs, gather};
 use crate::base::memory::PairMemory;
-use crate::methods::exemplar::links::Links;
-use crate::methods::exemplar::problem::Problem;
-use crate::methods::exemplar::sites::{Sites, sample, weighted_rows};
-use crate::methods::exemplar::{center_rows, check_square, costs, gather};
 use crate::result::fit::check_total;
 use crate::result::numbering::order_by_size;
 use crate::result::predictors::{Precomputed, PredictorKind};
@@ -18,10 +22,6 @@ use crate::result::{Limits, Solver, count_labels};
 use crate::{
     Assignment, Data, Detail, Details, Error, Fit, Metric, Model, Result, Run, Stop, Warning,
 };
-
-const USUAL_SAMPLE: usize = 10_000;
-/// A tight memory budget shrinks the usual sample, but not below this.
-const LEAST_SAMPLE: usize = 1000;
 
 /// k-medoids: the rows that minimise the sum of distances from all rows to the nearest of them.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Validate)]
@@ -44,8 +44,8 @@ pub struct KMedoids {
     #[garde(range(min = 1))]
     pub max_iter: usize,
     /// With more rows than this, the medoids are those of a sample of this size. By default 10,000,
-    /// or four for each cluster, and down to 1,000 if memory is short. A precomputed matrix is never
-    /// sampled.
+    /// or four for each cluster, and down to 1,000 if memory is short. A precomputed matrix is
+    /// never sampled.
     #[garde(range(min = 1))]
     pub sample_size: Option<usize>,
 }
@@ -91,7 +91,7 @@ pub enum MedoidInit {
 }
 
 impl Dissimilarity {
-    pub(crate) fn metric(self) -> Metric {
+    pub(super) fn metric(self) -> Metric {
         if self == Self::Cosine { Metric::Cosine } else { Metric::Euclidean }
     }
 
@@ -153,68 +153,70 @@ impl KMedoids {
         let mut random = run.random(0);
         let few = sample(self.candidates(data), (size / 8).max(2 * self.n_clusters), &mut random);
         let quick = Self { n_init: 1, algorithm: MedoidSearch::Swap, ..self.clone() };
-        let rough = quick.search_among(data, &self.sites(data, few, run)?, &run.unobserved())?;
-        let mut appeal = self.labelled(data, &rough.rows, run)?.1.squared_distances;
-        appeal.iter_mut().for_each(|square| *square = self.metric.of_square(*square));
+        let rough = quick.search_among(data, &self.points(data, few, run)?, &run.unobserved())?;
+        let mut importance = self.labelled(data, &rough.rows, run)?.1.squared_distances;
+        importance.iter_mut().for_each(|square| *square = self.metric.of_square(*square));
         let total: f64 = self.candidates(data).map(|(_, weight)| weight).sum();
         let mean: f64 =
-            self.candidates(data).map(|(row, weight)| weight / total * appeal[row]).sum();
-        appeal.iter_mut().for_each(|cost| *cost = 1.0 + *cost / mean.max(f64::MIN_POSITIVE));
-        let masses = self.candidates(data).map(|(row, weight)| (row, weight * appeal[row]));
+            self.candidates(data).map(|(row, weight)| weight / total * importance[row]).sum();
+        importance.iter_mut().for_each(|cost| *cost = 1.0 + *cost / mean.max(f64::MIN_POSITIVE));
+        let masses = self.candidates(data).map(|(row, weight)| (row, weight * importance[row]));
         let drawn = sample(masses, size, &mut random).into_iter();
-        Ok(drawn.map(|(row, mass)| (row, mass / appeal[row])).collect())
+        Ok(drawn.map(|(row, mass)| (row, mass / importance[row])).collect())
     }
 
-    fn sites(&self, data: &Data, drawn: Vec<(usize, f64)>, run: &Run) -> Result<Sites> {
-        let sites = Sites::merged(data, drawn, usize::MAX, run)?;
-        if sites.rows.is_empty() {
+    fn points(&self, data: &Data, drawn: Vec<(usize, f64)>, run: &Run) -> Result<DistinctRows> {
+        let points = DistinctRows::merged(data, drawn, usize::MAX, run)?;
+        if points.rows.is_empty() {
             return Err(Error::no_direction());
         }
-        sites.at_least(self.n_clusters, (data, self.candidates(data)), run)
+        points.at_least(self.n_clusters, (data, self.candidates(data)), run)
     }
 
     pub(super) fn search(&self, data: &Data, run: &Run) -> Result<Medoids> {
         if self.metric == Dissimilarity::Precomputed {
-            return self.search_among(data, &Sites::unmerged(weighted_rows(data)), run);
+            return self.search_among(data, &DistinctRows::unmerged(weighted_rows(data)), run);
         }
         let mut size = self.sample_size.unwrap_or(USUAL_SAMPLE.max(4 * self.n_clusters));
         let (pair_memory, limit) = (self.pair_memory(), self.pair_memory().max_rows(run));
-        if size > limit && Sites::merged(data, self.candidates(data), limit + 1, run)?.len() > limit
+        if size > limit
+            && DistinctRows::merged(data, self.candidates(data), limit + 1, run)?.len() > limit
         {
             if self.sample_size.is_some() || limit < LEAST_SAMPLE.max(4 * self.n_clusters) {
                 pair_memory.check(size.min(data.n_rows()), run)?;
             }
             size = limit;
         }
-        self.search_among(data, &self.sites(data, self.draw(data, size, run)?, run)?, run)
+        self.search_among(data, &self.points(data, self.draw(data, size, run)?, run)?, run)
     }
 
-    fn search_among(&self, data: &Data, sites: &Sites, run: &Run) -> Result<Medoids> {
-        let (n, is_given) = (sites.len(), self.metric == Dissimilarity::Precomputed);
+    fn search_among(&self, data: &Data, points: &DistinctRows, run: &Run) -> Result<Medoids> {
+        let (n, is_given) = (points.len(), self.metric == Dissimilarity::Precomputed);
         if !is_given || self.algorithm == MedoidSearch::Alternate {
             self.pair_memory().check(n, run)?;
         }
         run.install_for(n * n, || match (self.algorithm, is_given) {
             (MedoidSearch::Swap, true) => {
-                let square = Square { cells: data.dense("k-medoids")?, is_measured: false };
-                let weights = data.weights.unwrap_or(&sites.weights);
+                let square = CostMatrix { cells: data.dense("k-medoids")?, is_measured: false };
+                let weights = data.weights.unwrap_or(&points.weights);
                 self.best_start(square, weights, None, run)
             }
             (MedoidSearch::Swap, false) => {
-                let costs = costs::between::<f32>(data, &sites.rows, self.metric, run)?;
-                let square = Square { cells: Rows::new(&costs, n), is_measured: true };
-                Ok(self.best_start(square, &sites.weights, None, run)?.among(sites))
+                let costs = costs::between::<f32>(data, &points.rows, self.metric, run)?;
+                let square = CostMatrix { cells: Rows::new(&costs, n), is_measured: true };
+                Ok(self.best_start(square, &points.weights, None, run)?.among(points))
             }
             (MedoidSearch::Alternate, _) => {
                 let mut links = match is_given {
-                    true => Links::precomputed(data, sites, false, run)?,
-                    false => Links::dense(costs::between(data, &sites.rows, self.metric, run)?),
+                    true => Links::precomputed(data, points, false, run)?,
+                    false => Links::dense(costs::between(data, &points.rows, self.metric, run)?),
                 };
                 links.clear_diagonal();
-                let problem = Problem::checked(&links, &sites.weights, vec![0.0; n], run)?;
+                let problem =
+                    FacilityLocation::checked(&links, &points.weights, vec![0.0; n], run)?;
                 let square =
-                    Square { cells: Rows::new(links.all_costs(), n), is_measured: !is_given };
-                Ok(self.best_start(square, &sites.weights, Some(&problem), run)?.among(sites))
+                    CostMatrix { cells: Rows::new(links.all_costs(), n), is_measured: !is_given };
+                Ok(self.best_start(square, &points.weights, Some(&problem), run)?.among(points))
             }
         })
     }
@@ -222,9 +224,9 @@ impl KMedoids {
     /// Swaps, unless there is a `problem` to alternate on.
     fn best_start(
         &self,
-        square: Square,
+        square: CostMatrix,
         weights: &[f64],
-        problem: Option<&Problem>,
+        problem: Option<&FacilityLocation>,
         run: &Run,
     ) -> Result<Medoids> {
         let start = |number: usize| {
@@ -232,15 +234,19 @@ impl KMedoids {
             let mut swaps = Swaps::new(square, weights, run)?;
             let by_cost = self.init == MedoidInit::PlusPlus;
             swaps.seed(self.n_clusters, by_cost, &mut run.random(number as u64))?;
-            let (passes, cost, sites) = match problem {
+            let (passes, cost, points) = match problem {
                 None => (swaps.settle(self.max_iter)?, swaps.cost(), swaps.medoids().to_vec()),
                 Some(problem) => {
                     let first = problem.assign(swaps.medoids().to_vec())?;
-                    let (choice, passes) = problem.settle(first, self.max_iter)?;
-                    (passes, choice.cost, choice.exemplars)
+                    let (solution, passes) = problem.settle(first, self.max_iter)?;
+                    (passes, solution.cost, solution.exemplars)
                 }
             };
-            Ok(Medoids { rows: sites.into_iter().map(|site| site as u32).collect(), cost, passes })
+            Ok(Medoids {
+                rows: points.into_iter().map(|point| point as u32).collect(),
+                cost,
+                passes,
+            })
         };
         (2..=self.n_init).try_fold(start(1)?, |best, number| {
             start(number).map(|next| if next.cost < best.cost { next } else { best })
@@ -265,8 +271,8 @@ impl KMedoids {
 }
 
 impl Medoids {
-    fn among(self, sites: &Sites) -> Self {
-        Self { rows: self.rows.iter().map(|&site| sites.rows[site as usize]).collect(), ..self }
+    fn among(self, points: &DistinctRows) -> Self {
+        Self { rows: self.rows.iter().map(|&point| points.rows[point as usize]).collect(), ..self }
     }
 }
 

@@ -5,7 +5,7 @@
 pub(crate) struct WeightRule {
     /// They sum to one.
     pub priors: Vec<f64>,
-    /// The price of straying from the priors, in units of dispersion. `None` forbids it.
+    /// The penalty for straying from the priors, in units of dispersion. `None` forbids it.
     pub beta: Option<f64>,
 }
 
@@ -27,14 +27,14 @@ impl WeightRule {
         weights.iter().zip(dispersions).map(|(w, d)| w * d).sum::<f64>() + self.penalty(weights)
     }
 
-    /// The price of the weights' relative entropy.
+    /// `beta` times the relative entropy of the weights to their priors.
     pub fn penalty(&self, weights: &[f64]) -> f64 {
         self.beta.unwrap_or(0.0) * relative_entropy(weights, self.priors.iter().copied())
     }
 }
 
 /// Shares in proportion to `prior × exp(−cost / temperature)`.
-pub(super) fn softmin(
+pub(crate) fn softmin(
     costs: &[f64],
     temperature: f64,
     priors: impl Iterator<Item = f64>,
@@ -50,12 +50,12 @@ pub(super) fn softmin(
     )
 }
 
-pub(super) fn relative_entropy(shares: &[f64], priors: impl Iterator<Item = f64>) -> f64 {
+pub(crate) fn relative_entropy(shares: &[f64], priors: impl Iterator<Item = f64>) -> f64 {
     let positive = shares.iter().zip(priors).filter(|&(&share, _)| share > 0.0);
     positive.map(|(share, prior)| share * (share / prior).ln()).sum()
 }
 
-pub(super) fn normalized(mut shares: Vec<f64>) -> Vec<f64> {
+pub(crate) fn normalized(mut shares: Vec<f64>) -> Vec<f64> {
     let total: f64 = shares.iter().sum();
     shares.iter_mut().for_each(|share| *share /= total);
     shares

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use klump_kernels::{Isa, Rows, Served, swap_changes};
 
+use super::thresholds::LEAST_GAIN;
 use crate::base::{Random, parallel};
 use crate::result::predictors::{DISTANCES, check_precomputed};
 use crate::sample::stratified;
@@ -14,19 +15,17 @@ use crate::{Result, Run};
 
 /// The candidates of one task.
 const PANEL: usize = 256;
-/// A swap must gain this share of the cost, which rounding cannot.
-const LEAST_GAIN: f64 = 1e-12;
 
 /// What it costs each row to be served by each column.
 #[derive(Clone, Copy)]
-pub(crate) struct Square<'a> {
+pub(super) struct CostMatrix<'a> {
     pub cells: Rows<'a>,
-    /// Whether we measured it, so that it is symmetric and sound. Otherwise it is checked as it is
-    /// read.
+    /// Whether klump computed it, so that it is symmetric and sound. Otherwise it is checked as it
+    /// is read.
     pub is_measured: bool,
 }
 
-impl Square<'_> {
+impl CostMatrix<'_> {
     fn column(&self, column: usize) -> Result<Vec<f64>> {
         if self.is_measured {
             return Ok(self.cells.gather([column]));
@@ -40,8 +39,8 @@ impl Square<'_> {
     }
 }
 
-pub(crate) struct Swaps<'a> {
-    square: Square<'a>,
+pub(super) struct Swaps<'a> {
+    square: CostMatrix<'a>,
     medoids: Vec<usize>,
     is_medoid: Vec<bool>,
     /// The column of each medoid.
@@ -53,7 +52,7 @@ pub(crate) struct Swaps<'a> {
 
 /// What a candidate would change the cost by: if it were added, and in its best swap.
 #[derive(Clone, Copy)]
-struct Prospect {
+struct SwapGain {
     candidate: usize,
     added: f64,
     swapped: f64,
@@ -73,7 +72,7 @@ fn unserved(weight: f64) -> Served {
 
 impl<'a> Swaps<'a> {
     /// With no medoids yet. A row without weight never becomes one.
-    pub fn new(square: Square<'a>, weights: &[f64], run: &'a Run) -> Result<Self> {
+    pub fn new(square: CostMatrix<'a>, weights: &[f64], run: &'a Run) -> Result<Self> {
         let heaviest = weights.iter().copied().fold(0.0, f64::max);
         // Keeps sums in range without changing the cost of ordinary weights.
         let unit = if heaviest > 1e9 { heaviest } else { 1.0 };
@@ -100,49 +99,49 @@ impl<'a> Swaps<'a> {
         self.served.iter().map(|served| served.weight * served.first).sum()
     }
 
-    pub fn add(&mut self, site: usize) -> Result<()> {
-        let (column, medoid) = (self.square.column(site)?, self.medoids.len());
+    pub fn add(&mut self, point: usize) -> Result<()> {
+        let (column, medoid) = (self.square.column(point)?, self.medoids.len());
         self.served.iter_mut().zip(&column).for_each(|(served, &cost)| offer(served, medoid, cost));
-        self.medoids.push(site);
-        self.is_medoid[site] = true;
+        self.medoids.push(point);
+        self.is_medoid[point] = true;
         self.columns.push(column);
         self.run.check()
     }
 
-    /// Whether a site can serve any row better than the medoids do, which their duplicates cannot.
-    fn is_eligible(&self, site: usize) -> bool {
-        let Served { weight, first, .. } = self.served[site];
-        weight > 0.0 && first > 0.0 && !self.is_medoid[site]
+    /// Whether a point can serve any row better than the medoids do, which their duplicates cannot.
+    fn is_eligible(&self, point: usize) -> bool {
+        let Served { weight, first, .. } = self.served[point];
+        weight > 0.0 && first > 0.0 && !self.is_medoid[point]
     }
 
     /// Draws medoids by weight or, `by_cost`, as k-means++ does, until there are `count` or no
-    /// eligible site is left.
+    /// eligible point is left.
     pub fn seed(&mut self, count: usize, by_cost: bool, random: &mut Random) -> Result<()> {
         while self.medoids.len() < count {
             let by_cost = by_cost && !self.medoids.is_empty();
-            let mass = |(site, served): (usize, &Served)| match self.is_eligible(site) {
+            let mass = |(point, served): (usize, &Served)| match self.is_eligible(point) {
                 true => served.weight * if by_cost { served.first } else { 1.0 },
                 false => 0.0,
             };
             let masses: Vec<f64> = self.served.iter().enumerate().map(mass).collect();
-            let drawn = stratified(&masses, 1, random).0.first().map(|&(site, _)| site);
-            match drawn.or_else(|| (0..masses.len()).find(|&site| self.is_eligible(site))) {
-                Some(site) => self.add(site)?,
+            let drawn = stratified(&masses, 1, random).0.first().map(|&(point, _)| point);
+            match drawn.or_else(|| (0..masses.len()).find(|&point| self.is_eligible(point))) {
+                Some(point) => self.add(point)?,
                 None => break,
             }
         }
         Ok(())
     }
 
-    /// Adds the medoid that gains most, if any site is eligible. The first is merely the first.
+    /// Adds the medoid that gains most, if any point is eligible. The first is merely the first.
     pub fn add_best(&mut self) -> Result<bool> {
         let best = match self.medoids.is_empty() {
-            true => (0..self.served.len()).find(|&site| self.is_eligible(site)),
+            true => (0..self.served.len()).find(|&point| self.is_eligible(point)),
             false => (self.screen(self.panels())?.into_iter())
                 .min_by(|a, b| a.added.total_cmp(&b.added))
                 .map(|prospect| prospect.candidate),
         };
-        best.map_or(Ok(false), |site| self.add(site).map(|()| true))
+        best.map_or(Ok(false), |point| self.add(point).map(|()| true))
     }
 
     /// Swaps until no candidate gains, or for `max_passes` over them. Returns the passes, if it
@@ -164,7 +163,7 @@ impl<'a> Swaps<'a> {
                 !std::mem::replace(&mut has_offered[cluster], true)
             });
             idle += 1;
-            for Prospect { candidate, .. } in prospects {
+            for SwapGain { candidate, .. } in prospects {
                 idle = if self.try_swap(candidate, least)? { 0 } else { idle };
             }
             if idle == n_rounds {
@@ -181,7 +180,7 @@ impl<'a> Swaps<'a> {
     }
 
     /// The prospects of the eligible candidates in these panels.
-    fn screen(&self, panels: Vec<Range<usize>>) -> Result<Vec<Prospect>> {
+    fn screen(&self, panels: Vec<Range<usize>>) -> Result<Vec<SwapGain>> {
         let cycles = panels.iter().map(Range::len).sum::<usize>() * self.served.len() / 2;
         let (low, high) =
             if self.square.is_measured { (0.0, f64::INFINITY) } else { DISTANCES.into_inner() };
@@ -199,7 +198,7 @@ impl<'a> Swaps<'a> {
                 least.iter_mut().zip(losses).for_each(|(least, &loss)| *least = loss.min(*least));
             }
             let each = panel.zip(added).zip(least);
-            let each = each.map(|((candidate, added), loss)| Prospect {
+            let each = each.map(|((candidate, added), loss)| SwapGain {
                 candidate,
                 added,
                 swapped: added + *loss,
@@ -226,13 +225,13 @@ impl<'a> Swaps<'a> {
         self.is_medoid[std::mem::replace(&mut self.medoids[medoid], candidate)] = false;
         self.is_medoid[candidate] = true;
         std::mem::swap(&mut self.columns[medoid], &mut column);
-        for (site, (served, old)) in self.served.iter_mut().zip(column).enumerate() {
+        for (point, (served, old)) in self.served.iter_mut().zip(column).enumerate() {
             if old > served.second {
-                offer(served, medoid, self.columns[medoid][site]);
+                offer(served, medoid, self.columns[medoid][point]);
                 continue;
             }
             *served = unserved(served.weight);
-            self.columns.iter().enumerate().for_each(|(at, costs)| offer(served, at, costs[site]));
+            self.columns.iter().enumerate().for_each(|(at, costs)| offer(served, at, costs[point]));
         }
         Ok(true)
     }

@@ -1,12 +1,15 @@
-//! The core-set solver of FRSDE (Deng, Chung and Wang, 2008).
+//! The solver of FRSDE, as a minimum enclosing ball (Deng, Chung and Wang, 2008).
 //!
 //! The weights minimise `α'Cα − 2α'p` on the simplex, which is the dual of an enclosing ball. The
-//! point farthest outside the ball has the lowest gradient `Cα − p`, and joins the core next.
+//! point farthest outside the ball has the lowest gradient `Cα − p`, and joins the core next: the
+//! few points among which the problem is solved exactly.
 
 use klump_kernels::{Isa, Rows, Targets, add_gaussians, descend, distances_to_own, gaussians};
 use rand::RngExt;
 
 use super::costs::Array;
+use super::distinct::DistinctRows;
+use super::thresholds::FINAL_ROUNDS;
 use crate::base::{Random, parallel};
 use crate::{DensityTarget, Result, Run};
 
@@ -16,8 +19,6 @@ const ETA: f64 = 3.0;
 const TILE: (usize, usize) = (192, 64);
 /// The gradient of the padding, which never takes weight.
 const PADDING: f64 = 1e150;
-/// How many times the steps of a round the core gets before a miss counts.
-const LAST_ROUNDS: usize = 100;
 
 #[derive(Clone, Copy)]
 pub(super) struct Settings {
@@ -30,10 +31,10 @@ pub(super) struct Settings {
     pub max_steps: usize,
 }
 
-pub(super) struct Solution {
-    /// The places in the pool of the points with weight.
-    pub points: Vec<usize>,
-    pub weights: Vec<f64>,
+/// A reduced set, whose weights add up to one.
+pub(super) struct Reduced {
+    pub points: DistinctRows,
+    pub bandwidth: f64,
     pub objective: f64,
     pub n_rounds: usize,
 }
@@ -41,7 +42,7 @@ pub(super) struct Solution {
 struct Core<'a> {
     pool: Rows<'a>,
     /// The share of each point of the pool.
-    shares: &'a [f64],
+    shares: Vec<f64>,
     settings: Settings,
     /// `p` of each point of the pool; NaN until it is needed.
     densities: Vec<f64>,
@@ -56,19 +57,21 @@ struct Core<'a> {
     run: &'a Run,
 }
 
+/// Reduces `pool`, which names some of `rows`.
 pub(super) fn solve(
-    (pool, shares): (Rows, &[f64]),
+    rows: Rows,
+    pool: &DistinctRows,
     settings: Settings,
     random: &mut Random,
     run: &Run,
-) -> Result<Solution> {
-    let n = pool.n_rows();
+) -> Result<Reduced> {
+    let (n, total) = (pool.len(), pool.weights.iter().sum::<f64>());
     let settings = Settings { cap: settings.cap.min(n), ..settings };
-    let Settings { cap, n_candidates, max_misses, max_steps, .. } = settings;
+    let Settings { bandwidth, cap, n_candidates, max_misses, max_steps, .. } = settings;
     let stride = cap.next_multiple_of(8);
     let mut core = Core {
-        pool,
-        shares,
+        pool: rows.select(&pool.rows),
+        shares: pool.weights.iter().map(|weight| weight / total).collect(),
         settings,
         densities: vec![f64::NAN; n],
         members: Vec::new(),
@@ -110,8 +113,9 @@ pub(super) fn solve(
     }
     let (mean_slope, mean_density) = core.means();
     let each = core.members.into_iter().zip(core.weights);
-    let (points, weights) = each.filter(|&(_, weight)| weight > 0.0).unzip();
-    Ok(Solution { points, weights, objective: mean_slope - mean_density, n_rounds })
+    let (members, weights): (Vec<_>, _) = each.filter(|&(_, weight)| weight > 0.0).unzip();
+    let points = DistinctRows { rows: pool.rows_of(&members), weights };
+    Ok(Reduced { points, bandwidth, objective: mean_slope - mean_density, n_rounds })
 }
 
 impl Core<'_> {
@@ -175,7 +179,7 @@ impl Core<'_> {
                 (self.rate() * 2_f64.sqrt(), (self.pool.n_cols() as f64 / 2.0).exp2().min(1e100))
             }
         };
-        let sums = self.mixture(&new, (self.pool, self.shares), rate)?;
+        let sums = self.mixture(&new, (self.pool, &self.shares), rate)?;
         new.into_iter().zip(sums).for_each(|(point, sum)| self.densities[point] = factor * sum);
         Ok(())
     }
@@ -199,14 +203,8 @@ impl Core<'_> {
         self.is_member[point] = true;
         self.pool.append_row(point, &mut self.values);
         let (own, mut row) = (&self.values[place * n_cols..], vec![0.0; place + 1]);
-        distances_to_own(
-            self.isa,
-            &Rows::new(&self.values, n_cols),
-            0,
-            own,
-            &vec![0; place + 1],
-            &mut row,
-        );
+        let members = Rows::new(&self.values, n_cols);
+        distances_to_own(self.isa, &members, 0, own, &vec![0; place + 1], &mut row);
         row.iter_mut().for_each(|square| *square = square.sqrt());
         gaussians(self.isa, self.rate(), 0.0, &mut row);
         for (other, &value) in row.iter().enumerate() {
@@ -227,7 +225,7 @@ impl Core<'_> {
 
     /// Solves the core as far as is reasonable, since no point is joining it.
     fn finish(&mut self) -> Result<()> {
-        for _ in 0..LAST_ROUNDS {
+        for _ in 0..FINAL_ROUNDS {
             if self.descend(self.settings.max_steps) {
                 break;
             }

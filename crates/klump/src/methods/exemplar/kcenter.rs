@@ -1,22 +1,20 @@
 //! k-center by farthest-first traversal (Gonzalez, 1985).
+//!
+//! It takes time in proportion to rows × clusters × columns, but far fewer passes than clusters.
 
 use garde::Validate;
 use klump_kernels::distances_to_own;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::distinct::{sample, weighted_rows};
+use super::thresholds::{LEAST_SHORTLIST, PROBES, SHORTLIST_RATIO};
+use super::{centered_on, gather};
 use crate::data::Points;
 use crate::engine::Space;
-use crate::methods::exemplar::sites::{sample, weighted_rows};
-use crate::methods::exemplar::{centered_on, gather};
 use crate::result::predictors::PredictorKind;
 use crate::result::{Limits, Solver};
 use crate::{Data, Detail, Fit, Metric, Model, Result, Run, Stop, Strategy};
-
-/// One row in this many is shortlisted, but no fewer than the second number.
-const SHORTLIST: (usize, usize) = (64, 512);
-/// The rows from which the bar for the shortlist is estimated.
-const PROBES: usize = 8192;
 
 /// k-center: rows chosen farthest-first, so that no row is far from its centre. The largest such
 /// distance is at most twice the least possible. Outliers are chosen early.
@@ -40,7 +38,7 @@ impl KCenter {
         Self { n_clusters }
     }
 
-    /// Distances only fall, so while a shortlisted row is still above the bar it is the farthest
+    /// Distances only fall, so while a shortlisted row is still above the cutoff it is the farthest
     /// of all. Many centres are thus chosen between two passes, which take them all at once.
     fn traverse(&self, data: &Data, points: Points, first: usize, run: &Run) -> Result<Vec<u32>> {
         let (isa, n_cols) = (run.isa()?, points.n_cols());
@@ -55,8 +53,8 @@ impl KCenter {
             lower(&mut squares, &newest.assign(data, run)?.squared_distances);
             n_measured = chosen.len();
 
-            let bar = bar(&squares);
-            let listed = (0..).zip(squares.iter().copied()).filter(|&(_, square)| square >= bar);
+            let cutoff = cutoff(&squares);
+            let listed = (0..).zip(squares.iter().copied()).filter(|&(_, square)| square >= cutoff);
             let (mut rows, mut listed): (Vec<u32>, Vec<f64>) = listed.unzip();
             let (zeros, mut fresh) = (vec![0; rows.len()], vec![0.0; rows.len()]);
             while !rows.is_empty() && chosen.len() < self.n_clusters {
@@ -69,9 +67,9 @@ impl KCenter {
                     (points.rows.gather([row as usize]), points.rows.select(&rows));
                 distances_to_own(isa, &view, 0, &center, &zeros, &mut fresh[..rows.len()]);
                 lower(&mut listed, &fresh);
-                let mut is_above = listed.iter().map(|&square| square >= bar);
+                let mut is_above = listed.iter().map(|&square| square >= cutoff);
                 rows.retain(|_| is_above.next() == Some(true));
-                listed.retain(|&square| square >= bar);
+                listed.retain(|&square| square >= cutoff);
             }
         }
         Ok(chosen)
@@ -83,10 +81,10 @@ fn lower(squares: &mut [f64], others: &[f64]) {
 }
 
 /// A positive value that about as many `squares` reach as should be shortlisted.
-fn bar(squares: &[f64]) -> f64 {
+fn cutoff(squares: &[f64]) -> f64 {
     let step = squares.len().div_ceil(PROBES);
     let mut probes = Vec::from_iter(squares.iter().copied().step_by(step));
-    let rank = (squares.len() / SHORTLIST.0).max(SHORTLIST.1) / step;
+    let rank = (squares.len() / SHORTLIST_RATIO).max(LEAST_SHORTLIST) / step;
     match rank < probes.len() {
         true => probes.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1.max(f64::MIN_POSITIVE),
         false => f64::MIN_POSITIVE,

@@ -1,0 +1,65 @@
+//! The tuning of the exemplar methods. Sizes of tiles and tasks stand beside their loops.
+
+// Affinity propagation. A point's stake is the gap between its penalty and its cheapest link.
+
+/// Seeded noise on the preferences, as a share of each, which breaks exact ties.
+pub const TIE_NOISE: f64 = 1e-12;
+/// The dampings to go on with when messages oscillate. Higher ones take more iterations.
+pub const FALLBACK_DAMPINGS: [f64; 2] = [0.75, 0.9];
+/// Oscillation is judged by this many iterations at the end.
+pub const OSCILLATION_WINDOW: usize = 50;
+/// A point whose belief is within this share of its stake may be caught in a tie.
+pub const UNDECIDED: f64 = 0.02;
+/// Such a point is added or dropped against the messages if that gains this share of its stake.
+pub const CLEAR_GAIN: f64 = 0.1;
+/// Exemplars that cost this many times what they save are a pause in an oscillation.
+pub const SPURIOUS_RATIO: f64 = 4.0;
+/// The runs in search of a given number of exemplars. Local search then closes the gap for less.
+pub const MAX_SEARCHES: usize = 6;
+/// The rounds of moving each exemplar within its cluster after that.
+pub const MAX_REFINEMENTS: usize = 20;
+/// Up to this many links, availabilities are kept in `f64`. The rounding of `f32` leaves every
+/// fixed point as it is, but a long oscillation can amplify it enough to end at another.
+pub const MAX_EXACT_LINKS: usize = 1 << 21;
+/// Above this many cycles a pair, copying half of a matrix of costs beats computing it.
+pub const MIRROR_CYCLES: usize = 3;
+
+// FRSDE, MEAP and FRSMEAP.
+
+/// The squares of these, and their inverses, stay within `f64`.
+pub const BANDWIDTHS: std::ops::RangeInclusive<f64> = 1e-140..=1e140;
+/// The default size of a reduced set. More rows follow finer shapes, at a quadratic cost.
+pub const USUAL_REDUCED: usize = 500;
+/// The rows that it is chosen from. More show smaller groups, at a quadratic cost.
+pub const USUAL_POOL: usize = 4096;
+/// When no point joins the reduced set, its weights get this many more rounds of descent.
+pub const FINAL_ROUNDS: usize = 100;
+/// The most clusters that are tried when their number is not given. Each costs a run of PAM.
+pub const MAX_CLUSTERS: usize = 64;
+/// So few points are all exemplars.
+pub const FEW_POINTS: usize = 16;
+/// Several exemplars let a cluster bend, and fewer are less likely to follow noise.
+pub const EXEMPLARS_PER_CLUSTER: usize = 3;
+/// How often the search for a number of clusters is repeated with more exemplars.
+pub const MAX_RESCANS: usize = 3;
+/// A finer clustering is taken if its silhouette is this high,
+pub const CLEAR_SILHOUETTE: f64 = 0.5;
+/// and above the coarser one's by this much,
+pub const CLEAR_LEAD: f64 = 0.1;
+/// or by this share of what that lacks of 1.
+pub const CLEAR_LEAD_SHARE: f64 = 0.25;
+
+// k-medoids and k-center.
+
+/// The default sample, whose matrix of costs takes 400 MB.
+pub const USUAL_SAMPLE: usize = 10_000;
+/// A tight memory budget shrinks that sample, but not below this.
+pub const LEAST_SAMPLE: usize = 1000;
+/// A swap must gain this share of the cost, which rounding cannot.
+pub const LEAST_GAIN: f64 = 1e-12;
+/// k-center shortlists one row in this many. A longer list saves passes, but slows each choice.
+pub const SHORTLIST_RATIO: usize = 64;
+/// The shortest such list.
+pub const LEAST_SHORTLIST: usize = 512;
+/// The rows from which the cutoff of the shortlist is estimated.
+pub const PROBES: usize = 8192;
