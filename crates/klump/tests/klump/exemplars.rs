@@ -228,10 +228,10 @@ fn a_matrix_beyond_the_budget_is_refused_unless_rows_repeat() {
     let (values, run) = (uniform(1000, 0), Run::new().with_memory(2_000_000));
     let repeats: Vec<f64> = values.iter().map(|value| (10.0 * value).round()).collect();
     for (name, needed, remedy) in [
-        ("affinity", "12.0 MB", "frsmeap"),
-        ("meap", "16.0 MB", "frsmeap"),
-        ("medoids", "4.0 MB", "sample_size"),
-        ("frsmeap", "4.0 MB", "max_reduced"),
+        ("affinity", "11.4 MiB", "frsmeap"),
+        ("meap", "15.3 MiB", "frsmeap"),
+        ("medoids", "3.8 MiB", "sample_size"),
+        ("frsmeap", "3.8 MiB", "max_reduced"),
     ] {
         let algorithm = catalog::find(name).unwrap().configure(json!({})).unwrap();
         let Err(Error::Resources(message)) =
