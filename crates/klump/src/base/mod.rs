@@ -5,6 +5,7 @@ pub(crate) mod checksum;
 pub(crate) mod error;
 pub(crate) mod files;
 pub(crate) mod json;
+pub(crate) mod median;
 pub(crate) mod memory;
 pub(crate) mod parallel;
 pub(crate) mod params;

@@ -1,5 +1,8 @@
 //! Reading and checking a method's parameters. Ranges are declared on the struct, with `garde`.
 
+use std::ops::Bound::{self, Excluded, Included, Unbounded};
+use std::ops::RangeBounds;
+
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -15,47 +18,58 @@ pub(crate) fn check_params(params: &impl garde::Validate<Context = ()>) -> Resul
     params.validate().map_err(|report| Error::Parameter(report.to_string().trim().into()))
 }
 
-/// The rule that a real parameter needs beside its range, which lets NaN through.
-pub(crate) fn is_number<T: Copy + Into<Option<f64>>>(value: &T, (): &()) -> garde::Result {
-    match (*value).into().is_some_and(f64::is_nan) {
-        true => Err(garde::Error::new("not a number")),
-        false => Ok(()),
+/// The rule for a count, if given, that must allow for every cluster.
+pub(crate) fn covers(n_clusters: usize) -> impl Fn(&Option<usize>, &()) -> garde::Result {
+    move |count, ()| match count.is_none_or(|count| count >= n_clusters) {
+        true => Ok(()),
+        false => Err(garde::Error::new("lower than n_clusters")),
     }
 }
 
-/// The rule for a real parameter that has no upper limit but must be finite.
-pub(crate) fn is_finite<T: Copy + Into<Option<f64>>>(value: &T, (): &()) -> garde::Result {
-    require((*value).into().is_none_or(f64::is_finite), "not a finite number")
+/// The numbers above zero, for [`within`].
+pub(crate) const POSITIVE: (Bound<f64>, Bound<f64>) = (Excluded(0.0), Unbounded);
+
+/// The rule that a real parameter, if it is given, is finite and in `range`. Unlike garde's `range`
+/// it takes open ends, and its message names the whole range.
+pub(crate) fn within<T: Copy + Into<Option<f64>>>(
+    range: impl RangeBounds<f64>,
+) -> impl FnOnce(&T, &()) -> garde::Result {
+    move |value, ()| {
+        let refused = (*value).into().filter(|x| !(x.is_finite() && range.contains(x)));
+        let Some(value) = refused else { return Ok(()) };
+        let show = |number: &f64| {
+            if (1e-4..1e6).contains(&number.abs()) || *number == 0.0 {
+                format!("{number}")
+            } else {
+                format!("{number:e}")
+            }
+        };
+        let allowed = match (range.start_bound().map(show), range.end_bound().map(show)) {
+            (Included(low), Included(high)) => format!("from {low} to {high}"),
+            (Included(low), Excluded(high)) => format!("at least {low} and below {high}"),
+            (Included(low), Unbounded) => format!("{low} or more"),
+            (Excluded(low), Included(high)) => format!("above {low} and at most {high}"),
+            (Excluded(low), Excluded(high)) => format!("above {low} and below {high}"),
+            (Excluded(low), Unbounded) => format!("above {low}"),
+            (Unbounded, Included(high)) => format!("at most {high}"),
+            (Unbounded, Excluded(high)) => format!("below {high}"),
+            (Unbounded, Unbounded) => "finite".to_owned(),
+        };
+        Err(garde::Error::new(format!("must be {allowed}, not {}", show(&value))))
+    }
 }
 
-/// The rule for a finite real parameter above zero, which a range cannot exclude.
-pub(crate) fn is_positive<T: Copy + Into<Option<f64>>>(value: &T, (): &()) -> garde::Result {
-    require((*value).into().is_none_or(|x| x > 0.0 && x.is_finite()), "must be above zero")
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// The rule for a count, if given, that must allow for every cluster.
-pub(crate) fn covers(n_clusters: usize) -> impl Fn(&Option<usize>, &()) -> garde::Result {
-    move |count, ()| require(count.is_none_or(|count| count >= n_clusters), "lower than n_clusters")
-}
-
-fn require(holds: bool, problem: &'static str) -> garde::Result {
-    if holds { Ok(()) } else { Err(garde::Error::new(problem)) }
-}
-
-// Declared ranges would let NaN through.
-fn check_number(name: &str, value: f64, is_right: bool, range: &str) -> Result<()> {
-    let problem = || Error::Parameter(format!("{name}: must be {range}, not {value}"));
-    (is_right && value.is_finite()).then_some(()).ok_or_else(problem)
-}
-
-pub(crate) fn check_positive(name: &str, value: f64) -> Result<()> {
-    check_number(name, value, value > 0.0, "above 0")
-}
-
-pub(crate) fn check_not_negative(name: &str, value: f64) -> Result<()> {
-    check_number(name, value, value >= 0.0, "0 or more")
-}
-
-pub(crate) fn check_share(name: &str, value: f64) -> Result<()> {
-    check_number(name, value, (0.0..=1.0).contains(&value), "from 0 to 1")
+    #[test]
+    fn a_refusal_names_the_range_and_the_value() {
+        let message = |result: garde::Result| result.unwrap_err().to_string();
+        assert_eq!(message(within(POSITIVE)(&0.0, &())), "must be above 0, not 0");
+        assert_eq!(message(within(0.0..=10.0)(&f64::NAN, &())), "must be from 0 to 10, not NaN");
+        assert_eq!(message(within(0.5..1.0)(&1.0, &())), "must be at least 0.5 and below 1, not 1");
+        assert_eq!(message(within(..)(&Some(f64::INFINITY), &())), "must be finite, not inf");
+        assert!(within(0.0..)(&0.0, &()).is_ok() && within(POSITIVE)(&None, &()).is_ok());
+    }
 }

@@ -17,7 +17,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::memory::check_centers_fit;
-use crate::base::params::is_number;
+use crate::base::params::within;
 use crate::data::Matrix;
 use crate::engine::Goal;
 use crate::result::model::check_centers;
@@ -43,7 +43,7 @@ pub struct KMeans {
     pub max_iter: usize,
     /// Stop when the squared shifts of the centres add up to this share of the variance within
     /// clusters; 0 runs until no label changes. By default the effort decides.
-    #[garde(range(min = 0.0), custom(is_number))]
+    #[garde(custom(within(0.0..)))]
     pub tol: Option<f64>,
     /// How distances are skipped. Each choice labels exactly as a naive loop does.
     pub algorithm: Strategy,

@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::memory::check_memory;
-use crate::base::params::is_number;
+use crate::base::params::within;
 use crate::base::{Random, parallel};
 use crate::data::Points;
 use crate::engine::{Goal, Lloyd, LloydOptions, Outcome, Prepared, Space};
@@ -56,7 +56,7 @@ pub struct GlobalKMeans {
     pub max_iter: usize,
     /// A run stops when the squared shifts of the centres add up to this share of the variance
     /// within clusters; 0 runs until no label changes.
-    #[garde(range(min = 0.0), custom(is_number))]
+    #[garde(custom(within(0.0..)))]
     pub tol: f64,
 }
 

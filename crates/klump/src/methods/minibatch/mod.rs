@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::Random;
 use crate::base::memory::check_centers_fit;
-use crate::base::params::{check_params, is_number};
+use crate::base::params::{check_params, within};
 use crate::data::Matrix;
 use crate::engine::Shift;
 use crate::kmeans::rescue::RescueLimits;
@@ -62,7 +62,7 @@ pub struct MiniBatchKMeans {
     pub batch_size: usize,
     /// Stop when one step's squared shifts add up to this share of the variance within clusters;
     /// 0 leaves it to max_no_improvement.
-    #[garde(range(min = 0.0), custom(is_number))]
+    #[garde(custom(within(0.0..)))]
     pub tol: f64,
     /// Stop after this many steps in a row that hardly move the centres. Without it, max_iter and
     /// tol decide.
@@ -77,7 +77,7 @@ pub struct MiniBatchKMeans {
     pub n_init: Option<usize>,
     /// With 0, a centre that has rows is never moved elsewhere. Any other value allows it where it
     /// lowers the error.
-    #[garde(range(min = 0.0), custom(is_number))]
+    #[garde(custom(within(0.0..)))]
     pub reassignment_ratio: f64,
     /// Row-major centres to start from.
     #[serde(skip)]

@@ -16,7 +16,7 @@ use super::bucket::WeightedPoints;
 use super::solve::model_of;
 use super::thresholds::{MIN_THRESHOLD_GROWTH, SUBCLUSTERS_PER_CLUSTER};
 use crate::base::memory::{check_centers_fit, check_memory};
-use crate::base::params::{check_params, is_positive};
+use crate::base::params::{POSITIVE, check_params, within};
 use crate::neighbors::cluster_feature::{Feature, Features};
 use crate::neighbors::ward::{max_points, ward};
 use crate::result::predictors::PredictorKind;
@@ -34,7 +34,7 @@ pub struct Birch {
     /// The largest radius of a subcluster: the root mean square distance of its rows from their
     /// mean, in the units of the data.
     #[schemars(extend("unit" = "distance"))]
-    #[garde(custom(is_positive))]
+    #[garde(custom(within(POSITIVE)))]
     pub threshold: f64,
     /// The most entries in one node of the tree.
     #[garde(range(min = 2, max = 10_000))]

@@ -17,7 +17,7 @@ use super::bucket::WeightedPoints;
 use super::clock::{NEVER, replacement};
 use super::solve::{Problem, Restart, weighted_model};
 use super::thresholds::{LOOKAHEAD, MAX_SLICE_SHARE};
-use crate::base::params::{check_params, covers, is_finite};
+use crate::base::params::{check_params, covers, within};
 use crate::neighbors::cluster_feature::{Feature, Features};
 use crate::{Data, Error, Model, Result, Run, Warning};
 
@@ -35,11 +35,11 @@ pub struct CluStream {
     pub n_micro_clusters: Option<usize>,
     /// A row joins the nearest micro-cluster if it lies within this many of its radii. Otherwise it
     /// starts one, and the two that lose least are merged.
-    #[garde(custom(is_finite), range(min = 0.0))]
+    #[garde(custom(within(0.0..)))]
     pub boundary: f64,
     /// A micro-cluster that has had no row for this long is dropped when room is needed. By default
     /// none is. Time counts rows, unless times are given with them.
-    #[garde(custom(is_finite), range(min = 0.0))]
+    #[garde(custom(within(0.0..)))]
     pub max_idle: Option<f64>,
 }
 

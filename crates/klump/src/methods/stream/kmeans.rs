@@ -17,7 +17,7 @@ use super::coreset::Coreset;
 use super::online::Online;
 use super::solve::{Problem, Restart, weighted_model};
 use super::thresholds::{MAX_FOLLOWED_BUCKETS, merge_degree};
-use crate::base::params::{check_params, covers, is_finite, is_positive};
+use crate::base::params::{POSITIVE, check_params, covers, within};
 use crate::neighbors::cluster_feature::Features;
 use crate::{Data, Detail, Error, Model, Result, Run, Warning};
 
@@ -33,7 +33,7 @@ pub struct StreamingKMeans {
     /// How a query is answered.
     pub method: Structure,
     /// The age at which a row counts half. By default nothing is forgotten.
-    #[garde(custom(is_positive))]
+    #[garde(custom(within(POSITIVE)))]
     pub half_life: Option<f64>,
     /// What the half-life counts.
     pub clock: Clock,
@@ -45,7 +45,7 @@ pub struct StreamingKMeans {
     pub merge_degree: Option<usize>,
     /// "online-cc" solves again when its cost has grown by this factor, or its cost per row by
     /// a quarter as much.
-    #[garde(custom(is_finite), range(min = 1.0))]
+    #[garde(custom(within(1.0..)))]
     pub alpha: f64,
 }
 

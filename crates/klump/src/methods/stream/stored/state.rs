@@ -16,7 +16,7 @@ use crate::methods::stream::online::Online;
 use crate::methods::stream::thresholds::LOOKAHEAD;
 use crate::methods::stream::{BirchTree, Clock, KMeansStream, MicroClusters, State, Structure};
 use crate::neighbors::cluster_feature::{Feature, Features};
-use crate::{ModelFile, Result, Run};
+use crate::{Result, Run};
 
 const KIND: &str = "stream";
 
@@ -222,7 +222,7 @@ impl State {
         let StoredState { method, params, columns, n_cols, body } = unseal(KIND, bytes)?;
         ensure(columns.as_ref().is_none_or(|names| names.len() == n_cols), "columns")?;
         let params =
-            serde_json::from_str(&params).map_err(|_| super::damaged("wrong parameters"))?;
+            crate::parse_json(&params).map_err(|_| super::damaged("wrong parameters"))?;
         let mut state = Self::start(&method, params, n_cols, 0)?;
         match (body, &mut state) {
             (Body::KMeans(stored), Self::KMeans(stream)) => stored.restore(stream)?,
@@ -255,9 +255,4 @@ impl State {
         Ok((state, columns))
     }
 
-    /// The model file for the present clusters.
-    pub fn model_file(&mut self, columns: Option<Vec<String>>, run: &Run) -> Result<ModelFile> {
-        let (model, (method, params)) = (self.model(run)?, self.method());
-        Ok(ModelFile::of_model(method, params, columns, model))
-    }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{are_numbers, ensure, seal, unseal};
 use crate::Result;
-use crate::base::params::is_positive;
+use crate::base::params::{POSITIVE, within};
 use crate::methods::stream::batch::Recent;
 use crate::methods::stream::bucket::{Bucket, Span, WeightedPoints};
 use crate::methods::stream::{Clock, Coreset};
@@ -71,7 +71,7 @@ impl<'a> StoredCoreset<'a> {
 
     pub fn restore(self) -> Result<Coreset> {
         let Self { n_cols, bucket_size, arity, half_life, n_rows, now, merged_residual, .. } = self;
-        ensure(is_positive(&half_life.map(|(length, _)| length), &()).is_ok(), "half-life")?;
+        ensure(within(POSITIVE)(&half_life.map(|(length, _)| length), &()).is_ok(), "half-life")?;
         let empty = Coreset::with_shape(n_cols, bucket_size, arity, half_life, self.seed)?;
         let (n_recent, recent) = (self.recent.weights.len(), self.recent.into_owned());
         check_points(&recent.points, &recent.weights, n_cols)?;
