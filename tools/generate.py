@@ -1,6 +1,7 @@
-"""Writes the Python estimators and the manual's parameter tables from the catalogue.
+"""Writes the Python estimators and the manual's parameter tables from the catalogue, and the
+signatures of `klump.fit` and `klump.compare` from the command's flags.
 
-Run it after changing a parameter struct. A test fails while the committed files differ.
+Run it after changing a parameter or an option. A test fails while the committed files differ.
 """
 
 import inspect
@@ -15,6 +16,7 @@ from typing import Any
 from python_forms import COMMON, FAMILIES, PLAIN, Family, Parameter
 
 from klump import _core
+from klump._request import FORMS, flags
 
 ROOT = Path(__file__).parent.parent
 NOTICE = "Written by tools/generate.py from the parameter structs; edit those instead."
@@ -25,6 +27,33 @@ IMPORTS = [
     {"collections.abc": ["Callable", "Sequence"], "typing": ["Any", "Literal"]},
     {"numpy.typing": ["ArrayLike"]},
 ]
+FUNCTION_IMPORTS = """from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from klump import _compare, _table
+from klump._compare import Comparison
+from klump._results import Clustering, Names, Path, Pipeline
+"""
+FIT_DOC = """Cluster a table and explain the result, as `klump fit` does.
+
+Parameters
+----------
+data
+    The path of a file or of a folder of documents; a pandas, polars or Arrow table; a dict of
+    columns; a 2-D array; or a list of strings.
+{}
+**params
+    The method's parameters, such as `effort`.
+"""
+COMPARE_DOC = """Run the methods that suit a table, each with its defaults, and rank them.
+
+Keywords that are not listed here are those of `klump.fit`. Every method is asked for the same
+number of clusters, a file must fit in `memory`, and `labels` gets the best method's clusters.
+
+Parameters
+----------
+{}
+"""
 
 
 def one_line(text: str) -> str:
@@ -165,11 +194,44 @@ def manual_page(methods: list[dict[str, Any]]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def keyword(name: str, flag: dict[str, Any]) -> Parameter:
+    form, kind, default = FORMS.get(flag["placeholder"]), flag["type"], flag["default"]
+    if flag["is_switch"]:
+        default = False
+    elif default is not None and kind in ("int", "float"):
+        default = int(default) if kind == "int" else float(default)
+    words = [literal(choice) for choice in flag["choices"] if kind == "str"]
+    annotation = f"Literal[{', '.join(words)}]" if words else kind
+    annotation += " | None" * (default is None or "none" in flag["choices"])
+    description = f"{flag['help']}. {form.note if form else ''}".strip()
+    return Parameter(name, form.annotation if form else annotation, default, description)
+
+
+def function(name: str, result: str, doc: str, rest: str, call: str) -> str:
+    """`doc` has a place for the keywords' entries, and `rest` is the name for further keywords."""
+    k, *others = every = [keyword(*flag) for flag in flags()[name].items()]
+    # `compare` refers to `fit` for the keywords that they share.
+    own = [p for p in every if name == "fit" or p.name not in flags()["fit"]]
+    entries = "\n".join(f"{p.name}\n{wrapped(p.description, 4)}" for p in own)
+    arguments = ["data: Any", f'k: {k.annotation} = "auto"', "*"]
+    arguments += [f"{p.name}: {p.annotation} = {literal(p.default)}" for p in others]
+    signature = "".join(f"    {argument},\n" for argument in [*arguments, f"**{rest}: Any"])
+    body = f'"""{doc.format(entries)}"""\nreturn {call}(**locals())\n'
+    return f"def {name}(\n{signature}) -> {result}:\n{textwrap.indent(body, '    ')}"
+
+
+def functions_module() -> str:
+    fit = function("fit", "Clustering", FIT_DOC, "params", "_table.fit")
+    compare = function("compare", "Comparison", COMPARE_DOC, "unknown", "_compare.compare")
+    return f'"""{NOTICE}"""\n\n{FUNCTION_IMPORTS}\n\n{fit}\n\n{compare}'
+
+
 def generated() -> dict[Path, str]:
     methods, package = json.loads(_core.catalog()), ROOT / "python/klump/_estimators"
     return {
         **{package / f"{module_name(method)}.py": python_module(method) for method in methods},
         package / "__init__.py": python_index(methods),
+        ROOT / "python/klump/_functions.py": functions_module(),
         ROOT / "docs/parameters.md": manual_page(methods),
     }
 

@@ -10,21 +10,21 @@ if TYPE_CHECKING:
     from klump import metrics as metrics
     from klump import text as text
     from klump._compare import Comparison as Comparison
-    from klump._compare import compare as compare
     from klump._estimators import *  # noqa: F403
+    from klump._functions import compare as compare
+    from klump._functions import fit as fit
     from klump._load import load as load
     from klump._results import Clustering as Clustering
     from klump._results import Pipeline as Pipeline
     from klump._results import Prediction as Prediction
     from klump._results import TableWarning as TableWarning
     from klump._select import choose_k as choose_k
-    from klump._table import fit as fit
 
 # Imported on first use, so that the `klump` command starts without NumPy and scikit-learn.
 _MODULES = {
     **dict.fromkeys(_estimator_names(), "_estimators"),
     "Comparison": "_compare",
-    "compare": "_compare",
+    "compare": "_functions",
     "choose_k": "_select",
     "load": "_load",
     "text": "text",
@@ -32,7 +32,7 @@ _MODULES = {
     "Pipeline": "_results",
     "Prediction": "_results",
     "TableWarning": "_results",
-    "fit": "_table",
+    "fit": "_functions",
     "metrics": "metrics",
 }
 

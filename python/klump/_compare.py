@@ -4,22 +4,12 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterable
 from typing import Any
 
 from klump import _core
-from klump._request import (
-    keyword_errors,
-    names_of,
-    output_of,
-    refuse_unknown,
-    request_of,
-    size_of,
-    with_keywords,
-)
-from klump._results import Clustering, Names, Path, Reported, Summarised
-from klump._settings import encoded, seed_of, threads_of
-from klump._sources import files_of, input_of
+from klump._request import check_names, request_of
+from klump._results import Clustering, Reported, Summarised
+from klump._sources import files_of
 
 _UNBOUNDED = "calinski_harabasz", "davies_bouldin"
 
@@ -49,52 +39,13 @@ class Comparison(Summarised, Reported):
             # JSON has null for infinity.
             infinite = (name for name in _UNBOUNDED if each.get(name, 0) is None)
             each.update(dict.fromkeys(infinite, math.inf))
-        self.skipped = {each["method"]: with_keywords(each["reason"]) for each in facts["skipped"]}
+        self.skipped = {each["method"]: each["reason"] for each in facts["skipped"]}
 
 
-def compare(
-    data: Any,
-    k: int | str | Iterable[int] | None = "auto",
-    *,
-    methods: Names = None,
-    time_limit: float = 10.0,
-    labels: Path | None = None,
-    keep: Names = None,
-    distances: bool = False,
-    seed: int = 0,
-    threads: int | None = None,
-    memory: int | str | None = None,
-    **options: Any,
-) -> Comparison:
-    """Run the methods that suit a table, each with its defaults, and rank them.
-
-    Parameters
-    ----------
-    data, k, seed, threads
-        As for `klump.fit`. Every method is asked for the same number of clusters.
-    memory
-        As for `klump.fit`, but the file must fit in it.
-    methods
-        Run only these, whatever the size of the table.
-    time_limit
-        The seconds after which a method is stopped and skipped.
-    labels, keep, distances
-        As for `klump.fit`, with the clusters of the best method.
-    **options
-        Those of `klump.fit` that concern columns, text and reading, such as `truth` and `views`,
-        and `show` and `rows`.
-    """
-    request, reading = request_of(data, k, **options)
-    refuse_unknown(request["params"])
-    asked = encoded(request | {"methods": names_of(methods), "time_limit": time_limit})
-    seed, threads = seed_of(seed, "seed"), threads_of(threads, "threads")
-    inputs = files_of(data, options.get("stop_words"), options.get("user_words"))
-    output = output_of(labels, keep, distances, data, inputs)
-    with keyword_errors():
-        source = input_of(data, reading, threads)
-        summary, text, report, best = _core.compare_table(
-            source, asked, output, seed, threads, size_of(memory)
-        )
+def compare(data: Any, unknown: dict[str, Any], **keywords: Any) -> Comparison:
+    check_names(unknown, known=())
+    inputs = files_of(data, keywords["stop_words"], keywords["user_words"])
+    summary, text, report, best = _core.compare_table(request_of(data, keywords, inputs))
     comparison = Comparison(summary, text, report, Clustering(*best, inputs=inputs))
     comparison._warn()
     return comparison

@@ -16,10 +16,15 @@ Rows: TypeAlias = tuple[
     NDArray[np.bool_] | None,
     RowValues,
 ]
-# A table, or a path with the options for reading it.
-Input: TypeAlias = Table | tuple[str | PathLike[str], str]
-# The file of labels if any, the columns to keep in it, and whether it has distances.
-Output: TypeAlias = tuple[str | PathLike[str] | None, str, bool]
+
+class Request(TypedDict):
+    input: Table | str | PathLike[str]
+    options: str
+    labels: str | PathLike[str] | None
+    distances: bool
+    seed: int
+    threads: int | None
+    memory: str | None
 
 VERSION: str
 
@@ -174,33 +179,16 @@ class Pipeline:
     @staticmethod
     def load(path: str | PathLike[str]) -> Pipeline: ...
     def model(self) -> Model: ...
-    def transform(
-        self, input: Input, na: list[str], threads: int | None
-    ) -> tuple[NDArray[np.float64], list[str]]: ...
+    def transform(self, request: Request) -> tuple[NDArray[np.float64], list[str]]: ...
     @property
     def n_clusters(self) -> int: ...
     def topics(self) -> list[list[str]]: ...
     def with_text(self, columns: list[str]) -> Pipeline: ...
     def with_memberships(self) -> Pipeline: ...
-    def predict(
-        self,
-        input: Input,
-        na: list[str],
-        truth: str | None,
-        output: Output,
-        threads: int | None,
-        memory: str | None,
-    ) -> tuple[Rows, str, str]: ...
+    def predict(self, request: Request) -> tuple[Rows, str, str]: ...
 
 def fit_table(
-    input: Input,
-    options: str,
-    like: Pipeline | None,
-    start: Table | None,
-    output: Output,
-    seed: int,
-    threads: int | None,
-    memory: str | None,
+    request: Request, like: Pipeline | None, start: Table | None
 ) -> tuple[Pipeline, Rows, str, str, object]: ...
 
 @final
@@ -217,11 +205,12 @@ def fit_partitions(
 def merge_partials(partials: Iterable[bytes], threads: int) -> bytes: ...
 def label_batch(model: Model, batch: Any, first_row: int, threads: int) -> NDArray[np.int32]: ...
 def compare_table(
-    input: Input, options: str, output: Output, seed: int, threads: int | None, memory: str | None
+    request: Request,
 ) -> tuple[str, str, str, tuple[Pipeline, Rows, str, str, object]]: ...
 def write_report(path: str | PathLike[str], html: str) -> None: ...
 def check_output(inputs: list[str], output: str | PathLike[str]) -> None: ...
 def main(args: list[str]) -> int: ...
 def estimator_names() -> list[str]: ...
+def keywords() -> str: ...
 def catalog() -> str: ...
 def instruction_sets() -> list[str]: ...

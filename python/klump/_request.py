@@ -1,29 +1,19 @@
-"""Turns Python's keywords into the workflow's options, and its flags back into keywords."""
+"""Turns keywords into a request to the native module. The keywords are the command's flags."""
 
 from __future__ import annotations
 
+import json
 import operator
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from klump import _core
-from klump._sources import existing, is_numbered, is_path
+from klump._settings import encoded, seed_of, threads_of
+from klump._sources import existing, is_numbered, is_path, table_of
 
-_READING = (
-    "format",
-    "encoding",
-    "delimiter",
-    "decimal",
-    "header",
-    "skip",
-    "sheet",
-    "skip_bad_rows",
-)
-_TERMS = ("keep_stop_words", "stem", "ngrams", "min_df", "max_df", "max_terms")
 # What the estimators and other libraries call the same things.
 _OTHER_NAMES = {
     "n_clusters": "k",
@@ -38,121 +28,62 @@ _OTHER_NAMES = {
 }
 
 
-def request_of(
-    data: Any,
-    k: Any,
-    *,
-    columns: Any = None,
-    ignore: Any = None,
-    category: Any = None,
-    cyclic: Any = None,
-    literal: Any = None,
-    text: Any = None,
-    describe: Any = None,
-    stop_words: Any = None,
-    user_words: Any = None,
-    na: Any = None,
-    weight: Any = None,
-    scale: Any = "auto",
-    truth: Any = None,
-    views: Any = None,
-    show: Any = None,
-    rows: Any = "typical",
-    **options: Any,
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The options for a fit, and for reading. Keywords of neither kind become `params`."""
-    reading = reading_of(options)
-    terms = {name: options.pop(name) for name in _TERMS if name in options}
-    if isinstance(terms.get("stem"), bool):
-        terms["stem"] = "english" if terms["stem"] else None
-    # The vectorisers' names for lists that are built in here.
-    if isinstance(stop_words, str) and stop_words in ("english", "chinese", "auto"):
-        stop_words = None
-    if isinstance(weight, Mapping):
-        weight = _pairs(weight, data, "weight")
-    elif isinstance(weight, Iterable) and not isinstance(weight, str):
-        weight = list(weight)
-        if not all(isinstance(name, str) for name in weight):
-            raise _not_a_name("weight")
-    if rows not in ("typical", "none", None):
-        raise ValueError(f'rows must be "typical" or "none", not {rows!r}')
-    request = {
-        "k": _k(k),
-        "params": options,
-        "views": _views(views, data),
-        "columns": columns_of(columns, data, "columns"),
-        "ignore": columns_of(ignore, data, "ignore"),
-        "category": columns_of(category, data, "category"),
-        "cyclic": names_of(_pairs(cyclic, data, "cyclic")),
-        "literal": columns_of(literal, data, "literal"),
-        "na": names_of(na),
-        "weight": columns_of(weight, data, "weight"),
-        "scale": scale or "none",
-        "truth": column_of(truth, data, "truth"),
-        "text": columns_of(text, data, "text"),
-        "describe": column_of(describe, data, "describe"),
-        "stop_words": _words(stop_words, reading.get("encoding")),
-        "user_words": _words(user_words, reading.get("encoding")),
-        "show": columns_of(show, data, "show"),
-        "rows": rows or "none",
-        **terms,
+@cache
+def flags() -> dict[str, dict[str, dict[str, Any]]]:
+    """The flags of "fit", of "compare" and for "reading", by keyword."""
+    return dict(json.loads(_core.keywords()))
+
+
+def request_of(data: Any, keywords: Mapping[str, Any], inputs: list[str]) -> _core.Request:
+    """The request for `data`. No output may replace one of the `inputs`."""
+    known = flags()["fit"] | flags()["compare"]
+    options = {
+        name: given
+        for name, value in keywords.items()
+        if (given := _plain(value, name, known.get(name), data)) is not None
     }
-    return request, reading
+    for name in options.keys() & {"stop_words", "user_words"}:
+        options[name] = _words(options[name], name, options.get("encoding"))
+    labels, distances = options.pop("labels", None), bool(options.pop("distances", False))
+    if labels is None and (distances or options.get("keep", "id") != "id"):
+        raise TypeError("keep and distances go into a file of labels; name it with labels=")
+    if labels is not None:
+        if not is_path(labels):
+            raise TypeError("labels names the file to write; a column of known classes is truth")
+        _core.check_output(inputs, labels)
+    of_files = flags()["reading"].keys() - {"decimal", "skip_bad_rows"}
+    if not is_path(data) and (unused := sorted(options.keys() & of_files)):
+        raise TypeError(f"{', '.join(unused)} applies only to a file")
+    threads, text = threads_of(options.get("threads"), "threads"), encoded(options)
+    return {
+        "seed": seed_of(keywords.get("seed", 0), "seed"),
+        "input": existing(data) if is_path(data) else table_of(data, threads, text),
+        "options": text,
+        "labels": labels,
+        "distances": distances,
+        "threads": threads,
+        "memory": options.get("memory"),
+    }
 
 
-def reading_of(options: dict[str, Any]) -> dict[str, Any]:
-    """Takes the options for reading out of `options`."""
-    if misnamed := sorted(options.keys() & _OTHER_NAMES):
+def check_names(keywords: Mapping[str, Any], known: Iterable[str] | None = None) -> None:
+    """Refuses the names of other libraries and, given the `known` keywords, all others."""
+    if misnamed := sorted(keywords.keys() & _OTHER_NAMES):
         raise TypeError(f"give {misnamed[0]} as {_OTHER_NAMES[misnamed[0]]}")
-    reading = {name: options.pop(name) for name in _READING if name in options}
-    return reading | ({"delimiter": "\t"} if reading.get("delimiter") == "tab" else {})
+    if known is not None and (unknown := sorted(keywords.keys() - known)):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
 
 
-def output_of(
-    labels: Any, keep: Any, distances: bool, data: Any, inputs: list[str]
-) -> _core.Output:
-    """Where the labels are written, if anywhere. It is checked before any work is done."""
-    if labels is None:
-        if keep is not None or distances:
-            raise TypeError("keep and distances go into a file of labels; name it with labels=")
-        return None, "", False
-    if not is_path(labels):
-        raise TypeError("labels names the file to write; a column of known classes is truth")
-    _core.check_output(inputs, labels)
-    kept = ["id"] if keep is None else columns_of(keep, data, "keep")
-    return labels, ",".join(map(str, kept)) or "none", distances
-
-
-def refuse_unknown(options: Mapping[str, Any]) -> None:
-    if options:
-        raise TypeError(f"unexpected keyword argument {next(iter(options))!r}")
-
-
-def _pairs(numbers: Any, data: Any, keyword: str) -> Any:
-    """A dict of columns and numbers, spelled as on the command line."""
-    if not isinstance(numbers, Mapping):
-        return numbers
-    return [f"{column_of(name, data, keyword)}={number}" for name, number in numbers.items()]
-
-
-def _words(words: Any, encoding: str | None) -> list[str]:
-    """One string names a file, as on the command line."""
-    return _core.read_words(existing(words), encoding) if is_path(words) else names_of(words)
-
-
-def _k(k: Any) -> str | None:
-    if k is None or isinstance(k, str):
-        return None if k == "auto" else k
-    counts = k if isinstance(k, Iterable) else [k]
-    return ",".join(str(operator.index(count)) for count in counts)
-
-
-def size_of(memory: int | str | None) -> str | None:
-    return None if memory is None else str(memory)
-
-
-def names_of(names: Any) -> list[str]:
-    return [str(name) for name in _listed(names)]
+def _plain(value: Any, keyword: str, flag: dict[str, Any] | None, data: Any) -> Any:
+    """A keyword's value as Rust reads it, or None for its default."""
+    if flag is None:
+        return value
+    if flag["choices"] and flag["default"] in flag["choices"] and flag["type"] == "str":
+        if (value := value or "none") not in flag["choices"]:
+            choices = " or ".join(f'"{choice}"' for choice in flag["choices"])
+            raise ValueError(f"{keyword} must be {choices}, not {value!r}")
+    form = FORMS.get(flag["placeholder"])
+    return form.convert(value, data, keyword) if form and value is not None else value
 
 
 def _listed(names: Any) -> list[Any]:
@@ -161,24 +92,51 @@ def _listed(names: Any) -> list[Any]:
     return [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
 
 
-def column_of(name: Any, data: Any, keyword: str) -> str | None:
+def _texts(texts: Any, *_: Any) -> list[str]:
+    return [str(text) for text in _listed(texts)]
+
+
+def _column(name: Any, data: Any, keyword: str) -> str:
     """The native table's name for a column of `data`."""
-    if name is None or isinstance(name, str):
-        return name
-    if isinstance(name, Iterable) and not isinstance(name, tuple):
+    if isinstance(name, Iterable) and not isinstance(name, str | tuple):
         raise _not_a_name(keyword)
     is_position = isinstance(name, int | np.integer) and is_numbered(data)
     return f"column_{name + 1}" if is_position else str(name)
 
 
-def columns_of(names: Any, data: Any, keyword: str) -> list[str | None]:
-    return [column_of(name, data, keyword) for name in _listed(names)]
+def columns_of(names: Any, data: Any, keyword: str) -> list[str]:
+    return [_column(name, data, keyword) for name in _listed(names)]
 
 
-def _views(views: Any, data: Any) -> list[dict[str, Any]]:
-    """A whole number is an index, unless it is the label of a column."""
-    if views is None:
+def _pairs(numbers: Any, data: Any, keyword: str) -> list[str]:
+    """Columns with numbers, spelled as on the command line."""
+    if isinstance(numbers, Mapping):
+        return [f"{_column(name, data, keyword)}={number}" for name, number in numbers.items()]
+    names = _listed(numbers)
+    if isinstance(numbers, Iterable) and not all(isinstance(name, str) for name in names):
+        raise _not_a_name(keyword)
+    return columns_of(names, data, keyword)
+
+
+def _words(words: Any, keyword: str, encoding: str | None) -> list[str]:
+    """One string names a file, unless it is the name of a built-in list."""
+    if (
+        keyword == "stop_words"
+        and isinstance(words, str)
+        and words in ("english", "chinese", "auto")
+    ):
         return []
+    return _core.read_words(existing(words), encoding) if is_path(words) else _texts(words)
+
+
+def _k(k: Any, *_: Any) -> str | None:
+    if isinstance(k, str):
+        return None if k == "auto" else k
+    return ",".join(str(operator.index(count)) for count in _listed(k))
+
+
+def _views(views: Any, data: Any, _: str) -> list[dict[str, Any]]:
+    """A whole number is an index, unless it is the label of a column."""
     named = views.items() if isinstance(views, Mapping) else enumerate(views)
     labels = set(map(str, getattr(data, "columns", ())))
 
@@ -202,24 +160,51 @@ def _not_a_name(keyword: str) -> TypeError:
     return TypeError(f"{keyword} takes a column name, not values; add them to the data as a column")
 
 
-def with_keywords(message: str) -> str:
-    """Rust's messages name the command line's flags; Python has keywords of the same names."""
-    return re.sub(
-        r"(?<=[ (])(?:--([a-z][a-z-]+)|-(k))\b",
-        lambda flag: f"`{(flag[1] or flag[2]).replace('-', '_')}`".replace("`view`", "`views`"),
-        message,
-    )
+class Form(NamedTuple):
+    """How Python takes a kind of value. The annotation and the note go into the generated code."""
+
+    annotation: str
+    convert: Callable[[Any, Any, str], Any] = lambda value, *_: value
+    note: str = ""
 
 
-@contextmanager
-def keyword_errors() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        message = re.sub(
-            r"unknown field `\w+`, expected (one of )?(`n_clusters`, |`n_components`, )?",
-            "no such keyword; the method's own are ",
-            str(error),
-        )
-        error.args = (with_keywords(message),)
-        raise
+_PAIRS = Form(
+    "str | Mapping[str, float] | Iterable[str] | None",
+    _pairs,
+    "A dict of columns and numbers does the same.",
+)
+# By the placeholder that the command's help shows for the value. Other keywords take plain values.
+FORMS = {
+    "K": Form(
+        "int | str | Iterable[int] | None",
+        _k,
+        'Several are given as `range(2, 31)` or `"2..30"`.',
+    ),
+    "A,B": Form("Names", columns_of),
+    "COLUMN": Form("str | None", _column),
+    "COLUMNS": Form("Names", lambda *given: ",".join(columns_of(*given)) or "none"),
+    "COLUMN=PERIOD": _PAIRS,
+    "COLUMN[=FACTOR]": _PAIRS,
+    "NAME=COLUMNS": Form(
+        "Mapping[str, Names] | Iterable[Names] | None",
+        _views,
+        "Give lists of names or of indices from 0, or a dict of those.",
+    ),
+    "TEXT": Form("Names", _texts),
+    "FILE": Form("Names | Path", note="A list of them does too."),
+    "LANGUAGE": Form(
+        "str | bool | None",
+        lambda stem, *_: "english" if stem is True else stem or None,
+        'Name the language; True means "english".',
+    ),
+    "DOCUMENTS": Form("int | float | None"),
+    "DELIMITER": Form("str | None", lambda mark, *_: "\t" if mark == "tab" else mark),
+    "SIZE": Form(
+        "int | str | None",
+        lambda size, *_: str(size),
+        "A number is bytes. The result's arrays take 13 bytes a row on top.",
+    ),
+    "OUT.csv": Form("Path | None"),
+    "OLD.klump": Form("Pipeline | Path | None", note="Give a result or its file."),
+    "CENTRES.csv": Form("Any", note="It can be anything that `data` can be."),
+}

@@ -14,19 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from klump import _core
-from klump._request import (
-    column_of,
-    columns_of,
-    keyword_errors,
-    names_of,
-    output_of,
-    reading_of,
-    refuse_unknown,
-    size_of,
-    with_keywords,
-)
-from klump._settings import threads_of
-from klump._sources import files_of, input_of
+from klump._request import check_names, columns_of, flags, request_of
+from klump._sources import files_of
 
 Path: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Iterable[Any] | None
@@ -57,7 +46,7 @@ class Summarised:
 
     def __init__(self, summary: str, text: str, doubts: list[str]) -> None:
         self._summary, self._text = summary, text
-        self.warnings: list[str] = [with_keywords(doubt) for doubt in doubts]
+        self.warnings: list[str] = doubts
 
     def summary(self) -> str:
         """The summary that the command line prints."""
@@ -168,14 +157,12 @@ class Pipeline:
         columns of text, if the fit called them otherwise. The other options are those of
         `klump.fit`, and the file `labels` always has the distances.
         """
-        threads, truth = threads_of(threads, "threads"), column_of(truth, data, "truth")
-        inputs = self._inputs + self._files + files_of(data)
-        output = output_of(labels, keep, labels is not None, data, inputs)
-        with keyword_errors():
-            native, source = self._with(data, text, threads, options)
-            native = native.with_memberships() if memberships else native
-            found = native.predict(source, names_of(na), truth, output, threads, size_of(memory))
-        prediction = Prediction(*found)
+        output = {"labels": labels, "keep": keep, "distances": labels is not None}
+        native, request = self._with(
+            data, text, options, na=na, truth=truth, threads=threads, memory=memory, **output
+        )
+        native = native.with_memberships() if memberships else native
+        prediction = Prediction(*native.predict(request))
         prediction._warn()
         return prediction
 
@@ -192,11 +179,9 @@ class Pipeline:
 
         A missing cell takes its value from the row's own centre. A file is read whole.
         """
-        threads = threads_of(threads, "threads")
-        with keyword_errors():
-            native, source = self._with(data, text, threads, options)
-            distances, doubts = native.transform(source, names_of(na), threads)
-        _issue(map(with_keywords, doubts))
+        native, request = self._with(data, text, options, na=na, threads=threads)
+        distances, doubts = native.transform(request)
+        _issue(doubts)
         return distances.reshape(-1, self.n_clusters)
 
     def save(self, path: Path) -> None:
@@ -208,14 +193,14 @@ class Pipeline:
         return f"<klump.Pipeline of {self.n_clusters} clusters>"
 
     def _with(
-        self, data: Any, text: Names, threads: int | None, options: dict[str, Any]
-    ) -> tuple[_core.Pipeline, _core.Input]:
-        """The native pipeline for these columns of text, and its input."""
-        reading = reading_of(options)
-        refuse_unknown(options)
-        columns = [str(name) for name in columns_of(text, data, "text")]
+        self, data: Any, text: Names, reading: dict[str, Any], **keywords: Any
+    ) -> tuple[_core.Pipeline, _core.Request]:
+        """The native pipeline for these columns of text, and the request to it."""
+        check_names(reading, known=flags()["reading"])
+        columns = columns_of(text, data, "text")
         native = self._native.with_text(columns) if columns else self._native
-        return native, input_of(data, reading, threads)
+        inputs = self._inputs + self._files + files_of(data)
+        return native, request_of(data, reading | keywords, inputs)
 
 
 class Clustering(_Rows, Pipeline, Reported):

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from klump import _core
 from klump._arrays import DENSE_TYPES, contiguous
 from klump._documents import are_documents, documents_of
-from klump._settings import encoded
 
 # Integers from here on lose digits as floats, so they travel as text.
 _INEXACT = 2**53
@@ -37,15 +36,6 @@ def is_numbered(data: Any) -> bool:
 def files_of(*sources: Any) -> list[str]:
     """The paths among `sources`, which no output may replace."""
     return [os.path.abspath(source) for source in sources if is_path(source)]
-
-
-def input_of(data: Any, reading: Mapping[str, Any], threads: int | None) -> _core.Input:
-    """A native table, but for a path, which Rust reads whole or in passes."""
-    if is_path(data):
-        return existing(data), encoded(reading)
-    if unused := sorted(reading.keys() - {"decimal", "skip_bad_rows"}):
-        raise TypeError(f"{', '.join(unused)} applies only to a file")
-    return table_of(data, threads, encoded(reading))
 
 
 def existing(path: Any) -> Any:

@@ -220,3 +220,42 @@ def test_an_infinity_beside_the_labels_is_valid_json():
     run("fit", "t.parquet", "-k", 2, "--columns", "x", "--keep", "y", "--labels", "l.jsonl")
     rows = map(json.loads, Path("l.jsonl").read_text().splitlines())
     assert [row["y"] for row in rows] == [0.5, "inf", 1]
+
+
+@pytest.mark.parametrize(
+    ("flags", "keywords", "as_flag", "as_keyword"),
+    [
+        ("--ignore=--x", {"ignore": "--x"}, '"--x", which --ignore', '"--x", which `ignore`'),
+        ("--ignore=`k`", {"ignore": "`k`"}, '"`k`", which --ignore', '"`k`", which `ignore`'),
+        ("--cyclic spend", {"cyclic": "spend"}, "in --cyclic hour=24", "in `cyclic='hour=24'`"),
+        ("--max-iter 0", {"max_iter": 0}, "parameter: --max-iter:", "parameter: max_iter:"),
+        ("--max-iter x", {"max_iter": "x"}, "parameter: --max-iter:", "parameter: max_iter:"),
+        ("--text note --ngrams 9", {"text": "note", "ngrams": 9}, "d --ngrams", "d ngrams"),
+        ("--text note --max-df 2.5", {"text": "note", "max_df": 2.5}, ": --max-df", ": max_df"),
+    ],
+)
+def test_errors_name_options_as_the_caller_spells_them(flags, keywords, as_flag, as_keyword):
+    assert as_flag in run("fit", "shop.csv", "-k", 2, *flags.split(), status=1).stderr
+    with pytest.raises(ValueError) as caught:
+        klump.fit("shop.csv", 2, **keywords)
+    assert as_keyword in str(caught.value)
+
+
+def test_reasons_name_options_and_leave_a_column_that_looks_like_one():
+    Path("odd.csv").write_text("a --x,y,min_df\n1,5,3\n2,6,1\n?!,5,4\n9,1,1\n8,2,5\n7,1,9\n")
+    printed = run("fit", "odd.csv", "-k", 2, "--columns", "a --x,y").stdout
+    assert "not in --columns" in printed and "a --x" in printed and "min_df" in printed
+    with pytest.warns(klump.TableWarning, match='column "a --x"'):
+        result = klump.fit("odd.csv", 2, columns=["a --x", "y"])
+    for shown in result.summary(), result.report():
+        assert "not in `columns`" in shown and "a --x" in shown and "--columns" not in shown
+    assert (
+        "not in `views`"
+        in klump.fit({"a": [1, 2, 8, 9], "b": [1, 2, 1, 2]}, 2, views=[["a"]]).summary()
+    )
+
+
+@pytest.mark.parametrize("size", ["1M", "1.5g", "2 GiB", "1024KB", "1048576"])
+def test_sizes_are_in_powers_of_1024(size):
+    run("fit", "shop.csv", "-k", 2, "--memory", size)
+    run("fit", "shop.csv", "-k", 2, "--memory", "1023K", status=2)

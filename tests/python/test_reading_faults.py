@@ -321,7 +321,8 @@ def test_the_memory_limit_does_not_change_which_rows_there_are(ending):
 def test_a_mark_that_is_assumed_is_stated_with_both_readings():
     path = save('a,b\n"1,021",1\n980,2\n700,3\n')
     result = klump.fit(path, 1, scale="none")
-    assert '"1,021" is read as 1021; if it means 1.021, pass `decimal` comma' in result.warnings[0]
+    assert '"1,021" is read as 1021; if it means 1.021, pass ' in result.warnings[0]
+    assert result.warnings[0].endswith("`decimal='comma'`")
     assert result.centers[0, 0] == pytest.approx(2701 / 3)
     other = klump.fit(path, 1, scale="none", decimal="comma")
     assert other.centers[0, 0] == pytest.approx(1681.021 / 3) and other.warnings == []

@@ -175,7 +175,7 @@ def test_npy(tmp_path, dtype, order):
 
 def test_an_ambiguous_mark_is_asked_about(tmp_path):
     content = "a;b\n1.234;1\n987;2\n2.500;3\n"
-    with pytest.raises(ValueError, match=r'line 2, column "a": "1.234" .*`decimal`'):
+    with pytest.raises(ValueError, match=r'line 2, column "a": "1.234" .*`decimal='):
         fit(tmp_path, content, 1)
     assert fit(tmp_path, content, 1, decimal="comma", scale="none").centers[0, 0] == pytest.approx(
         4721 / 3

@@ -42,14 +42,13 @@ pub struct Console {
     /// The outputs so far, which a failure or a signal removes.
     pub drafts: Arc<Drafts>,
     bar: ProgressBar,
-    json: bool,
+    pub json: bool,
 }
 
 impl Console {
     pub fn new(common: &Common, seed: u64) -> Self {
         let cancel = Arc::new(AtomicBool::new(false));
-        let threads = common.threads.map_or(0, usize::from);
-        let mut run = Run::new().with_seed(seed).with_threads(threads).with_cancel(cancel.clone());
+        let mut run = common.threads.run().with_seed(seed).with_cancel(cancel.clone());
         if let Some(bytes) = common.memory {
             run = run.with_memory(bytes);
         }

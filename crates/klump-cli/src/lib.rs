@@ -4,8 +4,8 @@
 mod allocator;
 mod args;
 mod commands;
-mod compare;
 mod console;
+mod keywords;
 mod method_flags;
 mod methods;
 mod outputs;
@@ -19,12 +19,16 @@ use klump_workflow::Error;
 
 use args::{Cli, Command};
 use console::INTERRUPTED;
+#[doc(hidden)]
+pub use keywords::keywords;
 
 /// Runs the command line in `args`, whose first item is the program's name, and returns the exit status:
 /// 0 for success, 1 for bad input, 2 for bad usage, 130 after Ctrl-C.
 ///
-/// It takes over the process's handling of Ctrl-C and SIGTERM, and ends the process on either.
+/// It takes over the process's handling of Ctrl-C and SIGTERM, and ends the process on either. From
+/// then on, klump's messages in this process name options as flags.
 pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    klump::use_flags();
     let parsed = command()
         .try_get_matches_from(args)
         .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
@@ -42,13 +46,13 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
         Command::Predict(args) => commands::predict(args),
         Command::Stream(args) => stream::run(args),
         Command::Score(args) => commands::score(args),
-        Command::Compare(args) => args.run(),
+        Command::Compare(args) => commands::compare(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut command(), "klump", &mut script);
             console::print(&String::from_utf8_lossy(&script))
         }
-        Command::Methods(args) => methods::show(args.name.as_deref()),
+        Command::Methods { name } => methods::show(name.as_deref()),
     };
     match outcome {
         Ok(()) => 0,

@@ -1,12 +1,12 @@
-//! `--method` and a flag for each parameter of each method, made from the catalogue's schemas.
+//! A flag for each parameter of each method, made from the catalogue's schemas.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use clap::builder::{PossibleValue, ValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser, ValueParser};
 use clap::{Arg, ArgMatches, Args, Command};
 use klump::catalog::{self, Method};
-use klump_workflow::Result;
+use klump_workflow::{FitOptions, Result, method_parameters};
 use serde_json::{Map, Value};
 
 use crate::args;
@@ -16,7 +16,7 @@ const HEADING: &str = "Method";
 /// The flags of `klump fit` that belong to no method.
 static TAKEN: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
     let fit = args::Fit::augment_args(Command::new("fit"));
-    fit.get_arguments().filter_map(Arg::get_long).chain(["method"]).map(str::to_owned).collect()
+    fit.get_arguments().filter_map(Arg::get_long).map(str::to_owned).collect()
 });
 
 /// One parameter of one method.
@@ -29,14 +29,12 @@ pub struct Flag {
 
 /// A flag for every parameter but the number of clusters and the views, which are `-k` and `--view`.
 pub fn flags(method: &Method) -> Vec<Flag> {
-    let Value::Object(properties) = method.schema()["properties"].take() else { return Vec::new() };
     let flag = |(parameter, schema): (String, Value)| {
         let long = parameter.replace('_', "-");
         let long = if TAKEN.contains(&long) { format!("{}-{long}", method.name) } else { long };
         Flag { parameter, long, schema }
     };
-    let is_k = |name: &str| ["n_clusters", "n_components"].contains(&name);
-    properties.into_iter().filter(|(name, _)| !is_k(name) && name != "views").map(flag).collect()
+    method_parameters(method).into_iter().map(flag).collect()
 }
 
 pub fn description(schema: &Value) -> String {
@@ -71,10 +69,17 @@ impl Flag {
                 if is_list { format!("[{}]", text.trim_matches(['[', ']'])) } else { text.into() };
             Ok::<_, String>(serde_json::from_str(&json).unwrap_or_else(|_| Value::from(text)))
         });
+        // Its message would name a renamed flag by the parameter, which is another flag.
+        let words = choices(&self.schema);
+        let parser = match self.long != self.parameter.replace('_', "-") && !words.is_empty() {
+            true => PossibleValuesParser::new(words).map(Value::from).into(),
+            false => parser,
+        };
         let arg = Arg::new(format!("--{}", self.long))
             .long(self.long.clone())
             .value_name(self.parameter.to_uppercase())
             .help(help)
+            .hide_possible_values(true)
             .allow_negative_numbers(true)
             .value_parser(parser);
         match self.schema["type"] == "boolean" {
@@ -91,9 +96,9 @@ impl Flag {
 /// Adds every method's flags, of which the help shows the default method's.
 pub fn add(command: Command) -> Command {
     let default = catalog::methods()[0].name;
-    let method = Arg::new("method").long("method").value_name("NAME").help(format!(
-        "The clustering method; `klump methods` lists them, and `klump methods NAME` the flags of \
-         one [default: {default}, whose flags follow]"
+    let command = command.after_help(format!(
+        "These are the flags of {default}. `klump methods` lists the methods, and `klump methods \
+         NAME` the flags of one."
     ));
     let mut seen = BTreeSet::new();
     let all = catalog::methods().iter().flat_map(|method| {
@@ -101,18 +106,14 @@ pub fn add(command: Command) -> Command {
     });
     let flags =
         all.filter(|(flag, _)| seen.insert(flag.long.clone())).map(|(f, hide)| f.arg().hide(hide));
-    command.args([method].into_iter().chain(flags).map(|flag| flag.help_heading(HEADING)))
+    command.args(flags.map(|flag| flag.help_heading(HEADING)))
 }
 
-/// The method, and the parameters that were given. Refuses a flag of another method than the one
-/// named or, without one, the `usual` or the default.
-pub fn given(
-    matches: &ArgMatches,
-    usual: Option<&str>,
-) -> Result<(Option<String>, Map<String, Value>)> {
-    let name: Option<&String> = matches.get_one("method");
-    let method =
-        name.map(String::as_str).or(usual).map_or(Ok(&catalog::methods()[0]), catalog::find)?;
+/// The parameters that were given. Refuses a flag of another method than the one that `options` ask for.
+pub fn given(matches: &ArgMatches, options: &FitOptions) -> Result<Map<String, Value>> {
+    let for_views = (!options.views.is_empty()).then_some(FitOptions::METHOD_FOR_VIEWS);
+    let name = options.method.as_deref().or(for_views);
+    let method = name.map_or(Ok(&catalog::methods()[0]), catalog::find)?;
     let own = flags(method);
     let mut given = matches.ids().filter_map(|id| id.as_str().strip_prefix("--"));
     if let Some(foreign) = given.find(|&long| own.iter().all(|flag| flag.long != long)) {
@@ -123,5 +124,5 @@ pub fn given(
         .into());
     }
     let params = own.iter().filter_map(|flag| Some((flag.parameter.clone(), flag.value(matches)?)));
-    Ok((name.cloned(), params.collect()))
+    Ok(params.collect())
 }

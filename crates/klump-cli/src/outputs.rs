@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
-use klump_table::{Error, Keep, OutputFormat, ReadOptions};
+use klump_table::{Error, ReadOptions};
 use klump_workflow::files::{
     self, LabelsFile, Pass, inert, is_standard_output, is_standard_stream,
 };
@@ -12,20 +12,38 @@ use klump_workflow::{Pipeline, Result};
 use crate::args;
 use crate::console::Console;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone)]
 pub struct Outputs<'a> {
     pub labels: Option<&'a Path>,
     pub model: Option<&'a Path>,
     pub report: Option<&'a Path>,
+    /// What there is to say about the file of labels, once it is drafted.
+    pub warning: Option<String>,
+    pub flags: &'a args::Output,
+    pub file: LabelsFile<'a>,
+    pub console: &'a Console,
 }
 
 impl<'a> Outputs<'a> {
-    fn paths(&self) -> Vec<&'a Path> {
-        [self.labels, self.model, self.report].into_iter().flatten().collect()
+    pub fn of_fit(files: &'a args::FitFiles, console: &'a Console) -> Self {
+        let (flags, model, report) =
+            (&files.output, files.model.as_deref(), files.report.as_deref());
+        let file = LabelsFile {
+            keep: &flags.keep,
+            with_distances: flags.distances,
+            outlasts_reader: true,
+        };
+        Self { labels: flags.labels.as_deref(), model, report, warning: None, flags, file, console }
     }
 
-    fn take_standard_output(&self) -> bool {
-        self.paths().into_iter().any(is_standard_output)
+    pub fn of_prediction(flags: &'a args::Output, console: &'a Console) -> Self {
+        let labels = flags.labels.as_deref().or((!console.json).then_some(Path::new("-")));
+        let file = LabelsFile { keep: &flags.keep, with_distances: true, outlasts_reader: false };
+        Self { labels, model: None, report: None, warning: None, flags, file, console }
+    }
+
+    fn paths(&self) -> Vec<&'a Path> {
+        [self.labels, self.model, self.report].into_iter().flatten().collect()
     }
 
     /// Refuses outputs that cannot be written, or would replace an input or each other.
@@ -36,56 +54,39 @@ impl<'a> Outputs<'a> {
     }
 
     /// Checks that the flags go together, and returns how to read the input for the labels.
-    pub fn reading(
-        &self,
-        output: &args::Output,
-        common: &args::Common,
-        reading: &args::Reading,
-    ) -> Result<ReadOptions> {
+    pub fn reading(&self, reading: &ReadOptions) -> Result<ReadOptions> {
         let flags = [("labels", self.labels), ("model", self.model), ("report", self.report)];
         let printed = flags.iter().find(|(_, path)| path.is_some_and(is_standard_output));
-        if let Some((name, Some(path))) = printed.filter(|_| common.json) {
+        if let Some((name, Some(path))) = printed.filter(|_| self.console.json) {
             return Err(Error::new(format!(
                 "--{name} {} and --json both need standard output; write the {name} to a file",
                 path.display()
             ))
             .into());
         }
-        let Some(labels) = self.labels else {
-            let wishes = [(output.memberships, "--memberships"), (output.distances, "--distances")];
-            if let Some((_, flag)) = wishes.iter().find(|(is_given, _)| *is_given) {
-                return Err(Error::new(format!("{flag} go into the labels; add --labels")).into());
-            }
-            return Ok(reading.options(Keep::Id));
-        };
-        let keeps_types = !matches!(OutputFormat::of(labels)?, OutputFormat::Delimited(_));
-        Ok(ReadOptions { keeps_types, ..reading.options(output.keep.clone()) })
+        let args::Output { memberships, distances, keep, .. } = self.flags;
+        if self.labels.is_none() && (*memberships || *distances) {
+            let flag = if *memberships { "--memberships" } else { "--distances" };
+            return Err(Error::new(format!("{flag} go into the labels; add --labels")).into());
+        }
+        files::reading_for(self.labels, ReadOptions { keep: keep.clone(), ..reading.clone() })
     }
 
-    /// Runs the pass, and adds to `warnings` what there is to say about its file.
-    pub fn draft_labels(
-        &self,
-        file: &LabelsFile,
-        pass: Pass,
-        warnings: &mut Vec<String>,
-        console: &Console,
-    ) -> Result<()> {
+    /// Runs the pass, into a draft of the file of labels if there is one.
+    pub fn draft_labels(&mut self, pass: Pass) -> Result<()> {
+        let console = self.console;
         let Some(path) = self.labels else { return pass(&mut |_, _, _| Ok(())) };
         if is_standard_output(path) {
             console.make_way();
         }
         console.run.report("writing", 0, 1, None);
-        warnings.extend(file.write(path, pass, &console.drafts, &console.run)?);
+        self.warning = self.file.write(path, pass, &console.drafts, &console.run)?;
         Ok(())
     }
 
     /// Drafts the report and the model, and puts all files in their places.
-    pub fn commit(
-        &self,
-        pipeline: &Pipeline,
-        report: impl FnOnce() -> String,
-        console: &Console,
-    ) -> Result<()> {
+    pub fn commit(&self, pipeline: &Pipeline, report: impl FnOnce() -> String) -> Result<()> {
+        let console = self.console;
         if let Some(path) = self.report {
             draft(path, report().as_bytes(), console)?;
         }
@@ -102,12 +103,11 @@ impl<'a> Outputs<'a> {
         print: impl FnOnce() -> Result<()>,
         notes: &[String],
         warnings: &[String],
-        console: &Console,
     ) -> Result<()> {
-        let is_taken = self.take_standard_output();
+        let is_taken = self.paths().into_iter().any(is_standard_output);
         let printed = if is_taken { Ok(()) } else { print() };
-        console.tell_all("note", if is_taken { notes } else { &[] });
-        console.tell_all("warning", warnings);
+        self.console.tell_all("note", if is_taken { notes } else { &[] });
+        self.console.tell_all("warning", warnings);
         printed
     }
 }

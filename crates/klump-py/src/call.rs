@@ -3,7 +3,6 @@
 use std::sync::{Arc, OnceLock};
 
 use klump::{Error, Run};
-use klump_workflow::files::parse_size;
 use pyo3::exceptions::{PyMemoryError, PyOSError, PyValueError};
 use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
@@ -29,13 +28,6 @@ pub(crate) fn detached<T: Send, E: Into<Failure> + Send>(
 /// A run on `threads` threads, or the default number.
 pub(crate) fn on_threads(threads: Option<usize>) -> Run {
     Run::new().with_threads(threads.unwrap_or(0))
-}
-
-/// The same run within a size such as `512M`, if one is given.
-pub(crate) fn with_memory(run: Run, memory: Option<&str>) -> Result<Run, Failure> {
-    let Some(size) = memory else { return Ok(run) };
-    let invalid = |remedy| klump::Error::Parameter(format!("memory: {remedy}"));
-    Ok(run.with_memory(parse_size(size).map_err(invalid)?))
 }
 
 /// Reads settings that Python sent as JSON. An error names the one that is wrong.

@@ -1,15 +1,14 @@
 //! The labelled rows of a table: kept for Python, and perhaps written to a file on their way.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use klump::{Drafts, Run};
-use klump_table::{Keep, OutputFormat, ReadOptions, Table};
+use klump_table::Table;
 use klump_workflow::files::{LabelsFile, Pass, Sink};
-use klump_workflow::{Labelled, Pipeline, Result};
+use klump_workflow::{Labelled, Result};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
-use crate::call::{Failure, parse};
 use crate::model::{RowValues, row_values};
 
 type Column<'py, T> = Bound<'py, PyArray1<T>>;
@@ -37,79 +36,55 @@ pub(crate) fn rows(
     )
 }
 
-/// What the flags `--labels`, `--keep` and `--distances` say.
-#[derive(FromPyObject)]
-pub(crate) struct Output(Option<PathBuf>, String, bool);
+/// Gathers the rows of one call. Its file replaces the older one only once the whole call has succeeded.
+#[derive(Default)]
+pub(crate) struct Labels<'a> {
+    file: Option<(&'a Path, LabelsFile<'a>)>,
+    rows: Labelled,
+    drafts: Drafts,
+    warning: Option<String>,
+}
 
-impl Output {
-    /// The options for reading, with what the file of labels needs.
-    pub fn reading(&self, json: &str) -> Result<ReadOptions, Failure> {
-        let Self(Some(path), keep, _) = self else { return parse(json) };
-        let keeps_types = !matches!(OutputFormat::of(path)?, OutputFormat::Delimited(_));
-        Ok(ReadOptions { keep: keep.clone().into(), keeps_types, ..parse(json)? })
+impl<'a> Labels<'a> {
+    pub fn new(file: Option<(&'a Path, LabelsFile<'a>)>) -> Self {
+        Self { file, ..Self::default() }
     }
 
-    /// Runs the pass over a file, and gathers its rows in `all`.
-    pub fn deliver(
-        &self,
-        pass: Pass,
-        all: &mut Labelled,
-        draft: &mut Draft,
-        run: &Run,
-    ) -> Result<()> {
-        if self.0.is_none() {
+    /// Takes the rows of a pass over a file.
+    pub fn take_pass(&mut self, pass: Pass, run: &Run) -> Result<()> {
+        let all = &mut self.rows;
+        let Some((path, file)) = self.file else {
             return pass(&mut |_, _, rows| {
                 all.append(rows);
                 Ok(())
             });
-        }
+        };
         let gathering: Pass = Box::new(|sink| {
             pass(&mut |table, id, rows| {
                 all.append(rows.clone());
                 sink(table, id, rows)
             })
         });
-        self.write(gathering, draft, run)
-    }
-
-    /// Writes the file for a table in memory, and adds to the `warnings`.
-    pub fn deliver_whole(
-        &self,
-        table: &Table,
-        pipeline: &Pipeline,
-        rows: &Labelled,
-        warnings: &mut Vec<String>,
-        run: &Run,
-    ) -> Result<()> {
-        if self.0.is_none() {
-            return Ok(());
-        }
-        let mut draft = Draft::default();
-        let pass = |sink: Sink| sink(table, pipeline.id(), rows.clone());
-        run.install(|| Ok(self.write(Box::new(pass), &mut draft, run)))??;
-        draft.commit(warnings)
-    }
-
-    fn write(&self, pass: Pass, draft: &mut Draft, run: &Run) -> Result<()> {
-        let &Self(Some(ref path), ref keep, with_distances) = self else { return Ok(()) };
-        let keep = &Keep::from(keep.clone());
-        let file = LabelsFile { keep, with_distances, outlasts_reader: true };
-        draft.warning = file.write(path, pass, &draft.files, run)?;
+        self.warning = file.write(path, gathering, &self.drafts, run)?;
         Ok(())
     }
-}
 
-/// A file of labels that replaces the older one only once the whole call has succeeded.
-#[derive(Default)]
-pub(crate) struct Draft {
-    files: Drafts,
-    warning: Option<String>,
-}
+    /// Takes the rows of a table in memory, in which the column `id` identifies a row.
+    pub fn take_table(
+        &mut self,
+        table: &Table,
+        id: Option<&str>,
+        rows: &mut Labelled,
+        run: &Run,
+    ) -> Result<()> {
+        let pass = |sink: Sink| sink(table, id, std::mem::take(rows));
+        run.install(|| Ok(self.take_pass(Box::new(pass), run)))?
+    }
 
-impl Draft {
-    /// Puts the file in its place, and adds to `warnings` what there is to say about it.
-    pub fn commit(self, warnings: &mut Vec<String>) -> Result<()> {
+    /// Puts the file in its place, adds to `warnings` what there is to say about it, and returns the rows.
+    pub fn commit(self, warnings: &mut Vec<String>) -> Result<Labelled> {
         warnings.splice(..0, self.warning);
-        Ok(self.files.commit()?)
+        self.drafts.commit()?;
+        Ok(self.rows)
     }
 }

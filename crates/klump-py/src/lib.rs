@@ -10,6 +10,7 @@ mod metrics;
 mod mixture;
 mod model;
 mod pipeline;
+mod request;
 mod spark;
 mod stream;
 mod table;
@@ -43,7 +44,7 @@ mod _core {
     #[pymodule_export]
     use crate::text::{Tokenizer, Vectorizer, read_words, stop_words};
     #[pymodule_export]
-    use crate::workflow::{check_output, compare_table, fit_table, main, write_report};
+    use crate::workflow::{check_output, compare_table, fit_table, keywords, main, write_report};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use klump::ModelFile;
+use klump_table::RoleOptions;
 use klump_workflow::files::Pass;
-use klump_workflow::{Labelled, Prediction};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
-use crate::call::{Failure, detached, on_threads, parse, with_memory};
-use crate::labels::{Draft, Output, Rows, rows};
+use crate::call::{Failure, parse};
+use crate::labels::{Rows, rows};
 use crate::model::Model;
-use crate::table::Input;
+use crate::request::{Request, Source};
 use crate::workflow::TEXT_WIDTH;
 
 /// A model with its preparation. Pickling wraps the bytes of its file.
@@ -56,46 +56,26 @@ impl Pipeline {
     }
 
     /// Returns the rows, and the summary as JSON and as text.
-    #[allow(clippy::too_many_arguments)]
     fn predict<'py>(
         &self,
         py: Python<'py>,
-        input: Input,
-        na: Vec<String>,
-        truth: Option<&str>,
-        output: Output,
-        threads: Option<usize>,
-        memory: Option<&str>,
+        request: Request,
     ) -> Result<(Rows<'py>, String, String), Failure> {
-        let run = with_memory(on_threads(threads), memory)?;
-        let Prediction { rows: labelled, summary } = match input {
-            Input::Table(table) => {
-                let table = table.get();
-                detached(py, run, |run| {
-                    let mut found = self.0.predict(&table.0, &na, truth, run)?;
-                    output
-                        .deliver_whole(
-                            &table.0,
-                            &self.0,
-                            &found.rows,
-                            &mut found.summary.warnings,
-                            run,
-                        )
-                        .map(|()| found)
-                })?
-            }
-            Input::File(path, reading) => {
-                let (reading, mut rows) = (output.reading(&reading)?, Labelled::default());
-                let summary = detached(py, run, |run| {
-                    let mut draft = Draft::default();
-                    let deliver = |pass: Pass| output.deliver(pass, &mut rows, &mut draft, run);
-                    let mut summary =
-                        self.0.predict_file(&path, &reading, &na, truth, deliver, run)?;
-                    draft.commit(&mut summary.warnings).map(|()| summary)
-                })?;
-                Prediction { rows, summary }
-            }
-        };
+        let RoleOptions { na, truth, .. } = parse(&request.options)?;
+        let (labelled, summary) = request.run(py, |source, mut labels, run| {
+            let mut summary = match source {
+                Source::Table(table) => {
+                    let mut found = self.0.predict(table, &na, truth.as_deref(), run)?;
+                    labels.take_table(table, self.0.id(), &mut found.rows, run)?;
+                    found.summary
+                }
+                Source::File(path, reading) => {
+                    let deliver = |pass: Pass| labels.take_pass(pass, run);
+                    self.0.predict_file(path, reading, &na, truth.as_deref(), deliver, run)?
+                }
+            };
+            Ok((labels.commit(&mut summary.warnings)?, summary))
+        })?;
         Ok((rows(py, labelled), serde_json::to_string(&summary)?, summary.to_text(TEXT_WIDTH)))
     }
 
@@ -103,13 +83,11 @@ impl Pipeline {
     fn transform<'py>(
         &self,
         py: Python<'py>,
-        input: Input,
-        na: Vec<String>,
-        threads: Option<usize>,
+        request: Request,
     ) -> Result<(Bound<'py, PyArray1<f64>>, Vec<String>), Failure> {
-        let (distances, summary) = input.whole(py, parse, on_threads(threads), |table, run| {
-            self.0.transform(table, &na, run)
-        })?;
+        let RoleOptions { na, .. } = parse(&request.options)?;
+        let (distances, summary) =
+            request.run(py, |source, _, run| self.0.transform(&*source.whole(run)?, &na, run))?;
         Ok((distances.into_pyarray(py), summary.warnings))
     }
 }

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use arrow_array::ffi_stream::RecordBatchStreamReader;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::SchemaRef;
-use klump::Run;
 use klump_table::{Cell, Cells, Column, Elements, ReadOptions};
 use klump_workflow::files;
 use numpy::{PyReadonlyArray1, PyUntypedArrayMethods};
@@ -21,35 +20,6 @@ const IN_MEMORY: &str = "the data";
 
 #[pyclass(frozen, module = "klump._core")]
 pub(crate) struct Table(pub klump_table::Table);
-
-/// A table, or a path with the options for reading it as JSON.
-#[derive(FromPyObject)]
-pub(crate) enum Input<'py> {
-    Table(Bound<'py, Table>),
-    File(PathBuf, String),
-}
-
-impl Input<'_> {
-    /// Runs `job` without the GIL on all rows, which must fit in memory.
-    pub fn whole<T: Send>(
-        self,
-        py: Python,
-        options_of: impl FnOnce(&str) -> Result<ReadOptions, Failure>,
-        run: Run,
-        job: impl FnOnce(&klump_table::Table, &Run) -> klump_workflow::Result<T> + Send,
-    ) -> Result<T, Failure> {
-        Ok(match self {
-            Self::Table(table) => {
-                let table = table.get();
-                detached(py, run, |run| job(&table.0, run))?
-            }
-            Self::File(path, reading) => {
-                let reading = options_of(&reading)?;
-                detached(py, run, |run| job(&files::read(&path, &reading, run)?, run))?
-            }
-        })
-    }
-}
 
 #[derive(FromPyObject)]
 enum Values<'py> {

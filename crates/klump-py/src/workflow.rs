@@ -3,14 +3,15 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use klump_workflow::{Clustering, FitOptions, Labelled, files};
+use klump_workflow::{Clustering, FitOptions, files};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
 
-use crate::call::{Failure, detached, on_threads, parse, with_memory};
-use crate::labels::{Draft, Output, Rows, rows};
+use crate::call::{Failure, parse};
+use crate::labels::{Rows, rows};
 use crate::pipeline::Pipeline;
-use crate::table::{Input, Table};
+use crate::request::{Request, Source};
+use crate::table::Table;
 
 /// The width of a summary's text, which fits a notebook's cell.
 pub(crate) const TEXT_WIDTH: u16 = 110;
@@ -21,48 +22,39 @@ pub(crate) fn main(py: Python, args: Vec<OsString>) -> u8 {
     py.detach(|| klump_cli::main(args))
 }
 
+/// The keywords of `fit` and `compare`, as JSON.
+#[pyfunction]
+pub(crate) fn keywords() -> String {
+    klump_cli::keywords().to_string()
+}
+
 /// The pipeline, the rows, and the summary as JSON, as text and as a report.
 type Explained<'py> = (Pipeline, Rows<'py>, String, String, Report);
 
 #[pyfunction]
-#[allow(clippy::too_many_arguments)]
 pub(crate) fn fit_table<'py>(
     py: Python<'py>,
-    input: Input,
-    options: &str,
+    request: Request,
     like: Option<&Pipeline>,
     start: Option<&Table>,
-    output: Output,
-    seed: u64,
-    threads: Option<usize>,
-    memory: Option<&str>,
 ) -> Result<Explained<'py>, Failure> {
     let (like, start) = (like.map(|like| like.0.clone()), start.map(|start| start.0.clone()));
-    let options = FitOptions { like, start, ..parse(options)? };
-    let run = with_memory(on_threads(threads).with_seed(seed), memory)?;
-    let clustering = match input {
-        Input::Table(table) => {
-            let table = table.get();
-            detached(py, run, |run| {
-                let mut clustering = klump_workflow::fit(&table.0, &options, run)?;
-                let Clustering { pipeline, rows, summary, .. } = &mut clustering;
-                output
-                    .deliver_whole(&table.0, pipeline, rows, &mut summary.warnings, run)
-                    .map(|()| clustering)
-            })?
-        }
-        Input::File(path, reading) => {
-            let (reading, mut rows) = (output.reading(&reading)?, Labelled::default());
-            let mut clustering = detached(py, run, |run| {
-                let mut draft = Draft::default();
-                let deliver = |pass: files::Pass| output.deliver(pass, &mut rows, &mut draft, run);
-                let mut found = klump_workflow::fit_file(&path, &reading, &options, deliver, run)?;
-                draft.commit(&mut found.summary.warnings).map(|()| found)
-            })?;
-            clustering.rows = rows;
-            clustering
-        }
-    };
+    let options = FitOptions { like, start, ..parse(&request.options)? };
+    let clustering = request.run(py, |source, mut labels, run| {
+        let mut found = match source {
+            Source::Table(table) => {
+                let mut found = klump_workflow::fit(table, &options, run)?;
+                labels.take_table(table, found.pipeline.id(), &mut found.rows, run)?;
+                found
+            }
+            Source::File(path, reading) => {
+                let deliver = |pass: files::Pass| labels.take_pass(pass, run);
+                klump_workflow::fit_file(path, reading, &options, deliver, run)?
+            }
+        };
+        found.rows = labels.commit(&mut found.summary.warnings)?;
+        Ok(found)
+    })?;
     explained(py, clustering)
 }
 
@@ -70,22 +62,15 @@ pub(crate) fn fit_table<'py>(
 #[pyfunction]
 pub(crate) fn compare_table<'py>(
     py: Python<'py>,
-    input: Input,
-    options: &str,
-    output: Output,
-    seed: u64,
-    threads: Option<usize>,
-    memory: Option<&str>,
+    request: Request,
 ) -> Result<(String, String, String, Explained<'py>), Failure> {
-    let (options, run) =
-        (parse(options)?, with_memory(on_threads(threads).with_seed(seed), memory)?);
-    let reading = |json: &str| output.reading(json);
-    let comparison = input.whole(py, reading, run, |table, run| {
-        let mut comparison = klump_workflow::compare(table, &options, run)?;
-        let Clustering { pipeline, rows, .. } = &comparison.best;
-        output
-            .deliver_whole(table, pipeline, rows, &mut comparison.summary.warnings, run)
-            .map(|()| comparison)
+    let options = parse(&request.options)?;
+    let comparison = request.run(py, |source, mut labels, run| {
+        let table = source.whole(run)?;
+        let mut found = klump_workflow::compare(&table, &options, run)?;
+        labels.take_table(&table, found.best.pipeline.id(), &mut found.best.rows, run)?;
+        found.best.rows = labels.commit(&mut found.summary.warnings)?;
+        Ok(found)
     })?;
     let (json, text) =
         (serde_json::to_string(&comparison.summary)?, comparison.summary.to_text(TEXT_WIDTH));

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use klump::for_caller;
+
 use crate::spelling::{printable, quoted};
 
 /// The result of anything that reads or interprets a table.
@@ -50,9 +52,9 @@ impl Error {
     pub(crate) fn too_large() -> Self {
         Self {
             is_too_large: true,
-            ..Self::new(
-                "it does not fit in memory; allow more with --memory, or use a sample of its rows",
-            )
+            ..Self::new(for_caller(
+                "it does not fit in memory; allow more with `memory`, or use a sample of its rows",
+            ))
         }
     }
 
@@ -68,7 +70,7 @@ impl Error {
 
     /// Adds the remedy that every error about a single row has.
     pub(crate) fn skippable(mut self) -> Self {
-        self.message += " (--skip-bad-rows gives such rows cluster -1)";
+        self.message += &for_caller(" (`skip_bad_rows` gives such rows cluster -1)");
         self
     }
 

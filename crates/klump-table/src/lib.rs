@@ -14,8 +14,8 @@
 //! let csv = "id;spend;plan\n001;1.200,50 €;Basic\n002;80,00 €;basic\n003;?;Pro\n";
 //! let table = Table::from_reader("export.csv", csv.as_bytes(), &ReadOptions::default())?;
 //! let options = RoleOptions::default();
-//! let mut roles = Roles::decide(&table, &options)?;
-//! let encoding = Encoding::fit(&table, &mut roles, &options)?;
+//! let roles = Roles::decide(&table, &options)?;
+//! let encoding = Encoding::fit(&table, &roles, &options)?;
 //! let encoded = encoding.encode(&table, &roles.variables)?;
 //! assert_eq!(encoding.dimension_names(), ["spend", "plan=Pro"]);
 //! assert_eq!(encoded.matrix.row(1), [2_f64.sqrt(), 0.0]);

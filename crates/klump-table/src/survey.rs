@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
+use klump::for_caller;
 
 use crate::encoding::MAX_LEVELS;
 use crate::read::{Known, Position, blank_rows, is_spacing};
@@ -49,15 +50,15 @@ pub struct Sample {
     /// The rows of the file.
     pub n_rows: usize,
     entries: Vec<Entry>,
-    /// The rows whose ticket is below this are kept.
+    /// The rows whose rank is below this are kept.
     chance: f64,
 }
 
 /// A row of a sample.
 #[derive(Clone, Copy, Debug)]
 struct Entry {
-    /// Zero for a witness.
-    ticket: f64,
+    /// Its random rank, or zero for a row that is kept because it shows something rare or extreme.
+    rank: f64,
     /// Its position among the file's rows.
     row: usize,
     /// The blank rows above it, which may turn out to be spacing.
@@ -66,10 +67,11 @@ struct Entry {
 
 impl Table {
     /// For each row a random number in `(0, 1]`, which depends only on its place and the seed.
-    pub fn tickets(&self, seed: u64) -> Vec<f64> {
+    /// The rows of lowest rank are a uniform sample, however the file is cut into blocks.
+    pub fn random_ranks(&self, seed: u64) -> Vec<f64> {
         let key = mix(seed);
-        let ticket = |line: u64| ((mix(line ^ key) >> 11) as i64 + 1) as f64 / (1_u64 << 53) as f64;
-        self.lines.all(self.n_rows()).into_iter().map(ticket).collect()
+        let rank = |line: u64| ((mix(line ^ key) >> 11) as i64 + 1) as f64 / (1_u64 << 53) as f64;
+        self.lines.all(self.n_rows()).into_iter().map(rank).collect()
     }
 }
 
@@ -87,7 +89,7 @@ impl Sample {
     pub fn stands_for(&self) -> Vec<f64> {
         let drawn = self.n_drawn();
         let each = (self.n_rows - (self.entries.len() - drawn)) as f64 / drawn as f64;
-        self.entries.iter().map(|entry| if entry.ticket > 0.0 { each } else { 1.0 }).collect()
+        self.entries.iter().map(|entry| if entry.rank > 0.0 { each } else { 1.0 }).collect()
     }
 
     /// The position of one of its rows among the file's.
@@ -107,13 +109,13 @@ impl Sample {
     }
 
     fn n_drawn(&self) -> usize {
-        self.entries.iter().filter(|entry| entry.ticket > 0.0).count()
+        self.entries.iter().filter(|entry| entry.rank > 0.0).count()
     }
 
-    /// Drops the rows whose ticket is too high, and the `others`.
+    /// Drops the rows whose rank is too high, and the `others`.
     fn drop_losers(&mut self, others: &[usize]) {
         let stays = |row: &usize| {
-            self.entries[*row].ticket <= self.chance && others.binary_search(row).is_err()
+            self.entries[*row].rank <= self.chance && others.binary_search(row).is_err()
         };
         let rows: Vec<usize> = (0..self.entries.len()).filter(stays).collect();
         if rows.len() < self.entries.len() {
@@ -201,7 +203,7 @@ struct Record {
 struct Survey {
     sample: Sample,
     records: Vec<Record>,
-    /// The lines and tickets of rows that are in the sample only while they hold a largest value.
+    /// The lines and ranks of rows that are in the sample only while they hold a largest value.
     extremes: Vec<(u64, f64)>,
     blank: Tally<Place>,
     n_bad: usize,
@@ -220,7 +222,7 @@ impl Survey {
         &mut self,
         block: Table,
         sightings: Vec<Sighting>,
-        mut tickets: Vec<f64>,
+        mut ranks: Vec<f64>,
         blank: &[usize],
     ) {
         let Self { sample, records, .. } = self;
@@ -233,7 +235,7 @@ impl Survey {
             record.kind = record.kind.join(sighting.kind);
             for (hash, row) in sighting.values {
                 if witnesses(&mut record.values, hash, sighting.n_witnesses) {
-                    tickets[row] = 0.0;
+                    ranks[row] = 0.0;
                 }
             }
             let largest = sighting.largest;
@@ -245,30 +247,30 @@ impl Survey {
             }
         }
         for row in extremes {
-            let ticket = std::mem::take(&mut tickets[row]);
-            self.extremes.extend((ticket > 0.0).then(|| (block.lines.of(row), ticket)));
+            let rank = std::mem::take(&mut ranks[row]);
+            self.extremes.extend((rank > 0.0).then(|| (block.lines.of(row), rank)));
         }
-        let is_taken = |&row: &usize| tickets[row] <= sample.chance && !block.bad.contains(row);
-        let rows: Vec<usize> = (0..tickets.len()).filter(is_taken).collect();
+        let is_taken = |&row: &usize| ranks[row] <= sample.chance && !block.bad.contains(row);
+        let rows: Vec<usize> = (0..ranks.len()).filter(is_taken).collect();
         sample.table.append(&block.select(&rows));
         sample.entries.extend(rows.iter().map(|&row| Entry {
-            ticket: tickets[row],
+            rank: ranks[row],
             row: sample.n_rows + row,
             blanks_above: self.blank.count + blank.partition_point(|&blank| blank < row),
         }));
         sample.n_rows += block.n_rows();
-        self.n_drawn += rows.iter().filter(|&&row| tickets[row] > 0.0).count();
+        self.n_drawn += rows.iter().filter(|&&row| ranks[row] > 0.0).count();
         self.n_bad += block.bad.rows.len();
         self.blank.merge(Tally::of(blank.len(), || Some(block.place(blank[0]))));
     }
 
-    /// Gives their tickets back to the rows whose largest value has been beaten.
+    /// Gives their ranks back to the rows whose largest value has been beaten.
     fn release_extremes(&mut self) {
         let held: HashSet<u64> = self.records.iter().map(|record| record.largest.1).collect();
         let Sample { table, entries, .. } = &mut self.sample;
         let lines = table.lines.all(entries.len());
-        for (line, ticket) in self.extremes.extract_if(.., |(line, _)| !held.contains(line)) {
-            lines.binary_search(&line).into_iter().for_each(|row| entries[row].ticket = ticket);
+        for (line, rank) in self.extremes.extract_if(.., |(line, _)| !held.contains(line)) {
+            lines.binary_search(&line).into_iter().for_each(|row| entries[row].rank = rank);
         }
         self.sample.drop_losers(&[]);
     }
@@ -290,8 +292,9 @@ impl Survey {
         if needed > (memory / 3).max(64 << 20) {
             return Err(self.sample.table.error(format!(
                 "its rows are so wide that the smallest useful sample takes over {} MiB; \
-                 allow several times that with --memory",
-                needed >> 20
+                 allow several times that with {}",
+                needed >> 20,
+                for_caller("`memory`")
             )));
         }
         Ok(())
@@ -323,11 +326,11 @@ impl Source {
                 _ => Sighting::of(column, if at < settled { 0 } else { WITNESSES }),
             });
             let blank = if self.may_have_spacers() { blank_rows(&block) } else { Vec::new() };
-            Ok((sightings.collect(), block.tickets(seed), blank, block))
+            Ok((sightings.collect(), block.random_ranks(seed), blank, block))
         };
-        let notes = self.scan(look, |(sightings, tickets, blank, block), position| {
+        let notes = self.scan(look, |(sightings, ranks, blank, block), position| {
             let survey = survey.get_or_insert_with(|| Survey::new(&block));
-            survey.add(block, sightings, tickets, &blank);
+            survey.add(block, sightings, ranks, &blank);
             survey.bound(max_rows, self.memory)?;
             let settled = survey.records.iter().take_while(|r| r.values.len() >= WITNESSES);
             n_settled.store(settled.count(), Relaxed);

@@ -39,7 +39,7 @@ impl Tally<Error> {
     }
 }
 
-/// The rows that `--skip-bad-rows` leaves without a cluster.
+/// The rows that `skip_bad_rows` leaves without a cluster.
 #[derive(Clone, Debug, Default)]
 pub struct BadRows {
     /// In rising order.

@@ -8,7 +8,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[non_exhaustive]
 pub enum Error {
     /// A setting is outside its range.
-    #[error("{name} {problem}")]
+    #[error("{} {problem}", klump::option_name(name))]
     Setting {
         /// The setting's name.
         name: &'static str,
@@ -18,6 +18,11 @@ pub enum Error {
     /// No term is left to describe the documents with. Holds the cause and the remedy.
     #[error("the vocabulary is empty: {0}")]
     EmptyVocabulary(String),
+    /// The documents, of which it holds the number, have no other words than stop words.
+    #[error(
+        "the vocabulary is empty: the {0} documents hold only stop words; turn the stop words off to use them"
+    )]
+    OnlyStopWords(usize),
     /// The matrix would outgrow its 32-bit indices.
     #[error(
         "the documents hold {0} (document, term) pairs, above the limit of {max}; use fewer documents or shorter n-grams",

@@ -28,7 +28,7 @@ mod vectorizer;
 pub use error::{Error, Result};
 pub use matrix::Matrix;
 pub use rust_stemmers::Algorithm as Stemmer;
-pub use settings::{Frequency, Norm, Settings, Tokenizing, Weighting};
+pub use settings::{Frequency, LONGEST_NGRAM, Norm, Settings, Tokenizing, Weighting};
 pub use tokenizer::Tokenizer;
 pub use topics::{Topic, topics};
 pub use vectorizer::Vectorizer;

@@ -9,7 +9,8 @@ use crate::{Error, Result, Stemmer, stop_words};
 
 /// Below this many documents, a word used once may be all that a document has.
 const FEW_DOCUMENTS: usize = 100;
-const LONGEST_NGRAM: usize = 8;
+/// The most words in a term.
+pub const LONGEST_NGRAM: usize = 8;
 
 /// Everything that decides a fitted [`Vectorizer`](crate::Vectorizer).
 ///
@@ -88,6 +89,15 @@ pub enum Frequency {
     Count(usize),
     /// This share of all documents, from 0 to 1.
     Share(f64),
+}
+
+impl std::str::FromStr for Frequency {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        let parsed = text.parse().map(Self::Count).or_else(|_| text.parse().map(Self::Share));
+        parsed.map_err(|_| "give a count, or a share such as 0.5")
+    }
 }
 
 impl Frequency {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use klump::Run;
+use klump::{Run, for_caller, option_name};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -80,8 +80,10 @@ impl Vectorizer {
             Some(given) => distinct(given)?,
             None if !has_terms => return Err(no_terms(&tokenizer, documents)),
             None if usage.is_empty() => {
-                let cause = "the documents hold only names, addresses and numbers that few of them share; set min_df to 1 to use those";
-                return Err(Error::EmptyVocabulary(cause.into()));
+                let cause = for_caller(
+                    "the documents hold only names, addresses and numbers that few of them share; set `min_df` to 1 to use those",
+                );
+                return Err(Error::EmptyVocabulary(cause));
             }
             None => select(&usage, &settings, documents.len())?,
         };
@@ -221,13 +223,14 @@ fn select(
     if kept.is_empty() {
         let common = usage.values().any(|used| used.documents as f64 >= least);
         let (least, most, n_terms) = (least.ceil(), most.floor(), usage.len());
+        let (min_df, max_df) = (option_name("min_df"), option_name("max_df"));
         return Err(Error::EmptyVocabulary(if common {
             format!(
-                "none of the {n_terms} terms is in at least {least} and at most {most} of the {n_documents} documents; raise max_df or lower min_df"
+                "none of the {n_terms} terms is in at least {least} and at most {most} of the {n_documents} documents; raise {max_df} or lower {min_df}"
             )
         } else {
             format!(
-                "none of the {n_terms} terms is in {least} or more of the {n_documents} documents; lower min_df"
+                "none of the {n_terms} terms is in {least} or more of the {n_documents} documents; lower {min_df}"
             )
         }));
     }
@@ -252,7 +255,7 @@ fn no_terms<S: AsRef<str>>(tokenizer: &Tokenizer, documents: &[S]) -> Error {
     } else if least > 1 {
         format!("no document has {least} words that are not stop words; lower ngram_range")
     } else {
-        format!("the {n} documents hold only stop words; turn the stop words off to use them")
+        return Error::OnlyStopWords(n);
     })
 }
 

@@ -51,20 +51,16 @@ pub(crate) fn apostrophe_warning(name: &str, n_marked: usize, faithful: &str) ->
 
 /// Reads a size such as `512M`, `1.5G` or `2GiB`. Every unit is a power of 1,024.
 pub fn parse_size(text: &str) -> Result<usize, String> {
-    let lower = text.trim().to_ascii_lowercase();
-    let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
-    let unit = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(unit);
-    let power = ["", "k", "m", "g", "t"].iter().position(|&known| known == unit);
-    let bytes = number
-        .trim()
-        .parse::<f64>()
-        .ok()
-        .zip(power)
-        .map(|(number, power)| number * 1024_f64.powi(power as i32));
-    let bytes = bytes.filter(|&bytes| bytes >= f64::from(1 << 20));
-    bytes
-        .map(|bytes| bytes as usize)
-        .ok_or_else(|| "give a size of 1M or more, such as 512M or 4G".to_owned())
+    let bytes = parse_size::Config::new().with_binary().parse_size(text.trim()).ok();
+    let bytes = bytes.and_then(|bytes| bytes.try_into().ok()).filter(|&bytes| bytes >= 1 << 20);
+    bytes.ok_or_else(|| "give a size of 1M or more, such as 512M or 4G".to_owned())
+}
+
+/// `options`, with what a file of `labels` needs of the input.
+pub fn reading_for(labels: Option<&Path>, options: ReadOptions) -> Result<ReadOptions> {
+    let Some(path) = labels else { return Ok(ReadOptions { keep: Keep::Id, ..options }) };
+    let keeps_types = !matches!(OutputFormat::of(path)?, OutputFormat::Delimited(_));
+    Ok(ReadOptions { keeps_types, ..options })
 }
 
 /// Reads a table on the run's threads, unless it takes over half of the run's memory.

@@ -47,6 +47,8 @@ pub use explain::views::ViewSummary;
 pub use fit::{ChosenK, Labelled, NO_CLUSTER};
 pub use klump_table::Table;
 pub use klump_text::Frequency;
+#[doc(hidden)]
+pub use options::method_parameters;
 pub use options::{
     Columns, CompareOptions, Disclosure, FitOptions, K, Rows, ScoreOptions, TextOptions, View,
 };

@@ -63,6 +63,8 @@ pub use base::error::{Error, Result};
 pub use base::files::{Drafts, descriptor, open_in_place, write_atomically};
 pub use base::run::{Progress, Run};
 pub use base::warning::Warning;
+#[doc(hidden)]
+pub use base::wording::{for_caller, option_name, use_flags};
 pub use data::{Csr, Data, Indices, Metric, SparseValues};
 pub use engine::Assignment;
 pub use engine::plan::Strategy;

@@ -28,15 +28,8 @@ struct Context<'a> {
 }
 
 impl Encoding {
-    /// Fits the used columns, and adds to each one's reason how it is prepared.
-    pub fn fit(table: &Table, roles: &mut Roles<'_>, options: &RoleOptions) -> Result<Self> {
-        let encoding = Self::draft(table, roles, options)?;
-        encoding.describe(roles, options.scale);
-        Ok(encoding)
-    }
-
     /// Fits the used columns. The caller may still revise them, and then calls [`describe`](Self::describe).
-    pub fn draft(table: &Table, roles: &Roles<'_>, options: &RoleOptions) -> Result<Self> {
+    pub fn fit(table: &Table, roles: &Roles<'_>, options: &RoleOptions) -> Result<Self> {
         let context = Context { scale: options.scale, roles };
         let variables = roles.variables.par_iter().zip(&roles.usages);
         let features: Vec<Feature> =
@@ -49,7 +42,7 @@ impl Encoding {
         Ok(Self { features, na: options.na.clone(), n_columns, has_names })
     }
 
-    /// Decides again whether one feature of a draft under [`Scale::Auto`] is logged, given some rows
+    /// Decides again whether one feature under [`Scale::Auto`] is logged, given some rows
     /// with their groups. Returns whether that changed it.
     pub fn reconsider_log(&mut self, index: usize, roles: &Roles, groups: &[(usize, u32)]) -> bool {
         let (feature, variable) = (&mut self.features[index], &roles.variables[index]);

@@ -2,6 +2,8 @@
 
 use std::io::Read;
 
+use klump::for_caller;
+
 use super::Stream;
 use crate::limits::MAX_LINE_BYTES;
 use crate::{Error, Place, Result};
@@ -28,9 +30,9 @@ pub(super) fn count_lines(bytes: &[u8]) -> u64 {
 }
 
 pub(super) fn not_text() -> Error {
-    Error::new(
-        "this is not UTF-8 text; name its encoding with --encoding, such as windows-1252, gbk or utf-16le",
-    )
+    Error::new(for_caller(
+        "this is not UTF-8 text; name its encoding with `encoding`, such as windows-1252, gbk or utf-16le",
+    ))
 }
 
 /// `bytes` as text, or an error that names the line.

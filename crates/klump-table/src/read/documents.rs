@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use klump::for_caller;
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
@@ -77,7 +78,9 @@ pub(super) fn read_lines(bytes: &[u8], options: &ReadOptions) -> Result<Table> {
     let mut table = Table { place: Place::Line, ..Table::from_documents("", documents)? };
     table.lines.note(0, skipped.saturating_add(1));
     if options.format.is_none() {
-        table.notes.push("each line is one document; if this is a table, say --format csv".into());
+        table
+            .notes
+            .push(for_caller("each line is one document; if this is a table, say `format='csv'`"));
     }
     Ok(table)
 }

@@ -1,5 +1,7 @@
 //! Finds the table in a grid that people have decorated: a title above it, units below the header, blank rows.
 
+use klump::for_caller;
+
 use super::ReadOptions;
 use super::axis::is_axis;
 use crate::spelling::number::{Written, is_infinite, plain};
@@ -119,14 +121,13 @@ impl Layout {
         }
         if has_header && options.header.is_none() && !has_names(start) {
             notes.push(format!(
-                "the numbers on line {} are unlike those below, so they are the header (--no-header says that they are values)",
-                rows[start].line
+                "the numbers on line {} are unlike those below, so they are the header ({} says that they are values)",
+                rows[start].line, for_caller("`header=False`")
             ));
         }
         if !has_header && options.header.is_none() && !rows.is_empty() {
             notes.push(
-                "the first row holds values, so there is no header (--header says that there is)"
-                    .to_owned(),
+                for_caller("the first row holds values, so there is no header (`header=True` says that there is)"),
             );
         }
         let mut first_row = start + usize::from(has_header);

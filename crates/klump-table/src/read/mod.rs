@@ -24,6 +24,7 @@ use std::io::{Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+use clap::{Arg, ArgAction, Args, ValueEnum};
 pub use documents::is_document;
 pub use feed::{Feed, Kept, Record};
 pub(crate) use layout::{blank_rows, is_spacing};
@@ -38,7 +39,7 @@ use crate::{Decimal, Error, Result, Table};
 type Stream<'a> = Box<dyn Read + Send + 'a>;
 
 /// A kind of file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     /// Text with any separator.
@@ -57,37 +58,64 @@ pub enum Format {
     Lines,
 }
 
-/// What to tell the readers when they should not work it out.
-#[derive(Clone, Debug, Default, Deserialize)]
+/// What to tell the readers when they should not work it out. Each field that is not skipped is a
+/// flag of the command and a keyword in Python.
+#[derive(Clone, Debug, Default, Deserialize, Args)]
 #[serde(default)]
+#[command(next_help_heading = "Reading (normally worked out from the file)", arg = no_header())]
 pub struct ReadOptions {
-    /// The kind of file; by default its first bytes decide.
-    pub format: Option<Format>,
-    /// The encoding of a text file without a byte-order mark, if not UTF-8.
-    pub encoding: Option<String>,
-    /// The character between fields.
-    pub delimiter: Option<char>,
-    /// The decimal mark, where the numbers leave it open.
-    pub decimal: Option<Decimal>,
-    /// Whether the table starts with a row of names.
-    pub header: Option<bool>,
-    /// How many lines stand above the table.
-    pub skip: Option<u64>,
-    /// The sheet of a workbook; by default the one with the most cells.
-    pub sheet: Option<String>,
-    /// The columns that will be written beside the labels, whose numbers must keep their spelling.
-    pub keep: crate::Keep,
-    /// Whether a row that cannot be read or used gets no cluster, where it would be an error.
+    /// Give cluster -1 to rows that cannot be read, instead of stopping at the first.
+    #[arg(long)]
     pub skip_bad_rows: bool,
+    /// The kind of file.
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// The encoding of a text file that is not UTF-8, such as windows-1252 or gbk.
+    #[arg(long)]
+    pub encoding: Option<String>,
+    /// The character between fields, or tab.
+    #[arg(long, value_parser = delimiter)]
+    pub delimiter: Option<char>,
+    /// The decimal mark.
+    #[arg(long)]
+    pub decimal: Option<Decimal>,
+    /// How many lines stand above the table.
+    #[arg(long, value_name = "LINES")]
+    pub skip: Option<u64>,
+    /// The sheet of a workbook (default: the one with the most cells).
+    #[arg(long, value_name = "NAME")]
+    pub sheet: Option<String>,
+    /// The table starts with a row of names.
+    #[arg(long, num_args = 0, default_missing_value = "true")]
+    #[arg(default_value_if("no_header", "true", "false"))]
+    pub header: Option<bool>,
+    /// The columns that will be written beside the labels, whose numbers must keep their spelling.
+    #[arg(skip)]
+    pub keep: crate::Keep,
     /// Whether the kept columns are written with types, which must then be known from the first block on.
     #[serde(skip)]
+    #[arg(skip)]
     pub keeps_types: bool,
     /// The most memory that a table may take; see [`Error::is_too_large`].
     #[serde(skip)]
+    #[arg(skip)]
     pub max_bytes: Option<usize>,
     /// Ends the read of a whole table early.
     #[serde(skip)]
+    #[arg(skip)]
     pub stop: Option<Stop>,
+}
+
+fn no_header() -> Arg {
+    let flag = Arg::new("no_header").long("no-header").action(ArgAction::SetTrue);
+    flag.conflicts_with("header").help("The table starts with a row of values")
+}
+
+fn delimiter(text: &str) -> Result<char, &'static str> {
+    match text {
+        "tab" | "\\t" => Ok('\t'),
+        _ => text.parse().map_err(|_| "give one character, or tab"),
+    }
 }
 
 /// Asked between blocks and documents; once it says yes, the read fails.

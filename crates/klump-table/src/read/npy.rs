@@ -5,6 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::atomic::AtomicU64;
 
 use bytemuck::Pod;
+use klump::for_caller;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 
 use super::source::{Part, Parts};
@@ -36,10 +37,10 @@ pub(super) fn parts<'a>(
 ) -> Result<(Parts<'a>, usize)> {
     let array = Array::open(&mut stream, file)?;
     if array.is_by_column && file.is_none() {
-        return Err(Error::new(
+        return Err(Error::new(for_caller(
             "it does not fit in memory, and a gzipped array in Fortran order is read whole; \
-             unpack it, or allow more with --memory",
-        ));
+             unpack it, or allow more with `memory`",
+        )));
     }
     let (n_rows, block_rows) = (array.n_rows, (block_bytes / 8 / array.width).max(16));
     let part = move |start: usize| -> Result<Part> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::Schema;
+use klump::for_caller;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
@@ -124,9 +125,11 @@ impl<R: ChunkReader + 'static, F: Fn() -> Result<R>> Reader<F> {
             return Ok(());
         }
         Err(Error::new(format!(
-            "its columns take about {} MiB to read side by side; allow twice that with --memory, \
-             or save it with smaller row groups or as .npy",
-            needed >> 20
+            "its columns take about {} MiB to read side by side; {}",
+            needed >> 20,
+            for_caller(
+                "allow twice that with `memory`, or save it with smaller row groups or as .npy"
+            )
         )))
     }
 

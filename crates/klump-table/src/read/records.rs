@@ -1,5 +1,7 @@
 //! Turns blocks of delimited text into rows. Numbers are parsed in place.
 
+use klump::for_caller;
+
 use super::blocks::{Block, SUBSTITUTE, not_text};
 use super::fields::Fields;
 use super::footer::{self, TotalsAbove};
@@ -228,7 +230,8 @@ impl Parser {
             }
             Some(_) => "add the missing fields, or remove the line".to_owned(),
             None => format!(
-                "put quotes around values that contain {delimiter}, or say how the file is laid out with --delimiter or --skip"
+                "put quotes around values that contain {delimiter}, or {}",
+                for_caller("say how the file is laid out with `delimiter` or `skip`")
             ),
         };
         let (found, expected) = (counted(n_fields, "field"), counted(self.names.len(), "column"));

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
+use klump::for_caller;
+
 use super::footer::Totals;
 use super::waves::{in_waves, usual_len};
 use super::{Format, ReadOptions, csv, json_lines, layout, npy, open_file, parquet, unwrap};
@@ -74,7 +76,8 @@ impl Source {
         let name = super::name_of(path);
         let refuse = |cause: &str, remedy: &str| {
             let problem = format!(
-                "it does not fit in memory, and {cause}; {remedy}, or allow more with --memory"
+                "it does not fit in memory, and {cause}; {remedy}, or {}",
+                for_caller("allow more with `memory`")
             );
             Err(Error::new(problem).in_file(&name))
         };

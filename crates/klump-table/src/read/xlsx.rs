@@ -3,6 +3,7 @@
 use std::io::{Cursor, Read};
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
+use klump::for_caller;
 
 use super::footer::{self, Totals};
 use super::layout::{Layout, PREVIEW_ROWS, Row};
@@ -37,7 +38,8 @@ pub(super) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Table> {
     let Some((name, sheet)) = fullest else {
         let sheets: Vec<_> = workbook.sheet_names().iter().map(|name| quoted(name)).collect();
         return Err(Error::new(format!(
-            "there is no such sheet; give --sheet one of {}",
+            "there is no such sheet; give {} one of {}",
+            for_caller("`sheet`"),
             sheets.join(", ")
         )));
     };
@@ -46,8 +48,9 @@ pub(super) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Table> {
         table.notes.insert(
             0,
             format!(
-                "sheet {} has the most cells and is used (--sheet picks another)",
-                quoted(name)
+                "sheet {} has the most cells and is used ({} picks another)",
+                quoted(name),
+                for_caller("`sheet`")
             ),
         );
     }

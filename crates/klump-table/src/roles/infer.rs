@@ -30,7 +30,7 @@ pub(super) struct Guess {
     pub is_last_resort: bool,
     /// Whether the user should hear of the decision even without reading the list.
     pub is_doubtful: bool,
-    /// What to do about a doubtful decision.
+    /// What to do about a doubtful decision, with options marked for [`klump::for_caller`].
     pub remedy: &'static str,
 }
 
@@ -42,7 +42,7 @@ impl Guess {
             is_numeric: false,
             is_last_resort: false,
             is_doubtful: false,
-            remedy: "if the text means no value, name it with --na",
+            remedy: "if the text means no value, name it with `na`",
         }
     }
 

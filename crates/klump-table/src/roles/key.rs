@@ -1,6 +1,7 @@
 //! The column by which labels are joined to their rows. A join on values that repeat would be wrong.
 
 use foldhash::HashSet;
+use klump::for_caller;
 
 use super::names::{Hint, hint};
 use super::{Decision, Role};
@@ -19,7 +20,7 @@ pub(super) fn choose(table: &Table, decisions: &mut [Decision]) -> Option<usize>
     ids.sort_by_key(|&at| hint(at).is_none());
     let key = ids.iter().copied().find(|&at| is_unique(&table.columns[at]));
     if let (None, Some(&best)) = (key, ids.first()) {
-        decisions[best].reason += "; not unique, so labels carry it only with --keep";
+        decisions[best].reason += &for_caller("; not unique, so labels carry it only with `keep`");
     }
     key
 }

@@ -1,8 +1,10 @@
 //! Reads a column in its role. Its values may then show that it is a flag, or constant after all.
 
+use klump::for_caller;
+
 use super::Role;
 use super::infer::Guess;
-use super::options::Wish;
+use super::options::{RoleOptions, Wish, named_by};
 use crate::spelling::{date, rounded};
 use crate::stats::spread;
 use crate::variable::{Reader, missing_codes};
@@ -19,7 +21,7 @@ const LEAST_TICKS: usize = 2;
 #[derive(Clone, Copy)]
 pub(super) struct Settler<'a, 'r> {
     pub reader: Reader<'a, 'r>,
-    pub scale: Scale,
+    pub options: &'r RoleOptions,
     /// Whether no column was of use at the first look, so that doubtful ones are taken.
     pub is_last_resort: bool,
 }
@@ -35,9 +37,9 @@ impl<'a> Settler<'a, '_> {
         let is_code = guess.role == Role::Id || (guess.is_numeric && guess.role == Role::Date);
         if is_code && (is_listed || (self.is_last_resort && guess.is_last_resort)) {
             let reason = match (wish.is_listed, wish.period) {
-                (true, _) => "named by --columns",
-                (_, Some(_)) => "named by --cyclic",
-                _ => "there is no other column",
+                (true, _) => named_by(self.options.columns_option()),
+                (_, Some(_)) => named_by("`cyclic`"),
+                _ => "there is no other column".to_owned(),
             };
             guess =
                 Guess::new(if guess.is_numeric { Role::Numeric } else { Role::Category }, reason);
@@ -65,7 +67,7 @@ impl<'a> Settler<'a, '_> {
         // Remarks on a few rows would have to be made up for all the others.
         let is_scarce = guess.role == Role::Category && 10 * variable.n_missing > 9 * column.len();
         if is_useful && is_scarce && !wish.asks_for_it() && !self.is_last_resort {
-            let reason = "blank in over 90% of the rows; --category can name it";
+            let reason = for_caller("blank in over 90% of the rows; `category` can name it");
             return Ok((Guess::new(Role::Ignored, reason), None));
         }
         if is_useful {
@@ -104,14 +106,16 @@ impl<'a> Settler<'a, '_> {
             return Ok(ticks);
         }
         if let (Values::Numbers(numbers), Role::Numeric) = (&variable.values, guess.role)
-            && self.scale != Scale::None
+            && self.options.scale != Scale::None
         {
             variable.blank_out(missing_codes::find(numbers));
             let codes: Vec<String> = variable.codes.iter().map(|&code| rounded(code)).collect();
             if !codes.is_empty() {
                 let codes = codes.join(" and ");
-                guess.reason +=
-                    &format!("; {codes}, far from the rest, read as missing (--literal keeps it)");
+                guess.reason += &format!(
+                    "; {codes}, far from the rest, read as missing ({} keeps it)",
+                    for_caller("`literal`")
+                );
             }
         }
         Ok(variable)

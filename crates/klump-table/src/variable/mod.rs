@@ -17,6 +17,7 @@ use crate::{
 };
 pub use categories::Categories;
 pub(crate) use categories::holds_truths;
+use klump::for_caller;
 pub(crate) use numbers::unreadable_warning;
 use vectors::usual_length;
 pub(crate) use vectors::{is_cut_off, parse_list};
@@ -205,7 +206,8 @@ impl<'a> Reader<'a, '_> {
     }
 
     pub fn cells(&self, column: &'a Column) -> Result<&'a Cells> {
-        let problem = "it holds lists where single values are needed; leave it out with --ignore";
+        let problem =
+            for_caller("it holds lists where single values are needed; leave it out with `ignore`");
         column.cells().ok_or_else(|| self.table.error(problem).in_column(&column.name))
     }
 
@@ -258,7 +260,10 @@ impl<'a> Reader<'a, '_> {
         for row in missing().filter(is_unreadable) {
             self.reject(&mut bad, row, &column.name, || {
                 let text = quoted(&cells.get(row).text());
-                format!("{text} is not a time of day; write it like 23:15, or --ignore the column")
+                format!(
+                    "{text} is not a time of day; write it like 23:15, or {}",
+                    for_caller("`ignore` the column")
+                )
             })?;
         }
         let n_missing = missing().count();

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use foldhash::HashMap;
+use klump::for_caller;
 
 use super::{Reader, Values, Variable};
 use crate::spelling::number::{Decimal, Written, is_currency, is_infinite};
@@ -33,7 +34,8 @@ pub(crate) fn unreadable_warning(
 
 /// How to say that `text` means no value.
 fn na_remedy(text: &str) -> String {
-    pasteable(text).map_or("name it with --na".to_owned(), |text| format!("pass --na={text}"))
+    let pass = |text| format!("pass {}={text}", klump::option_name("na"));
+    pasteable(text).map_or_else(|| for_caller("name it with `na`"), pass)
 }
 
 /// Which decimal marks some cell has proved.
@@ -235,15 +237,16 @@ impl<'a> Reader<'a, '_> {
             }
         };
         let decimal = assumed.ok_or_else(|| {
-            about_cell("may have a decimal mark or a thousands separator; say which with --decimal point or --decimal comma")
+            about_cell(&for_caller("may have a decimal mark or a thousands separator; say which with `decimal='point'` or `decimal='comma'`"))
         })?;
-        let (other, flag) = if decimal == Decimal::Point {
-            (Decimal::Comma, "comma")
+        let (other, option) = if decimal == Decimal::Point {
+            (Decimal::Comma, "`decimal='comma'`")
         } else {
-            (Decimal::Point, "point")
+            (Decimal::Point, "`decimal='point'`")
         };
         let [taken, other] = [decimal, other].map(|mark| number.value(mark).unwrap_or(f64::NAN));
-        let problem = format!("is read as {taken}; if it means {other}, pass --decimal {flag}");
+        let problem =
+            format!("is read as {taken}; if it means {other}, pass {}", for_caller(option));
         *doubt = Some(about_cell(&problem).to_string());
         Ok(decimal)
     }

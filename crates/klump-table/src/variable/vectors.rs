@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use klump::for_caller;
 use rayon::prelude::*;
 
 use super::{Reader, Values, Variable};
@@ -24,7 +25,7 @@ impl<'a> Reader<'a, '_> {
                 let cut_off = || column.cells()?.texts().find(|(_, text)| is_cut_off(text));
                 // Without one whole list, skipping the bad rows would leave none.
                 if let Some((row, _)) = width.is_none().then(cut_off).flatten() {
-                    let problem = format!("{CUT_OFF}, or --ignore the column");
+                    let problem = format!("{CUT_OFF}, or {}", for_caller("`ignore` the column"));
                     return Err(self.table.cell_error(row, &column.name, problem));
                 }
                 self.parse_vectors(column, width.unwrap_or(1))?
@@ -79,11 +80,11 @@ impl<'a> Reader<'a, '_> {
                         counted(list.len(), "number")
                     ),
                     None if is_cut_off(&texts[row]) => {
-                        return format!("{CUT_OFF}, or --ignore the column");
+                        return format!("{CUT_OFF}, or {}", for_caller("`ignore` the column"));
                     }
                     None => format!("{} is not a list of numbers", quoted(&texts[row])),
                 };
-                format!("{problem}; correct it, or --ignore the column")
+                format!("{problem}; correct it, or {}", for_caller("`ignore` the column"))
             })?;
         }
         Ok((Arc::new(Matrix { elements: Elements::F64(values), width }), missing, bad))

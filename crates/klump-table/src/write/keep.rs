@@ -1,5 +1,6 @@
 //! The choice of the input's columns that go into a labels file.
 
+use klump::for_caller;
 use serde::Deserialize;
 
 use crate::roles::names::{Hint, hint};
@@ -51,7 +52,7 @@ impl Keep {
                 .collect()),
             Self::All => Ok(table.columns.iter().collect()),
             Self::Named(names) => {
-                names.iter().map(|name| table.column(name, "--keep names")).collect()
+                names.iter().map(|name| table.column(name, &for_caller("`keep` names"))).collect()
             }
         }
     }

@@ -172,8 +172,8 @@ fn no_short_text_causes_a_panic() {
         let Ok(table) = Table::from_reader("test", text.as_bytes(), &ReadOptions::default()) else {
             continue;
         };
-        let Ok(mut roles) = klump_table::Roles::decide(&table, &options) else { continue };
-        let encoding = klump_table::Encoding::fit(&table, &mut roles, &options).unwrap();
+        let Ok(roles) = klump_table::Roles::decide(&table, &options) else { continue };
+        let encoding = klump_table::Encoding::fit(&table, &roles, &options).unwrap();
         assert_eq!(
             encoding.encode(&table, &roles.variables).unwrap().matrix.n_rows(),
             table.n_rows(),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::net::IpAddr;
 
-use klump::Model;
+use klump::{Model, for_caller};
 use klump_table::spelling::{counted, quoted};
 use klump_table::{Decision, Personal, Table, Values, Variable};
 use klump_text::personal::{MASK, identifiers};
@@ -32,7 +32,7 @@ impl Disclosure {
     /// Decides on the columns of `table`, of which `variables` are used.
     pub(crate) fn decide(&self, table: &Table, variables: &[Variable]) -> Result<Disclosed> {
         let mut shown: Vec<String> = Vec::new();
-        for at in table.require_all(&self.show, "--show names")? {
+        for at in table.require_all(&self.show, &for_caller("`show` names"))? {
             let name = &table.columns()[at].name;
             shown.extend((!shown.contains(name)).then(|| name.clone()));
         }
@@ -127,9 +127,9 @@ impl Disclosed {
         let names: Vec<String> = self.hidden.iter().take(10).map(|name| quoted(name)).collect();
         (!names.is_empty()).then(|| {
             format!(
-                "The clusters are not described by {}, which may identify a person; --show adds such columns. \
+                "The clusters are not described by {}, which may identify a person; {} adds such columns. \
                  A saved model does hold values of them.",
-                names.join(", ")
+                names.join(", "), for_caller("`show`")
             )
         })
     }

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use klump::metrics::{self, Agreement, SampledSilhouette};
-use klump::{Metric, NOISE, Run, count_labels};
+use klump::{Metric, NOISE, Run, count_labels, for_caller};
 use klump_table::spelling::{category_key, counted};
 use klump_table::{Categories, Table};
 use serde::Serialize;
@@ -34,12 +34,13 @@ pub struct Scores {
 pub(crate) fn categories(
     table: &Table,
     column: &str,
-    flag: &str,
+    option: &'static str,
     na: &[String],
 ) -> Result<Categories> {
-    let column = table.column(column, &format!("{flag} names"))?;
+    let option = for_caller(option);
+    let column = table.column(column, &format!("{option} names"))?;
     let cells = column.cells().ok_or_else(|| {
-        table.error(format!("it holds lists, and {flag} needs labels")).in_column(&column.name)
+        table.error(format!("it holds lists, and {option} needs labels")).in_column(&column.name)
     })?;
     Ok(Categories::read(cells, na))
 }
@@ -58,7 +59,7 @@ impl Pairs {
     ) -> Result<Self> {
         let Some(truth) = truth else { return Ok(Self::default()) };
         let Categories { codes, levels, .. } =
-            categories(&table.split_matrix(), truth, "--truth", na)?;
+            categories(&table.split_matrix(), truth, "`truth`", na)?;
         let is_usable = |row: usize| rows.labels[row] != NO_CLUSTER || rows.is_noise(row);
         let scored =
             (0..codes.len()).filter(|&row| codes[row] != Categories::MISSING && is_usable(row));
@@ -75,9 +76,12 @@ impl Pairs {
         other.0.into_iter().for_each(|(pair, rows)| *self.0.entry(pair).or_default() += rows);
         if self.0.len() > MAX_PAIRS {
             let pairs = counted(MAX_PAIRS, "pair");
-            return Err(table.error(format!(
-                "there are over {pairs} of a class and a cluster, which is the limit; check that --truth names classes, not ids"
-            )).into());
+            return Err(table
+                .error(format!(
+                    "there are over {pairs} of a class and a cluster, which is the limit; {}",
+                    for_caller("check that `truth` names classes, not ids")
+                ))
+                .into());
         }
         Ok(())
     }
@@ -109,7 +113,7 @@ impl Pairs {
     pub fn scores(&self, table: &Table, truth: Option<&str>) -> Result<Option<Scores>> {
         let Some(truth) = truth else { return Ok(None) };
         if self.0.is_empty() {
-            let problem = "no row has both a class and a cluster; drop --truth";
+            let problem = for_caller("no row has both a class and a cluster; drop `truth`");
             return Err(table.error(problem).in_column(truth).into());
         }
         let agreement = self.agreement();
@@ -175,7 +179,7 @@ pub struct AllScores {
     /// On the prepared rows.
     #[serde(flatten)]
     pub internal: Option<InternalScores>,
-    /// Against `--truth`.
+    /// Against the known classes.
     #[serde(flatten)]
     pub external: Option<Scores>,
 }

@@ -99,7 +99,7 @@ impl Pipeline {
     ) -> Result<Outcome> {
         let (model, encoding) = (&self.file.model, encoder.encoding);
         let placement = Placement::by_model(model, &mut encoded.features, run)
-            .map_err(|error| encoded.features.explain(error, table, encoding))?;
+            .map_err(|error| encoded.features.locate_error(error, table, encoding))?;
         let (features, mut typical) = (&encoded.features, Vec::new());
         let mut inertia = placement
             .distances

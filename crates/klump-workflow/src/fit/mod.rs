@@ -6,14 +6,15 @@ mod numbering;
 mod placement;
 pub(crate) mod refine;
 
-use klump::catalog::ClusterCount;
+use klump::catalog::{ClusterCount, Method};
 use klump::select::Choice;
-use klump::{Algorithm, Data, Fit, Model, Run};
+use klump::{Algorithm, Data, Fit, Model, Run, for_caller};
 pub use labelled::{Labelled, NO_CLUSTER};
 pub(crate) use placement::Placement;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use crate::options::method_parameters;
 use crate::prepare::PreparedTable;
 use crate::prepare::features::Features;
 use crate::{K, Result};
@@ -57,6 +58,7 @@ impl PreparedTable<'_> {
             let problem = "a table holds points, not precomputed distances or similarities; give such a matrix to the estimator in Python or Rust";
             return Err(klump::Error::Parameter(problem.into()).into());
         }
+        check_names(&params, self.method()?)?;
         self.add_views(self.method()?, &mut params)?;
         Ok(params)
     }
@@ -74,7 +76,9 @@ impl PreparedTable<'_> {
     pub fn start(&self) -> Result<Option<Vec<f64>>> {
         let Some(table) = &self.options.start else { return Ok(None) };
         if self.text.is_some() {
-            return Err(table.error("--start takes no text; leave that out with --ignore").into());
+            return Err(table
+                .error(for_caller("`start` takes no text; leave that out with `ignore`"))
+                .into());
         }
         let variables = self.encoding.read(table, &[], Default::default())?.variables;
         let encoded = self.encoding.encode(table, &variables)?;
@@ -96,15 +100,19 @@ impl PreparedTable<'_> {
         let (method, fit_at) = (self.method()?, |n_clusters| self.fit_at(n_clusters, &data));
         if method.capabilities.k == ClusterCount::Found {
             if self.options.k.as_ref().is_some_and(|k| *k != K::Auto) {
-                let problem =
-                    format!("{} finds the number of clusters itself; drop -k", method.name);
+                let problem = format!(
+                    "{} finds the number of clusters itself; drop {}",
+                    method.name,
+                    for_caller("`k`")
+                );
                 return Err(klump_table::Error::new(problem).into());
             }
             return Ok((fit_at(None)?, None));
         }
         if let Some(start) = &self.options.start {
             if self.options.k.as_ref().is_some_and(|k| *k != K::Exactly(start.n_rows())) {
-                let problem = format!("its rows set K to {}; drop -k", start.n_rows());
+                let problem =
+                    format!("its rows set K to {}; drop {}", start.n_rows(), for_caller("`k`"));
                 return Err(start.error(problem).into());
             }
             return Ok((fit_at(Some(start.n_rows()))?, None));
@@ -128,9 +136,8 @@ impl PreparedTable<'_> {
     pub fn range_warning(&self, choice: Option<&ChosenK>) -> Option<String> {
         let is_unclear = choice?.best_k.is_none();
         (is_unclear && matches!(self.options.k, Some(K::Among(_)))).then(|| {
-            "no K in the given range has clear clusters, but one outside it may; widen the range, \
-             or leave out -k"
-                .to_owned()
+            for_caller("no K in the given range has clear clusters, but one outside it may; widen the range, \
+             or leave out `k`")
         })
     }
 
@@ -151,6 +158,18 @@ impl PreparedTable<'_> {
         fit.model = features.refit_around_gaps(fit.model, &mut *algorithm, self.run)?;
         Ok(Solution { fit, choice, params, sizes: None, hot_deck })
     }
+}
+
+/// Refuses a parameter that the method lacks, and lists those that can be given with a table.
+fn check_names(params: &Map<String, Value>, method: &Method) -> Result<()> {
+    if params.is_empty() {
+        return Ok(());
+    }
+    let own = method_parameters(method);
+    let Some(unknown) = params.keys().find(|&name| !own.contains_key(name)) else { return Ok(()) };
+    let own: Vec<_> = own.keys().map(|name| format!("`{name}`")).collect();
+    let problem = format!("{unknown}: no such keyword; the method's own are {}", own.join(", "));
+    Err(klump::Error::Parameter(problem).into())
 }
 
 impl Features {

@@ -1,6 +1,6 @@
 //! The final numbers of the clusters, and each row's place among them.
 
-use klump::{Model, Partition, order_by_size, order_like};
+use klump::{Model, Partition, for_caller, order_by_size, order_like};
 
 use super::{Placement, Solution};
 use crate::prepare::PreparedTable;
@@ -43,7 +43,7 @@ impl PreparedTable<'_> {
             Some(like) => {
                 if like.file.model.n_clusters() > sizes.len() {
                     let first_lost = sizes.len();
-                    warnings.push(format!("there are fewer clusters than in --like, so its numbers from {first_lost} on are not kept"));
+                    warnings.push(format!("there are fewer clusters than in {}, so its numbers from {first_lost} on are not kept", for_caller("`like`")));
                 }
                 let earlier = self.labels_by(like)?;
                 let pair = |(row, &label): (usize, &u32)| {
@@ -71,7 +71,7 @@ impl PreparedTable<'_> {
         let encoder = other.encoder(&self.options.roles.na);
         let mut features = encoder.encode(self.table, self.run)?.features;
         let placement = Placement::by_model(&other.file.model, &mut features, self.run)
-            .map_err(|error| features.explain(error, self.table, encoder.encoding))?;
+            .map_err(|error| features.locate_error(error, self.table, encoder.encoding))?;
         Ok(features.spread_out(placement.labels, klump::NOISE))
     }
 }

@@ -136,7 +136,8 @@ impl PreparedTable<'_> {
     ) -> Result<T> {
         let block = self.options.view_of(block);
         let mut encoded = self.encoder().encode(&block, self.run)?;
-        work(&mut encoded).map_err(|error| encoded.features.explain(error, &block, &self.encoding))
+        work(&mut encoded)
+            .map_err(|error| encoded.features.locate_error(error, &block, &self.encoding))
     }
 
     fn spread(&self, Encoded { features, weights, .. }: &Encoded) -> Spread {
@@ -220,7 +221,7 @@ impl Lottery {
         encoded: &Encoded,
         placement: &Assignment,
     ) -> (Vec<f64>, Vec<f64>) {
-        let tickets = block.tickets(self.seed);
+        let tickets = block.random_ranks(self.seed);
         let (mut points, mut weights) = (Vec::new(), Vec::new());
         for (row, (&label, error)) in
             placement.labels.iter().zip(&placement.squared_distances).enumerate()

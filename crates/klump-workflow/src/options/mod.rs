@@ -10,12 +10,16 @@ use std::borrow::Cow;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 pub use compare::CompareOptions;
 pub use disclosure::{Disclosure, Rows};
+use klump::catalog::Method;
 use klump::select::MAX_K;
 use klump_table::{RoleOptions, Table};
 pub use score::ScoreOptions;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 pub use text::TextOptions;
 pub use views::{Columns, View};
@@ -69,34 +73,46 @@ impl TryFrom<String> for K {
     }
 }
 
-/// Everything about a fit but the table, the seed and the threads.
-#[derive(Clone, Debug, Default, Deserialize)]
+/// Everything about a fit but the table, the seed and the threads. Each field that is not skipped is a
+/// flag of the command and a keyword in Python.
+#[derive(Clone, Debug, Default, Deserialize, Args)]
 #[serde(default)]
 pub struct FitOptions {
-    /// By default [`K::Auto`], or as many clusters as `like` has.
+    /// How many clusters: a count, a range such as 2..30 to choose from, or auto (the default).
+    #[arg(short, long, visible_alias = "n-clusters", allow_negative_numbers = true)]
     pub k: Option<K>,
     /// A name from [`klump::catalog`]; by default `spherical` for text alone, `wcomec` with views, else `kmeans`.
+    #[arg(skip)]
     pub method: Option<String>,
     /// The method's parameters, other than `n_clusters`.
+    #[arg(skip)]
     pub params: Map<String, Value>,
-    /// Groups of columns, for a multi-view method. Only their columns are used.
-    pub views: Vec<View>,
     /// Whether the labelled rows get their memberships too.
+    #[arg(skip)]
     pub memberships: bool,
-    /// The user's word on the columns.
-    #[serde(flatten)]
-    pub roles: RoleOptions,
-    /// How free text becomes terms.
-    #[serde(flatten)]
-    pub terms: TextOptions,
     /// What the explanation shows of single rows.
     #[serde(flatten)]
+    #[command(flatten)]
     pub disclosure: Disclosure,
-    /// An earlier model whose cluster numbers are kept.
+    /// The user's word on the columns.
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub roles: RoleOptions,
+    /// Groups of columns, each of which a multi-view method (by default wcomec) weighs as one: names,
+    /// numbers from 1, and ranges such as red..blue or 10-19.
+    #[arg(long = "view", value_name = "NAME=COLUMNS", help_heading = "Columns")]
+    pub views: Vec<View>,
+    /// How free text becomes terms.
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub terms: TextOptions,
+    /// An earlier model whose cluster numbers are kept, and without `k` its number of clusters.
     #[serde(skip)]
+    #[arg(skip)]
     pub like: Option<Pipeline>,
     /// The first centres, as rows with the table's columns. The clusters keep their order.
     #[serde(skip)]
+    #[arg(skip)]
     pub start: Option<Table>,
 }
 
@@ -123,6 +139,21 @@ impl FitOptions {
     pub(crate) fn view_of<'a>(&self, table: &'a Table) -> Cow<'a, Table> {
         if self.names_columns() { table.split_matrix() } else { Cow::Borrowed(table) }
     }
+}
+
+/// The schemas of the parameters that [`FitOptions::params`] can hold: all but the number of clusters
+/// and the views, which are options of their own.
+pub fn method_parameters(method: &Method) -> Map<String, Value> {
+    let Value::Object(mut all) = method.schema()["properties"].take() else { return Map::new() };
+    all.retain(|name, _| !["n_clusters", "n_components", "views"].contains(&name.as_str()));
+    all
+}
+
+/// Parses a flag into one of the core's enums, by the names that serde knows it by.
+pub(crate) fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+    names: &'static [&str],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(names).try_map(|name| serde_json::from_value(name.into()))
 }
 
 #[cfg(test)]

@@ -1,34 +1,52 @@
 //! How free text becomes terms.
 
-use klump_text::{Frequency, Settings, Stemmer};
+use clap::Args;
+use klump_text::{Frequency, LONGEST_NGRAM, Settings, Stemmer};
 use serde::Deserialize;
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// How text is split and which terms are kept. The rest is as in [`Settings::for_topics`].
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Args)]
 #[serde(default)]
+#[command(next_help_heading = "Text")]
 pub struct TextOptions {
     /// Words to drop, beside the built-in Chinese and English ones.
+    #[arg(skip)]
     pub stop_words: Vec<String>,
-    /// Keep the built-in stop words as terms.
-    pub keep_stop_words: bool,
     /// Words and phrases to keep in one piece.
+    #[arg(skip)]
     pub user_words: Vec<String>,
-    /// The language in which words are reduced to their stems.
+    /// Do not drop the built-in stop words.
+    #[arg(long)]
+    pub keep_stop_words: bool,
+    /// Reduce words to their stems.
+    #[arg(long, value_name = "LANGUAGE", num_args = 0..=1, default_missing_value = "english")]
     pub stem: Option<String>,
-    /// The most words in a term; by default one.
+    /// Also count runs of up to this many words.
+    #[arg(long, value_name = "WORDS")]
     pub ngrams: Option<usize>,
-    /// Terms in fewer documents are dropped. A count of 1 also keeps those that may identify a person.
+    /// Drop terms in fewer documents: a count, or a share such as 0.01; 1 also keeps rare names and
+    /// contact details (default: 2, or 1 below 100 documents).
+    #[arg(long, value_name = "DOCUMENTS")]
     pub min_df: Option<Frequency>,
-    /// Terms in more documents are dropped.
+    /// Drop terms in more documents: a count, or a share such as 0.5.
+    #[arg(long, value_name = "DOCUMENTS")]
     pub max_df: Option<Frequency>,
     /// Keep only this many terms, the most often used.
+    #[arg(long, value_name = "TERMS")]
     pub max_terms: Option<usize>,
 }
 
 impl TextOptions {
     pub(crate) fn settings(&self, n_documents: usize) -> Result<Settings> {
+        // The vectoriser would refuse these too, but under its own names for them.
+        if self.ngrams.is_some_and(|most| !(1..=LONGEST_NGRAM).contains(&most)) {
+            return Err(invalid("ngrams", format!("must be from 1 to {LONGEST_NGRAM}")));
+        }
+        if self.max_terms == Some(0) {
+            return Err(invalid("max_terms", "must be at least 1"));
+        }
         let mut settings = Settings::for_topics(n_documents);
         let tokenizing = &mut settings.tokenizing;
         if self.keep_stop_words {
@@ -47,13 +65,11 @@ impl TextOptions {
 }
 
 fn stemmer(language: &str) -> Result<Stemmer> {
-    let name: String = (language.chars().enumerate())
-        .map(
-            |(at, letter)| {
-                if at == 0 { letter.to_ascii_uppercase() } else { letter.to_ascii_lowercase() }
-            },
-        )
-        .collect();
-    Ok(serde_json::from_value(name.into())
-        .map_err(|error| klump_table::Error::new(format!("invalid --stem: {error}")))?)
+    let mut name = language.to_ascii_lowercase();
+    name.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    serde_json::from_value(name.into()).map_err(|error| invalid("stem", error))
+}
+
+fn invalid(option: &str, problem: impl std::fmt::Display) -> Error {
+    klump_table::Error::new(format!("invalid {}: {problem}", klump::option_name(option))).into()
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use klump::Data;
+use klump::{Data, for_caller};
 use klump_table::spelling::counted;
 use klump_table::{BadRows, Encoded, Encoding, Gap, Matrix, Table, Variable, with_elements};
 
@@ -149,7 +149,7 @@ impl Features {
     }
 
     /// Rewords an algorithm's error about the matrix as one about the table.
-    pub fn explain(&self, error: Error, table: &Table, encoding: &Encoding) -> Error {
+    pub fn locate_error(&self, error: Error, table: &Table, encoding: &Encoding) -> Error {
         use klump::Error::{NotFinite, TooFewRows, TooLarge};
         match error {
             Error::Core(TooFewRows { n_rows, n_clusters }) => {
@@ -157,7 +157,10 @@ impl Features {
                 let rows =
                     if self.kept.is_some() { rows + " with something to cluster on" } else { rows };
                 table
-                    .error(format!("{clusters} cannot be made of {rows}; ask for fewer with -k"))
+                    .error(format!(
+                        "{clusters} cannot be made of {rows}; {}",
+                        for_caller("ask for fewer with `k`")
+                    ))
                     .into()
             }
             Error::Core(NotFinite { row, column, .. } | TooLarge { row, column, .. }) => {

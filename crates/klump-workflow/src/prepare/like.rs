@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use klump::for_caller;
 use klump_table::spelling::quoted;
 use klump_table::{RoleOptions, Roles, Table, Transform};
 
@@ -39,7 +40,8 @@ impl Pipeline {
             {
                 usage.weight = Some(feature.weight);
                 if !feature.counts() {
-                    roles.decisions[usage.position].reason += "; set aside, as in --like";
+                    roles.decisions[usage.position].reason +=
+                        &for_caller("; set aside, as in `like`");
                 }
             }
         }
@@ -60,6 +62,8 @@ impl Pipeline {
             columns: self.file.columns.clone()?,
             category: categories.map(|feature| feature.column.clone()).collect(),
             text: self.preparation.text.iter().flat_map(|text| text.columns.clone()).collect(),
+            columns_from: Some("`like`"),
+            category_from: Some("`like`"),
             ..options.clone()
         })
     }

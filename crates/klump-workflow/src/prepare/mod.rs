@@ -2,7 +2,7 @@
 
 mod encoder;
 pub(crate) mod features;
-mod gaps;
+mod imputation;
 mod like;
 pub(crate) mod text;
 mod views;
@@ -12,7 +12,7 @@ use std::borrow::Cow;
 
 pub(crate) use encoder::{Encoded, Encoder};
 use features::Features;
-use klump::{Run, catalog};
+use klump::{Run, catalog, for_caller};
 use klump_table::{Encoding, Position, Roles, Scale, Table};
 use text::Text;
 
@@ -59,13 +59,10 @@ impl<'a> PreparedTable<'a> {
         {
             roles = Roles::decide(table, &earlier)?;
             options.to_mut().roles = earlier;
-            for decision in &mut roles.decisions {
-                decision.reason =
-                    decision.reason.replace("--columns", "--like").replace("--category", "--like");
-            }
         }
         if let Some(names) = differing(&options, &roles) {
-            roles.warnings.push(format!("this fit and the model of --like use different columns ({names}), so their clusters may not compare"));
+            let like = for_caller("`like`");
+            roles.warnings.push(format!("this fit and the model of {like} use different columns ({names}), so their clusters may not compare"));
         } else if let Some(like) = options.like.as_ref().filter(|_| takes_earlier_weights) {
             like.lend_weights(table, &mut roles);
         }
@@ -114,7 +111,10 @@ pub(crate) fn check_is_soft(method: &str) -> Result<()> {
         return Ok(());
     }
     let able = methods_that(|can| can.soft);
-    let problem = format!("{method} gives no --memberships; fit with a soft --method: {able}");
+    let problem = format!(
+        "{method} {}: {able}",
+        for_caller("gives no `memberships`; fit with a soft `method`")
+    );
     Err(klump_table::Error::new(problem).into())
 }
 

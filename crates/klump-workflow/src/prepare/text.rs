@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use klump::Run;
+use klump::{Run, for_caller};
 use klump_table::spelling::{counted, rounded};
 use klump_table::{Column, RoleOptions, Roles, Table};
 use klump_text::{Matrix, Vectorizer};
@@ -23,7 +23,7 @@ impl TextEncoding {
     pub fn encode(&self, table: &Table, na: &[String], run: &Run) -> Result<Arc<Matrix>> {
         let matrix =
             self.vectorizer.transform(&documents(&self.find(table)?, table.n_rows(), na), run);
-        Ok(scaled(matrix.map_err(|error| explain(error, table, &self.columns))?, self.scale))
+        Ok(scaled(matrix.map_err(|error| locate_error(error, table, &self.columns))?, self.scale))
     }
 
     /// Plain documents stand for the model's columns, whatever those were called.
@@ -31,9 +31,9 @@ impl TextEncoding {
         if let Some(only) = table.documents() {
             return Ok(vec![only]);
         }
-        let purpose = "the model needs as its text, unless --text names another";
+        let purpose = for_caller("the model needs as its text, unless `text` names another");
         Ok(table
-            .require_all(&self.columns, purpose)?
+            .require_all(&self.columns, &purpose)?
             .into_iter()
             .map(|at| &table.columns()[at])
             .collect())
@@ -44,7 +44,7 @@ impl Pipeline {
     /// The same pipeline, which takes its text from these columns, if any are named.
     pub fn with_text(mut self, columns: Vec<String>) -> Result<Self> {
         if !columns.is_empty() {
-            let problem = "the model was not fitted on text; drop --text";
+            let problem = for_caller("the model was not fitted on text; drop `text`");
             let text = self.preparation.text.as_mut();
             text.ok_or_else(|| klump_table::Error::new(problem))?.columns = columns;
         }
@@ -76,7 +76,7 @@ impl Text {
                         .for_each(|&at| roles.decisions[at].reason += &format!(", but {cause}"));
                     return Ok(None);
                 }
-                (Err(error), columns) => return Err(explain(error, table, &columns)),
+                (Err(error), columns) => return Err(locate_error(error, table, &columns)),
             };
         // A block's variance is spread over thousands of terms, and only a little of it lies between
         // topics. Text that the user asks for is therefore weighed by its strongest direction, as in
@@ -115,9 +115,9 @@ impl Text {
         run: &Run,
     ) -> Result<Option<Self>> {
         let Some(name) = &role_options.describe else { return Ok(None) };
-        let position = table.require(name, "--describe names")?;
+        let position = table.require(name, &for_caller("`describe` names"))?;
         let (fitted, columns) = vectorize(table, &[position], &role_options.na, options, run)?;
-        let (vectorizer, matrix) = fitted.map_err(|error| explain(error, table, &columns))?;
+        let (vectorizer, matrix) = fitted.map_err(|error| locate_error(error, table, &columns))?;
         let encoding = TextEncoding { columns, scale: 1.0, vectorizer: Arc::new(vectorizer) };
         Ok(Some(Self { encoding, matrix: Arc::new(matrix) }))
     }
@@ -141,6 +141,11 @@ fn vectorize(
     let has_text = filled.iter().any(|text| !text.is_empty());
     filled.retain(|text| !text.is_empty() || !has_text);
     let mut fitted = Vectorizer::fit(options.settings(filled.len())?, &filled, run);
+    if let Err(klump_text::Error::OnlyStopWords(n)) = fitted {
+        let remedy = for_caller("say `keep_stop_words` to use them");
+        let cause = format!("the {n} documents hold only stop words; {remedy}");
+        fitted = Err(klump_text::Error::EmptyVocabulary(cause));
+    }
     if let Ok((_, matrix)) = &mut fitted {
         let mut n_filled = 0;
         let ends = documents.iter().map(|text| {
@@ -166,19 +171,10 @@ fn scaled(mut matrix: Matrix, scale: f64) -> Arc<Matrix> {
     Arc::new(matrix)
 }
 
-/// Says where the text is, and names the settings as the options do.
-fn explain(error: klump_text::Error, table: &Table, columns: &[String]) -> Error {
-    const OPTIONS: [(&str, &str); 5] = [
-        ("min_df", "--min-df"),
-        ("max_df", "--max-df"),
-        ("max_features", "--max-terms"),
-        ("ngram_range", "--ngrams"),
-        ("turn the stop words off", "say --keep-stop-words"),
-    ];
-    if let klump_text::Error::Run(error) = error {
-        return error.into();
+/// Says where the text is.
+fn locate_error(error: klump_text::Error, table: &Table, columns: &[String]) -> Error {
+    match error {
+        klump_text::Error::Run(error) => error.into(),
+        error => table.error(error).in_column(&columns.join(", ")).into(),
     }
-    let message =
-        OPTIONS.iter().fold(error.to_string(), |message, (name, flag)| message.replace(name, flag));
-    table.error(message).in_column(&columns.join(", ")).into()
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use klump::catalog::{self, Method};
+use klump::for_caller;
 use klump_table::spelling::quoted;
 use klump_table::{Roles, Scale, Table, Transform};
 use serde_json::{Map, Value, json};
@@ -12,7 +13,7 @@ use crate::{Columns, FitOptions, Result, View};
 
 impl View {
     fn positions(&self, table: &Table) -> Result<Vec<usize>> {
-        let purpose = format!("--view {} names", quoted(&self.name));
+        let purpose = format!("{} {} names", for_caller("`views`"), quoted(&self.name));
         let n_columns = table.columns().len();
         let one = |text: &str| {
             let numbered =
@@ -64,22 +65,25 @@ pub(crate) fn owners(table: &Table, options: &FitOptions) -> Result<Vec<Option<u
         return Ok(Vec::new());
     }
     if !options.roles.columns.is_empty() {
-        return refuse("--view names the columns to cluster on; drop --columns".into());
+        return refuse(for_caller("`views` names the columns to cluster on; drop `columns`"));
     }
     if let Some(name) = &options.method
         && !catalog::find(name)?.capabilities.views
     {
         let able = methods_that(|can| can.views);
-        return refuse(format!("the method {name} takes no --view; choose from {able}"));
+        return refuse(format!(
+            "the method {name} takes no {}; choose from {able}",
+            for_caller("`views`")
+        ));
     }
     let mut owners = vec![None; table.columns().len()];
     for (number, view) in views.iter().enumerate() {
         let name = quoted(&view.name);
         if views[..number].iter().any(|earlier| earlier.name == view.name) {
-            return refuse(format!("two views are called {name}; give each --view its own name"));
+            return refuse(format!("two views are called {name}; give each its own name"));
         }
         if view.columns.is_empty() {
-            return refuse(format!("--view {name} is empty; give it a column or remove it"));
+            return refuse(format!("the view {name} is empty; give it a column or remove it"));
         }
         for position in view.positions(table)? {
             if let Some(other) = owners[position].replace(number).filter(|&other| other != number) {
@@ -105,13 +109,13 @@ pub(crate) fn decide_roles<'a>(
     }
     let named = table.columns().iter().zip(owners).filter(|(_, owner)| owner.is_some());
     options.to_mut().roles.columns = named.map(|(column, _)| column.name.clone()).collect();
-    let mut roles = Roles::decide(table, &options.roles)?;
-    for (decision, owner) in roles.decisions.iter_mut().zip(owners) {
+    options.to_mut().roles.columns_from = Some("`views`");
+    let roles = Roles::decide(table, &options.roles)?;
+    for (decision, owner) in roles.decisions.iter().zip(owners) {
         if decision.used && owner.is_none() {
-            let problem = "it is named as a category, but is in no --view";
+            let problem = "it is named as a category, but is in no view";
             return Err(table.error(problem).in_column(&decision.column).into());
         }
-        decision.reason = decision.reason.replace("--columns", "--view");
     }
     Ok(roles)
 }
@@ -138,7 +142,7 @@ impl PreparedTable<'_> {
         if let Some(empty) = dimensions.iter().position(Vec::is_empty) {
             let name = quoted(&views[empty].name);
             let problem = format!(
-                "every column of --view {name} is constant, text or left out; remove the view"
+                "every column of the view {name} is constant, text or left out; remove the view"
             );
             return Err(table.error(problem).into());
         }
@@ -158,8 +162,10 @@ impl PreparedTable<'_> {
             *params.entry("scale_views").or_insert(json!(roles.scale != Scale::None)) == true;
         let is_factor = |weight: &String| weight.contains('=') && table.position(weight).is_none();
         if is_scaled && roles.weight.iter().any(is_factor) {
-            let problem = "scaling the views would undo a column's --weight; weigh views with --view-priors, or \
-                           turn off --scale-views";
+            let problem = for_caller(
+                "scaling the views would undo a column's `weight`; weigh views with `view_priors`, or \
+                 turn off `scale_views`",
+            );
             return Err(table.error(problem).into());
         }
         Ok(())

@@ -10,7 +10,7 @@ use super::features::Features;
 use crate::Result;
 
 /// Far from any likely seed of a run, by which the rows of a large file's sample were drawn already.
-const TICKET_SEED: u64 = 0x9e37_79b9_7f4a_7c15;
+const RANK_SEED: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// The preparation of the used columns, of which `roles` gets an account. `n_clusters` is the number
 /// that was asked for.
@@ -21,13 +21,13 @@ pub(crate) fn prepare(
     n_clusters: Option<usize>,
     run: &Run,
 ) -> Result<Encoding> {
-    let mut encoding = Encoding::draft(table, roles, options)?;
+    let mut encoding = Encoding::fit(table, roles, options)?;
     // Text and vectors have a geometry of their own, and are balanced against the columns as a whole.
     let has_vectors =
         encoding.features.iter().any(|one| matches!(one.transform, Transform::Vector { .. }));
     let mut remarks = Vec::new();
     if options.scale == Scale::Auto && roles.texts.is_empty() && !has_vectors {
-        let sample = Sample::of(table, roles, &encoding, n_clusters);
+        let sample = Subsample::of(table, roles, &encoding, n_clusters);
         let mut learnt = sample.learn(&encoding, run)?;
         if learnt.as_ref().is_some_and(|learnt| learnt.reconsider_logs(&mut encoding, roles)) {
             learnt = sample.learn(&encoding, run)?;
@@ -42,7 +42,7 @@ pub(crate) fn prepare(
 }
 
 /// The rows that the weights are learnt on.
-struct Sample {
+struct Subsample {
     rows: Vec<usize>,
     table: Table,
     variables: Vec<Variable<'static>>,
@@ -73,16 +73,16 @@ fn draw(table: &Table, roles: &Roles) -> (Vec<usize>, Option<Vec<f64>>) {
     } else {
         0.0
     };
-    let tickets = table.tickets(TICKET_SEED);
+    let ranks = table.random_ranks(RANK_SEED);
     let rows: Vec<usize> = (0..weights.len())
-        .filter(|&row| weights[row] > tickets[row] * each)
+        .filter(|&row| weights[row] > ranks[row] * each)
         .filter(is_good)
         .collect();
     let weights = rows.iter().map(|&row| weights[row].max(each)).collect();
     (rows, Some(weights))
 }
 
-impl Sample {
+impl Subsample {
     fn of(table: &Table, roles: &Roles, encoding: &Encoding, n_clusters: Option<usize>) -> Self {
         let (rows, weights) = draw(table, roles);
         let variables: Vec<_> =
@@ -126,7 +126,7 @@ impl Sample {
             filled: std::mem::take(&mut filled[unit[unit.len() - 1]]),
         }));
         let weighting = subspace::learn(&features.data()?, &columns, self.n_clusters, run)
-            .map_err(|error| features.explain(error.into(), &self.table, &plain))?;
+            .map_err(|error| features.locate_error(error.into(), &self.table, &plain))?;
         let in_table = |&row: &u32| self.rows[features.table_row(row as usize)];
         let rows = weighting.rows.iter().map(in_table).collect();
         Ok(Some(Learnt { units: &self.units, marked, weighting, rows }))

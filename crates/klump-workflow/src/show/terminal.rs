@@ -1,6 +1,7 @@
 //! Summaries as plain text. Every piece of the user's text passes through `printable`.
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, presets};
+use klump::for_caller;
 use klump_table::Decision;
 use klump_table::spelling::{counted, figure, printable, rounded, shown};
 
@@ -105,10 +106,10 @@ pub(crate) fn decisions(decisions: &[Decision], width: u16) -> String {
 }
 
 /// How to overrule the weights, if any column was set aside.
-pub(crate) fn keeping_hint(decisions: &[Decision]) -> Option<&'static str> {
+pub(crate) fn keeping_hint(decisions: &[Decision]) -> Option<String> {
     let is_set_aside = |decision: &Decision| decision.weight == Some(0.0);
-    let hint = "To keep a column that is set aside, give it a --weight; --scale standard learns no weights.";
-    decisions.iter().any(is_set_aside).then_some(hint)
+    let hint = "To keep a column that is set aside, give it a `weight`; `scale='standard'` learns no weights.";
+    decisions.iter().any(is_set_aside).then(|| for_caller(hint))
 }
 
 fn size_cells(number: impl ToString, size: usize, share: f64) -> Vec<String> {
@@ -183,7 +184,7 @@ pub(super) fn noise_rule(n_noise: usize) -> Option<String> {
 
 fn more_clusters(n_clusters: usize) -> Option<String> {
     let hidden = n_clusters.checked_sub(MAX_CLUSTER_LINES).filter(|&hidden| hidden > 0)?;
-    Some(format!("  … and {}, which --json lists", counted(hidden, "more cluster")))
+    Some(format!("  … and {}, which the summary as JSON lists", counted(hidden, "more cluster")))
 }
 
 fn verdict(choice: &ChosenK) -> String {

@@ -37,7 +37,9 @@ pub(crate) fn lines(views: &[ViewSummary], width: u16) -> Vec<String> {
             width,
         )
     };
-    let more = || format!("  … and {} more, which --json lists", views.len() - MAX_VIEW_LINES);
+    let more = || {
+        format!("  … and {} more, which the summary as JSON lists", views.len() - MAX_VIEW_LINES)
+    };
     (!views.is_empty())
         .then(table)
         .into_iter()

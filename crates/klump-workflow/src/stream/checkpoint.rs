@@ -178,12 +178,12 @@ impl StateFile {
         };
         // How the lines are read can be corrected as far as no row has depended on it.
         let feed = saved.learnt.as_mut().map(|learnt| &mut learnt.feed);
-        let open: &[&str] =
-            match feed.map(|feed| feed.amend(options.reading.decimal, &options.roles.na)) {
-                None => &READING_FLAGS,
-                Some(true) => &READING_FLAGS[..2],
-                Some(false) => &[],
-            };
+        let open: &[&str] = match feed.map(|feed| feed.amend(options.reading.decimal, &options.na))
+        {
+            None => &READING_FLAGS,
+            Some(true) => &READING_FLAGS[..2],
+            Some(false) => &[],
+        };
         let wanted = options.settings();
         // The kept columns matter only while one file of labels is continued.
         let labels = options.labels.as_ref().filter(|path| path.is_file());

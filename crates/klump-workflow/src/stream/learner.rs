@@ -42,7 +42,7 @@ struct Batch {
 
 impl Learner {
     pub fn new(feed: Feed, scaling: Scaling, options: &StreamOptions) -> Result<Self> {
-        let stream = options.kmeans.start(scaling.names().len(), options.seed)?;
+        let stream = options.kmeans().start(scaling.names().len(), options.seed)?;
         Ok(Self::of(feed, scaling, stream, None, 0))
     }
 
@@ -127,7 +127,7 @@ impl Learner {
     /// Gives the model the rows that it has yet to see, and returns any doubt about their times.
     pub fn learn(&mut self, options: &StreamOptions, run: &Run) -> Result<Option<Warning>> {
         let (n_cols, Batch { values, weights, times }) = (self.n_cols(), &mut self.batch);
-        let is_timed = options.kmeans.half_life.is_some() && options.kmeans.clock == Clock::Time;
+        let is_timed = options.kmeans().clock == Clock::Time;
         if is_timed && options.time.is_none() {
             times.fill(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64());
         }

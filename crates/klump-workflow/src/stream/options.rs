@@ -4,12 +4,16 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
+use clap::Args;
+use clap::builder::RangedU64ValueParser;
 use klump::StreamingKMeans;
-use klump_table::{Error, Keep, ReadOptions, RoleOptions};
+use klump::stream::{Clock, Structure};
+use klump_table::{Error, Keep, ReadOptions, RoleOptions, Scale};
 use serde_json::{Value, json};
 
 use crate::Result;
 use crate::files::{check_outputs, is_standard_output, is_standard_stream};
+use crate::options::one_of;
 
 /// A number of rows, or a time such as `30s`, `5m`, `2h` or `7d`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,47 +41,107 @@ impl FromStr for Interval {
 }
 
 /// The settings of [`run`](super::run).
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Args)]
 pub struct StreamOptions {
-    /// CSV or JSON Lines; `-` for standard input.
+    /// CSV or JSON Lines, one record a line; - for standard input.
+    #[arg(default_value = "-", value_name = "FILE")]
     pub input: PathBuf,
-    /// Whether to wait at the end of the file for more.
+    /// How many clusters.
+    #[arg(short, long, visible_alias = "n-clusters")]
+    pub k: usize,
+    /// At the end of the file, wait for more, also across rotation.
+    #[arg(short, long)]
     pub follow: bool,
-    /// How the lines are written, and which of their columns go beside the labels.
-    pub reading: ReadOptions,
-    /// Which columns to use, and how to scale them.
-    pub roles: RoleOptions,
-    /// The column of times, for a half-life in time. Without it, rows are stamped as they come.
+    /// A row counts half after this many more rows, or after a time such as 30s, 5m, 2h or 7d.
+    #[arg(long, value_name = "ROWS|TIME")]
+    pub half_life: Option<Interval>,
+    /// The column of times for the half-life: dates, or numbers in its units (default: when each row comes).
+    #[arg(long, value_name = "COLUMN")]
     pub time: Option<String>,
-    /// The rows from which the scaling is fixed.
-    pub warm_up: usize,
-    /// The method.
-    pub kmeans: StreamingKMeans,
-    /// The seed of its random choices.
+    /// How the centres are found from the summary; `klump methods streaming` explains.
+    #[arg(long, default_value = "online-cc", value_parser = one_of::<Structure>(&["online-cc", "cc", "rcc", "ct", "sequential"]))]
+    pub method: Structure,
+    /// The points in one bucket of the summary (default: 40 for each cluster, and at least 200).
+    #[arg(long, value_name = "POINTS")]
+    pub bucket_size: Option<usize>,
+    /// The seed of every random choice.
+    #[arg(long, default_value_t = 0)]
     pub seed: u64,
-    /// How often the centres are written.
+
+    /// Write the centres after so many rows, or so much time (default: at the end, and every 10s from a pipe or with --follow).
+    #[arg(long, value_name = "ROWS|TIME", help_heading = "Output")]
     pub every: Option<Interval>,
-    /// Where they go; `-` for standard output.
+    /// Where the centres go, as JSON Lines.
+    #[arg(short, long, value_name = "OUT.jsonl", default_value = "-", help_heading = "Output")]
     pub output: PathBuf,
-    /// Where each row's cluster and distance go.
+    /// Write each row's cluster and distance as .csv, .tsv or .jsonl; - for standard output.
+    #[arg(long, value_name = "OUT.csv", help_heading = "Output")]
     pub labels: Option<PathBuf>,
-    /// The checkpoint.
+    /// Keep a checkpoint in this file, and resume from it if it exists; `klump predict` can label with it.
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub state: Option<PathBuf>,
-    /// How often it is written.
+    /// How often the checkpoint is written.
+    #[arg(long, value_name = "TIME", default_value = "5s", value_parser = duration, requires = "state", help_heading = "Output")]
     pub checkpoint_every: Duration,
+
+    /// Cluster on these columns only (default: the numbers and vectors, without ids and dates).
+    #[arg(long, value_name = "A,B", help_heading = "Columns")]
+    pub columns: Vec<String>,
+    /// Leave these columns out.
+    #[arg(long, value_name = "A,B", help_heading = "Columns")]
+    pub ignore: Vec<String>,
+    /// The column that holds the weight of each row.
+    #[arg(long, value_name = "COLUMN", help_heading = "Columns")]
+    pub weight: Option<String>,
+    /// auto standardises numeric columns and leaves vectors as they are; standard standardises both.
+    #[arg(long, value_enum, default_value_t, help_heading = "Columns")]
+    pub scale: Scale,
+    /// The first rows, from which the scaling is fixed.
+    #[arg(long, alias = "warmup", value_name = "ROWS", default_value_t = 200, value_parser = RangedU64ValueParser::<usize>::new().range(1..=10_000_000), help_heading = "Columns")]
+    pub warm_up: usize,
+    /// Further spellings of a missing value.
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Columns")]
+    pub na: Vec<String>,
+    /// How the lines are written, and which of their columns go beside the labels.
+    #[command(flatten)]
+    pub reading: ReadOptions,
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    match text.parse() {
+        Ok(Interval::Time(time)) => Ok(time),
+        _ => Err("give a time such as 500ms, 30s or 5m"),
+    }
 }
 
 impl StreamOptions {
+    pub(super) fn kmeans(&self) -> StreamingKMeans {
+        let (half_life, clock) = match self.half_life {
+            Some(Interval::Time(time)) => (Some(time.as_secs_f64()), Clock::Time),
+            Some(Interval::Count(length)) if self.time.is_some() => (Some(length), Clock::Time),
+            Some(Interval::Count(rows)) => (Some(rows), Clock::Rows),
+            None => (None, Clock::Rows),
+        };
+        let Self { method, bucket_size, .. } = *self;
+        StreamingKMeans { method, half_life, clock, bucket_size, ..StreamingKMeans::new(self.k) }
+    }
+
+    pub(super) fn roles(&self) -> RoleOptions {
+        let Self { columns, ignore, weight, scale, na, .. } = self.clone();
+        let weight = weight.into_iter().collect();
+        RoleOptions { columns, ignore, weight, scale, na, ..RoleOptions::default() }
+    }
+
     pub(super) fn check(&self) -> Result<()> {
-        self.kmeans.start(1, self.seed)?;
+        self.kmeans().start(1, self.seed)?;
         let labels = self.labels.as_deref();
         let problem = if self.follow && is_standard_stream(&self.input) {
             "--follow needs a file; a pipe is followed anyway"
         } else if matches!(self.every, Some(Interval::Count(rows)) if rows.fract() != 0.0) {
             "--every counts whole rows; for a time, add a unit, as in 0.5s"
-        } else if self.time.is_some() && self.kmeans.half_life.is_none() {
+        } else if self.time.is_some() && self.half_life.is_none() {
             "--time has no use without --half-life"
-        } else if self.roles.weight.iter().any(|weight| weight.contains('=')) {
+        } else if self.weight.iter().any(|weight| weight.contains('=')) {
             "in a stream, --weight only names the column of the rows' weights"
         } else if self.reading.encoding.is_some() || self.reading.sheet.is_some() {
             "a stream is CSV or JSON Lines in UTF-8; pipe other encodings through iconv"
@@ -108,7 +172,7 @@ impl StreamOptions {
 
     /// The flags that must not change while a state is in use.
     pub(super) fn settings(&self) -> Value {
-        let Self { kmeans, roles, reading, .. } = self;
+        let (kmeans, roles, reading) = (self.kmeans(), self.roles(), &self.reading);
         let keep = match &reading.keep {
             Keep::Id => "id".into(),
             Keep::All => "all".into(),

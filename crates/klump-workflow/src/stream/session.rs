@@ -131,8 +131,8 @@ impl<'a> Session<'a> {
         if self.learner.is_some() || before == self.held.len() {
             return Ok(false);
         }
-        let is_scaled = self.options.roles.scale != Scale::None;
-        let needed = if is_scaled { self.full_warm_up() } else { self.options.kmeans.n_clusters };
+        let is_scaled = self.options.scale != Scale::None;
+        let needed = if is_scaled { self.full_warm_up() } else { self.options.k };
         // So few lines may not show the layout yet.
         if self.survey().is_ok() {
             self.end_warm_up(needed)?;
@@ -163,7 +163,7 @@ impl<'a> Session<'a> {
 
     /// The input has ended.
     pub fn finish(&mut self) -> Result<()> {
-        let n_clusters = self.options.kmeans.n_clusters;
+        let n_clusters = self.options.k;
         if self.learner.is_none() {
             let found = self.end_warm_up(n_clusters)?;
             if self.learner.is_none() {
@@ -223,14 +223,14 @@ impl<'a> Session<'a> {
     }
 
     fn full_warm_up(&self) -> usize {
-        self.options.warm_up.max(self.options.kmeans.n_clusters)
+        self.options.warm_up.max(self.options.k)
     }
 
     fn survey(&self) -> klump_table::Result<(Feed, usize, Vec<String>)> {
-        let StreamOptions { reading, roles, time, .. } = self.options;
+        let StreamOptions { reading, time, .. } = self.options;
         let lines = self.held.iter().take(SURVEYED_LINES);
         let lines: Vec<&str> = lines.map(|(_, text)| text.trim_end_matches(['\n', '\r'])).collect();
-        Feed::detect(&lines, reading, roles, time.as_deref())
+        Feed::detect(&lines, reading, &self.options.roles(), time.as_deref())
             .map_err(|error| error.in_file(&self.source))
     }
 
@@ -264,7 +264,7 @@ impl<'a> Session<'a> {
                 None => Ok(rows.len()),
             };
         }
-        let scaling = Scaling::fit(features, &rows, self.options.roles.scale);
+        let scaling = Scaling::fit(features, &rows, self.options.scale);
         notes.iter().for_each(|note| (self.tell)("note", note));
         self.describe(&scaling, rows.len());
         (self.learner, self.row) = (Some(Learner::new(feed, scaling, self.options)?), row);
@@ -277,7 +277,7 @@ impl<'a> Session<'a> {
 
     fn describe(&self, scaling: &Scaling, n_rows: usize) {
         let columns = counted(scaling.names().len(), "column");
-        let how = match self.options.roles.scale {
+        let how = match self.options.scale {
             Scale::None => "as they are".into(),
             _ => format!("scaled by the first {} (see --warm-up)", counted(n_rows, "row")),
         };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use klump::catalog::{self, Method};
-use klump::{Metric, Run};
+use klump::{Metric, Run, for_caller};
 use klump_table::Table;
 
 use crate::error::on_pool;
@@ -31,7 +31,7 @@ pub fn compare(table: &Table, options: &CompareOptions, run: &Run) -> Result<Com
         .ok()
         .filter(|limit| !limit.is_zero() && !options.time_limit.is_nan())
         .ok_or_else(|| {
-            klump::Error::Parameter("--time-limit must be more than 0 seconds".into())
+            klump::Error::Parameter(for_caller("`time_limit` must be more than 0 seconds"))
         })?;
     let (method, params, memberships) = Default::default();
     let fit = FitOptions { method, params, memberships, ..options.fit.clone() };
@@ -41,9 +41,9 @@ pub fn compare(table: &Table, options: &CompareOptions, run: &Run) -> Result<Com
         // Only now, since the table's usual method need not be soft.
         prepared.options.to_mut().memberships = options.fit.memberships;
         let mut features = prepared.features()?;
-        let mut race = || {
+        let mut rank = || {
             let (mut summary, solution) =
-                Race::new(&mut prepared, &features, time_limit)?.run(&named)?;
+                Trials::new(&mut prepared, &features, time_limit)?.run(&named)?;
             prepared.options.to_mut().method = Some(summary.ranking[0].method.to_owned());
             let best = prepared.explain(solution, &mut features)?;
             summary.notes.clone_from(&best.summary.notes);
@@ -55,11 +55,11 @@ pub fn compare(table: &Table, options: &CompareOptions, run: &Run) -> Result<Com
             );
             Ok(Comparison { summary, best })
         };
-        race().map_err(|error| features.explain(error, &table, &prepared.encoding))
+        rank().map_err(|error| features.locate_error(error, &table, &prepared.encoding))
     })
 }
 
-struct Race<'a, 'j> {
+struct Trials<'a, 'j> {
     prepared: &'a mut PreparedTable<'j>,
     features: &'a Features,
     /// How the scores compare rows: as the table's usual method does.
@@ -69,7 +69,7 @@ struct Race<'a, 'j> {
     warnings: Vec<String>,
 }
 
-impl<'a, 'j> Race<'a, 'j> {
+impl<'a, 'j> Trials<'a, 'j> {
     /// Chooses the number of clusters, by the table's usual method, unless it is given.
     fn new(
         prepared: &'a mut PreparedTable<'j>,
@@ -82,7 +82,8 @@ impl<'a, 'j> Race<'a, 'j> {
         warnings.extend(prepared.range_warning(choice.as_ref()));
         if choice.is_some_and(|choice| choice.best_k.is_none()) {
             warnings.push(format!(
-                "k-means finds no clear clusters, so {n_clusters} is only a guess; set it with -k"
+                "k-means finds no clear clusters, so {n_clusters} is only a guess; {}",
+                for_caller("set it with `k`")
             ));
         }
         prepared.options = Cow::Owned(FitOptions {
@@ -102,7 +103,8 @@ impl<'a, 'j> Race<'a, 'j> {
         for (done, method) in methods.iter().enumerate() {
             self.prepared.run.report("comparing", done, methods.len(), None);
             let objection = self.objection(method).filter(|_| !is_named(method));
-            let reason = match objection.map_or_else(|| self.time(method), |why| Err(why.into())) {
+            let refused = objection.map(|why| Err(Unfinished::Because(why)));
+            let reason = match refused.unwrap_or_else(|| self.time(method)) {
                 Ok((solution, seconds)) => {
                     ranking.push(self.score(method, &solution, seconds)?);
                     solutions.insert(method.name, solution);
@@ -134,19 +136,19 @@ impl<'a, 'j> Race<'a, 'j> {
     }
 
     /// Why a method does not suit these rows.
-    fn objection(&self, method: &Method) -> Option<&'static str> {
+    fn objection(&self, method: &Method) -> Option<String> {
         let (can, features) = (method.capabilities, self.features);
-        Some(if features.text.is_some() && !can.sparse {
+        Some(for_caller(if features.text.is_some() && !can.sparse {
             "text is not supported"
         } else if features.weights.is_some() && !can.weights {
             "row weights are not supported"
         } else if can.views && self.prepared.options.views.is_empty() {
-            "no views were given with --view"
+            "no views were given with `views`"
         } else if can.pairwise && features.n_rows() > MAX_PAIRWISE_ROWS {
-            "comparing all pairs is slow above 3,000 rows; --methods runs it anyway"
+            "comparing all pairs is slow above 3,000 rows; `methods` runs it anyway"
         } else {
             return None;
-        })
+        }))
     }
 
     fn time(&mut self, method: &Method) -> Result<(Solution, f64), Unfinished> {
@@ -166,9 +168,10 @@ impl<'a, 'j> Race<'a, 'j> {
         };
         attempt().map_err(|error| match error {
             Error::Core(klump::Error::Cancelled) => Unfinished::Cancelled,
-            Error::Core(klump::Error::OutOfTime) => {
-                Unfinished::Because(format!("stopped after {limit:?}; raise --time-limit"))
-            }
+            Error::Core(klump::Error::OutOfTime) => Unfinished::Because(format!(
+                "stopped after {limit:?}; {}",
+                for_caller("raise `time_limit`")
+            )),
             error => Unfinished::Because(error.to_string()),
         })
     }
@@ -208,12 +211,6 @@ impl<'a, 'j> Race<'a, 'j> {
 enum Unfinished {
     Cancelled,
     Because(String),
-}
-
-impl From<&str> for Unfinished {
-    fn from(reason: &str) -> Self {
-        Self::Because(reason.to_owned())
-    }
 }
 
 /// Scores within a thousandth of each other share a rank.

@@ -27,7 +27,7 @@ impl PreparedTable<'_> {
         let mut features = self.features()?;
         self.solve(&mut features)
             .and_then(|solution| self.explain(solution, &mut features))
-            .map_err(|error| features.explain(error, self.table, &self.encoding))
+            .map_err(|error| features.locate_error(error, self.table, &self.encoding))
     }
 }
 

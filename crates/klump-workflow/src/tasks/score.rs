@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use klump::{Metric, Run};
+use klump::{Metric, Run, for_caller};
 use klump_table::spelling::{counted, quoted};
 use klump_table::{Categories, Roles, Table};
 
@@ -23,7 +23,8 @@ pub fn score(table: &Table, options: &ScoreOptions, run: &Run) -> Result<ScoreSu
         } else {
             Cow::Borrowed(table)
         };
-        let (labels, n_clusters) = read_labels(options.labels.unwrap_or(table), options.cluster)?;
+        let (labels, n_clusters) =
+            read_labels(options.labels.as_ref().unwrap_or(table), &options.cluster)?;
         if labels.len() != table.n_rows() {
             let (rows, labels) = (counted(table.n_rows(), "row"), counted(labels.len(), "label"));
             return Err(table
@@ -33,10 +34,10 @@ pub fn score(table: &Table, options: &ScoreOptions, run: &Run) -> Result<ScoreSu
                 .into());
         }
         let mut roles = Roles::decide(table, &role_options)?;
-        if let (None, Some(at)) = (options.labels, table.position(options.cluster)) {
+        if let (None, Some(at)) = (&options.labels, table.position(&options.cluster)) {
             roles.decisions[at].reason = "the clusters to score".to_owned();
         }
-        if let (Some(labels), Some(id)) = (options.labels, roles.id()) {
+        if let (Some(labels), Some(id)) = (&options.labels, roles.id()) {
             check_same_order(table, labels, id)?;
         }
         let mut is_usable = vec![true; labels.len()];
@@ -72,7 +73,9 @@ pub fn score(table: &Table, options: &ScoreOptions, run: &Run) -> Result<ScoreSu
         let external =
             Scores::against(table, role_options.truth.as_deref(), &role_options.na, &rows)?;
         if internal.is_none() && external.is_none() {
-            let problem = "there is nothing to score: that takes --truth, or usable columns and from 2 clusters to one fewer than the rows";
+            let problem = for_caller(
+                "there is nothing to score: that takes `truth`, or usable columns and from 2 clusters to one fewer than the rows",
+            );
             return Err(table.error(problem).into());
         }
         let (mut notes, mut warnings) = (table.notes().to_vec(), roles.warnings);
@@ -123,7 +126,7 @@ fn read_labels(table: &Table, column: &str) -> Result<(Vec<i32>, usize)> {
         _ => column,
     };
     let Categories { codes, levels, .. } =
-        categories(&table, column, "--cluster", &[NO_CLUSTER.to_string()])?;
+        categories(&table, column, "`cluster`", &[NO_CLUSTER.to_string()])?;
     Ok((
         codes.into_iter().map(|code| code.try_into().unwrap_or(NO_CLUSTER)).collect(),
         levels.len(),

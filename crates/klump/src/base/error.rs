@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::wording::uses_flags;
+
 /// The result of anything that can refuse its input.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -23,10 +25,7 @@ pub enum Error {
     )]
     TooLarge { row: usize, column: usize, value: f64 },
     /// There are fewer rows than clusters.
-    #[error(
-        "n_samples={n_rows} should be >= n_clusters={n_clusters}; \
-         give more rows or ask for fewer clusters"
-    )]
+    #[error("{}; give more rows or ask for fewer clusters", too_few_rows(*n_rows, *n_clusters))]
     TooFewRows { n_rows: usize, n_clusters: usize },
     /// The rows are not as wide as those that the model was fitted on.
     #[error("the data has {found} columns, but the model was fitted on {expected}")]
@@ -55,6 +54,14 @@ pub enum Error {
     /// The [`Run`](crate::Run) passed its deadline.
     #[error("the deadline has passed")]
     OutOfTime,
+}
+
+/// The checks of scikit-learn look for `n_samples`, which means nothing on the command line.
+fn too_few_rows(n_rows: usize, n_clusters: usize) -> String {
+    match uses_flags() {
+        true => format!("-k {n_clusters} is more than the number of rows, {n_rows}"),
+        false => format!("n_samples={n_rows} should be >= n_clusters={n_clusters}"),
+    }
 }
 
 impl Error {

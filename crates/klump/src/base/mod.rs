@@ -9,6 +9,7 @@ pub(crate) mod parallel;
 pub(crate) mod params;
 pub(crate) mod run;
 pub(crate) mod warning;
+pub(crate) mod wording;
 
 pub(crate) use buffer::Buffer;
 pub(crate) use run::Random;

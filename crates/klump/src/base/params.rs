@@ -3,16 +3,28 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::wording::option_name;
 use crate::{Error, Result};
 
 /// A parameter struct from JSON. An error names the parameter.
 pub fn parse<A: DeserializeOwned>(params: Value) -> Result<A> {
-    serde_path_to_error::deserialize(params).map_err(|error| Error::Parameter(error.to_string()))
+    serde_path_to_error::deserialize(params).map_err(|error| {
+        Error::Parameter(match error.path().iter().next() {
+            Some(_) => format!("{}: {}", option_name(&error.path().to_string()), error.inner()),
+            None => error.to_string(),
+        })
+    })
 }
 
 /// Checks the ranges that a parameter struct declares.
 pub(crate) fn check_params(params: &impl garde::Validate<Context = ()>) -> Result<()> {
-    params.validate().map_err(|report| Error::Parameter(report.to_string().trim().into()))
+    params.validate().map_err(|report| {
+        let problems = report.iter().map(|(path, problem)| match path.is_empty() {
+            true => problem.to_string(),
+            false => format!("{}: {problem}", option_name(&path.to_string())),
+        });
+        Error::Parameter(problems.collect::<Vec<_>>().join("\n"))
+    })
 }
 
 /// The rule that a real parameter needs beside its range, which lets NaN through.
@@ -25,7 +37,8 @@ pub(crate) fn is_number<T: Copy + Into<Option<f64>>>(value: &T, (): &()) -> gard
 
 // Declared ranges would let NaN through.
 fn check_number(name: &str, value: f64, is_right: bool, range: &str) -> Result<()> {
-    let problem = || Error::Parameter(format!("{name}: must be {range}, not {value}"));
+    let problem =
+        || Error::Parameter(format!("{}: must be {range}, not {value}", option_name(name)));
     (is_right && value.is_finite()).then_some(()).ok_or_else(problem)
 }
 

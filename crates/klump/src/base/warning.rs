@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::wording::{for_caller, option_name};
+
 /// A doubt about a result that is still usable.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -60,9 +62,10 @@ impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotConverged { max_iter } => {
+                let name = option_name("max_iter");
                 write!(
                     f,
-                    "not converged when max_iter={max_iter} ran out; raise it for a lower inertia"
+                    "not converged when {name}={max_iter} ran out; raise it for a lower inertia"
                 )
             }
             Self::FewDistinctRows { distinct, n_clusters } => write!(
@@ -88,17 +91,20 @@ impl fmt::Display for Warning {
             Self::Unsettled { n_iter } => write!(
                 f,
                 "the messages had not converged after {n_iter} iterations, so these are the best \
-                 exemplars that were seen; raise max_iter or damping"
+                 exemplars that were seen; {}",
+                for_caller("raise `max_iter` or `damping`")
             ),
             Self::MergedCenters { parameter } => write!(
                 f,
-                "some centres have merged, so their memberships mean nothing; lower {parameter} \
-                 or leave it out, or ask for fewer clusters"
+                "some centres have merged, so their memberships mean nothing; lower {} \
+                 or leave it out, or ask for fewer clusters",
+                option_name(parameter)
             ),
             Self::CollapsedComponents { count } => write!(
                 f,
                 "{count} of the components have too few different rows for a covariance, so their \
-                 densities are too high; ask for fewer, a simpler covariance_type or more reg_covar"
+                 densities are too high; {}",
+                for_caller("ask for fewer, a simpler `covariance_type` or more `reg_covar`")
             ),
             Self::EmptyClusters { count } => {
                 write!(f, "{count} of the clusters ended without rows; ask for fewer")
@@ -109,7 +115,8 @@ impl fmt::Display for Warning {
             Self::FlatComponents => write!(
                 f,
                 "all rows of a component share a value, as with a category or a count, and BIC \
-                 rewards that without limit; leave such columns out, raise reg_covar or give K"
+                 rewards that without limit; leave such columns out, raise {} or give K",
+                option_name("reg_covar")
             ),
             Self::LateRows => write!(
                 f,
@@ -123,17 +130,20 @@ impl fmt::Display for Warning {
             ),
             Self::RaisedThreshold { limit, threshold } => write!(
                 f,
-                "threshold was raised to {threshold} to keep to {limit} subclusters, since joining \
-                 more is slow; give one that suits the units of the data, or scale the data"
+                "{} was raised to {threshold} to keep to {limit} subclusters, since joining \
+                 more is slow; give one that suits the units of the data, or scale the data",
+                option_name("threshold")
             ),
             Self::LoweredThreshold { threshold } => write!(
                 f,
-                "threshold was lowered to {threshold}, since it gave fewer subclusters than \
-                 clusters; give one that suits the units of the data"
+                "{} was lowered to {threshold}, since it gave fewer subclusters than \
+                 clusters; give one that suits the units of the data",
+                option_name("threshold")
             ),
             Self::FewSubclusters { found, n_clusters } => write!(
                 f,
-                "only {found} subclusters were found for {n_clusters} clusters; lower threshold"
+                "only {found} subclusters were found for {n_clusters} clusters; lower {}",
+                option_name("threshold")
             ),
             Self::ZeroRows { count: 1 } => write!(
                 f,

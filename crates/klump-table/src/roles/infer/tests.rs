@@ -67,7 +67,7 @@ fn repeated_words_and_codes_are_categories() {
         ("model", |n| format!("202{}款 2.5L 运动版", n % 4), "repeated"),
         ("shift", |n| ["6:00-14:00", "14:00-22:00"][n % 2].into(), "repeated"),
         ("STORENO", |n| (100 + n % 4).to_string(), "named like a code"),
-        ("label", |n| (n % 7).to_string(), "--truth"),
+        ("label", |n| (n % 7).to_string(), "`truth`"),
         ("area", |n| format!("0{}", n % 4), "leading zeros"),
         ("rooms", |n| ["1", "2", "3", "4+"][n % 4].into(), "mixed with text"),
     ]);

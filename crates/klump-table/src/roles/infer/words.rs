@@ -1,5 +1,7 @@
 //! Words and codes, which are told apart by how often they repeat.
 
+use klump::for_caller;
+
 use super::{Guess, sample_categories};
 use crate::encoding::USUAL_LEVELS;
 use crate::roles::names::{is_class, is_personal};
@@ -32,7 +34,10 @@ pub(super) fn guess(name: &str, cells: &Cells, reader: &Reader) -> Guess {
     } else if levels.len() > FEW_NAMES && is_personal(name) {
         Guess::new(Role::Id, "names")
     } else if is_class(name) {
-        Guess::new(Role::Category, "repeated labels (if they are known classes, say --truth)")
+        Guess::new(
+            Role::Category,
+            for_caller("repeated labels (if they are known classes, say `truth`)"),
+        )
     } else {
         Guess::new(Role::Category, "repeated labels")
     }

@@ -59,12 +59,12 @@ fn check_method(source: &Source, options: &FitOptions) -> Result<()> {
     let method = options.method.as_deref().map(catalog::find).transpose()?;
     let problem = match method.map(|method| (method.name, method.capabilities)) {
         Some((name, can)) if !can.predict => format!(
-            "it does not fit in memory, and {name} labels only the rows that it is fitted on; use \
-             --method wcomec, or allow more with --memory"
+            "it does not fit in memory, and {name} labels only the rows that it is fitted on; {}",
+            klump::for_caller("use `method='wcomec'`, or allow more with `memory`")
         ),
         Some((name, can)) if can.pairwise => format!(
-            "it does not fit in memory, and {name} compares all pairs of rows; use --method frsmeap, \
-             which condenses them first, or medoids"
+            "it does not fit in memory, and {name} compares all pairs of rows; {}",
+            klump::for_caller("use `method='frsmeap'`, which condenses them first, or medoids")
         ),
         _ if options.params.get("half_life").is_some_and(|life| !life.is_null()) => {
             "it does not fit in memory, and a half-life needs every row in order; use klump stream"
@@ -91,13 +91,19 @@ fn cluster(
     }
     let mut features = prepared.features()?;
     let mut solution = prepared.solve(&mut features).map_err(|error| match error {
-        Error::Core(klump::Error::TooFewRows { n_rows, n_clusters }) if n_clusters <= sample.n_rows => {
+        Error::Core(klump::Error::TooFewRows { n_rows, n_clusters })
+            if n_clusters <= sample.n_rows =>
+        {
             let (clusters, rows) = (counted(n_clusters, "cluster"), counted(n_rows, "usable row"));
-            prepared.table.error(format!(
-                "{clusters} cannot be made of a sample of {rows}; ask for fewer with -k, or allow more with --memory"
-            )).into()
+            prepared
+                .table
+                .error(format!(
+                    "{clusters} cannot be made of a sample of {rows}; {}",
+                    klump::for_caller("ask for fewer with `k`, or allow more with `memory`")
+                ))
+                .into()
         }
-        error => features.explain(error, prepared.table, &prepared.encoding),
+        error => features.locate_error(error, prepared.table, &prepared.encoding),
     })?;
     if is_refined {
         source.want_only(prepared.encoder().columns());

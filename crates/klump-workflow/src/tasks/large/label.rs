@@ -159,7 +159,7 @@ impl Labelling<'_> {
     fn pick(&self, block: &Table, labels: &[i32], position: Position, found: &mut Found) {
         let usual = self.n_picks as f64 / position.total as f64;
         let (mut rows, mut weights) = (Vec::new(), Vec::new());
-        let tickets = block.tickets(self.run.seed().wrapping_add(2));
+        let tickets = block.random_ranks(self.run.seed().wrapping_add(2));
         for (row, (ticket, &label)) in tickets.into_iter().zip(labels).enumerate() {
             let chance = self.chances.get(label as usize).map_or(usual, |&least| usual.max(least));
             if ticket <= chance {
