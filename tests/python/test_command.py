@@ -80,7 +80,7 @@ def test_method_flags_come_from_the_catalogue():
         "fast",
         3,
     )
-    assert "n_init" in run("fit", "shop.csv", "-k", 2, "--n-init", 0, status=1).stderr
+    assert "--n-init" in run("fit", "shop.csv", "-k", 2, "--n-init", 0, status=1).stderr
     run("fit", "shop.csv", "-k", 0, status=2)
 
 

@@ -103,7 +103,7 @@ def test_short_documents_that_share_few_words():
     [
         (["", None], {}, "all 2 documents are empty"),
         (["the and of", "的"], {}, "only stop words; say `keep_stop_words`"),
-        (["tea", "milk"], {"min_df": 2}, "lower `min_df`"),
+        (["tea", "milk"], {"min_df": 2}, "lower min_df"),
     ],
 )
 def test_an_empty_vocabulary_names_its_cause(texts, options, cause):

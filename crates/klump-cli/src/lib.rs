@@ -14,7 +14,7 @@ mod stream;
 use std::ffi::OsString;
 use std::io::ErrorKind;
 
-use clap::{CommandFactory, FromArgMatches};
+use clap::{Arg, CommandFactory, FromArgMatches};
 use klump_workflow::Error;
 
 use args::{Cli, Command};
@@ -74,5 +74,14 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
 }
 
 fn command() -> clap::Command {
-    Cli::command().mut_subcommand("fit", method_flags::add)
+    let command = Cli::command().mut_subcommands(|command| command.mut_args(note_repeats));
+    command.mut_subcommand("fit", method_flags::add)
+}
+
+/// Python shares the descriptions and takes a list for these, so only the help says how to give several.
+fn note_repeats(flag: Arg) -> Arg {
+    match flag.get_help().filter(|_| ["na", "views"].contains(&flag.get_id().as_str())) {
+        Some(help) => flag.clone().help(format!("{help}; can be repeated")),
+        None => flag,
+    }
 }
