@@ -50,6 +50,8 @@ def existing(path: Any) -> Any:
 
 
 def table_of(data: Any, threads: int | None, reading: str = "{}") -> _core.Table:
+    if isinstance(data, _core.Table):
+        return data
     if is_path(data):
         return _core.Table.read(existing(data), reading, threads)
     if isinstance(data, Iterator):

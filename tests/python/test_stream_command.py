@@ -237,7 +237,7 @@ def test_weights_and_a_half_life_in_time():
         ("-k 3 --columns z", CSV, 'standard input: no column "z"'),
         ("-k 3", CSV + "y,x\n1,2\n", "line 1002: this header differs"),
         ("-k 1", "x;y\n1.234;5\n2.345;6\n", "--decimal"),
-        ("-k 0", CSV, "n_clusters"),
+        ("-k 0", CSV, "-k: lower than 1"),
         ("rows.csv -k 3 -o rows.csv", "", "this is an input"),
         ("-k 3 --labels -", CSV, "--output"),
     ],

@@ -28,6 +28,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql.pandas.functions import arrow_udf
 
 from klump import _core
+from klump._request import request_of
 from klump.spark._columns import feature_columns, table_columns
 from klump.spark._params import KMeansParams
 from klump.spark._writer import ParamsWriter
@@ -189,9 +190,7 @@ def _labeller(model: _core.Model, names: list[str]) -> Callable[..., Column]:
                 yield pa.array(_core.label_batch(labeller, batch, first_row, threads))
             else:
                 table = _core.Table.from_arrow(batch.__arrow_c_stream__(), "{}", threads)
-                rows, summary, _ = labeller.predict(
-                    table, [], None, (None, "", False), threads, None
-                )
+                rows, summary, _ = labeller.predict(request_of(table, {"threads": threads}, []))
                 place = f"partition {task.partitionId()}, {len(batch)} rows from row {first_row}"
                 for doubt in json.loads(summary)["warnings"][: _MOST_WARNINGS - n_logged]:
                     logging.getLogger("klump.spark").warning("%s: %s", place, doubt)
