@@ -121,7 +121,8 @@ def test_the_command_writes_a_report_that_prints(chromium, tmp_path):
     command = [sys.executable, "-m", "klump", "fit", PENGUINS, "--report", report]
     subprocess.run(command, check=True, capture_output=True)
     page = report.read_text(encoding="utf-8")
-    assert page == klump.fit(PENGUINS).report()
+    # The last hint names options, which each caller spells in its own way.
+    assert page.split("give it a ")[0] == klump.fit(PENGUINS).report().split("give it a ")[0]
     chromium(page, f"--print-to-pdf={printed}")
     assert 1 <= len(re.findall(rb"/Type /Page\b", printed.read_bytes())) <= 3
 
