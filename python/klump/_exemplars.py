@@ -8,7 +8,6 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.metrics import euclidean_distances
 from sklearn.utils.validation import check_is_fitted
 
@@ -114,7 +113,7 @@ class DensityEstimator(DensityMixin):
         return float(self.score_samples(X).sum())
 
 
-class FixedCenterEstimator(PairwiseEstimator, CenterEstimator):  # type: ignore[override]
+class FixedCenterEstimator(PairwiseEstimator, CenterEstimator):
     """Transforms and scores, but its centres cannot be edited, since its details describe them."""
 
     _current_model = Estimator._current_model

@@ -1,6 +1,6 @@
 //! What soft methods add to the summary.
 
-use klump::{Likelihood, Model, Run};
+use klump::{Likelihood, Model, Run, SoftSettings};
 use klump_table::spelling::rounded;
 use serde::Serialize;
 
@@ -25,8 +25,10 @@ impl Softness {
         if let Ok(mixture) = model.mixture() {
             return Ok(Some(Self::Likelihood(mixture.likelihood(&features.data()?, run)?)));
         }
-        let number = |name| model.details().reals(name).ok()?.first().copied();
-        Ok(number("m").map(Self::M).or(number("gamma").map(Self::Gamma)))
+        Ok(model.soft_settings().map(|settings| match settings {
+            SoftSettings::Fuzzifier(m) => Self::M(m),
+            SoftSettings::Temperature(gamma) => Self::Gamma(gamma),
+        }))
     }
 
     /// Each figure with its name, for reading.

@@ -1,6 +1,6 @@
 //! What a multi-view method made of each view.
 
-use klump::Model;
+use klump::{Model, ViewWeights};
 use serde::Serialize;
 
 use crate::prepare::PreparedTable;
@@ -24,8 +24,11 @@ pub struct ViewSummary {
 impl PreparedTable<'_> {
     /// Empty unless there are views, or weights within the only one.
     pub fn summarise_views(&self, model: &Model) -> Vec<ViewSummary> {
-        let reals = |name| model.details().reals(name).unwrap_or_default();
-        let (views, of_features) = (&self.options.views, reals("feature_weights"));
+        let Some(ViewWeights { weights, priors, .. }) = model.view_weights() else {
+            return Vec::new();
+        };
+        let (views, of_features) =
+            (&self.options.views, model.feature_weights().unwrap_or_default());
         if views.is_empty() && of_features.is_empty() {
             return Vec::new();
         }
@@ -45,6 +48,6 @@ impl PreparedTable<'_> {
                 feature_weights,
             }
         };
-        reals("view_weights").iter().zip(reals("view_priors")).enumerate().map(summary).collect()
+        weights.iter().zip(priors).enumerate().map(summary).collect()
     }
 }

@@ -99,7 +99,7 @@ impl PreparedTable<'_> {
             let view = self.options.view_of(&block);
             let mut encoded = self.encoder().encode(&view, self.run)?;
             let result = work(&block, &mut encoded);
-            result.map_err(|error| encoded.features.explain(error, &view, &self.encoding))
+            result.map_err(|error| encoded.features.locate_error(error, &view, &self.encoding))
         };
         let collect = |result, position| {
             merge(result)?;
@@ -170,7 +170,7 @@ fn sensitivity_sampler(
     let per_weight: Vec<f64> = weights.iter().map(per_weight).collect();
     let per_error = (third / expected.inertia()).min(f64::MAX);
     move |block, encoded, Assignment { labels, squared_distances, .. }| {
-        let (uniforms, mut sample) = (block.tickets(seed), PrioritySample::by_chance());
+        let (uniforms, mut sample) = (block.random_ranks(seed), PrioritySample::by_chance());
         for (row, (&label, error)) in labels.iter().zip(squared_distances).enumerate() {
             let (weight, base) = (encoded.weight(row), per_weight[label as usize]);
             let chances = [weight * base, weight * (base + per_error * error)];

@@ -6,16 +6,28 @@ use std::ops::RangeBounds;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::wording::option_name;
 use crate::{Error, Result};
 
 /// A parameter struct from JSON. An error names the parameter.
 pub fn parse<A: DeserializeOwned>(params: Value) -> Result<A> {
-    serde_path_to_error::deserialize(params).map_err(|error| Error::Parameter(error.to_string()))
+    serde_path_to_error::deserialize(params).map_err(|error| {
+        Error::Parameter(match error.path().iter().next() {
+            Some(_) => format!("{}: {}", option_name(&error.path().to_string()), error.inner()),
+            None => error.to_string(),
+        })
+    })
 }
 
 /// Checks the ranges that a parameter struct declares.
 pub(crate) fn check_params(params: &impl garde::Validate<Context = ()>) -> Result<()> {
-    params.validate().map_err(|report| Error::Parameter(report.to_string().trim().into()))
+    params.validate().map_err(|report| {
+        let problems = report.iter().map(|(path, problem)| match path.is_empty() {
+            true => problem.to_string(),
+            false => format!("{}: {problem}", option_name(&path.to_string())),
+        });
+        Error::Parameter(problems.collect::<Vec<_>>().join("\n"))
+    })
 }
 
 /// The rule for a count, if given, that must allow for every cluster.

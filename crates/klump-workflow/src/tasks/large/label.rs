@@ -160,7 +160,7 @@ impl Labelling<'_> {
     fn draw(&self, block: &Table, labels: &[i32], position: Position, scanned: &mut Scanned) {
         let usual = self.n_draws as f64 / position.total as f64;
         let (mut rows, mut weights) = (Vec::new(), Vec::new());
-        let uniforms = block.tickets(self.run.seed().wrapping_add(2));
+        let uniforms = block.random_ranks(self.run.seed().wrapping_add(2));
         for (row, (uniform, &label)) in uniforms.into_iter().zip(labels).enumerate() {
             let chance = self.chances.get(label as usize).map_or(usual, |&least| usual.max(least));
             if uniform <= chance {

@@ -23,7 +23,7 @@ use crate::{Data, Detail, Details, Error, Fit, Result, Run, Stop, Warning};
 const MEMORY: PairMemory = PairMemory {
     method: "affinity propagation",
     bytes: 12,
-    remedy: "use FRSMEAP (--method frsmeap), which takes any number",
+    remedy: "use the method frsmeap, which takes any number",
 };
 
 /// Affinity propagation: rows pass messages until some emerge as exemplars, which finds the number

@@ -25,7 +25,7 @@ use crate::{Data, Detail, Fit, Result, Run};
 pub(super) const MEMORY: PairMemory = PairMemory {
     method: "MEAP",
     bytes: 16,
-    remedy: "use FRSMEAP (--method frsmeap), which takes any number",
+    remedy: "use the method frsmeap, which takes any number",
 };
 
 /// Multi-exemplar affinity propagation: rows choose exemplars, and exemplars choose

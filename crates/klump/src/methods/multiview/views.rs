@@ -248,6 +248,7 @@ fn check_priors(priors: Option<&[f64]>, n_views: usize) -> Result<()> {
         return Ok(());
     }
     Err(Error::Parameter(format!(
-        "view_priors: give one positive number for each of the {n_views} views, not {priors:?}"
+        "{}: give one positive number for each of the {n_views} views, not {priors:?}",
+        crate::option_name("view_priors")
     )))
 }

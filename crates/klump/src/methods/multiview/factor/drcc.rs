@@ -102,7 +102,8 @@ impl DRCC {
         }
         if self.n_column_clusters > Some(n_cols) {
             return Err(Error::Parameter(format!(
-                "n_column_clusters: there are only {n_cols} columns"
+                "{}: there are only {n_cols} columns",
+                crate::option_name("n_column_clusters")
             )));
         }
         let cells = n_rows * (4 * n_cols + 7 * self.n_clusters + 2 * self.n_neighbors);

@@ -107,7 +107,10 @@ impl LSSMTC {
                 )
             }
             width if self.n_dimensions > Some(width) => {
-                format!("n_dimensions: must be at most the width of a view, {width}")
+                format!(
+                    "{}: must be at most the width of a view, {width}",
+                    crate::option_name("n_dimensions")
+                )
             }
             width => return Ok(width),
         };

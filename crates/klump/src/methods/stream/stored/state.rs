@@ -221,8 +221,7 @@ impl State {
     pub fn from_bytes(bytes: &[u8]) -> Result<(Self, Option<Vec<String>>)> {
         let StoredState { method, params, columns, n_cols, body } = unseal(KIND, bytes)?;
         ensure(columns.as_ref().is_none_or(|names| names.len() == n_cols), "columns")?;
-        let params =
-            crate::parse_json(&params).map_err(|_| super::damaged("wrong parameters"))?;
+        let params = crate::parse_json(&params).map_err(|_| super::damaged("wrong parameters"))?;
         let mut state = Self::start(&method, params, n_cols, 0)?;
         match (body, &mut state) {
             (Body::KMeans(stored), Self::KMeans(stream)) => stored.restore(stream)?,
@@ -254,5 +253,4 @@ impl State {
         }
         Ok((state, columns))
     }
-
 }
