@@ -16,7 +16,7 @@ use crate::methods::stream::online::Online;
 use crate::methods::stream::thresholds::LOOKAHEAD;
 use crate::methods::stream::{BirchTree, Clock, KMeansStream, MicroClusters, State, Structure};
 use crate::neighbors::cluster_feature::{Feature, Features};
-use crate::{Result, Run};
+use crate::Result;
 
 const KIND: &str = "stream";
 
