@@ -60,17 +60,17 @@ def test_noise_and_unusable_rows_are_counted_and_explained_apart():
 
 def test_a_saved_model_finds_noise_and_fills_gaps(tmp_path):
     table = moons()
-    table.loc[[3, 40], "y"] = np.nan
+    table.loc[[3, 40, *range(100, 130)], "y"] = np.nan
     fit = klump.fit(table, ignore="side", **DBSCAN)
     fit.save(tmp_path / "model.klump")
     again = klump.load(tmp_path / "model.klump").assign(table)
-    assert_array_equal(np.delete(again.labels, [3, 40]), np.delete(fit.labels, [3, 40]))
+    assert_array_equal(again.labels, fit.labels)
     assert (again.labels[[3, 40]] >= 0).all()
     assert (again.to_dict()["n_noise"], again.to_dict()["n_unlabelled"]) == (N_STRAY, 1)
     with pytest.raises(ValueError, match="no centres"):
         fit.transform(table)
     reordered = klump.fit(table[::-1], ignore="side", like=fit, **DBSCAN)
-    assert_array_equal(reordered.labels[::-1][50:], fit.labels[50:])
+    assert_array_equal(reordered.labels[::-1][130:], fit.labels[130:])
 
 
 def test_all_rows_may_be_noise(tmp_path):
@@ -94,7 +94,7 @@ def test_the_command_marks_noise_in_memory_and_in_passes(tmp_path):
     moons().to_csv(tmp_path / "moons.csv", index=False)
     pd.concat([moons()] * 300).to_csv(tmp_path / "many.csv", index=False)
     flags = ["--method", "dbscan", "--scale", "none", "--eps", "0.2", "--truth", "side"]
-    fit = klump_("fit", "moons.csv", *flags, "--model", "m", "--labels", "l.csv", "--distances")
+    fit = klump_("fit", "moons.csv", *flags, "--model", "m", "--labels", "l.csv")
     assert pd.read_csv(tmp_path / "l.csv")["noise"].sum() == fit["n_noise"] == N_STRAY
     predict = ["predict", "m", "many.csv", "--truth", "side", "--labels", "l.csv"]
     whole, in_passes = klump_(*predict), klump_(*predict, "--memory", "4M")
@@ -113,21 +113,22 @@ def test_compare_runs_it_and_it_wins_where_it_is_right():
     assert "6 rows of noise" in comparison.report()
 
 
-@pytest.mark.parametrize("share", [0.05, 0.3, 0.9])
-def test_calling_the_hardest_rows_noise_raises_no_score(share, tmp_path):
-    X, truth = make_blobs(3000, centers=[[0, 0], [3, 0], [0, 3]], random_state=0)
-    model = klump.KMeans(3, random_state=0).fit(X)
+@pytest.mark.parametrize("share", [0.02, 0.1, 0.4])
+@pytest.mark.parametrize("sizes", [[1000] * 3, [2700, 300], [2400, 400, 200]])
+def test_calling_the_hardest_rows_noise_raises_no_score(share, sizes, tmp_path):
+    X, truth = make_blobs(sizes, centers=[[0, 0], [4, 0], [0, 4]][: len(sizes)], random_state=0)
+    model = klump.KMeans(len(sizes), random_state=0).fit(X)
     distances = np.sort(model.transform(X), axis=1)
     margins = distances[:, 1] - distances[:, 0]
 
     def scores(labels):
         table = pd.DataFrame({"x": X[:, 0], "y": X[:, 1], "truth": truth, "cluster": labels})
         table.to_csv(tmp_path / "rows.csv", index=False)
-        printed = command("score", "rows.csv", "--truth", "truth", "--json", folder=tmp_path)
+        printed = command("score", "rows.csv", "--truth", "truth", "--scale=none", "--json", folder=tmp_path)
         return json.loads(printed)["scores"]
 
     full = scores(model.labels_)
     abstaining = scores(np.where(margins < np.quantile(margins, share), -1, model.labels_))
     assert abstaining.pop("n_rows") == full.pop("n_rows") == 3000
     assert abstaining.pop("davies_bouldin") > full.pop("davies_bouldin")
-    assert [name for name in full if not abstaining[name] < full[name]] == []
+    assert [name for name in full if abstaining[name] > full[name]] == []

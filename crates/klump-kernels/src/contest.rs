@@ -29,7 +29,7 @@ pub(crate) struct Findings {
     values: Vec<f64>,
 }
 
-pub(crate) struct Contest<'a> {
+pub(crate) struct CandidateSearch<'a> {
     pub bounds: &'a mut Bounds,
     pub panels: &'a Panels,
     pub packed: &'a [i32],
@@ -38,7 +38,7 @@ pub(crate) struct Contest<'a> {
     pub findings: &'a mut Findings,
 }
 
-impl Contest<'_> {
+impl CandidateSearch<'_> {
     /// Scores the first `count` rows of `queue` against `group`, which holds their present centre
     /// if `OWN`. The rest of the queue is scored next.
     pub fn scan<const OWN: bool>(&mut self, group: usize, queue: &[i32], count: usize) {

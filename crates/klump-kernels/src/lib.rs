@@ -58,7 +58,7 @@ pub use pairwise::{CANCELLED, Distance, Targets};
 pub use panels::{Grouping, Panels};
 pub use rows::{Element, Rows, Values};
 pub use search::SearchCost;
-pub use sparse::{ClusterSums, Placement, SparseRow, TermTable};
+pub use sparse::{BestCluster, ClusterSums, SparseRow, TermTable};
 pub use split::Cells;
 pub use sums::{Sums, Term};
 pub use swaps::{Served, swap_changes};

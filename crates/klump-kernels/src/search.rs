@@ -9,7 +9,7 @@ use std::cell::RefCell;
 
 use fearless_simd::{f32x16, prelude::*, u32x16};
 
-use crate::contest::{Contest, Findings};
+use crate::contest::{CandidateSearch, Findings};
 use crate::lanes::{LANES, select_rows};
 use crate::prefetch::{is_beyond_cache, prefetch};
 use crate::scores::BATCH;
@@ -102,7 +102,7 @@ impl Bounds {
             cost.out_of_range = !packer.pack_some(&block.rows, block.range.start, active, packed);
             packed
         });
-        let mut contest = Contest { bounds: self, panels, packed, distant, findings };
+        let mut contest = CandidateSearch { bounds: self, panels, packed, distant, findings };
 
         if n_groups == 1 {
             contest.scan::<true>(0, active, active.len());

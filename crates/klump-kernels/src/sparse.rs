@@ -170,7 +170,7 @@ pub struct SparseRow<'a> {
 
 /// The cluster that [`ClusterSums::choose`] picked for a row.
 #[derive(Clone, Copy, Debug)]
-pub struct Placement {
+pub struct BestCluster {
     /// The cheapest cluster, noise included.
     pub cluster: usize,
     /// What the row adds to the objective there, per unit of weight.
@@ -230,7 +230,7 @@ impl ClusterSums {
         own: Option<usize>,
         heat: f32,
         noise: &[f32],
-    ) -> Placement {
+    ) -> BestCluster {
         dispatch!(self.isa, simd => {
             products::<_, f32x16<_>>(simd, &self.sums, row.entries, &mut self.products);
             self.cheapest(simd, row, own.map_or(-1, |own| own as i32), heat, noise)
@@ -245,7 +245,7 @@ impl ClusterSums {
         own: i32,
         heat: f32,
         noise: &[f32],
-    ) -> Placement {
+    ) -> BestCluster {
         let splat = |value: f32| f32x16::splat(simd, value);
         let mut least = splat(f32::INFINITY);
         let mut cheapest = counting_from(simd, 0);
@@ -277,7 +277,7 @@ impl ClusterSums {
             other = chosen.select(other, other.min(load(simd, &self.costs, first)));
         }
         let cost = self.costs[cluster];
-        Placement { cluster, cost, margin: other.reduce_min() - cost }
+        BestCluster { cluster, cost, margin: other.reduce_min() - cost }
     }
 
     /// Moves the row last given to `choose` out of `from` and into another cluster, `to`.

@@ -196,8 +196,8 @@ impl LabelsFile<'_> {
             let names: Vec<_> =
                 (0..rows.memberships.len()).map(|at| format!("membership_{at}")).collect();
             let mut results = vec![("cluster", Output::Integers(&rows.labels))];
+            results.extend(rows.noise.as_ref().map(|noise| ("noise", Output::Flags(noise))));
             if self.with_distances {
-                results.extend(rows.noise.as_ref().map(|noise| ("noise", Output::Flags(noise))));
                 results.push(("distance", Output::Numbers(&rows.distances)));
                 results.extend(
                     rows.outliers.as_ref().map(|outliers| ("outlier", Output::Flags(outliers))),

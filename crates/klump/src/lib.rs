@@ -66,6 +66,7 @@ pub mod catalog;
 mod arrays;
 
 pub use base::error::{Error, Result};
+#[doc(hidden)]
 pub use base::files::{Drafts, descriptor, open_in_place, write_atomically};
 #[doc(hidden)]
 pub use base::json::parse_json;
@@ -77,10 +78,10 @@ pub use data::{Csr, Data, Indices, Metric, SparseValues};
 pub use engine::Assignment;
 pub use engine::plan::Strategy;
 pub use engine::seeding::Init;
-#[doc(hidden)]
 pub use half::f16;
 pub use klump_kernels::{Distance, Element};
 pub use kmeans::{Effort, KMeans, SphericalKMeans, step};
+#[doc(hidden)]
 pub use linalg::principal_components;
 pub use methods::dbscan::DBSCAN;
 pub use methods::exemplar::{
@@ -99,12 +100,15 @@ pub use passes::distributed;
 #[doc(hidden)]
 pub use passes::lloyd::{Blocks, Iteration, LloydPasses, Tolerance};
 pub use result::algorithm::Algorithm;
+#[doc(hidden)]
+pub use result::count_labels;
 pub use result::fit::{Fit, Stop, Training};
 pub use result::model::families::{Exemplars, Medoids, ReducedSet, SoftSettings, ViewWeights};
 pub use result::model::{Cells, Detail, Details, Model};
+#[doc(hidden)]
 pub use result::numbering::{order_by_size, order_like};
 pub use result::predictors::mixture::{Covariance, Likelihood, Mixture};
-pub use result::{NOISE, Partition, count_labels};
+pub use result::{NOISE, Partition};
 #[doc(hidden)]
 pub use sample::priority::PrioritySample;
 

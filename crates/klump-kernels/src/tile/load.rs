@@ -15,7 +15,7 @@ const AHEAD: usize = 32;
 
 /// Where a column goes, and as what: `(value − origin) × scale`.
 #[derive(Clone, Copy, Debug)]
-pub struct Placement {
+pub struct ColumnPlace {
     /// The number of its strip.
     pub strip: usize,
     /// What is subtracted.
@@ -27,7 +27,13 @@ pub struct Placement {
 impl Tile {
     /// Reads the rows from `first` on, given a placement for each column. The rest of the last
     /// vector is filled too. Returns false if a cell is huge or not finite.
-    pub fn load(self, rows: &Rows, first: usize, places: &[Placement], out: &mut [Strip]) -> bool {
+    pub fn load(
+        self,
+        rows: &Rows,
+        first: usize,
+        places: &[ColumnPlace],
+        out: &mut [Strip],
+    ) -> bool {
         let (n_cols, end) = (places.len(), first + self.n_rows.next_multiple_of(WIDE));
         // Vectors are read whole, and so run on into the next row.
         if rows.is_plain() && (end + WIDE.div_ceil(n_cols)) <= rows.n_rows() {
@@ -38,7 +44,7 @@ impl Tile {
         self.place(&cells, places, out)
     }
 
-    fn place<T: Element>(self, cells: &[T], places: &[Placement], out: &mut [Strip]) -> bool {
+    fn place<T: Element>(self, cells: &[T], places: &[ColumnPlace], out: &mut [Strip]) -> bool {
         let n_cols = places.len();
         let squares = dispatch!(self.isa, simd => {
             let mut squares = [f64x8::splat(simd, 0.0); 4];

@@ -12,7 +12,7 @@ mod share;
 use std::ops::Range;
 
 use fearless_simd::{f64x8, prelude::*};
-pub use load::Placement;
+pub use load::ColumnPlace;
 pub use share::{Blend, Softness};
 
 use crate::Isa;

@@ -1,6 +1,6 @@
 //! How good a clustering is: against known classes, and on its own rows.
 //!
-//! Every usable row counts. One that is noise counts as a blind guess; see [`metrics::guess_noise`].
+//! Every usable row counts. One that is noise counts as a mistake; see [`metrics::misplace_noise`].
 
 use std::collections::BTreeMap;
 
@@ -86,37 +86,20 @@ impl Pairs {
         Ok(())
     }
 
-    fn agreement(&self) -> Agreement {
-        let pairs: Vec<_> =
-            self.0.iter().map(|((class, label), &rows)| (class, *label, rows)).collect();
-        let mut sizes = vec![0; pairs.iter().map(|pair| pair.1 + 1).max().unwrap_or(0) as usize];
-        pairs
-            .iter()
-            .filter(|pair| pair.1 != NO_CLUSTER)
-            .for_each(|pair| sizes[pair.1 as usize] += pair.2);
-        let (mut guesses, mut counts) = (metrics::blind_guesses(&sizes), BTreeMap::new());
-        for (class, pairs) in (0..).zip(pairs.chunk_by(|a, b| a.0 == b.0)) {
-            let mut add =
-                |cluster: u32, rows: usize| *counts.entry((class, cluster)).or_insert(0) += rows;
-            for &(_, label, rows) in pairs {
-                match label.try_into() {
-                    Ok(cluster) => add(cluster, rows),
-                    Err(_) => guesses.by_ref().take(rows).for_each(|guess| add(guess, 1)),
-                }
-            }
-        }
-        Agreement::from_counts(&Vec::from_iter(
-            counts.into_iter().map(|((class, cluster), rows)| (class, cluster, rows)),
-        ))
-    }
-
     pub fn scores(&self, table: &Table, truth: Option<&str>) -> Result<Option<Scores>> {
         let Some(truth) = truth else { return Ok(None) };
         if self.0.is_empty() {
             let problem = for_caller("no row has both a class and a cluster; drop `truth`");
             return Err(table.error(problem).in_column(truth).into());
         }
-        let agreement = self.agreement();
+        let pairs: Vec<_> = self.0.iter().collect();
+        let classes = (0..).zip(pairs.chunk_by(|a, b| a.0.0 == b.0.0));
+        let counts = classes.flat_map(|(class, pairs)| {
+            pairs
+                .iter()
+                .map(move |&(&(_, label), &rows)| (class, label.try_into().unwrap_or(NOISE), rows))
+        });
+        let agreement = Agreement::from_counts_with_noise(&counts.collect::<Vec<_>>());
         Ok(Some(Scores {
             n_rows: self.0.values().sum(),
             nmi: agreement.nmi(),
@@ -161,8 +144,8 @@ pub(crate) fn silhouette(
                 .transpose()?,
         )
     };
-    let mut overall = score(features, &metrics::guess_noise(labels, n_clusters))?;
-    // Each cluster is described by its own rows, without the guesses.
+    let mut overall = score(features, &metrics::misplace_noise(&features.data()?, labels, run)?)?;
+    // Each cluster is described by its own rows, without the noise.
     if let Some(overall) = overall.as_mut().filter(|_| labels.contains(&NOISE)) {
         let in_table = features.spread_out(labels.to_vec(), NOISE);
         let members = features.clone().unweighted().retain(|row| in_table[row] != NOISE);
@@ -208,7 +191,7 @@ pub(crate) fn internal_scores(
     let Some(sampled) = silhouette(features, labels, n_clusters, metric, sample, run)? else {
         return Ok(None);
     };
-    let labels = &metrics::guess_noise(labels, n_clusters);
+    let labels = &metrics::misplace_noise(&features.data()?, labels, run)?;
     Ok(Some(InternalScores {
         silhouette: sampled.mean,
         silhouette_interval: [sampled.low, sampled.high],

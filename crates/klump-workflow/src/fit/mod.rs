@@ -117,8 +117,7 @@ impl PreparedTable<'_> {
             }
             return Ok((fit_at(Some(start.n_rows()))?, None));
         }
-        let earlier =
-            self.options.like.as_ref().map(|like| K::Exactly(like.file.model.n_clusters()));
+        let earlier = self.options.earlier_n_clusters().map(K::Exactly);
         let ks = match self.options.k.clone().or(earlier).unwrap_or(K::Auto) {
             K::Exactly(k) => return Ok((fit_at(Some(k))?, None)),
             K::Auto if method.capabilities.k == ClusterCount::Optional => {

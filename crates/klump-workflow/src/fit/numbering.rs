@@ -1,6 +1,6 @@
 //! The final numbers of the clusters, and each row's place among them.
 
-use klump::{Model, Partition, for_caller, order_by_size, order_like};
+use klump::{Model, Partition, Run, for_caller, order_by_size, order_like};
 
 use super::{Placement, Solution};
 use crate::prepare::PreparedTable;
@@ -8,21 +8,19 @@ use crate::prepare::features::Features;
 use crate::{Pipeline, Result};
 
 impl Solution {
-    /// Whether the model, and not the fit, has the last word on the labels: rows with gaps are
-    /// labelled by the columns that they have, and the centres of a large file by its passes.
-    fn is_relabelled(&self, features: &Features) -> bool {
-        let model = &self.fit.model;
-        (!features.gaps.is_empty() || self.sizes.is_some())
-            && model.has_centers()
-            && model.predicts()
-    }
-
-    /// Places the rows, under the fit's own numbers.
-    pub fn place(&self, features: &mut Features, run: &klump::Run) -> Result<Placement> {
-        match self.is_relabelled(features) {
-            true => Placement::by_model(&self.fit.model, features, run),
-            false => Placement::as_fitted(&self.fit.model, self.fit.labels.clone(), features, run),
+    /// Places the rows, under the fit's own numbers. Rows with gaps are labelled by the columns that
+    /// they have, as they will be in `predict`.
+    pub fn place(&self, features: &mut Features, run: &Run) -> Result<Placement> {
+        let (model, mut labels) = (&self.fit.model, self.fit.labels.clone());
+        if model.predicts() && (!features.gaps.is_empty() || self.sizes.is_some()) {
+            let predicted = Placement::by_model(model, features, run)?;
+            // Centres have moved since the fit, around the gaps or in the passes over a large file.
+            if model.has_centers() {
+                return Ok(predicted);
+            }
+            features.gaps.iter().for_each(|gap| labels[gap.row] = predicted.labels[gap.row]);
         }
+        Placement::as_fitted(model, labels, features, run)
     }
 }
 

@@ -127,8 +127,13 @@ impl FitOptions {
             Some(K::Exactly(k)) => Some(*k),
             Some(K::Among(ks)) => ks.iter().copied().min().filter(|&least| least > 2),
             Some(K::Auto) => None,
-            None => self.like.as_ref().map(|like| like.file.model.n_clusters()),
+            None => self.earlier_n_clusters(),
         }
+    }
+
+    /// The number of clusters in `like`, unless it found only noise.
+    pub(crate) fn earlier_n_clusters(&self) -> Option<usize> {
+        self.like.as_ref().map(|like| like.file.model.n_clusters()).filter(|&count| count > 0)
     }
 
     pub(crate) fn names_columns(&self) -> bool {

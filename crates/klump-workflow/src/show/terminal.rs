@@ -178,8 +178,7 @@ fn row_counts(n_outliers: usize, n_noise: usize, n_unlabelled: usize) -> String 
 
 /// How noise is scored, if there is any.
 pub(super) fn noise_rule(n_noise: usize) -> Option<String> {
-    (n_noise > 0)
-        .then(|| "In the scores, a row of noise counts as a blind guess at its cluster.".to_owned())
+    (n_noise > 0).then(|| "In the scores, a row of noise counts as a mistake.".to_owned())
 }
 
 fn more_clusters(n_clusters: usize) -> Option<String> {
@@ -312,7 +311,11 @@ impl PredictionSummary {
         paragraphs([
             heading,
             [sizes].into_iter().chain(more_clusters(self.n_clusters)).collect(),
-            self.scores.iter().map(agreement).collect(),
+            self.scores
+                .iter()
+                .flat_map(|scores| [Some(agreement(scores)), noise_rule(self.n_noise)])
+                .flatten()
+                .collect(),
         ])
     }
 }

@@ -46,7 +46,7 @@ impl Vectors for Dense<'_> {
         (TARGET_CELLS / self.rows.n_cols()).clamp(32, 512) / 32 * 32
     }
 
-    fn is_void(&self, row: u32) -> bool {
+    fn lacks_direction(&self, row: u32) -> bool {
         self.factors.as_ref().is_some_and(|factors| factors[row as usize] == 0.0)
     }
 
@@ -94,8 +94,8 @@ impl Vectors for Dense<'_> {
     }
 
     fn row_distances(&self, rows: &[u32], targets: &Targets, out: &mut [f64]) -> Result<()> {
-        let tame = targets.distances(self.isa, &self.view().select(rows), 0, out);
-        if tame { Ok(()) } else { check_cells(&self.rows) }
+        let in_range = targets.distances(self.isa, &self.view().select(rows), 0, out);
+        if in_range { Ok(()) } else { check_cells(&self.rows) }
     }
 
     fn distances(&self, vectors: &[Vec<f64>], targets: &Targets, out: &mut [f64]) {

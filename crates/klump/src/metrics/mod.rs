@@ -1,7 +1,7 @@
 //! Scores of a clustering: on its own rows, or against other labels.
 //!
-//! Labels may be any numbers. Every row counts once, whatever weights the data has. Put labels
-//! with noise through [`guess_noise`] first.
+//! Labels may be any numbers. Every row counts once, whatever weights the data has. For labels
+//! with noise, see [`misplace_noise`] and [`Agreement::from_counts_with_noise`].
 //!
 //! ```
 //! use klump::{Data, Metric, Run, metrics};
@@ -45,7 +45,7 @@ mod vectors;
 pub use agreement::{Agreement, Average};
 pub(crate) use dense::Dense;
 pub(crate) use groups::Groups;
-pub use noise::{blind_guesses, guess_noise};
+pub use noise::misplace_noise;
 pub use sampled::{ClusterSilhouette, SampledSilhouette, sampled_silhouette};
 pub(crate) use scatter::{Scatter, variance_ratio};
 pub use scatter::{calinski_harabasz, davies_bouldin};

@@ -172,9 +172,9 @@ fn sum_by_means<V: Vectors>(
     run: &Run,
 ) -> Result<()> {
     let Scatter { means, variances: mut spreads, .. } = Scatter::new(vectors, groups, run)?;
-    let void = |row: u32| f64::from(vectors.is_void(row));
+    let is_zero = |row: u32| f64::from(vectors.lacks_direction(row));
     for (spread, rows) in spreads.iter_mut().zip(groups.members()) {
-        *spread += rows.iter().map(|&row| void(row)).sum::<f64>() / rows.len() as f64;
+        *spread += rows.iter().map(|&row| is_zero(row)).sum::<f64>() / rows.len() as f64;
     }
     let len = vectors.max_targets();
     for (stripe, means) in means.chunks(len).enumerate() {
@@ -186,11 +186,11 @@ fn sum_by_means<V: Vectors>(
             vectors.row_distances(rows, &targets, &mut gaps)?;
             for ((&row, row_sums), gaps) in rows.iter().zip(all_sums).zip(gaps.chunks(means.len()))
             {
-                let void = void(row);
+                let is_zero = is_zero(row);
                 for (cluster, gap) in (stripe * len..).zip(gaps) {
                     let size = groups.size(cluster) as f64;
-                    let to_itself = if cluster as u32 == row_sums.cluster { void } else { 0.0 };
-                    let mean = (gap * gap + spreads[cluster] + void) / 2.0;
+                    let to_itself = if cluster as u32 == row_sums.cluster { is_zero } else { 0.0 };
+                    let mean = (gap * gap + spreads[cluster] + is_zero) / 2.0;
                     row_sums.close(cluster as u32, size, size * mean - to_itself);
                 }
             }

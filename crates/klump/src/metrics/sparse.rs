@@ -62,7 +62,7 @@ impl Vectors for Sparse<'_> {
         512
     }
 
-    fn is_void(&self, row: u32) -> bool {
+    fn lacks_direction(&self, row: u32) -> bool {
         self.factors.as_ref().is_some_and(|factors| factors[row as usize] == 0.0)
     }
 

@@ -20,7 +20,7 @@ pub(crate) trait Vectors: Sync {
     fn max_targets(&self) -> usize;
 
     /// Whether the row has no direction, under the cosine metric.
-    fn is_void(&self, row: u32) -> bool;
+    fn lacks_direction(&self, row: u32) -> bool;
 
     fn row(&self, row: u32) -> Self::Vector;
 

@@ -1,6 +1,6 @@
 //! Rows divided into clusters, and noise.
 
-use super::numbering::{new_numbers, order_by_size, reorder_rows};
+use super::numbering::{new_numbers, reorder_rows};
 
 /// The label of a row that is in no cluster. Python and files of labels show it as -1.
 pub const NOISE: u32 = u32::MAX;
@@ -10,9 +10,8 @@ pub const NOISE: u32 = u32::MAX;
 /// ```
 /// use klump::{NOISE, Partition};
 ///
-/// let partition = Partition::new(vec![0, NOISE, 1, 1], 2).numbered_by_size();
-/// assert_eq!(partition.labels, [1, NOISE, 0, 0]);
-/// assert_eq!((partition.n_noise(), partition.sizes), (1, vec![2, 1]));
+/// let partition = Partition::new(vec![0, NOISE, 1, 1], 2);
+/// assert_eq!(partition.sizes, [1, 2]);
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -34,23 +33,6 @@ impl Partition {
                 .for_each(|label| *label = NOISE);
         }
         Self { labels, sizes }
-    }
-
-    /// The number of rows in no cluster.
-    pub fn n_noise(&self) -> usize {
-        self.labels.len() - self.sizes.iter().sum::<usize>()
-    }
-
-    /// The same clusters numbered by falling size, and then by their first rows.
-    pub fn numbered_by_size(self) -> Self {
-        let mut first_rows = vec![usize::MAX; self.sizes.len()];
-        for (row, &label) in
-            self.labels.iter().enumerate().rev().filter(|(_, label)| **label != NOISE)
-        {
-            first_rows[label as usize] = row;
-        }
-        let order = order_by_size(&self.sizes, |cluster| [first_rows[cluster]]);
-        self.reordered(&order)
     }
 
     /// The same clusters numbered anew: `order` lists each present number once.

@@ -41,7 +41,8 @@ pub(super) fn choose(
 ) -> Result<Choice> {
     with_search(params, data, fit_from, run, |search| {
         let mut choice = search.choose()?;
-        let count = (0..data.n_rows() as u32).filter(|&row| search.vectors.is_void(row)).count();
+        let count =
+            (0..data.n_rows() as u32).filter(|&row| search.vectors.lacks_direction(row)).count();
         choice.fit.warnings.extend((count > 0).then_some(Warning::ZeroRows { count }));
         Ok(choice)
     })
@@ -68,7 +69,7 @@ fn with_search<T>(
 ) -> Result<T> {
     let (metric, ks) = (params.metric, params.ks.as_deref());
     let vectors = &Dense::new(data.dense("the search")?, metric, run)?;
-    let weights = probe::without_void_rows(vectors, data)?;
+    let weights = probe::without_zero_rows(vectors, data)?;
     let points = Points { rows: vectors.view(), weights: weights.as_deref() };
     let fine = &Space::new(&points.rows, metric, Strategy::Auto, run)?;
     let random = &mut run.random(PILOT);

@@ -11,17 +11,17 @@ const STREAM: u64 = 1 << 40;
 pub(super) const REFIT: u64 = STREAM + 1;
 
 /// The data's weights, with none on rows that have no direction.
-pub(super) fn without_void_rows<'a>(
+pub(super) fn without_zero_rows<'a>(
     vectors: &impl Vectors,
     data: &Data<'a>,
 ) -> Result<Option<Cow<'a, [f64]>>> {
     let rows = 0..data.n_rows() as u32;
-    if !rows.clone().any(|row| vectors.is_void(row)) {
+    if !rows.clone().any(|row| vectors.lacks_direction(row)) {
         return Ok(data.weights.map(Cow::from));
     }
     let given = |row: u32| data.weights.map_or(1.0, |weights| weights[row as usize]);
     let weights: Vec<f64> =
-        rows.map(|row| if vectors.is_void(row) { 0.0 } else { given(row) }).collect();
+        rows.map(|row| if vectors.lacks_direction(row) { 0.0 } else { given(row) }).collect();
     match weights.iter().any(|&weight| weight > 0.0) {
         true => Ok(Some(weights.into())),
         false => Err(Error::no_direction()),

@@ -22,7 +22,7 @@ struct SparseSweep<'a> {
 
 pub(super) fn choose(params: &ChooseK, data: &Data, matrix: Csr, run: &Run) -> Result<Choice> {
     let vectors = &Sparse::new(matrix, params.metric)?;
-    let weights = probe::without_void_rows(vectors, data)?;
+    let weights = probe::without_zero_rows(vectors, data)?;
     let (weights, size) = (weights.as_deref(), probe_size(params.ks.as_deref()));
     let probe = &probe::draw(data.n_rows(), weights, size, run);
     let sweep = &SparseSweep { data, matrix, metric: params.metric, probe, run };

@@ -12,7 +12,7 @@ pub(super) const FIRST_RANGE: usize = 30;
 pub(super) const RANGES: [usize; 5] = [FIRST_RANGE, 45, 68, 100, 150];
 /// An elbow so sharp that nothing beyond the range is looked for.
 pub(super) const DECISIVE_ELBOW: f64 = 2.5;
-/// A longer sweep is worth valleys of this share of the depth of those already found.
+/// The range is extended only if its valleys are at least this share as deep as those found so far.
 pub(super) const RIVAL_DEPTH: f64 = 0.8;
 
 // The sweep on dense rows.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use klump_kernels::tile::Placement;
+use klump_kernels::tile::ColumnPlace;
 
 use crate::{Error, Result};
 
@@ -13,7 +13,7 @@ pub(crate) type ViewCenters = Vec<Vec<f64>>;
 #[derive(Clone, Debug)]
 pub(crate) struct Layout {
     /// For each column. Those in no view follow the others.
-    pub places: Vec<Placement>,
+    pub places: Vec<ColumnPlace>,
     /// The strips of each view.
     pub spans: Vec<Range<usize>>,
     /// The column in each strip of a view.
@@ -24,7 +24,7 @@ impl Layout {
     /// `views` must not overlap.
     pub fn new(views: &[Vec<usize>], origins: &[f64], scales: &[f64]) -> Self {
         let columns = views.concat();
-        let unused = |(&origin, &scale)| Placement { strip: columns.len(), origin, scale };
+        let unused = |(&origin, &scale)| ColumnPlace { strip: columns.len(), origin, scale };
         let mut places: Vec<_> = origins.iter().zip(scales).map(unused).collect();
         columns.iter().enumerate().for_each(|(strip, &column)| places[column].strip = strip);
         let mut end = 0;

@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use super::priced::Prefixes;
+use super::lagrangian::Prefixes;
 use super::search::best_cuts;
 use super::{Atom, Column, LIGHTEST, inertia};
 use crate::base::parallel;

@@ -9,7 +9,7 @@
 //! Each price takes about `n log(n / k)` steps, a few prices suffice, and memory is linear in `n`.
 
 mod bins;
-mod priced;
+mod lagrangian;
 mod search;
 
 use std::ops::Range;

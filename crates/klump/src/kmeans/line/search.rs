@@ -3,7 +3,7 @@
 //! The least inertia is convex in the number of clusters, so there is always such a price, though
 //! other numbers may share it.
 
-use super::priced::Prefixes;
+use super::lagrangian::Prefixes;
 use super::{Atom, inertia, mean};
 use crate::{Result, Run};
 

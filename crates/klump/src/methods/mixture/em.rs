@@ -13,7 +13,7 @@ use crate::result::predictors::mixture::components::{Components, POSTERIOR, Para
 use crate::{Covariance, Error, Init, Metric, Model, Result, Run, Stop, Strategy, Warning};
 
 /// The end of one start. Means are relative to the layout's origin.
-pub(super) struct Outcome {
+pub(super) struct EmRun {
     pub components: Components,
     /// The mean log-likelihood before each update.
     pub lower_bounds: Vec<f64>,
@@ -31,12 +31,12 @@ pub(super) struct Em<'a> {
 
 impl Em<'_> {
     /// One start, with the random choices of `run`.
-    pub fn solve(&mut self, run: &Run) -> Result<Outcome> {
+    pub fn solve(&mut self, run: &Run) -> Result<EmRun> {
         let GaussianMixture { max_iter, tol, lower_bound_init, .. } = *self.params;
         let (parameters, warnings) = self.start(run)?;
         let components = Components::new(parameters, run)?;
         let mut outcome =
-            Outcome { components, lower_bounds: Vec::new(), stop: Stop::MaxIter, warnings };
+            EmRun { components, lower_bounds: Vec::new(), stop: Stop::MaxIter, warnings };
         while outcome.stop == Stop::MaxIter && outcome.lower_bounds.len() < max_iter {
             let (bound, found) = self.expect(&outcome.components)?;
             outcome.components = Components::new(self.maximize(found), run)?;

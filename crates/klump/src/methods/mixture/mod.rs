@@ -7,7 +7,7 @@
 mod choose;
 mod em;
 
-use em::{Em, Outcome};
+use em::{Em, EmRun};
 use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -157,7 +157,7 @@ impl GaussianMixture {
             }
         }
 
-        let Outcome { components, lower_bounds, stop, mut warnings } = best;
+        let EmRun { components, lower_bounds, stop, mut warnings } = best;
         let Parameters { kind, weights, means, covariances } = components.parameters;
         let starts = [&self.means_init, &self.weights_init, &self.precisions_init];
         let order = if starts.iter().any(|given| given.is_some()) {

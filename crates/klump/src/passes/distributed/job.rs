@@ -136,7 +136,7 @@ impl Task {
                     let assignment = step.model().assign(data, run)?;
                     if set == 0 {
                         let distances = &assignment.squared_distances;
-                        found.n_zero_rows += step.model().void_rows(data, distances).len();
+                        found.n_zero_rows += step.model().zero_rows(data, distances).len();
                     }
                     stats.merge(&step.sum(data, &assignment, run)?)?;
                 }

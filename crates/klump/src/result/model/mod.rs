@@ -240,7 +240,7 @@ impl Model {
 
     /// The [`inertia`](Self::inertia) of rows whose squared `distances`, one for each, are known.
     pub fn total(&self, data: &Data, mut distances: Vec<f64>) -> f64 {
-        self.void_rows(data, &distances).into_iter().for_each(|row| distances[row] = 0.0);
+        self.zero_rows(data, &distances).into_iter().for_each(|row| distances[row] = 0.0);
         match data.weights {
             Some(weights) => distances.iter().zip(weights).map(|(d, w)| d * w).sum(),
             None => distances.iter().sum(),
@@ -248,13 +248,14 @@ impl Model {
     }
 
     /// The rows that have no direction, if the metric needs one, given all squared distances.
-    pub(crate) fn void_rows(&self, data: &Data, distances: &[f64]) -> Vec<usize> {
+    pub(crate) fn zero_rows(&self, data: &Data, distances: &[f64]) -> Vec<usize> {
         if self.metric != Metric::Cosine {
             return Vec::new();
         }
         // A row of zeros lies at distance one from every centre, which few other rows do.
-        let is_void = |&row: &usize| (distances[row] - 1.0).abs() < 1e-3 && data.is_zero_row(row);
-        (0..distances.len()).filter(is_void).collect()
+        let lacks_direction =
+            |&row: &usize| (distances[row] - 1.0).abs() < 1e-3 && data.is_zero_row(row);
+        (0..distances.len()).filter(lacks_direction).collect()
     }
 
     /// For a soft method, how far each row belongs to each cluster, row-major.

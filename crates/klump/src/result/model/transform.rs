@@ -41,10 +41,10 @@ impl Model {
         let row_cycles = (n_clusters + 16) * (self.n_cols + 24) / 16;
         let len = (TASK_WORK / row_cycles).max(1).next_multiple_of(48);
         let blocks = out.chunks_mut(len * n_clusters);
-        let tame = parallel::map(run, rows.n_rows() * row_cycles, blocks, |block, out| {
+        let in_range = parallel::map(run, rows.n_rows() * row_cycles, blocks, |block, out| {
             Ok(targets.distances(isa, &rows, block * len, out))
         })?;
-        if tame.contains(&false) { check_cells(&rows) } else { Ok(()) }
+        if in_range.contains(&false) { check_cells(&rows) } else { Ok(()) }
     }
 }
 

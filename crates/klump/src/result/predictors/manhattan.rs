@@ -45,7 +45,10 @@ impl Manhattan {
         run.install_for(cycles, || {
             parallel::map(run, cycles, (0..n_rows).step_by(len), |_, first| {
                 let values = rows.gather(first..n_rows.min(first + len));
-                if !values.iter().fold(true, |tame, value| tame & (value.abs() <= MAX_MAGNITUDE)) {
+                if !values
+                    .iter()
+                    .fold(true, |in_range, value| in_range & (value.abs() <= MAX_MAGNITUDE))
+                {
                     check_cells(&rows)?;
                 }
                 let mut distances = vec![0.0; values.len() / rows.n_cols() * n_centers];
