@@ -139,10 +139,10 @@ def module_name(method: dict[str, Any]) -> str:
 
 
 def python_index(methods: list[dict[str, Any]]) -> str:
-    lines = [f'"""{NOTICE}"""', "", "from klump._base import Estimator"]
+    lines = [f'"""{NOTICE}"""', "", "from klump._base import NativeEstimator"]
     lines += sorted(f"from klump._estimators.{module_name(m)} import {m['class']}" for m in methods)
     lines += ["", "__all__ = [", *(f'    "{method["class"]}",' for method in methods), "]"]
-    lines += ["", "ESTIMATORS: dict[str, type[Estimator]] = {"]
+    lines += ["", "ESTIMATORS: dict[str, type[NativeEstimator]] = {"]
     lines += [f'    "{method["name"]}": {method["class"]},' for method in methods]
     return "\n".join([*lines, "}\n"])
 

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import os
+import threading
 import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
 
@@ -19,13 +23,12 @@ from klump._settings import encoded, seed_of, threads_of
 if TYPE_CHECKING:
     from klump._estimators import KMeans
 
-Self = TypeVar("Self", bound="Estimator")
+Self = TypeVar("Self", bound="NativeEstimator")
 # The model, the labels, whether it converged, the warnings, and any other values of the rows.
 Fit: TypeAlias = "_core.Fitted"
-_PRIVATE_STATE = ("_model", "_dtype", "_centers", "_centers_seen")
 
 
-class Estimator(ClusterMixin, BaseEstimator):
+class NativeEstimator(BaseEstimator):
     """Subclasses are generated from the catalogue, and add only their parameters.
 
     Attributes
@@ -48,7 +51,14 @@ class Estimator(ClusterMixin, BaseEstimator):
     _native_params: ClassVar[tuple[str, ...]]
     _takes_sparse: ClassVar[bool]
 
+    # What a fit sets, beside the model's details and the values of the rows.
+    _results: ClassVar[tuple[str, ...]] = (
+        *("labels_", "inertia_", "n_iter_", "converged_", "n_clusters_"),
+        *("n_features_in_", "feature_names_in_", "_model", "_dtype", "_centers"),
+    )
+
     _centers: NDArray[np.floating[Any]] | None
+    _row_values: tuple[str, ...] = ()
 
     labels_: NDArray[np.int32]
     inertia_: float
@@ -59,8 +69,9 @@ class Estimator(ClusterMixin, BaseEstimator):
 
     def fit(self: Self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X, which is never modified."""
-        rows = self._first_rows(X)
-        self._finish(self._fit_rows(rows, weights_of(sample_weight, rows.shape[0])), rows)
+        with self._draft() as new:
+            rows = new._first_rows(X)
+            new._finish(new._fit_rows(rows, weights_of(sample_weight, rows.shape[0])), rows)
         return self
 
     def fit_predict(
@@ -97,13 +108,41 @@ class Estimator(ClusterMixin, BaseEstimator):
         tags.input_tags.sparse = self._takes_sparse
         return tags
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        state.pop("_locks", None)
+        return state
+
+    @contextmanager
+    def _draft(self: Self) -> Iterator[Self]:
+        """A shallow copy to work on, whose changes are taken over if the block succeeds.
+
+        Threads take turns. Until the end, those that only read see the estimator as it was.
+        """
+        state = self.__dict__
+        # By process, since a forked child inherits a lock but not the thread that holds it.
+        with state.setdefault("_locks", {}).setdefault(os.getpid(), threading.RLock()):
+            before, draft = state.copy(), object.__new__(type(self))
+            after = draft.__dict__
+            after.update(before)
+            yield draft
+            # Results go together, since a reader may have cached one of the last fit meanwhile.
+            kept = {name for name in before.keys() & after.keys() if before[name] is after[name]}
+            kept.difference_update(self._results)
+            state.update({name: value for name, value in after.items() if name not in kept})
+            for name in before.keys() - after.keys():
+                state.pop(name, None)
+
+    def _forget(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.__dict__.pop(name, None)
+
     def _first_rows(self, X: Any) -> Any:
-        """Forgets any earlier fit, and notes the columns of X."""
+        """Forgets any earlier fit, but nothing that a subclass set, and notes the columns of X."""
         # Rust refuses too few rows, and names both numbers.
         rows = checked(X, self, min_rows=0)
-        # A failed fit must not leave the last one's results under the new column names.
-        for name in [name for name in vars(self) if name.endswith("_") or name in _PRIVATE_STATE]:
-            delattr(self, name)
+        details = [name for name, _ in self._model.details()] if hasattr(self, "_model") else []
+        self._forget([*self._results, *(f"{name}_" for name in (*details, *self._row_values))])
         if rows is not X:
             validate_data(self, X, skip_check_array=True)
         return rows
@@ -123,13 +162,14 @@ class Estimator(ClusterMixin, BaseEstimator):
             "verbose": bool(self.verbose),
         }
 
-    def _finish(self, fit: Fit, rows: Any) -> None:
+    def _finish(self, fit: Fit, rows: Any, stacklevel: int = 3) -> None:
         model, self.labels_, self.converged_, doubts, row_values = fit
         for name, values in row_values:
             setattr(self, f"{name}_", values)
+        self._row_values = tuple(name for name, _ in row_values)
         self._adopt(model, np.float32 if rows.dtype == np.float32 else np.float64)
         for doubt in doubts:
-            warnings.warn(doubt, ConvergenceWarning, stacklevel=3)
+            warnings.warn(doubt, ConvergenceWarning, stacklevel=stacklevel)
 
     def _adopt(self, model: _core.Model, dtype: Any) -> None:
         """Takes over a fitted or loaded model. Each of its details becomes an attribute."""
@@ -180,7 +220,11 @@ class Estimator(ClusterMixin, BaseEstimator):
         return kmeans
 
 
-class DensityMixin(Estimator):
+class Estimator(NativeEstimator, ClusterMixin, BaseEstimator):
+    """A clusterer in scikit-learn's sense, which a mixture is not."""
+
+
+class DensityMixin(NativeEstimator):
     def score_samples(self, X: Any) -> NDArray[np.float64]:
         """The log density at each row. The lowest mark outliers."""
         model, rows = self._current_model(), self._new_rows(X)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import copy
+import json
+from contextlib import suppress
 from os import PathLike
 from typing import Any, TypeVar
 
@@ -28,23 +31,24 @@ class BirchEstimator(StreamEstimator):
         The cluster of each subcluster.
     """
 
-    # The last batch, until its labels are asked for; and a given clusterer's labels for one model.
+    _results = (*StreamEstimator._results, "_unlabelled", "_relabelled")
+
+    # The last batch, until its labels are asked for.
     _unlabelled: Any = None
-    _relabelled: tuple[_core.Model, NDArray[Any]] | None = None
+    # The clusterer that `n_clusters` was when rows last came, and its labels for one model.
+    _clusterer: Any = None
+    _relabelled: tuple[_core.Model, NDArray[np.int32]] | None = None
 
     def fit(  # type: ignore[override]
         self: Self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Build a new tree from the rows of X."""
-        self._unlabelled = None
-        if not self._has_clusterer():
-            super().fit(X, sample_weight=sample_weight)
+        with self._draft() as new:
+            new._fit_stream(X, sample_weight, None)
+            new._note_clusterer()
+            new.labels_ = new._joined(new._current_model(), new.labels_)
             if not self.compute_labels:
-                del self.labels_
-            return self
-        self._stream = None
-        self.__dict__.pop("_model", None)
-        self.partial_fit(X, sample_weight=sample_weight)._current_model()
+                del new.labels_
         return self
 
     def fit_predict(
@@ -58,10 +62,14 @@ class BirchEstimator(StreamEstimator):
         self: Self, X: Any = None, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Add rows to the tree. Without any, only join the subclusters, as after `set_params`."""
-        if X is None:
-            self._current_model()
-            return self
-        return super().partial_fit(X, sample_weight=sample_weight)
+        if X is not None:
+            return super().partial_fit(X, sample_weight=sample_weight)
+        with self._draft() as new:
+            if new._stream is not None:
+                new._configured()
+                new._note_clusterer()
+            new._subcluster_labels(new._current_model())
+        return self
 
     def predict(self, X: Any) -> NDArray[np.int32]:
         """The cluster of the nearest subcluster."""
@@ -78,22 +86,17 @@ class BirchEstimator(StreamEstimator):
         With `resumable=False` the file has only the centres and subclusters. In either file, a
         subcluster of one row is that row as it came.
         """
-        if self._has_clusterer():
+        if self._clusterer is not None:
             raise ValueError("a file holds no code, so not the clusterer in n_clusters; pickle it")
         super().save(path, resumable=resumable)
 
     @property
     def subcluster_centers_(self) -> NDArray[np.float64]:
-        return np.asarray(self._detail("prototypes"))
+        return _subclusters(self._current_model())
 
     @property
     def subcluster_labels_(self) -> NDArray[Any]:
-        if not self._has_clusterer():
-            return np.asarray(self._detail("prototype_labels"))
-        model = self._current_model()
-        if self._relabelled is None or self._relabelled[0] is not model:
-            self._relabelled = model, clone(self.n_clusters).fit_predict(self.subcluster_centers_)
-        return self._relabelled[1]
+        return self._subcluster_labels(self._current_model())
 
     @property
     def _n_features_out(self) -> int:
@@ -106,26 +109,74 @@ class BirchEstimator(StreamEstimator):
         return object.__getattribute__(self, name)
 
     def __getstate__(self) -> dict[str, Any]:
-        # A pickle holds the labels of the last batch, and not its rows.
-        labels = {"labels_": self.labels_} if self._can_label() else {}
+        labels = {}
+        # A clusterer refuses too few subclusters, and the tree must be pickled all the same.
+        with suppress(ValueError):
+            if self._clusterer is not None:
+                # It may be unseeded, so the copy must not run it for itself.
+                self._subcluster_labels(self._current_model())
+            # A pickle holds the labels of the last batch, and not its rows.
+            labels = {"labels_": self.labels_} if self._can_label() else {}
         return super().__getstate__() | labels | {"_unlabelled": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # Earlier releases kept the clusterer only in `n_clusters`.
+        if "_clusterer" not in state and self._stream is not None and self._has_clusterer():
+            self._clusterer = self.n_clusters
 
     def _can_label(self) -> bool:
         if self._unlabelled is None:
             return False
-        return bool(self.n_samples_seen_ >= (self._params()["n_clusters"] or 1))
+        n_clusters = json.loads(self._live().header())["params"]["n_clusters"]
+        return bool(self.n_samples_seen_ >= (n_clusters or 1))
 
-    def _labels_of(self, model: _core.Model, rows: Any) -> NDArray[Any]:
-        labels = model.predict(native(rows), threads_of(self.n_threads))
-        return self.subcluster_labels_[labels] if self._has_clusterer() else labels
+    def _labels_of(self, model: _core.Model, rows: Any) -> NDArray[np.int32]:
+        return self._joined(model, model.predict(native(rows), threads_of(self.n_threads)))
+
+    def _joined(self, model: _core.Model, labels: NDArray[np.int32]) -> NDArray[np.int32]:
+        """Under a clusterer, the model's own labels are subclusters."""
+        return labels if self._clusterer is None else self._subcluster_labels(model)[labels]
+
+    def _subcluster_labels(self, model: _core.Model) -> NDArray[Any]:
+        if self._clusterer is None:
+            return dict(model.details())["prototype_labels"]
+        known = self._relabelled
+        if known is not None and known[0] is model:
+            return known[1]
+        centers = _subclusters(model)
+        # A copy has an equal model of its own.
+        if known is not None and np.array_equal(_subclusters(known[0]), centers):
+            labels = known[1]
+        else:
+            labels = np.asarray(clone(self._clusterer).fit_predict(centers), np.int32)
+        self._relabelled = model, labels
+        return labels
+
+    def _configured(self) -> _core.Stream:
+        if not self._is_configured:
+            # New parameters change the clusters, which a refused batch must not.
+            self._stream, self._has_threads = copy.copy(self._stream), False
+        return super()._configured()
 
     def _went_on(self, rows: Any) -> None:
         super()._went_on(rows)
-        if self.compute_labels:
-            self._unlabelled, self._is_open = rows.copy() if rows.shape[0] else None, False
+        if rows.shape[0] or self._clusterer is None or not self._has_clusterer():
+            self._note_clusterer()
+        self._unlabelled = rows.copy() if self.compute_labels and rows.shape[0] else None
+        if self.compute_labels or self._clusterer is not None:
+            self._is_open = False
+
+    def _note_clusterer(self) -> None:
+        self._clusterer = clone(self.n_clusters) if self._has_clusterer() else None
+        self._relabelled = None
 
     def _has_clusterer(self) -> bool:
         return hasattr(self.n_clusters, "fit_predict")
 
     def _params(self) -> dict[str, Any]:
         return super()._params() | ({"n_clusters": None} if self._has_clusterer() else {})
+
+
+def _subclusters(model: _core.Model) -> NDArray[np.float64]:
+    return dict(model.details())["prototypes"]

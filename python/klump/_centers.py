@@ -19,10 +19,16 @@ from klump._select import Scores, scores_from
 from klump._settings import threads_of
 
 Self = TypeVar("Self", bound="KMeansEstimator")
+_ONE_START = ("auto", None, 1)
 
 
 class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """Each row joins its nearest centre."""
+
+    _results = (*Estimator._results, "_centers_seen")
+
+    # What `_centers` held when it was handed out.
+    _centers_seen: NDArray[np.floating[Any]] | None = None
 
     def fit_transform(
         self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
@@ -51,20 +57,24 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
     def cluster_centers_(self) -> NDArray[np.floating[Any]]:
         """The centres, one to a row. Editing or replacing them changes what is predicted."""
         check_is_fitted(self)
-        if self._centers is None:
-            self._centers_seen = self._model.centers().astype(self._dtype, copy=False)
-            self._centers = self._centers_seen.copy()
-        return self._centers
+        model, centers = self._model, self._centers
+        if centers is None:
+            seen = model.centers().astype(self._dtype, copy=False)
+            centers = seen.copy()
+            # Another thread may have taken a step meanwhile.
+            if self._model is model:
+                self._centers, self._centers_seen = centers, seen
+        return centers
 
     @cluster_centers_.setter
     def cluster_centers_(self, centers: ArrayLike) -> None:
         array = check_array(centers, dtype=[np.float64, np.float32], input_name="cluster_centers_")
-        params = self._params_json(n_clusters=len(array))
-        cells = np.ascontiguousarray(array, dtype=np.float64)
-        self._adopt(
-            _core.Model.from_centers(self._method, params, cells, self._column_names()), array.dtype
-        )
+        self._adopt(self._model_of(np.ascontiguousarray(array, dtype=np.float64)), array.dtype)
         self._centers, self._centers_seen = array, array.copy()
+
+    def _model_of(self, centers: NDArray[np.float64]) -> _core.Model:
+        params = self._params_json(n_clusters=len(centers))
+        return _core.Model.from_centers(self._method, params, centers, self._column_names())
 
     @property
     def _n_features_out(self) -> int:
@@ -77,8 +87,8 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out the copy of the centres, where damage would pass for an edit."""
-        state = dict(super().__getstate__())
-        if "_centers_seen" in state and np.array_equal(self._centers_seen, state["_centers"]):
+        state = super().__getstate__()
+        if "_centers_seen" in state and np.array_equal(state["_centers_seen"], state["_centers"]):
             state["_centers"] = None
             del state["_centers_seen"]
         return state
@@ -86,9 +96,10 @@ class CenterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
     def _current_model(self) -> _core.Model:
         """The native model, rebuilt if the centres were edited in place."""
         model = super()._current_model()
-        if self._centers is None or np.array_equal(self._centers, self._centers_seen):
+        centers, seen = self._centers, self._centers_seen
+        if centers is None or seen is None or np.array_equal(centers, seen):
             return model
-        self.cluster_centers_ = self._centers
+        self.cluster_centers_ = centers
         return self._model
 
 
@@ -102,12 +113,18 @@ class KMeansEstimator(CenterEstimator):
         clear clusters.
     """
 
+    _results = (*CenterEstimator._results, "choice_")
+
     choice_: Scores
 
     def fit(self: Self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X, which is never modified."""
-        rows = self._first_rows(X)
-        self._finish(self._fit_rows(rows, weights_of(sample_weight, rows.shape[0])), rows)
+        with self._draft() as new:
+            rows = new._first_rows(X)
+            new._finish(new._fit_rows(rows, weights_of(sample_weight, rows.shape[0])), rows)
+        if not (isinstance(self.init, str) or callable(self.init) or self.n_init in _ONE_START):
+            message = f"init gives the centres, so there was one start and not n_init={self.n_init}"
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
         if hasattr(self, "choice_") and self.choice_.best_k is None:
             message = f"no clear clusters; the data was cut into {self.n_clusters_} parts anyway"
             warnings.warn(message, UserWarning, stacklevel=2)

@@ -8,7 +8,6 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.metrics import euclidean_distances
 from sklearn.utils.validation import check_is_fitted
 
@@ -44,6 +43,8 @@ class AffinityEstimator(PairwiseEstimator):
     """
 
     _training_rows: Any
+    # Those of the fit, if each row had its own.
+    _preferences: Any = None
 
     @property
     def affinity_matrix_(self) -> Any:
@@ -58,12 +59,14 @@ class AffinityEstimator(PairwiseEstimator):
             matrix = rows.astype(np.float64)
         else:
             return rows
-        np.fill_diagonal(matrix, getattr(self, "preference_", self.preference))
+        given = self.preference if self._preferences is None else self._preferences
+        np.fill_diagonal(matrix, getattr(self, "preference_", given))
         return matrix
 
     def _fit_rows(self, rows: Any, weights: Any) -> Fit:
         fit = super()._fit_rows(rows, weights)
         self._training_rows = rows if fit[0].is_precomputed else rows.copy()
+        self._preferences = np.array(self.preference) if np.ndim(self.preference) else None
         return fit
 
     def _params(self) -> dict[str, Any]:
@@ -94,7 +97,7 @@ class HierarchyEstimator(Estimator):
     """
 
 
-class DensityEstimator(DensityMixin):
+class DensityEstimator(DensityMixin, Estimator):
     """A reduced set, as a condenser and as a density.
 
     Attributes
@@ -114,9 +117,10 @@ class DensityEstimator(DensityMixin):
         return float(self.score_samples(X).sum())
 
 
-class FixedCenterEstimator(PairwiseEstimator, CenterEstimator):  # type: ignore[override]
+class FixedCenterEstimator(PairwiseEstimator, CenterEstimator):
     """Transforms and scores, but its centres cannot be edited, since its details describe them."""
 
+    cluster_centers_ = Estimator.cluster_centers_
     _current_model = Estimator._current_model
 
 

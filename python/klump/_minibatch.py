@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from klump import _core
@@ -27,6 +27,8 @@ class MiniBatchEstimator(KMeansEstimator):
         The batches taken so far.
     """
 
+    _results = (*KMeansEstimator._results, "counts_", "n_steps_", "_held")
+
     n_steps_: int
     # The first rows and their weights, while they are too few to start from.
     _held: tuple[Any, Any] | None = None
@@ -41,28 +43,31 @@ class MiniBatchEstimator(KMeansEstimator):
         """
         if isinstance(X, list | tuple) and not X:
             return self
+        with self._draft() as new:
+            new._step(X, sample_weight)
+        return self
+
+    def _step(self, X: Any, sample_weight: ArrayLike | None) -> None:
         before = self._current_model() if self.__sklearn_is_fitted__() else None
         is_first = before is None and self._held is None
         rows = self._first_rows(X) if is_first else self._new_rows(X, min_rows=0)
         n_rows, n_clusters = rows.shape[0], self._batch_clusters(before)
         weights = weights_of(sample_weight, n_rows)
         if n_rows == 0:
-            return self
+            return
         if before is not None:
             dtype, task = self._dtype, self._task(rows, weights, n_clusters=n_clusters)
-            self._finish(_core.partial_fit(task, before, None), rows)
+            self._finish(_core.partial_fit(task, before, None), rows, stacklevel=4)
             self._dtype = dtype
-            return self
+            return
         if self._held is not None or self._must_wait(rows):
             rows, weights = self._joined(rows, weights)
         if self._must_wait(rows):
             self._held, self.n_features_in_ = (rows, weights), rows.shape[1]
-            return self
-        self._finish(
-            _core.partial_fit(self._task(rows, weights), None, self._starts(rows)[0]), rows
-        )
+            return
+        fit = _core.partial_fit(self._task(rows, weights), None, self._starts(rows)[0])
+        self._finish(fit, rows, stacklevel=4)
         self._held, self.labels_ = None, self.labels_[-n_rows:]
-        return self
 
     def _must_wait(self, rows: Any) -> bool:
         is_drawn = isinstance(self.init, str) and isinstance(self.n_clusters, Integral)
@@ -78,9 +83,13 @@ class MiniBatchEstimator(KMeansEstimator):
             return checked(sparse.vstack(list(map(sparse.csr_array, parts)))), np.hstack(weights)
         return np.vstack(parts), np.hstack(weights)
 
-    def _first_rows(self, X: Any) -> Any:
-        rows, self._held = super()._first_rows(X), None
-        return rows
+    def _model_of(self, centers: NDArray[np.float64]) -> _core.Model:
+        """Edited centres keep the weight behind them, unless their number has changed."""
+        model = super()._model_of(centers)
+        if self.__sklearn_is_fitted__() and self._model.shape == model.shape:
+            return model.with_progress_of(self._model)
+        self._forget(["counts_", "n_steps_"])
+        return model
 
     def _batch_clusters(self, before: _core.Model | None) -> Any:
         if not isinstance(self.n_clusters, str):

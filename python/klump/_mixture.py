@@ -17,6 +17,7 @@ from klump._soft import SoftEstimator
 
 Self = TypeVar("Self", bound="MixtureEstimator")
 _FROZEN = ("weights_", "covariances_")
+_STARTS = ("weights_init", "means_init", "precisions_init")
 
 
 class MixtureEstimator(SoftEstimator, DensityMixin):
@@ -45,6 +46,8 @@ class MixtureEstimator(SoftEstimator, DensityMixin):
         lower than the chosen one only through components with too few rows.
     """
 
+    _results = (*SoftEstimator._results, "bic_by_k_")
+
     n_components: Any
     covariance_type: Any
     weights_init: ArrayLike | None
@@ -58,17 +61,18 @@ class MixtureEstimator(SoftEstimator, DensityMixin):
 
     def fit(self: Self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Estimate the mixture from the rows of X, which is never modified."""
-        start, bound = (self.weights_init, self.means_init, self.precisions_init), None
-        if self.warm_start and self.__sklearn_is_fitted__():
-            start, bound = (self.weights_, self.means_, self.precisions_), self.lower_bound_
-        rows = self._first_rows(X)
-        weights = weights_of(sample_weight, rows.shape[0])
-        if not (isinstance(self.n_components, str) and self.n_components == "auto"):
-            self._finish(self._fit_from(start, bound, rows, weights), rows)
-        elif all(given is None for given in start):
-            self._finish(self._fit_chosen(rows, weights), rows)
-        else:
-            raise ValueError('n_components="auto" cannot go on from a given or earlier start')
+        with self._draft() as new:
+            start, bound = (self.weights_init, self.means_init, self.precisions_init), None
+            if self.warm_start and self.__sklearn_is_fitted__():
+                start, bound = (self.weights_, self.means_, self.precisions_), self.lower_bound_
+            rows = new._first_rows(X)
+            weights = weights_of(sample_weight, rows.shape[0])
+            if not (isinstance(self.n_components, str) and self.n_components == "auto"):
+                new._finish(new._fit_from(start, bound, rows, weights), rows)
+            elif all(given is None for given in start):
+                new._finish(new._fit_chosen(rows, weights), rows)
+            else:
+                raise ValueError('n_components="auto" cannot go on from a given or earlier start')
         return self
 
     def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
@@ -112,6 +116,11 @@ class MixtureEstimator(SoftEstimator, DensityMixin):
         self._current_model()
         return float(self.lower_bounds_[-1]) if len(self.lower_bounds_) else -np.inf
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "density_estimator"
+        return tags
+
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _FROZEN:
             # The native model would go on using the old ones.
@@ -131,9 +140,14 @@ class MixtureEstimator(SoftEstimator, DensityMixin):
     def _fit_from(
         self, start: tuple[Any, ...], bound: float | None, rows: Any, weights: Any
     ) -> Fit:
-        shape, means = (self.n_components, rows.shape[1]), start[1]
-        if means is not None and np.shape(means) != shape:
-            raise ValueError(f"means_init must have the shape {shape}, not {np.shape(means)}")
+        k, width = self.n_components, rows.shape[1]
+        shapes = {"full": (k, width, width), "tied": (width, width), "diag": (k, width)}
+        precisions = (shapes | {"spherical": (k,)}).get(str(self.covariance_type))
+        for name, given, shape in zip(_STARTS, start, [(k,), (k, width), precisions], strict=True):
+            # Rust refuses an unknown covariance type.
+            if given is not None and shape and np.shape(given) != shape:
+                cause = name if bound is None else f"for warm_start, the last fit's {name[:-4]}"
+                raise ValueError(f"{cause} must have the shape {shape}, not {np.shape(given)}")
         flat = [None if given is None else np.ravel(given).astype(np.float64) for given in start]
         return _core.fit_mixture(self._task(rows, weights), (*flat, bound))
 

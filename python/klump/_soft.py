@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from klump import _core
-from klump._base import Estimator, Fit
+from klump._base import Estimator, Fit, NativeEstimator
 from klump._input import checked, native
 from klump._settings import threads_of
 
 
-class SoftEstimator(Estimator):
+class SoftEstimator(NativeEstimator):
     """Each row belongs to every cluster to some degree."""
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:

@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import validate_data
 
 from klump import _core
 from klump._centers import CenterEstimator
-from klump._input import checked, is_borrowable, native, times_of, weights_of
+from klump._input import native, times_of, weights_of
 from klump._settings import seed_of, threads_of
 
 if TYPE_CHECKING:
@@ -37,11 +36,15 @@ class StreamEstimator(CenterEstimator):
         The rows taken so far, but for those of no weight.
     """
 
+    _results = (*CenterEstimator._results, "_stream", "_is_open")
+
     feature_names_in_: NDArray[np.object_]
 
     _stream: _core.Stream | None = None
-    # Whether the stream has the present parameters; and whether plain arrays can go straight to it.
+    # Whether the stream has the present parameters, which it is told only when it takes rows.
     _is_configured = False
+    _has_threads = False
+    # Whether plain arrays can go straight to the stream.
     _is_open = False
 
     def fit(
@@ -52,11 +55,8 @@ class StreamEstimator(CenterEstimator):
         times: ArrayLike | None = None,
     ) -> Self:
         """Start a new stream with the rows of X, and label them."""
-        rows, stream = self._start(X)
-        fit = stream.fit(*_batch(rows, sample_weight, times))
-        stream.remember(fit[0])
-        self._stream = stream
-        self._finish(fit, rows)
+        with self._draft() as new:
+            new._fit_stream(X, sample_weight, times)
         return self
 
     def partial_fit(
@@ -77,20 +77,12 @@ class StreamEstimator(CenterEstimator):
                     X = np.array(X, np.float64) if X else X
             if stream.push(X, sample_weight, times):
                 return self
-        if stream is None and self.__sklearn_is_fitted__():
-            raise ValueError("this model was saved without its stream, so it cannot take more rows")
         if isinstance(X, list | tuple) and not X:
             return self
-        if stream is None:
-            rows, stream = self._start(X)
-        elif self._is_open and is_borrowable(X) and X.shape[1] == self.n_features_in_:
-            rows = X
-        else:
-            rows, stream = checked(X, self, min_rows=0), self._live()
-            validate_data(self, X, reset=False, skip_check_array=True)
-        stream.insert(*_batch(rows, sample_weight, times))
-        self._stream = stream
-        self._went_on(rows)
+        with self._draft() as new:
+            rows = new._next_rows(X)
+            new._configured().insert(*_batch(rows, sample_weight, times))
+            new._went_on(rows)
         return self
 
     def save(self, path: str | PathLike[str], *, resumable: bool = True) -> None:
@@ -127,36 +119,60 @@ class StreamEstimator(CenterEstimator):
         return self._stream is not None or hasattr(self, "_model")
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in self._native_params or name == "n_threads":
+        if name in self._native_params:
             self.__dict__.update(_is_configured=False, _is_open=False)
+        elif name in ("n_threads", "compute_labels"):
+            self.__dict__.update(_has_threads=False, _is_open=False)
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy gets its own stream, which has yet to be told the number of threads.
-        own = {"_stream": copy.copy(self._stream), "_is_configured": False, "_is_open": False}
-        return {**super().__getstate__(), **own}
+        own = {"_stream": copy.copy(self._stream), "_has_threads": False, "_is_open": False}
+        return super().__getstate__() | own
 
-    def _start(self, X: Any) -> tuple[Any, _core.Stream]:
-        self._stream, self._is_open = None, False
+    def _fit_stream(self, X: Any, sample_weight: ArrayLike | None, times: ArrayLike | None) -> None:
+        rows, stream = self._start(X), self._live()
+        fit = stream.fit(*_batch(rows, sample_weight, times))
+        stream.remember(fit[0])
+        self._finish(fit, rows, stacklevel=4)
+
+    def _start(self, X: Any) -> Any:
         rows = self._first_rows(X)
+        self._open_stream(rows.shape[1], self._column_names())
+        return rows
+
+    def _open_stream(self, n_features: int, columns: list[str] | None) -> None:
         params, seed = self._params_json(), seed_of(self.random_state)
-        stream = _core.Stream.start(self._method, params, rows.shape[1], self._column_names(), seed)
-        stream.configure(params, threads_of(self.n_threads))
-        self.n_features_in_, self._is_configured = rows.shape[1], True
-        return rows, stream
+        self._stream = _core.Stream.start(self._method, params, n_features, columns, seed)
+        self.n_features_in_, self._is_configured, self._has_threads = n_features, True, False
+
+    def _next_rows(self, X: Any) -> Any:
+        if not self.__sklearn_is_fitted__():
+            return self._start(X)
+        if self._stream is None:
+            raise ValueError("this model was saved without its stream, so it cannot take more rows")
+        return self._new_rows(X, min_rows=0)
 
     def _live(self) -> _core.Stream:
+        """The stream as it is, to read from."""
         if self._stream is None:
             super()._current_model()
             raise AttributeError("this model was saved without its stream")
-        if not self._is_configured:
-            self._stream.configure(self._params_json(), threads_of(self.n_threads))
-            self._is_configured = True
+        if not self._has_threads:
+            self._stream.set_threads(threads_of(self.n_threads))
+            self._has_threads = True
         return self._stream
 
+    def _configured(self) -> _core.Stream:
+        """The stream under the present parameters, to add to."""
+        stream = self._live()
+        if not self._is_configured:
+            stream.configure(self._params_json())
+            self._is_configured = True
+        return stream
+
     def _went_on(self, rows: Any) -> None:
-        for name in _OF_ONE_FIT:
-            self.__dict__.pop(name, None)
+        self._forget(_OF_ONE_FIT)
         self._is_open = not hasattr(self, "feature_names_in_")
 
     def _adopt(self, model: Any, dtype: Any) -> None:
@@ -197,28 +213,20 @@ class StreamingEstimator(StreamEstimator):
             raise TypeError(f"only a StreamingKMeans can be merged, not {type(other).__name__}")
         if not other.__sklearn_is_fitted__():
             return self
-        if not self.__sklearn_is_fitted__():
-            stream = _core.Stream.start(
-                self._method,
-                self._params_json(),
-                other.n_features_in_,
-                other._column_names(),
-                seed_of(self.random_state),
-            )
-            stream.merge(other._live())
-            self._adopt(stream, np.float64)
-            if hasattr(other, "feature_names_in_"):
-                self.feature_names_in_ = other.feature_names_in_
-        else:
-            self._live().merge(other._live())
-        self._live()
-        self._went_on(None)
+        with self._draft() as new:
+            if not new.__sklearn_is_fitted__():
+                new._open_stream(other.n_features_in_, other._column_names())
+                if hasattr(other, "feature_names_in_"):
+                    new.feature_names_in_ = other.feature_names_in_
+            new._configured().merge(other._live())
+            new._went_on(None)
         return self
 
     def refresh(self: Streaming) -> Streaming:
         """Solve afresh and at length on the whole summary, as for a final answer."""
-        self._live().refresh()
-        self._went_on(None)
+        with self._draft() as new:
+            new._configured().refresh()
+            new._went_on(None)
         return self
 
     @property

@@ -112,8 +112,9 @@ class CoClusterEstimator(FactorEstimator):
 
     def fit(self: Self, X: Any, y: object = None) -> Self:  # type: ignore[override]
         """Cluster the rows and columns of X, which is never modified."""
-        rows = self._first_rows(X)
-        self._finish(self._fit_rows(rows, None), rows)
+        with self._draft() as new:
+            rows = new._first_rows(X)
+            new._finish(new._fit_rows(rows, None), rows)
         return self
 
     def fit_predict(self, X: Any, y: object = None) -> NDArray[np.int32]:  # type: ignore[override]

@@ -221,6 +221,9 @@ def _codes(labels: ArrayLike, name: str = "labels") -> NDArray[np.uint32]:
     if np.any(missing):
         row = np.flatnonzero(missing)[0]
         raise ValueError(f"{name} has no value in row {row}; drop the row or give it a label")
+    if array.dtype.kind == "f" and np.isinf(array).any():
+        row = np.flatnonzero(np.isinf(array))[0]
+        raise ValueError(f"{name} contains infinity in row {row}; drop the row or give it a label")
     if array.dtype.kind in "iub" and array.size:
         lowest = int(array.min())
         if int(array.max()) - lowest < 2**32:

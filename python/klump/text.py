@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
 from klump import _core
@@ -67,7 +70,20 @@ class TfidfVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         Also count each Chinese character as a term, written "球*". This helps short texts.
     n_threads : default=None
         The number of threads; by default one per core.
+
+    Attributes
+    ----------
+    vocabulary_ : dict
+        The column of each term. It can be replaced.
+    idf_ : ndarray of shape (n_terms,)
+        The weight of each term. It can be edited or replaced.
     """
+
+    # What was learnt, until the terms or their weights are changed; then `_counter` only counts.
+    _vectorizer: _core.Vectorizer | None = None
+    _counter: _core.Vectorizer | None = None
+    # The weights, once they have been handed out or given.
+    _idf: NDArray[np.floating[Any]] | None = None
 
     def __init__(
         self,
@@ -117,29 +133,62 @@ class TfidfVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
 
     def fit_transform(self, raw_documents: Iterable[str | None], y: object = None) -> Any:
         """Learn from the documents and return their vectors."""
-        if np.dtype(self.dtype) not in (np.float64, np.float32):
-            raise ValueError(f"dtype must be float64 or float32, not {np.dtype(self.dtype)}")
-        settings = {
-            "tokenizing": self._tokenizing(),
-            "weighting": {name: getattr(self, name) for name in ("binary", "sublinear_tf", "norm")},
-            "vocabulary": _in_column_order(self.vocabulary),
-            "idf_power": self.idf_power if self.use_idf else 0,
-        }
-        for name in ("min_df", "max_df", "max_features", "smooth_idf"):
-            settings[name] = getattr(self, name)
-        self._vectorizer, parts = _core.Vectorizer.fit(
-            encoded(settings), documents_of(raw_documents), threads_of(self.n_threads)
-        )
-        self.idf_ = self._vectorizer.idf().astype(self.dtype, copy=False)
+        if self._float_type() != np.dtype(self.dtype):
+            message = f"dtype is float64 or float32, so {np.dtype(self.dtype)} becomes float64"
+            warnings.warn(message, UserWarning, stacklevel=2)
+        vectorizer, parts = self._learn(documents_of(raw_documents), self.vocabulary)
+        self._vectorizer, self._counter, self._idf = vectorizer, None, None
         self.fixed_vocabulary_ = self.vocabulary is not None
-        self.vocabulary_ = {term: column for column, term in enumerate(self._vectorizer.terms())}
-        return self._matrix(parts)
+        self.__dict__["vocabulary_"] = {term: at for at, term in enumerate(vectorizer.terms())}
+        return self._matrix(parts, self._float_type())
 
     def transform(self, raw_documents: Iterable[str | None]) -> Any:
         """The vectors of new documents. Terms outside the vocabulary are ignored."""
-        check_is_fitted(self)
-        documents = documents_of(raw_documents)
-        return self._matrix(self._vectorizer.transform(documents, threads_of(self.n_threads)))
+        check_is_fitted(self, "vocabulary_")
+        documents, threads = documents_of(raw_documents), threads_of(self.n_threads)
+        learnt, idf = self._vectorizer, self._idf
+        if learnt and (idf is None or np.array_equal(idf, learnt.idf().astype(idf.dtype))):
+            return self._matrix(learnt.transform(documents, threads), self._float_type())
+        if self._counter is None:
+            self._counter = self._learn([], self.vocabulary_, is_weighted=False)[0]
+        matrix = self._matrix(self._counter.transform(documents, threads), np.float64)
+        if self.use_idf:
+            matrix.data *= _checked_idf(self.idf_, len(self.vocabulary_))[matrix.indices]
+        if self.norm is not None and documents:
+            normalize(matrix, self.norm, copy=False)
+        return matrix.astype(self._float_type(), copy=False)
+
+    @property
+    def vocabulary_(self) -> dict[str, int]:
+        """The column of each term."""
+        if "vocabulary_" not in self.__dict__:
+            raise NotFittedError("there is no vocabulary_ yet; call fit, or set it")
+        return self.__dict__["vocabulary_"]  # type: ignore[no-any-return]
+
+    @vocabulary_.setter
+    def vocabulary_(self, vocabulary: Mapping[str, int] | Iterable[str]) -> None:
+        columns = {term: at for at, term in enumerate(_in_column_order(vocabulary))}
+        self._idf = getattr(self, "idf_", None)
+        self._vectorizer = self._counter = None
+        self.__dict__["vocabulary_"] = columns
+
+    @property
+    def idf_(self) -> NDArray[np.floating[Any]]:
+        """The inverse document frequency of each column."""
+        if self._idf is None:
+            if self._vectorizer is None:
+                raise NotFittedError("there is no idf_ yet; call fit, or set it")
+            self._idf = self._vectorizer.idf().astype(self._float_type(), copy=False)
+        return self._idf
+
+    @idf_.setter
+    def idf_(self, idf: ArrayLike) -> None:
+        if not self.use_idf:
+            raise ValueError("idf_ cannot be set when use_idf is False")
+        if not hasattr(self, "vocabulary_") and self.vocabulary is not None:
+            self.vocabulary_, self.fixed_vocabulary_ = self.vocabulary, True
+        n_terms = len(self.vocabulary_) if hasattr(self, "vocabulary_") else np.size(idf)
+        self._idf = _checked_idf(idf, n_terms)
 
     def inverse_transform(self, X: Any) -> list[NDArray[np.object_]]:
         """The terms that have a value in each row of X."""
@@ -148,8 +197,8 @@ class TfidfVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         """The term of each column."""
-        check_is_fitted(self)
-        return np.array(self._vectorizer.terms(), dtype=object)
+        learnt = self._vectorizer
+        return np.array(learnt.terms() if learnt else _in_column_order(self.vocabulary_), object)
 
     def get_stop_words(self) -> frozenset[str] | None:
         """The words that are dropped."""
@@ -171,6 +220,23 @@ class TfidfVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         tags.input_tags.two_d_array = False
         return tags
 
+    def _learn(
+        self, documents: list[str], vocabulary: Any, is_weighted: bool = True
+    ) -> tuple[_core.Vectorizer, _core.Sparse]:
+        weighting = {"binary": self.binary, "sublinear_tf": self.sublinear_tf}
+        settings = {
+            "tokenizing": self._tokenizing(),
+            "weighting": weighting | {"norm": self.norm if is_weighted else None},
+            "vocabulary": _in_column_order(vocabulary),
+            "idf_power": self.idf_power if is_weighted and self.use_idf else 0,
+        }
+        for name in ("min_df", "max_df", "max_features", "smooth_idf"):
+            settings[name] = getattr(self, name)
+        return _core.Vectorizer.fit(encoded(settings), documents, threads_of(self.n_threads))
+
+    def _float_type(self) -> type[np.floating[Any]]:
+        return np.float32 if np.dtype(self.dtype) == np.float32 else np.float64
+
     def _tokenizing(self) -> dict[str, Any]:
         return {
             "lowercase": self.lowercase,
@@ -181,9 +247,20 @@ class TfidfVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
             "characters": self.characters,
         }
 
-    def _matrix(self, parts: _core.Sparse) -> Any:
-        shape = (len(parts[2]) - 1, len(self.idf_))
-        return sparse.csr_matrix(parts, shape=shape, dtype=self.dtype)
+    def _matrix(self, parts: _core.Sparse, dtype: DTypeLike) -> Any:
+        shape = (len(parts[2]) - 1, len(self.vocabulary_))
+        return sparse.csr_matrix(parts, shape=shape, dtype=dtype)
+
+
+def _checked_idf(idf: ArrayLike, n_terms: int) -> NDArray[np.float64]:
+    weights = np.asarray(idf, np.float64)
+    if weights.shape != (n_terms,):
+        raise ValueError(
+            f"idf_ must hold {n_terms} weights, one for each term, not {weights.shape}"
+        )
+    if not np.isfinite(weights).all():
+        raise ValueError(f"idf_ is not finite in column {np.isfinite(weights).argmin()}")
+    return weights
 
 
 def _in_column_order(vocabulary: Any) -> Any:

@@ -93,12 +93,23 @@ def test_edited_centres_are_used(model):
     assert_array_equal(model.predict(X), 2 - labels)
 
 
-def test_a_failed_fit_leaves_no_mixture_of_two_fits(model):
-    model.fit(TABLE)
-    with pytest.raises(ValueError, match="n_samples=2"):
-        model.fit(TABLE.iloc[:2, :3])
-    with pytest.raises(NotFittedError):
-        model.predict(TABLE.iloc[:, :3])
+def test_restarts_from_given_centres_are_not_dropped_in_silence(model):
+    with pytest.warns(RuntimeWarning, match="one start and not n_init=5"):
+        model.set_params(init=X[:3], n_init=5).fit(X)
+
+
+@pytest.mark.parametrize(("width", "k"), [(10, 5), (3, 40), (48, 70)])
+@pytest.mark.parametrize("start", ["k-means++", "k-means||", "given"])
+def test_the_algorithm_changes_no_bit(model, width, k, start):
+    rows = np.random.default_rng(k).normal(size=(3000, width)).clip(0) + 0.1
+    model.set_params(n_clusters=k, init=rows[:k] if start == "given" else start)
+    auto, *others = (
+        clone(model).set_params(algorithm=name).fit(rows) for name in ("auto", "lloyd", "elkan")
+    )
+    for other in others:
+        assert_array_equal(other.cluster_centers_, auto.cluster_centers_)
+        assert_array_equal(other.labels_, auto.labels_)
+        assert (other.n_iter_, other.inertia_) == (auto.n_iter_, auto.inertia_)
 
 
 @pytest.mark.parametrize(

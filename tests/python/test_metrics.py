@@ -223,6 +223,8 @@ def test_bad_input_is_named(score):
     for gap in (np.nan, None, pd.NA):
         with pytest.raises(ValueError, match="no value in row 2"):
             score(B, [0, 0, gap, 1])
+    with pytest.raises(ValueError, match="infinity in row 2"):
+        score(B, [0, 0, np.inf, 1])
     X, labels = labelled(5000, 3, 3)
     X[4321, 2] = np.nan
     with pytest.raises(ValueError, match="row 4321, column 2 is NaN"):

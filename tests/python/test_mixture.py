@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import mixture
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
+from sklearn.utils.estimator_checks import check_estimator
 
 import klump
 from klump import GaussianMixture
@@ -182,7 +183,7 @@ def test_a_component_on_one_row_must_earn_its_place(kind):
         ({"means_init": [[1, 2]]}, r"shape \(2, 1\)"),
         ({"means_init": [[1], [np.nan]]}, "NaN"),
         ({"precisions_init": [[[1]], [[-1]]]}, "positive definite"),
-        ({"precisions_init": [1, 1, 1]}, r"\[2, 1, 1\]"),
+        ({"precisions_init": [1, 1, 1]}, r"\(2, 1, 1\)"),
     ],
 )
 def test_bad_parameters_are_named(params, message):
@@ -202,3 +203,28 @@ def test_fitted_arrays_cannot_be_changed_behind_the_model():
             setattr(model, name, getattr(model, name))
         with pytest.raises(ValueError, match="read-only"):
             getattr(model, name)[0] = 1
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_default_mixture_passes_the_estimator_checks():
+    check_estimator(GaussianMixture())
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("reg_covar", [None, 0])
+def test_given_means_without_rows_survive_no_iterations(kind, reg_covar):
+    means = [[5.0], [900.0], [-900.0]]
+    params = {"covariance_type": kind, "reg_covar": reg_covar, "means_init": means, "max_iter": 0}
+    model = GaussianMixture(3, **params).fit(B)
+    assert_allclose(model.means_, means)
+    assert model.weights_.sum() == pytest.approx(1) and model.weights_.min() > 0
+
+
+def test_a_start_of_the_right_size_needs_the_right_shape():
+    X = blobs(width=3)[0]
+    with pytest.raises(ValueError, match=r"precisions_init .* \(2, 3\), not \(3, 2\)"):
+        GaussianMixture(2, covariance_type="diag", precisions_init=np.ones((3, 2))).fit(X)
+    model = GaussianMixture(3, covariance_type="diag", warm_start=True).fit(X)
+    with pytest.raises(ValueError, match="warm_start, the last fit's precisions_ must"):
+        model.set_params(covariance_type="full").fit(X)

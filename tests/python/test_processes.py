@@ -118,6 +118,35 @@ def test_a_forked_child_fits_as_its_parent_did():
     assert run_script(script) == 0
 
 
+@posix
+def test_a_child_goes_on_with_a_model_that_another_thread_was_feeding():
+    script = """
+        import json, os, signal, threading, numpy as np
+        from catalogue import estimator
+        X, endings = np.random.default_rng(0).random((5000, 8)), []
+        for name in "minibatch", "streaming", "clustream", "birch":
+            model, is_over = estimator(name, n_threads=1).partial_fit(X), threading.Event()
+            def feed():
+                while not is_over.is_set():
+                    model.partial_fit(X).predict(X)
+            feeders = [threading.Thread(target=feed) for _ in range(2)]
+            for feeder in feeders:
+                feeder.start()
+            for _ in range(3):
+                if os.fork() == 0:
+                    signal.alarm(20)
+                    model.partial_fit(X).predict(X)
+                    seen = model.counts_.sum() if name == "minibatch" else model.n_samples_seen_
+                    os._exit(int(seen % len(X) != 0))
+                endings.append(os.wait()[1])
+            is_over.set()
+            for feeder in feeders:
+                feeder.join()
+        print(json.dumps(endings))
+    """
+    assert run_script(script) == [0] * 12
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak of memory from /proc")
 @pytest.mark.parametrize("dtype", [np.float32, np.uint8])
 def test_a_memory_map_is_neither_copied_nor_widened(dtype, many_rows, tmp_path):

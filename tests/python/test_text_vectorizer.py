@@ -83,7 +83,6 @@ def test_it_clones_and_pickles_in_a_pipeline():
         ({"min_df": -1}, ["tea"], "min_df"),
         ({"max_df": 1.5}, ["tea"], "max_df"),
         ({"norm": "l3"}, ["tea"], "norm"),
-        ({"dtype": int}, ["tea"], "dtype"),
         ({"vocabulary": {"tea": 1}}, ["tea"], "vocabulary"),
     ],
 )
@@ -95,3 +94,48 @@ def test_bad_input_is_named(params, documents, message):
 def test_transform_needs_a_fit():
     with pytest.raises(NotFittedError):
         TfidfVectorizer().transform(["tea"])
+
+
+@pytest.mark.parametrize("params", [{}, {"norm": "l1", "sublinear_tf": True}, {"norm": None}])
+@pytest.mark.parametrize("edit", ["replaced", "in place", "vocabulary", "attributes", "terms"])
+def test_given_weights_and_terms_are_used(params, edit):
+    def edited(cls):
+        fitted = cls(**params).fit(DOCUMENTS)
+        terms, idf = fitted.vocabulary_, np.linspace(-1, 3, len(fitted.idf_))
+        vectorizer = cls(**params, vocabulary=terms if edit == "vocabulary" else None)
+        if edit == "in place":
+            fitted.idf_[:] = idf
+        elif edit == "replaced":
+            fitted.idf_ = idf
+        elif edit == "terms":
+            fitted.vocabulary_ = {term: len(terms) - 1 - at for term, at in terms.items()}
+        else:
+            fitted, vectorizer.idf_ = vectorizer, idf
+            if edit == "attributes":
+                vectorizer.vocabulary_ = terms
+        return pickle.loads(pickle.dumps(fitted))
+
+    ours, theirs = edited(TfidfVectorizer), edited(text.TfidfVectorizer)
+    assert list(ours.get_feature_names_out()) == list(theirs.get_feature_names_out())
+    for _ in "edited", "fitted again":
+        found, expected = (v.transform(DOCUMENTS).toarray() for v in (ours, theirs))
+        np.testing.assert_allclose(found, expected, atol=1e-12)
+        ours, theirs = ours.fit(DOCUMENTS), theirs.fit(DOCUMENTS)
+
+
+def test_unusable_weights_are_refused():
+    vectorizer = TfidfVectorizer().fit(["tea cup", "tea pot"])
+    for idf, message in ([1, 2], "3 weights"), ([1, np.nan, 2], "column 1"):
+        with pytest.raises(ValueError, match=message):
+            vectorizer.idf_ = idf
+    with pytest.raises(ValueError, match="use_idf"):
+        vectorizer.set_params(use_idf=False).idf_ = [1, 2, 3]
+    vectorizer = TfidfVectorizer()
+    vectorizer.vocabulary_ = {"tea": 0}
+    with pytest.raises(NotFittedError, match="idf_"):
+        vectorizer.transform(["tea"])
+
+
+def test_a_type_of_whole_numbers_becomes_float64():
+    with pytest.warns(UserWarning, match="int32 becomes float64"):
+        assert TfidfVectorizer(dtype=np.int32).fit_transform(DOCUMENTS).dtype == np.float64

@@ -1,6 +1,6 @@
 """Written by tools/generate.py from the parameter structs; edit those instead."""
 
-from klump._base import Estimator
+from klump._base import NativeEstimator
 from klump._estimators._affinity import AffinityPropagation
 from klump._estimators._birch import Birch
 from klump._estimators._clustream import CluStream
@@ -59,7 +59,7 @@ __all__ = [
     "CluStream",
 ]
 
-ESTIMATORS: dict[str, type[Estimator]] = {
+ESTIMATORS: dict[str, type[NativeEstimator]] = {
     "kmeans": KMeans,
     "spherical": SphericalKMeans,
     "minibatch": MiniBatchKMeans,
