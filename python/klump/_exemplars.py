@@ -120,7 +120,7 @@ class DensityEstimator(DensityMixin, Estimator):
 class FixedCenterEstimator(PairwiseEstimator, CenterEstimator):
     """Transforms and scores, but its centres cannot be edited, since its details describe them."""
 
-    cluster_centers_ = Estimator.cluster_centers_
+    cluster_centers_ = Estimator.cluster_centers_  # type: ignore[override]
     _current_model = Estimator._current_model
 
 
