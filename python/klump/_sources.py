@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from klump import _core
 from klump._arrays import DENSE_TYPES, contiguous
 from klump._documents import are_documents, documents_of
-from klump._settings import encoded
 
 # Integers from here on lose digits as floats, so they travel as text.
 _INEXACT = 2**53
@@ -39,15 +38,6 @@ def files_of(*sources: Any) -> list[str]:
     return [os.path.abspath(source) for source in sources if is_path(source)]
 
 
-def input_of(data: Any, reading: Mapping[str, Any], threads: int | None) -> _core.Input:
-    """A native table, but for a path, which Rust reads whole or in passes."""
-    if is_path(data):
-        return existing(data), encoded(reading)
-    if unused := sorted(reading.keys() - {"decimal", "skip_bad_rows"}):
-        raise TypeError(f"{', '.join(unused)} applies only to a file")
-    return table_of(data, threads, encoded(reading))
-
-
 def existing(path: Any) -> Any:
     """Raises FileNotFoundError, as Python's own readers do."""
     try:
@@ -60,6 +50,8 @@ def existing(path: Any) -> Any:
 
 
 def table_of(data: Any, threads: int | None, reading: str = "{}") -> _core.Table:
+    if isinstance(data, _core.Table):
+        return data
     if is_path(data):
         return _core.Table.read(existing(data), reading, threads)
     if isinstance(data, Iterator):

@@ -38,6 +38,8 @@ mod base;
 
 mod data;
 
+mod linalg;
+
 mod sample;
 
 mod engine;
@@ -69,6 +71,8 @@ pub use base::files::{Drafts, descriptor, open_in_place, write_atomically};
 pub use base::json::parse_json;
 pub use base::run::{Progress, Run};
 pub use base::warning::Warning;
+#[doc(hidden)]
+pub use base::wording::{for_caller, option_name, use_flags};
 pub use data::{Csr, Data, Indices, Metric, SparseValues};
 pub use engine::Assignment;
 pub use engine::plan::Strategy;
@@ -77,12 +81,13 @@ pub use engine::seeding::Init;
 pub use half::f16;
 pub use klump_kernels::{Distance, Element};
 pub use kmeans::{Effort, KMeans, SphericalKMeans, step};
+pub use linalg::principal_components;
 pub use methods::dbscan::DBSCAN;
 pub use methods::exemplar::{
-    Affinity, AffinityPropagation, DensityTarget, FRSDE, FRSMEAP, MEAP, Preference, Preset,
+    Affinity, AffinityPropagation, DensityTarget, Dissimilarity, FRSDE, FRSMEAP, KCenter, KMedians,
+    KMedoids, MEAP, MedoidInit, MedoidSearch, Preference, Preset,
 };
 pub use methods::global::{GlobalKMeans, GlobalMiniBatchKMeans, GlobalPreset, GlobalVariant};
-pub use methods::medoids::{Dissimilarity, KCenter, KMedians, KMedoids, MedoidInit, MedoidSearch};
 pub use methods::minibatch::MiniBatchKMeans;
 pub use methods::mixture::{GaussianMixture, InitParams};
 pub use methods::multiview::{CoFKM, CoMEC, CombKM, DRCC, LSSMTC, TWKMeans, WCoMEC};
@@ -91,6 +96,8 @@ pub use methods::stream::{self, Birch, CluStream, StreamingKMeans};
 pub use methods::subspace::{self, SubspaceKMeans};
 pub use model_file::ModelFile;
 pub use passes::distributed;
+#[doc(hidden)]
+pub use passes::lloyd::{Blocks, Iteration, LloydPasses, Tolerance};
 pub use result::algorithm::Algorithm;
 pub use result::fit::{Fit, Stop, Training};
 pub use result::model::families::{Exemplars, Medoids, ReducedSet, SoftSettings, ViewWeights};
@@ -99,6 +106,7 @@ pub use result::numbering::{order_by_size, order_like};
 pub use result::predictors::mixture::{Covariance, Likelihood, Mixture};
 pub use result::{NOISE, Partition, count_labels};
 #[doc(hidden)]
+pub use sample::priority::PrioritySample;
 
 /// Runs the manual's Rust example with the other tests.
 #[cfg(doctest)]

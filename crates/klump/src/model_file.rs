@@ -99,6 +99,14 @@ impl Fit {
     }
 }
 
+impl State {
+    /// The model file for the present clusters.
+    pub fn model_file(&mut self, columns: Option<Vec<String>>, run: &Run) -> Result<ModelFile> {
+        let (model, (method, params)) = (self.model(run)?, self.method());
+        Ok(ModelFile::of_model(method, params, columns, model))
+    }
+}
+
 impl ModelFile {
     /// The file for a fit of a bare matrix.
     pub fn new(method: &str, params: Value, fit: &Fit) -> Self {

@@ -6,21 +6,18 @@ pub(crate) mod finish;
 mod line;
 pub(crate) mod merger;
 mod mostly_zero;
-pub(crate) mod path;
 pub(crate) mod relocate;
 pub(crate) mod rescue;
-mod schedule;
 pub(crate) mod sparse;
 pub mod step;
+mod thresholds;
 
 use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use step::Oversampling;
-
 use crate::base::memory::check_centers_fit;
-use crate::base::params::is_number;
+use crate::base::params::within;
 use crate::data::Matrix;
 use crate::engine::Goal;
 use crate::result::model::check_centers;
@@ -46,7 +43,7 @@ pub struct KMeans {
     pub max_iter: usize,
     /// Stop when the squared shifts of the centres add up to this share of the variance within
     /// clusters; 0 runs until no label changes. By default the effort decides.
-    #[garde(range(min = 0.0), custom(is_number))]
+    #[garde(custom(within(0.0..)))]
     pub tol: Option<f64>,
     /// How distances are skipped. Each choice labels exactly as a naive loop does.
     pub algorithm: Strategy,
@@ -124,8 +121,8 @@ impl KMeans {
         Ok(match (self.init, &self.initial_centers, data.matrix) {
             (Init::Parallel, None, _) => self.best_start(|start| {
                 check_centers_fit(11 * self.n_clusters, data.n_cols())?;
-                let seeding = Oversampling::new(self.n_clusters, data.n_cols(), metric);
-                from(seeding.seed(data, start, run)?.centers().to_vec())
+                let model = step::oversample::seed(self.n_clusters, metric, data, start, run)?;
+                from(model.centers().to_vec())
             })?,
             (_, None, Matrix::Dense(rows)) => {
                 let centers = mostly_zero::centers(self, metric, rows, data.weights, run)?;

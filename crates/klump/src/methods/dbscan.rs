@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::parallel;
-use crate::base::params::is_number;
+use crate::base::params::within;
 use crate::result::Solver;
 use crate::{Cells, Data, Detail, Details, Fit, Model, Partition, Result, Run};
 
@@ -19,7 +19,7 @@ use crate::{Cells, Data, Detail, Details, Fit, Model, Partition, Result, Run};
 #[serde(default, deny_unknown_fields)]
 pub struct DBSCAN {
     /// The distance within which two rows are neighbours.
-    #[garde(custom(is_number), range(min = 0.0, max = 1e150))]
+    #[garde(custom(within(0.0..=1e150)))]
     #[schemars(extend("unit" = "distance"))]
     pub eps: f64,
     /// The neighbours, or their weight, that make a row a core row. It counts itself.
