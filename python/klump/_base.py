@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 import warnings
 from collections.abc import Iterable, Iterator
@@ -26,6 +27,13 @@ if TYPE_CHECKING:
 Self = TypeVar("Self", bound="NativeEstimator")
 # The model, the labels, whether it converged, the warnings, and any other values of the rows.
 Fit: TypeAlias = "_core.Fitted"
+
+if sys.platform != "win32":
+    os.register_at_fork(
+        before=_core.before_fork,
+        after_in_parent=_core.after_fork_in_parent,
+        after_in_child=_core.after_fork_in_child,
+    )
 
 
 class NativeEstimator(BaseEstimator):

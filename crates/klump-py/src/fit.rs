@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use serde_json::{Map, Value, json};
 
 use crate::call::{Failure, detached, on_threads, parse};
+use crate::fork::NoFork;
 use crate::matrix::{Matrix, Weights, cells};
 use crate::model::{Labels, Model, RowValues, labels, row_values};
 
@@ -92,6 +93,7 @@ pub(crate) fn partial_fit<'py>(
         kmeans.start_from(cells(&centers)?.to_vec())?;
     }
     let (before, batch) = (before.map(|model| &model.file.model), task.data()?);
+    let _no_fork = NoFork::new(py);
     let fit = detached(py, task.run(), |run| kmeans.partial_fit(before, &batch, run))?;
     Ok(fitted(py, &task.method, kmeans.params(), task.columns, fit))
 }

@@ -4,6 +4,7 @@
 mod call;
 mod catalog;
 mod fit;
+mod fork;
 mod labels;
 mod matrix;
 mod metrics;
@@ -25,6 +26,8 @@ mod _core {
     use crate::catalog::{catalog, estimator_names};
     #[pymodule_export]
     use crate::fit::{choose_k, fit, fit_mixture, partial_fit};
+    #[pymodule_export]
+    use crate::fork::{after_fork_in_child, after_fork_in_parent, before_fork};
     #[pymodule_export]
     use crate::metrics::{
         agreement, calinski_harabasz, davies_bouldin, sampled_silhouette, silhouettes,

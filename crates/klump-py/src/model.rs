@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use klump::{Algorithm, Cells, ModelFile};
+use klump::{Algorithm, Cells, ModelFile, Run};
 use numpy::{
     IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2, PyReadwriteArray2,
     PyUntypedArrayMethods,
@@ -11,6 +11,7 @@ use pyo3::prelude::*;
 use serde_json::json;
 
 use crate::call::{Failure, detached, on_threads, parse};
+use crate::fork::NoFork;
 use crate::matrix::{Matrix, Weights, cells};
 
 pub(crate) type Labels<'py> = Bound<'py, PyArray1<i32>>;
@@ -33,6 +34,16 @@ pub(crate) fn row_values(
     values: impl IntoIterator<Item = (&'static str, Vec<f64>)>,
 ) -> RowValues<'_> {
     values.into_iter().map(|(name, column)| (name, column.into_pyarray(py))).collect()
+}
+
+/// Runs a question to a model, which may fill the model's caches.
+fn ask<T: Send>(
+    py: Python,
+    threads: Option<usize>,
+    question: impl FnOnce(&Run) -> klump::Result<T> + Send,
+) -> PyResult<T> {
+    let _no_fork = NoFork::new(py);
+    detached(py, on_threads(threads), question)
 }
 
 /// The contents of a model file. Pickling wraps the same bytes.
@@ -72,6 +83,13 @@ impl Model {
         let params = entry.configure(parse(params)?)?.params();
         let model = klump::Model::new(cells(&centers)?.to_vec(), centers.shape()[1], entry.metric)?;
         Ok(Self { file: ModelFile::of_model(method, params, columns, model) })
+    }
+
+    /// These centres, with the counts and steps of a mini-batch model.
+    fn with_progress_of(&self, before: &Self) -> Result<Self, Failure> {
+        let file = self.file.clone();
+        let model = klump::MiniBatchKMeans::carry_over(&before.file.model, file.model)?;
+        Ok(Self { file: ModelFile { model, ..file } })
     }
 
     /// The k-means model that a global fit had for `k` clusters.
@@ -158,7 +176,7 @@ impl Model {
         threads: Option<usize>,
     ) -> PyResult<()> {
         let (data, out) = (matrix.data(&None)?, out.as_slice_mut()?);
-        detached(py, on_threads(threads), |run| self.file.model.memberships_into(&data, out, run))
+        ask(py, threads, |run| self.file.model.memberships_into(&data, out, run))
     }
 
     fn log_densities(
@@ -169,7 +187,7 @@ impl Model {
         threads: Option<usize>,
     ) -> PyResult<()> {
         let (data, out) = (matrix.data(&None)?, out.as_slice_mut()?);
-        detached(py, on_threads(threads), |run| self.file.model.log_densities_into(&data, out, run))
+        ask(py, threads, |run| self.file.model.log_densities_into(&data, out, run))
     }
 
     fn predict<'py>(
@@ -179,10 +197,7 @@ impl Model {
         threads: Option<usize>,
     ) -> PyResult<Labels<'py>> {
         let data = matrix.data(&None)?;
-        Ok(labels(
-            py,
-            detached(py, on_threads(threads), |run| self.file.model.predict_with(&data, run))?,
-        ))
+        Ok(labels(py, ask(py, threads, |run| self.file.model.predict_with(&data, run))?))
     }
 
     /// Writes to an array of NumPy's own, whose huge pages spare most page faults.
@@ -193,15 +208,15 @@ impl Model {
         out: Output,
         threads: Option<usize>,
     ) -> PyResult<()> {
-        let (model, data, run) = (&self.file.model, matrix.data(&None)?, on_threads(threads));
+        let (model, data) = (&self.file.model, matrix.data(&None)?);
         match out {
             Output::F64(mut out) => {
                 let out = out.as_slice_mut()?;
-                detached(py, run, |run| model.transform_into(&data, out, run))
+                ask(py, threads, |run| model.transform_into(&data, out, run))
             }
             Output::F32(mut out) => {
                 let out = out.as_slice_mut()?;
-                detached(py, run, |run| model.transform_into(&data, out, run))
+                ask(py, threads, |run| model.transform_into(&data, out, run))
             }
         }
     }
@@ -214,6 +229,6 @@ impl Model {
         threads: Option<usize>,
     ) -> PyResult<f64> {
         let data = matrix.data(&weights)?;
-        detached(py, on_threads(threads), |run| self.file.model.inertia(&data, run))
+        ask(py, threads, |run| self.file.model.inertia(&data, run))
     }
 }

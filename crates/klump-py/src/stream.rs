@@ -14,6 +14,7 @@ use serde_json::json;
 
 use crate::call::{Failure, detached, on_threads, parse};
 use crate::fit::{Fitted, fitted};
+use crate::fork::NoFork;
 use crate::matrix::{Matrix, Weights, cells};
 use crate::model::Model;
 
@@ -46,7 +47,13 @@ impl Stream {
         }
     }
 
-    fn lock(&self, py: Python) -> MutexGuard<'_, Inner> {
+    fn lock<'py>(&self, py: Python<'py>) -> (MutexGuard<'_, Inner>, NoFork<'py>) {
+        let no_fork = NoFork::new(py);
+        (self.lock_unshared(py), no_fork)
+    }
+
+    /// For a stream that no child could reach, so that forks need not wait.
+    fn lock_unshared(&self, py: Python) -> MutexGuard<'_, Inner> {
         self.inner.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -77,7 +84,7 @@ impl Stream {
     ) -> Result<(), Failure> {
         let data = weights.map_or(Ok(data), |weights| data.with_batch_weights(weights))?;
         let doubt = {
-            let Inner { state, answer, run } = &mut *self.lock(py);
+            let Inner { state, answer, run } = &mut *self.lock(py).0;
             *answer = None;
             let mut insert = || state.insert(&data, times, run);
             if data.n_rows() * data.n_cols() <= FEW_CELLS { insert() } else { py.detach(insert) }?;
@@ -94,7 +101,7 @@ impl Stream {
         py: Python,
         change: impl FnOnce(&mut State, &Run) -> klump::Result<()> + Send,
     ) -> Result<(), Failure> {
-        let Inner { state, answer, run } = &mut *self.lock(py);
+        let Inner { state, answer, run } = &mut *self.lock(py).0;
         *answer = None;
         Ok(py.detach(|| change(state, run))?)
     }
@@ -109,7 +116,7 @@ impl Stream {
     }
 
     fn __getnewargs__(&self, py: Python) -> (Vec<u8>,) {
-        (self.lock(py).state.to_bytes(self.columns.clone()),)
+        (self.lock(py).0.state.to_bytes(self.columns.clone()),)
     }
 
     #[staticmethod]
@@ -140,19 +147,22 @@ impl Stream {
 
     /// The method, its parameters and the column names, as JSON.
     fn header(&self, py: Python) -> String {
-        let (method, params) = self.lock(py).state.method();
+        let (method, params) = self.lock(py).0.state.method();
         json!({"method": method, "params": params, "columns": self.columns}).to_string()
     }
 
     #[getter]
     fn shape(&self, py: Python) -> (u64, usize) {
-        self.lock(py).state.shape()
+        self.lock(py).0.state.shape()
     }
 
-    fn configure(&self, py: Python, params: &str, threads: Option<usize>) -> Result<(), Failure> {
+    fn configure(&self, py: Python, params: &str) -> Result<(), Failure> {
         let params = parse(params)?;
-        self.lock(py).run = on_threads(threads);
         self.change(py, |state, _| state.configure(params))
+    }
+
+    fn set_threads(&self, py: Python, threads: Option<usize>) {
+        self.lock(py).0.run = on_threads(threads);
     }
 
     /// The short path. Takes a plain matrix of floats, with one weight and time for all its rows,
@@ -199,7 +209,7 @@ impl Stream {
         times: Weights,
     ) -> Result<Fitted<'py>, Failure> {
         let (data, times) = (matrix.data(&weights)?, times.as_ref().map(cells).transpose()?);
-        let Inner { state, run, .. } = &mut *self.lock(py);
+        let Inner { state, run, .. } = &mut *self.lock_unshared(py);
         let fit = detached(py, run.clone().with_cancel(Arc::default()), |run| {
             state.fit(&data, times, run)
         })?;
@@ -209,7 +219,7 @@ impl Stream {
 
     /// The present model, and any doubt about it if it is new.
     fn model(&self, py: Python) -> Result<(Py<Model>, Option<String>), Failure> {
-        let Inner { state, answer, run } = &mut *self.lock(py);
+        let Inner { state, answer, run } = &mut *self.lock(py).0;
         if let Some(model) = answer {
             return Ok((model.clone_ref(py), None));
         }
@@ -220,7 +230,7 @@ impl Stream {
 
     /// Takes over the model that `fit` made, so that it is not made again.
     fn remember(&self, py: Python, model: Py<Model>) {
-        self.lock(py).answer = Some(model);
+        self.lock(py).0.answer = Some(model);
     }
 
     fn refresh(&self, py: Python) -> Result<(), Failure> {
@@ -232,7 +242,7 @@ impl Stream {
 
     fn merge(&self, py: Python, other: &Self) -> Result<(), Failure> {
         // A copy shares its buckets, and holding both locks could deadlock.
-        let theirs = other.lock(py).state.clone();
+        let theirs = other.lock(py).0.state.clone();
         if self.columns.is_some() && other.columns.is_some() && self.columns != other.columns {
             return Err(Error::Data("the streams have different columns".into()).into());
         }
@@ -244,7 +254,7 @@ impl Stream {
 
     /// CluStream's model of the rows within a horizon.
     fn model_within(&self, py: Python, horizon: f64) -> Result<Model, Failure> {
-        let Inner { state, run, .. } = &*self.lock(py);
+        let Inner { state, run, .. } = &*self.lock(py).0;
         let State::CluStream(micro) = state else {
             return Err(Error::Parameter("only CluStream keeps a history".into()).into());
         };

@@ -29,10 +29,10 @@ class KMeans(KMeansEstimator):
         Stop when the squared shifts of the centres add up to this share of the variance within
         clusters; 0 runs until no label changes. By default the effort decides.
     algorithm : default="auto"
-        How distances are skipped. Each choice labels exactly as a naive loop does. "auto":
-        Bounds for as many groups of centres as pay: none, one (Hamerly) or many (Yinyang).
-        "lloyd": No bounds: every row meets every centre in every pass. "elkan": A bound for
-        every eight centres, which are scored together.
+        How plain Lloyd, from given centres or MLlib's start, skips distances. It never changes
+        the result. "auto": Bounds for as many groups of centres as pay: none, one (Hamerly) or
+        many (Yinyang). "lloyd": No bounds: every row meets every centre in every pass. "elkan":
+        A bound for every eight centres, which are scored together.
     effort : default="balanced"
         How hard to look for a low inertia. "fast": Fit a sample, then label all rows.
         "balanced": Move centres out of local optima on a sample, then converge on all rows.

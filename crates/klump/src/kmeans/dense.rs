@@ -44,7 +44,9 @@ pub(super) fn fit(
 
 fn fit_points(params: &KMeans, metric: Metric, points: Points, run: &Run) -> Result<Fit> {
     let n_clusters = params.n_clusters;
-    let space = Space::new(&points.rows, metric, params.algorithm, run)?;
+    // A search takes approximate steps, whose path would follow the strategy. Exact ones cannot.
+    let strategy = if params.initial_centers.is_some() { params.algorithm } else { Strategy::Auto };
+    let space = Space::new(&points.rows, metric, strategy, run)?;
     let distinct = points.distinct_rows(n_clusters + 1);
     Ok(match &params.initial_centers {
         _ if distinct.is_empty() => return Err(crate::Error::no_direction()),

@@ -45,7 +45,8 @@ pub struct KMeans {
     /// clusters; 0 runs until no label changes. By default the effort decides.
     #[garde(custom(within(0.0..)))]
     pub tol: Option<f64>,
-    /// How distances are skipped. Each choice labels exactly as a naive loop does.
+    /// How plain Lloyd, from given centres or MLlib's start, skips distances. It never changes the
+    /// result.
     pub algorithm: Strategy,
     /// How hard to look for a low inertia.
     pub effort: Effort,

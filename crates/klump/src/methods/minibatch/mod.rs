@@ -166,13 +166,13 @@ impl MiniBatchKMeans {
                 self.n_clusters
             )));
         }
-        let stored = |name, len| {
-            let stored = model.details().reals(name).ok();
-            let sound =
-                stored.filter(|cells| cells.len() == len && cells.iter().all(|&c| c >= 0.0));
-            sound.map_or_else(|| vec![0.0; len], <[f64]>::to_vec)
-        };
-        let (counts, n_steps) = (stored("counts", self.n_clusters), stored("n_steps", 1)[0] + 1.0);
+        let (counts, n_steps) = progress(&model).unwrap_or_else(|| {
+            // Centres of no weight would all be moved to this batch, which only a start may be.
+            let weight = batch.weights.map_or(batch.n_rows() as f64, |w| w.iter().sum());
+            let share = if before.is_some() { weight / self.n_clusters as f64 } else { 0.0 };
+            (vec![share; self.n_clusters], 0.0)
+        });
+        let n_steps = n_steps + 1.0;
         let mut state = State { model, counts };
         let mut fit = match batch.matrix {
             _ if batch.n_rows() == 0 => Fit::of(state.model.clone(), batch, 1, Stop::Early, run)?,
@@ -190,6 +190,14 @@ impl MiniBatchKMeans {
         check_total(fit.inertia)?;
         fit.model = with_progress(fit.model, state.counts, n_steps)?;
         Ok(fit.made_by(self))
+    }
+
+    /// The `edited` centres, with the counts and steps of the model `before`, to go on from.
+    pub fn carry_over(before: &Model, edited: Model) -> Result<Model> {
+        match progress(before) {
+            Some((counts, n_steps)) => with_progress(edited, counts, n_steps),
+            None => Ok(edited),
+        }
     }
 
     /// The k-means that fits the first sample.
@@ -318,6 +326,16 @@ fn with_counts(mut fit: Fit, data: &Data, n_steps: usize) -> Result<Fit> {
     let counts = cluster_weights(&fit, data);
     fit.model = with_progress(fit.model, counts, n_steps as f64)?;
     Ok(fit)
+}
+
+/// The weight behind each centre and the steps so far, if the model has any.
+fn progress(model: &Model) -> Option<(Vec<f64>, f64)> {
+    let stored = |name, len| {
+        let cells = model.details().reals(name).ok()?;
+        (cells.len() == len && cells.iter().all(|&cell| cell >= 0.0)).then_some(cells)
+    };
+    let counts = stored("counts", model.n_clusters()).filter(|c| c.iter().any(|&c| c > 0.0))?;
+    Some((counts.to_vec(), stored("n_steps", 1).map_or(0.0, |steps| steps[0])))
 }
 
 fn with_progress(model: Model, counts: Vec<f64>, n_steps: f64) -> Result<Model> {

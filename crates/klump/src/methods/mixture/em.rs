@@ -141,6 +141,8 @@ impl Em<'_> {
             let least = 1.0 / labels.len() as f64;
             let empty = parameters.weights.iter_mut().filter(|weight| **weight == 0.0);
             empty.for_each(|weight| *weight = least);
+            let total: f64 = parameters.weights.iter().sum();
+            parameters.weights.iter_mut().for_each(|weight| *weight /= total);
         }
         if let Some(weights) = weights_init {
             parameters.weights.clone_from(weights);
