@@ -43,6 +43,8 @@ class AffinityEstimator(PairwiseEstimator):
     """
 
     _training_rows: Any
+    # Those of the fit, if each row had its own.
+    _preferences: Any = None
 
     @property
     def affinity_matrix_(self) -> Any:
@@ -57,12 +59,14 @@ class AffinityEstimator(PairwiseEstimator):
             matrix = rows.astype(np.float64)
         else:
             return rows
-        np.fill_diagonal(matrix, getattr(self, "preference_", self.preference))
+        given = self.preference if self._preferences is None else self._preferences
+        np.fill_diagonal(matrix, getattr(self, "preference_", given))
         return matrix
 
     def _fit_rows(self, rows: Any, weights: Any) -> Fit:
         fit = super()._fit_rows(rows, weights)
         self._training_rows = rows if fit[0].is_precomputed else rows.copy()
+        self._preferences = np.array(self.preference) if np.ndim(self.preference) else None
         return fit
 
     def _params(self) -> dict[str, Any]:
@@ -93,7 +97,7 @@ class HierarchyEstimator(Estimator):
     """
 
 
-class DensityEstimator(DensityMixin):
+class DensityEstimator(DensityMixin, Estimator):
     """A reduced set, as a condenser and as a density.
 
     Attributes
@@ -116,6 +120,7 @@ class DensityEstimator(DensityMixin):
 class FixedCenterEstimator(PairwiseEstimator, CenterEstimator):
     """Transforms and scores, but its centres cannot be edited, since its details describe them."""
 
+    cluster_centers_ = Estimator.cluster_centers_  # type: ignore[override]
     _current_model = Estimator._current_model
 
 
