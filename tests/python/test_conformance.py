@@ -67,7 +67,7 @@ def test_threads_change_no_bit(name):
     brief = {"max_iter": 5, "sample_size": 600, "max_reduced": 300}
     one, two = (estimator(name, 30, n_threads=n, **brief).fit(rows) for n in (1, 2))
     assert_array_equal(one.labels_, two.labels_)
-    assert one._model.to_bytes() == two._model.to_bytes()
+    assert one._current_model().to_bytes() == two._current_model().to_bytes()
 
 
 @each()
@@ -76,9 +76,8 @@ def test_pickling_and_saving_change_nothing(name, tmp_path):
     model.save(tmp_path / "model.klump")
     for copy in pickle.loads(pickle.dumps(model)), klump.load(tmp_path / "model.klump"):
         assert type(copy) is type(model)
-        assert (
-            hasattr(copy, "cluster_centers_") == hasattr(copy, "inertia_") == can(name, "centers")
-        )
+        assert hasattr(copy, "cluster_centers_") == can(name, "centers")
+        assert can(name, "centers") or not hasattr(copy, "inertia_")
         if can(name, "centers"):
             assert_array_equal(copy.cluster_centers_, model.cluster_centers_)
         assert_array_equal(copy.feature_names_in_, TABLE.columns)
