@@ -3,14 +3,57 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
+use fearless_simd::{f64x8, prelude::*};
 
-use crate::rows::Row;
+use crate::rows::{Row, WIDE};
 use crate::{Element, Isa, Rows};
 
 /// The squared distance that defines "nearest": summed left to right, in `f64`.
 pub fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + (a - b) * (a - b))
+}
+
+/// Appends the [`squared_distance`] from `point` to each of the rows that `picks` names, with the
+/// same bits. Each of eight rows has a lane, in which its terms are summed from left to right.
+pub fn squared_distances(isa: Isa, rows: &Rows, picks: &[u32], point: &[f64], out: &mut Vec<f64>) {
+    let (rows, point) = (*rows, Row::of(point, point.len(), 0));
+    with_cells!(rows.values(), cells => dispatch!(isa, simd => {
+        let (zero, point_tail) = (f64x8::splat(simd, 0.0), point.tail(simd));
+        for picks in picks.chunks(WIDE) {
+            let mut eight = [rows.row(cells, picks[0] as usize); WIDE];
+            for (row, &pick) in eight.iter_mut().zip(picks) {
+                *row = rows.row(cells, pick as usize);
+            }
+            let (mut sums, mut gaps) = (zero, [zero; WIDE]);
+            for (chunk, own) in point.body().iter().enumerate() {
+                let own = f64x8::load_array_ref(simd, own);
+                for (gap, row) in gaps.iter_mut().zip(&eight) {
+                    *gap = row.load(simd, &row.body()[chunk]) - own;
+                }
+                sums = add_squares(sums, gaps);
+            }
+            for (gap, row) in gaps.iter_mut().zip(&eight) {
+                *gap = row.tail(simd) - point_tail;
+            }
+            out.extend_from_slice(&add_squares(sums, gaps).to_array()[..picks.len()]);
+        }
+    }));
+}
+
+/// Adds to lane `i` of `sums` the squares in vector `i`, in their order.
+#[inline(always)]
+fn add_squares<S: Simd>(mut sums: f64x8<S>, mut gaps: [f64x8<S>; WIDE]) -> f64x8<S> {
+    // Three perfect shuffles transpose eight vectors.
+    for _ in 0..3 {
+        let before = gaps;
+        for pair in 0..WIDE / 2 {
+            (gaps[2 * pair], gaps[2 * pair + 1]) = before[pair].interleave(before[pair + WIDE / 2]);
+        }
+    }
+    for gap in gaps {
+        sums += gap * gap;
+    }
+    sums
 }
 
 /// Writes the squared distance from each row, starting at `first`, to the centre that `labels`

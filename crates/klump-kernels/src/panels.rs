@@ -127,34 +127,39 @@ impl Panels {
         if self.packer.by_column {
             return columns::pack_centers(&self.packer.frame, &self.centers, &mut self.lines);
         }
-        let (packer, stride) = (&self.packer, self.packer.stride());
-        let rows = Rows::new(&self.centers, packer.frame.n_cols).select(&self.grouping.order);
-        let (limit, bias) = packer.bytes.map_or((0.0, 0), |b| (b.center_limit, b.row_bias));
-        let lanes: [i32; LANES] = std::array::from_fn(|lane| lane as i32);
-        let mut packed = vec![0; packer.block_len(LANES)];
-        let mut margin = Margin::new(self.margin.error_share);
-        for (first, panels) in
-            (0..).step_by(LANES).zip(self.lines.chunks_mut(LANES / PANEL * stride))
-        {
-            let used = (rows.n_rows() - first).min(LANES);
-            packer.pack_as(&rows, first, &lanes[..used], (limit, 0), &mut packed);
-            let centers = packed[..used * stride].chunks(PANEL * stride);
-            for (panel, centers) in panels.chunks_mut(stride).zip(centers) {
-                panel[NORM] = [UNUSED_NORM.to_bits() as i32; PANEL];
-                for (place, center) in centers.chunks(stride).enumerate() {
-                    panel
-                        .iter_mut()
-                        .zip(center)
-                        .for_each(|(line, &word)| line[place % PANEL] = word);
-                    panel[STEP][place] = (-2.0 * header(center, STEP)).to_bits() as i32;
-                    panel[BIAS][place] =
-                        if bias == 0 { 0 } else { -bias * byte_sum(&center[HEADER..]) };
-                    margin.admit(header(center, NORM), header(center, ERROR));
-                }
+        let rows = Rows::new(&self.centers, self.packer.frame.n_cols).select(&self.grouping.order);
+        self.margin = pack_panels(&self.packer, &rows, self.margin.error_share, &mut self.lines);
+    }
+}
+
+/// Packs `rows` into `lines`, and returns the margin of their rounding.
+pub(crate) fn pack_panels(
+    packer: &Packer,
+    rows: &Rows,
+    error_share: f32,
+    lines: &mut [PanelLine],
+) -> Margin {
+    let stride = packer.stride();
+    let (limit, bias) = packer.bytes.map_or((0.0, 0), |b| (b.center_limit, b.row_bias));
+    let lanes: [i32; LANES] = std::array::from_fn(|lane| lane as i32);
+    let mut packed = vec![0; packer.block_len(LANES)];
+    let mut margin = Margin::new(error_share);
+    for (first, panels) in (0..).step_by(LANES).zip(lines.chunks_mut(LANES / PANEL * stride)) {
+        let used = (rows.n_rows() - first).min(LANES);
+        packer.pack_as(rows, first, &lanes[..used], (limit, 0), &mut packed);
+        let centers = packed[..used * stride].chunks(PANEL * stride);
+        for (panel, centers) in panels.chunks_mut(stride).zip(centers) {
+            panel[NORM] = [UNUSED_NORM.to_bits() as i32; PANEL];
+            for (place, center) in centers.chunks(stride).enumerate() {
+                panel.iter_mut().zip(center).for_each(|(line, &word)| line[place % PANEL] = word);
+                panel[STEP][place] = (-2.0 * header(center, STEP)).to_bits() as i32;
+                panel[BIAS][place] =
+                    if bias == 0 { 0 } else { -bias * byte_sum(&center[HEADER..]) };
+                margin.admit(header(center, NORM), header(center, ERROR));
             }
         }
-        self.margin = margin;
     }
+    margin
 }
 
 fn byte_sum(words: &[i32]) -> i32 {

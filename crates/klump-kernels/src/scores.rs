@@ -5,13 +5,13 @@
 
 use fearless_simd::{f32x16, i32x16, prelude::*};
 
-use crate::Panels;
 use crate::dot::Dot;
 use crate::lanes::{LANES, Line};
 use crate::pack::{ERROR, HEADER, NORM, STEP};
 use crate::panels::{BIAS, PANEL, PanelLine};
 use crate::prefetch::prefetch;
 use crate::transpose::transpose;
+use crate::{Packer, Panels};
 
 /// The most rows in a batch: two vectors.
 pub(crate) const BATCH: usize = 2 * LANES;
@@ -52,10 +52,7 @@ impl Batch {
     ) {
         let (lines, stride) = (panels.group(group), panels.packer.stride());
         let n_slots = panels.grouping.group_len;
-        if self.words.len() < stride + LANES || self.scores.len() < n_slots {
-            self.words.resize(self.words.len().max(stride + LANES), Default::default());
-            self.scores.resize(self.scores.len().max(n_slots), Default::default());
-        }
+        self.reserve(stride, n_slots);
         self.slot_bits = n_slots.next_power_of_two() as i32 - 1;
         dispatch!(panels.packer.isa, simd => {
             for (half, rows) in rows.chunks(LANES).enumerate() {
@@ -64,10 +61,37 @@ impl Batch {
             let n_tiles = (panels.grouping.members(group).len() / (2 * PANEL)).max(1);
             let ahead = Ahead { packed, stride, rows: ahead, per_tile: (BATCH >> n_tiles.ilog2().min(3)) };
             match panels.packer.bytes {
-                Some(_) => self.score_halves::<_, true>(simd, lines, stride, rows.len(), ahead),
-                None => self.score_halves::<_, false>(simd, lines, stride, rows.len(), ahead),
+                Some(_) => self.score_halves::<_, true, true>(simd, lines, stride, rows.len(), ahead),
+                None => self.score_halves::<_, false, true>(simd, lines, stride, rows.len(), ahead),
             }
         });
+    }
+
+    /// Takes the `rows` of `packed`, at most [`BATCH`], for [`score_loaded`](Self::score_loaded).
+    pub fn load(&mut self, packer: &Packer, packed: &[i32], rows: &[i32]) {
+        self.reserve(packer.stride(), 0);
+        dispatch!(packer.isa, simd => for (half, rows) in rows.chunks(LANES).enumerate() {
+            self.transpose(simd, packed, packer.stride(), rows, half & 1);
+        });
+    }
+
+    /// Scores the `n_rows` that were loaded against whole panels, without finding the top two.
+    pub fn score_loaded(&mut self, packer: &Packer, lines: &[PanelLine], n_rows: usize) {
+        let stride = packer.stride();
+        self.reserve(stride, lines.len() / stride * PANEL);
+        let ahead = Ahead { packed: &[], stride, rows: &[], per_tile: 0 };
+        dispatch!(packer.isa, simd => match packer.bytes {
+            Some(_) => self.score_halves::<_, true, false>(simd, lines, stride, n_rows, ahead),
+            None => self.score_halves::<_, false, false>(simd, lines, stride, n_rows, ahead),
+        });
+    }
+
+    #[inline(always)]
+    fn reserve(&mut self, stride: usize, n_slots: usize) {
+        if self.words.len() < stride + LANES || self.scores.len() < n_slots {
+            self.words.resize(self.words.len().max(stride + LANES), Default::default());
+            self.scores.resize(self.scores.len().max(n_slots), Default::default());
+        }
     }
 
     /// The squared lengths and the rounding errors of the rows in one half.
@@ -114,7 +138,7 @@ impl Batch {
     /// With 32 registers a tile is 32 rows by 8 centres: sixteen sums for ten loads, which keeps
     /// both multipliers busy. With fewer or narrower ones, 16 rows by 4 centres fills them.
     #[inline(always)]
-    fn score_halves<S: Dot, const BYTES: bool>(
+    fn score_halves<S: Dot, const BYTES: bool, const TOP: bool>(
         &mut self,
         simd: S,
         lines: &[PanelLine],
@@ -123,16 +147,16 @@ impl Batch {
         mut ahead: Ahead,
     ) {
         if S::ROOMY && n_rows > LANES {
-            self.score_panels::<S, BYTES, 2>(simd, lines, stride, 0, &mut ahead);
+            self.score_panels::<S, BYTES, TOP, 2>(simd, lines, stride, 0, &mut ahead);
         } else {
             for half in 0..n_rows.div_ceil(LANES) {
-                self.score_panels::<S, BYTES, 1>(simd, lines, stride, half & 1, &mut ahead);
+                self.score_panels::<S, BYTES, TOP, 1>(simd, lines, stride, half & 1, &mut ahead);
             }
         }
     }
 
     #[inline(always)]
-    fn score_panels<S: Dot, const BYTES: bool, const HALVES: usize>(
+    fn score_panels<S: Dot, const BYTES: bool, const TOP: bool, const HALVES: usize>(
         &mut self,
         simd: S,
         mut lines: &[PanelLine],
@@ -142,7 +166,7 @@ impl Batch {
     ) {
         assert!(stride > HEADER && first_half + HALVES <= 2);
         let highest = i32x16::splat(simd, f32::MAX.to_bits() as i32);
-        let mut tiles = Tiles::<S, HALVES> {
+        let mut tiles = Tiles::<S, TOP, HALVES> {
             words: &self.words[..stride],
             scores: &mut self.scores,
             first_half,
@@ -185,8 +209,8 @@ impl Ahead<'_> {
     }
 }
 
-/// A walk through the panels of a group.
-struct Tiles<'a, S: Simd, const HALVES: usize> {
+/// A walk through the panels of a group, which keeps the two lowest scores if `TOP`.
+struct Tiles<'a, S: Simd, const TOP: bool, const HALVES: usize> {
     words: &'a [[Line; 2]],
     scores: &'a mut [[Line; 2]],
     first_half: usize,
@@ -195,7 +219,7 @@ struct Tiles<'a, S: Simd, const HALVES: usize> {
     top: [(i32x16<S>, i32x16<S>); HALVES],
 }
 
-impl<S: Dot, const HALVES: usize> Tiles<'_, S, HALVES> {
+impl<S: Dot, const TOP: bool, const HALVES: usize> Tiles<'_, S, TOP, HALVES> {
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
     fn next<const BYTES: bool, const PANELS: usize>(
@@ -243,6 +267,9 @@ impl<S: Dot, const HALVES: usize> Tiles<'_, S, HALVES> {
                 let norms = self.words[NORM][half].floats(simd) + norm;
                 let score = product.mul_add(self.words[STEP][half].floats(simd), norms);
                 scores[c][half] = Line::from_floats(score);
+                if !TOP {
+                    continue;
+                }
                 let key = (score.bitcast::<i32x16<S>>() & self.score_bits) | (self.slot + c) as i32;
                 let (best, second) = self.top[h];
                 self.top[h] = (best.min(key), second.min(best.max(key)));

@@ -1,47 +1,52 @@
-//! What lies near what: the nearest rows, and the hierarchy that joining near clusters gives.
+//! What lies near what: the search for neighbours, and the trees and graphs that are built on it.
+//!
+//! A [`PointSet`] holds the distinct rows of some data in an [`Index`]. Every question to it is a
+//! visitor of one search: the nearest points, those within a reach, the cheapest edge out of a
+//! component. So each is written once, for every metric and every shape of data.
 
+mod all_pairs;
 pub(crate) mod cluster_feature;
-pub(crate) mod ward;
+mod cores;
+pub(crate) mod graph;
+mod hierarchy;
+mod index;
+pub(crate) mod linkage;
+mod metric;
+mod nearest;
+mod points;
+mod rows;
+mod space;
+mod spanning_tree;
+mod thresholds;
+mod union_find;
+mod within;
 
-use klump_kernels::{Rows, Targets};
+pub(crate) use all_pairs::{keep_nearest, nearest_neighbors};
+pub(crate) use cores::Cores;
+use crossbeam_utils::atomic::AtomicCell;
+pub(crate) use hierarchy::Edge;
+pub use hierarchy::{Hierarchy, Merge};
+pub(crate) use index::{Index, Pair, Queries, Ruler, Search, Visitor};
+pub use metric::NeighborMetric;
+pub(crate) use nearest::{ByDistance, Lists, Neighbor};
+pub(crate) use points::{Groups, PointSet};
+pub use rows::{Duplicates, NearestNeighbors, NeighborIndex, Neighbors};
+pub(crate) use space::{Embedding, Space};
+pub(crate) use union_find::{UnionFind, renumber};
 
-use crate::base::parallel;
-use crate::{Result, Run};
+use crate::Data;
 
-/// The rows whose distances to all others are held at once.
-const BLOCK: usize = 48;
-
-/// For each row of `cells`, up to `count` others, nearest first, by comparing all pairs.
-pub(crate) fn nearest_neighbors(
-    cells: &[f64],
-    n_cols: usize,
-    count: usize,
-    run: &Run,
-) -> Result<Vec<Vec<u32>>> {
-    let (rows, len, isa) = (Rows::new(cells, n_cols), cells.len() / n_cols, run.isa()?);
-    let (targets, cycles) = (Targets::new(cells.to_vec(), n_cols), len * len * (2 + n_cols / 16));
-    let blocks = parallel::map(run, cycles, (0..len).step_by(BLOCK), |_, first| {
-        let (mut distances, mut nearest) = (vec![0.0; BLOCK.min(len - first) * len], Vec::new());
-        targets.distances(isa, &rows, first, &mut distances);
-        let own = |(row, distances): (usize, &mut [f64])| -> Vec<u32> {
-            distances[row] = f64::INFINITY;
-            keep_nearest(distances, count, &mut nearest);
-            nearest.iter().map(|&(other, _)| other).collect()
-        };
-        Ok((first..).zip(distances.chunks_mut(len)).map(own).collect::<Vec<_>>())
-    })?;
-    Ok(blocks.into_iter().flatten().collect())
+/// Values that threads can write, each its own.
+pub(crate) fn cells_of<T: Copy>(value: T, len: usize) -> Vec<AtomicCell<T>> {
+    (0..len).map(|_| AtomicCell::new(value)).collect()
 }
 
-/// Fills `nearest` with the places and values of the `count` least distances, in ascending order.
-pub(crate) fn keep_nearest(distances: &[f64], count: usize, nearest: &mut Vec<(u32, f64)>) {
-    nearest.clear();
-    let mut reach = f64::INFINITY;
-    for (place, &distance) in (0..).zip(distances) {
-        if distance < reach {
-            nearest.truncate(count - 1);
-            nearest.insert(nearest.partition_point(|&(_, d)| d <= distance), (place, distance));
-            reach = nearest.get(count - 1).map_or(reach, |&(_, farthest)| farthest);
-        }
-    }
+pub(crate) fn values_of<T>(cells: Vec<AtomicCell<T>>) -> Vec<T> {
+    cells.into_iter().map(AtomicCell::into_inner).collect()
+}
+
+/// Roughly the cycles of a search for each of `n_queries` among the rows of `data`.
+pub(crate) fn search_cycles(data: &Data, n_queries: usize) -> usize {
+    let per_query = 500 + data.n_rows().min(1000) * data.n_cols().min(1000) / 16;
+    n_queries.saturating_mul(per_query)
 }

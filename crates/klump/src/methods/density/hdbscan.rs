@@ -1,0 +1,194 @@
+//! HDBSCAN (Campello, Moulavi and Sander, 2013), from the exact spanning tree.
+
+use garde::Validate;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::condensed::{CondensedTree, Place};
+use super::thresholds::{MIN_SAMPLES, min_cluster_size};
+use crate::base::params::{POSITIVE, check_params, within};
+use crate::methods::points::{PointClusters, PointInput};
+use crate::neighbors::Edge;
+use crate::result::Solver;
+use crate::{Data, Detail, Fit, Hierarchy, NOISE, NeighborMetric, Partition, Result, Run};
+
+/// HDBSCAN: clusters of any shape and of different densities, and noise elsewhere.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Validate)]
+#[serde(default, deny_unknown_fields)]
+#[garde(allow_unvalidated)]
+pub struct HDBSCAN {
+    /// The fewest rows, or the least weight, of a cluster. Without one, it is the square root of the
+    /// number of rows.
+    #[garde(range(min = 2))]
+    pub min_cluster_size: Option<usize>,
+    /// The neighbours, or their weight, whose reach measures the density at a row. It counts
+    /// itself. More of them leave more noise. Without it, `min_cluster_size` or else 5.
+    #[garde(range(min = 1))]
+    pub min_samples: Option<usize>,
+    /// Clusters that are nearer to each other than this are one.
+    #[garde(custom(within(0.0..)))]
+    #[schemars(extend("unit" = "distance", "x-optional" = true))]
+    pub cluster_selection_epsilon: f64,
+    /// The most rows, or the greatest weight, of a cluster that has smaller ones inside.
+    #[garde(range(min = 1))]
+    pub max_cluster_size: Option<usize>,
+    /// The distance between two rows.
+    pub metric: NeighborMetric,
+    /// Divides the distances between rows, but not their core distances.
+    #[garde(custom(within(POSITIVE)))]
+    pub alpha: f64,
+    /// Which clusters of the hierarchy are taken.
+    pub cluster_selection_method: ClusterSelection,
+    /// Whether all rows together may be the only cluster.
+    pub allow_single_cluster: bool,
+}
+
+/// Which clusters of the hierarchy are taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ClusterSelection {
+    /// Those that last longest, by their excess of mass.
+    Eom,
+    /// The smallest.
+    Leaf,
+}
+
+impl Default for HDBSCAN {
+    fn default() -> Self {
+        Self {
+            min_cluster_size: None,
+            min_samples: None,
+            cluster_selection_epsilon: 0.0,
+            max_cluster_size: None,
+            metric: NeighborMetric::Euclidean,
+            alpha: 1.0,
+            cluster_selection_method: ClusterSelection::Eom,
+            allow_single_cluster: false,
+        }
+    }
+}
+
+/// The clusters that were taken from a hierarchy.
+struct Selected {
+    /// By row.
+    labels: Vec<u32>,
+    probabilities: Vec<f64>,
+    /// By cluster, the distance within which rows belong to it.
+    radii: Vec<f64>,
+}
+
+impl HDBSCAN {
+    /// The defaults, with this least size of a cluster.
+    pub fn new(min_cluster_size: usize) -> Self {
+        Self { min_cluster_size: Some(min_cluster_size), ..Self::default() }
+    }
+
+    /// The clusters that these parameters take from the hierarchy of an earlier fit, whose
+    /// `min_samples`, `metric` and `alpha` still hold.
+    pub fn cut(&self, hierarchy: &Hierarchy) -> Result<Partition> {
+        check_params(self)?;
+        let Selected { labels, radii, .. } = self.select(hierarchy);
+        Ok(hierarchy.numbered((labels, radii.len())))
+    }
+
+    /// The spanning tree under mutual reachability, and the core distances. Neither is reduced.
+    pub(in crate::methods) fn spanning_tree(&self, input: &PointInput) -> Result<(Vec<Edge>, Vec<f64>)> {
+        let (search, metric) = (input.search(), self.metric);
+        // With fewer rows than that, each reaches to the farthest.
+        let min_weight = self.min_weight(input).min(input.total_weight() * (1.0 - 1e-9));
+        let mut cores = search.cores(&input.points.weights, min_weight)?;
+        if self.alpha != 1.0 {
+            cores.distances.iter_mut().for_each(|core| *core = metric.reduce(metric.restore(*core) * self.alpha));
+        }
+        let (mut edges, restore) = (search.spanning_tree(&cores)?, |reduced| metric.restore(reduced) / self.alpha);
+        edges.iter_mut().for_each(|edge| edge.height = restore(edge.height));
+        Ok((edges, cores.distances.into_iter().map(restore).collect()))
+    }
+
+    /// The number of clusters in a spanning tree.
+    pub(in crate::methods) fn count_clusters(&self, input: &PointInput, edges: &[Edge], cores: &[f64]) -> Result<usize> {
+        Ok(self.select(&input.hierarchy(edges.to_vec(), |point| cores[point])?).radii.len())
+    }
+
+    fn min_weight(&self, input: &PointInput) -> f64 {
+        let given = self.min_samples.or(self.min_cluster_size);
+        given.map_or_else(|| MIN_SAMPLES as f64 * input.counted_rows().1, |given| given as f64)
+    }
+
+    fn min_cluster_weight(&self, hierarchy: &Hierarchy) -> f64 {
+        let chosen = || {
+            let Some(weights) = hierarchy.row_weights() else { return min_cluster_size(hierarchy.n_rows()) as f64 };
+            let n_rows = weights.iter().filter(|&&weight| weight > 0.0).count();
+            min_cluster_size(n_rows) as f64 * weights.iter().sum::<f64>() / n_rows as f64
+        };
+        self.min_cluster_size.map_or_else(chosen, |size| size as f64)
+    }
+
+    fn select(&self, hierarchy: &Hierarchy) -> Selected {
+        let min_weight = self.min_cluster_weight(hierarchy);
+        let tree = CondensedTree::new(hierarchy, min_weight);
+        let (clusters, epsilon) = (&tree.clusters, self.cluster_selection_epsilon);
+        let (mut is_taken, mut below) = (vec![false; clusters.len()], vec![0.0; clusters.len()]);
+        for (at, cluster) in clusters.iter().enumerate().rev() {
+            let is_too_large = self.max_cluster_size.is_some_and(|most| cluster.weight > most as f64);
+            is_taken[at] = match self.cluster_selection_method {
+                _ if at == 0 && !(self.allow_single_cluster && cluster.weight >= min_weight) => false,
+                ClusterSelection::Eom => cluster.stability >= below[at] && !is_too_large,
+                ClusterSelection::Leaf => cluster.is_leaf,
+            };
+            let best = if is_taken[at] { cluster.stability } else { below[at] };
+            below.get_mut(cluster.parent as usize).into_iter().for_each(|sum| *sum += best);
+        }
+        // One that parts from its siblings below epsilon gives way to its parent.
+        for (at, cluster) in clusters.iter().enumerate().skip(1).rev() {
+            if is_taken[at] && cluster.birth < epsilon && (cluster.parent > 0 || self.allow_single_cluster) {
+                is_taken[cluster.parent as usize] = true;
+            }
+        }
+
+        let (mut numbers, mut taken) = (Vec::with_capacity(clusters.len()), Vec::new());
+        for (cluster, is_taken) in clusters.iter().zip(is_taken) {
+            let mut number = numbers.get(cluster.parent as usize).copied().unwrap_or(NOISE);
+            if number == NOISE && is_taken {
+                number = taken.len() as u32;
+                // The root has no birth to set it apart from noise, and keeps its densest rows.
+                taken.push((if cluster.parent == NOISE { cluster.death.max(epsilon) } else { cluster.birth }, cluster.death));
+            }
+            numbers.push(number);
+        }
+        let member = |&Place { cluster, exit, .. }: &Place| {
+            let label = numbers[cluster as usize];
+            match taken.get(label as usize) {
+                Some(&(radius, death)) if exit <= radius => (label, (death / exit).min(1.0)),
+                _ => (NOISE, 0.0),
+            }
+        };
+        let (labels, probabilities) = tree.places.iter().map(member).unzip();
+        Selected { labels, probabilities, radii: taken.into_iter().map(|(radius, _)| radius).collect() }
+    }
+
+    fn fit_points(&self, input: PointInput) -> Result<Fit> {
+        let (edges, cores) = self.spanning_tree(&input)?;
+        let hierarchy = input.hierarchy(edges, |point| cores[point])?;
+        let Selected { labels, probabilities, radii } = self.select(&hierarchy);
+        let details = hierarchy
+            .details()
+            .with("min_cluster_size", Detail::number(self.min_cluster_weight(&hierarchy)))
+            .with("min_samples", Detail::number(self.min_weight(&input)));
+        let fit = input.conclude(PointClusters {
+            details,
+            radii: Some(radii.iter().map(|&radius| self.metric.reduce(radius * self.alpha)).collect()),
+            ..PointClusters::new((input.by_point(&labels), radii.len()))
+        })?;
+        Ok(Fit { row_values: [("probabilities", probabilities)].into(), ..fit })
+    }
+}
+
+impl Solver for HDBSCAN {
+    const NAME: &'static str = "hdbscan";
+
+    fn solve(&self, data: &Data, run: &Run) -> Result<Fit> {
+        PointInput::fit(data, self.metric, run, |input| self.fit_points(input))
+    }
+}

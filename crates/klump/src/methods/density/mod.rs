@@ -1,0 +1,14 @@
+//! Clusters where rows lie densely.
+
+mod condensed;
+mod dbscan;
+mod hdbscan;
+mod mean_shift;
+mod optics;
+mod thresholds;
+mod xi;
+
+pub use dbscan::DBSCAN;
+pub use hdbscan::{ClusterSelection, HDBSCAN};
+pub use mean_shift::MeanShift;
+pub use optics::{Extraction, OPTICS};

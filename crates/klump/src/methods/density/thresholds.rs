@@ -1,0 +1,21 @@
+//! What the density methods assume where no parameter is given.
+
+/// The rows, itself among them, whose reach measures the density at a row.
+pub(super) const MIN_SAMPLES: usize = 5;
+
+/// The rows in the least cluster. A fixed number would cut large data into fragments, and a fixed
+/// share would hide its small groups.
+pub(super) fn min_cluster_size(n_rows: usize) -> usize {
+    n_rows.isqrt().max(MIN_SAMPLES)
+}
+
+/// The points from whose core distances `eps` is chosen.
+pub(super) const EPS_SAMPLE: usize = 20_000;
+
+/// The share of the rows that lie within the bandwidth of a row, on average, as in scikit-learn.
+pub(super) const BANDWIDTH_SHARE: f64 = 0.3;
+/// The work of mean shift grows with the rows times the seeds. Above this many points, both the
+/// bandwidth and the seeds come from a sample of this size.
+pub(super) const SHIFT_SAMPLE: usize = 4096;
+/// A seed has arrived once it moves less than this share of the bandwidth, as in scikit-learn.
+pub(super) const ARRIVED: f64 = 1e-3;

@@ -1,0 +1,7 @@
+//! Clusters that are cut from a tree.
+
+mod agglomerative;
+mod tree_cut;
+
+pub use agglomerative::{AgglomerativeClustering, Linkage};
+pub use tree_cut::SpanningTreeCut;

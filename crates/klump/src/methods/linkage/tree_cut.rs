@@ -1,0 +1,137 @@
+//! A cut of the spanning tree that resists outliers, after the idea of Lumbermark (Gagolewski,
+//! 2026): the longest edges go first, but only where both sides are heavy enough.
+
+use garde::Validate;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::base::params::within;
+use crate::methods::points::{PointClusters, PointInput};
+use crate::neighbors::{Edge, Groups};
+use crate::result::{Limits, Solver};
+use crate::{Data, Fit, HDBSCAN, NOISE, NeighborMetric, Result, Run};
+
+/// Clusters of any shape, from cutting the longest edges of the spanning tree. No cut may leave a
+/// small part, so outliers do not become clusters as they do under single linkage.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Validate)]
+#[serde(default, deny_unknown_fields)]
+#[garde(allow_unvalidated)]
+pub struct SpanningTreeCut {
+    /// The number of clusters. Without it, as many as HDBSCAN finds.
+    #[garde(range(min = 1))]
+    pub n_clusters: Option<usize>,
+    /// The least size of a cluster, as a share of the mean size. It is lowered where it must be.
+    #[garde(custom(within(0.0..=1.0)))]
+    pub min_share: f64,
+    /// The neighbours, or their weight, below whose reach no edge of a row counts. It counts itself.
+    #[garde(range(min = 1))]
+    pub min_samples: usize,
+    /// The distance between two rows.
+    pub metric: NeighborMetric,
+}
+
+impl Default for SpanningTreeCut {
+    fn default() -> Self {
+        Self { n_clusters: None, min_share: 0.25, min_samples: 5, metric: NeighborMetric::Euclidean }
+    }
+}
+
+impl SpanningTreeCut {
+    /// The defaults, with this many clusters.
+    pub fn new(n_clusters: usize) -> Self {
+        Self { n_clusters: Some(n_clusters), ..Self::default() }
+    }
+
+    fn fit_points(&self, input: PointInput) -> Result<Fit> {
+        let hdbscan = HDBSCAN { min_samples: Some(self.min_samples), metric: self.metric, ..HDBSCAN::default() };
+        let (edges, cores) = hdbscan.spanning_tree(&input)?;
+        let n_clusters = self.n_clusters.map_or_else(|| hdbscan.count_clusters(&input, &edges, &cores), Ok)?;
+        let (n_clusters, tree) = (n_clusters.clamp(1, input.points.len()), RootedTree::new(&edges, &input.points.weights));
+        let mut least = self.min_share * input.total_weight() / n_clusters as f64;
+        let lightest = input.points.weights.iter().fold(f64::MAX, |least, &weight| least.min(weight));
+        loop {
+            if let Some(labels) = tree.cut(n_clusters, least, input.run)? {
+                return input.conclude(PointClusters::new((labels, n_clusters)));
+            }
+            least = if least > lightest { least / 2.0 } else { f64::NEG_INFINITY };
+        }
+    }
+}
+
+/// The points in preorder, so that each one's descendants follow it.
+struct RootedTree {
+    points: Vec<u32>,
+    /// By place: the parent's place, the place after the last descendant, and their weight with its own.
+    parents: Vec<u32>,
+    ends: Vec<usize>,
+    weights: Vec<f64>,
+    /// The places, by the length of the edge to their parent, longest first.
+    by_length: Vec<u32>,
+}
+
+impl RootedTree {
+    fn new(edges: &[Edge], own_weights: &[f64]) -> Self {
+        let ends_of_edges = Vec::from_iter(edges.iter().flat_map(|edge| [edge.a, edge.b]));
+        let incident = Groups::new(&ends_of_edges, own_weights.len());
+        let (mut points, mut parents, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
+        let mut stack = vec![(0, NOISE, 0.0_f64)];
+        while let Some((point, parent, length)) = stack.pop() {
+            let (place, from) = (points.len() as u32, points.get(parent as usize).copied());
+            for &end in incident.of(point) {
+                let other = ends_of_edges[end as usize ^ 1];
+                stack.extend((Some(other) != from).then_some((other, place, edges[end as usize / 2].height)));
+            }
+            points.push(point);
+            parents.push(parent);
+            lengths.push((std::cmp::Reverse(length.to_bits()), place));
+        }
+        let mut weights = Vec::from_iter(points.iter().map(|&point| own_weights[point as usize]));
+        let mut ends = Vec::from_iter(1..=points.len());
+        for (place, &parent) in parents.iter().enumerate().skip(1).rev() {
+            weights[parent as usize] += weights[place];
+            ends[parent as usize] = ends[parent as usize].max(ends[place]);
+        }
+        crate::base::parallel::sort(&mut lengths[1..]);
+        Self { points, parents, ends, weights, by_length: lengths[1..].iter().map(|&(_, place)| place).collect() }
+    }
+
+    /// The label of each point, unless too few cuts leave `least` on both sides.
+    fn cut(&self, n_clusters: usize, least: f64, run: &Run) -> Result<Option<Vec<u32>>> {
+        // By place: its cluster, and the weight of it and its descendants in that cluster.
+        let (mut clusters, mut weights) = (vec![0; self.points.len()], self.weights.clone());
+        let mut tops = vec![0];
+        for place in self.by_length.iter().map(|&place| place as usize) {
+            let (cluster, weight) = (clusters[place], weights[place]);
+            let top = tops[cluster as usize];
+            if tops.len() == n_clusters {
+                break;
+            } else if weight < least || weights[top] - weight < least {
+                continue;
+            }
+            run.check()?;
+            let mut ancestor = place;
+            while ancestor != top {
+                ancestor = self.parents[ancestor] as usize;
+                weights[ancestor] -= weight;
+            }
+            let below = clusters[place..self.ends[place]].iter_mut();
+            below.filter(|other| **other == cluster).for_each(|other| *other = tops.len() as u32);
+            tops.push(place);
+        }
+        let mut labels = vec![0; clusters.len()];
+        self.points.iter().zip(clusters).for_each(|(&point, cluster)| labels[point as usize] = cluster);
+        Ok((tops.len() == n_clusters).then_some(labels))
+    }
+}
+
+impl Solver for SpanningTreeCut {
+    const NAME: &'static str = "mst";
+
+    fn limits(&self) -> Limits {
+        Limits::new(self.n_clusters, None)
+    }
+
+    fn solve(&self, data: &Data, run: &Run) -> Result<Fit> {
+        PointInput::fit(data, self.metric, run, |input| self.fit_points(input))
+    }
+}
