@@ -1,6 +1,7 @@
 """Streaming k-means and BIRCH: speed against the peers, quality against batch k-means, and growth.
 
-benchmarks/run streams [ingest] [queries] [rows] [birch] [quality] [intervals] [growth] [command]
+benchmarks/run streams [ingest] [overlap] [queries] [rows] [birch] [quality] [intervals] [growth]
+    [command]
 """
 
 import json
@@ -85,6 +86,22 @@ def ingest() -> None:
             ratio = inertia(X, models[0].cluster_centers_) / best
             print(f"{n_cols} columns, k={k}, {name}: {rate / 1e6:.1f}M rows/s,", end=" ")
             print(f"then {last * 1e3:.0f} ms for the centres; inertia {ratio:.3f}")
+
+
+def overlap() -> None:
+    """A million shuffled rows of nine groups in batches of 10,000, against scikit-learn."""
+    print("| Columns | k | Inertia over scikit-learn's | klump | scikit-learn | Lead | Query |")
+    print("|---" * 7 + "|")
+    for n_cols in 2, 4, 12, 32, 64:
+        X = mixture(1_000_000, n_cols, 9).astype(np.float64)
+        for k in 10, K, 100:
+            pairs = [(ours(k), minibatch(k)) for _ in range(3)]
+            times = [[seconds(feed, each, X, 10_000, repeats=1) for each in pair] for pair in pairs]
+            (klumps, peers), (model, peer) = len(X) / np.min(times, axis=0) / 1e6, pairs[0]
+            query = seconds(lambda model=model: model.cluster_centers_, repeats=1)
+            ratio = inertia(X, model.cluster_centers_) / inertia(X, peer.cluster_centers_)
+            print(f"| {n_cols} | {k} | {ratio:.4f} | {klumps:.1f} | {peers:.1f} |", end=" ")
+            print(f"{klumps / peers:.1f}× | {query * 1e3:.0f} ms |", flush=True)
 
 
 def ask_often(new: Callable[[], Any], X: np.ndarray, interval: int) -> float:
@@ -246,7 +263,7 @@ def command() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = [growth, ingest, queries, rows, birch, quality, intervals, command]
+    parts = [growth, ingest, overlap, queries, rows, birch, quality, intervals, command]
     for part in parts:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             print(f"## {part.__name__}: {part.__doc__}")

@@ -83,6 +83,17 @@ pub(super) struct Span {
     pub end: u64,
 }
 
+impl Span {
+    /// Random choices depend on the seed and the span alone, so that neither batches, threads nor
+    /// queries change the result.
+    pub fn random(self, seed: u64) -> Random {
+        let mut key = [0; 32];
+        key[..24]
+            .copy_from_slice([seed, self.start, self.end].map(u64::to_le_bytes).as_flattened());
+        Random::from_seed(key)
+    }
+}
+
 /// The summary of one stretch of the stream. Saved streams hold these fields in this order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Bucket {
@@ -116,14 +127,8 @@ pub(super) struct Reducer {
 }
 
 impl Reducer {
-    /// Random choices depend on the seed and the span alone, so that neither batches, threads nor
-    /// queries change the result.
     pub fn reduce(&self, rows: &Rows, weights: Option<&[f64]>, span: Span) -> WeightedPoints {
-        let mut key = [0; 32];
-        key[..24].copy_from_slice(
-            [self.seed, span.start, span.end].map(u64::to_le_bytes).as_flattened(),
-        );
-        let mut random = Random::from_seed(key);
+        let mut random = span.random(self.seed);
         let cells =
             Cells::split(self.isa, rows, weights, self.bucket_size, &mut || random.random());
         let means = cells.means(self.isa, rows, weights);

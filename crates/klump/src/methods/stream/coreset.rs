@@ -11,6 +11,7 @@ use super::batch::{Batch, Recent, check_times, check_width, reduce_parts};
 use super::bucket::{Bucket, Decay, Reducer, Span, WeightedPoints};
 use super::clock::{self, NEVER};
 use super::kmeans::Clock;
+use super::reservoir::Reservoir;
 use super::thresholds::{
     CORESET_ARITY, LATE_HALF_LIVES, MAX_REDUCED_ROWS, MIN_HALVED_BUCKET, MIN_WEIGHT,
     REDUCTIONS_AT_ONCE,
@@ -37,6 +38,8 @@ pub struct Coreset {
     pub(super) recent: Recent,
     /// The levels above it.
     pub(super) tree: Tree,
+    /// A sample of the rows in the tree, which only streaming k-means asks for, and saves.
+    pub(super) reservoir: Reservoir,
     /// The residual of the summaries merged in, and the time at which it held.
     pub(super) merged_residual: (f64, f64),
     /// The newest rows, from one whose time has yet to be [checked](clock::corrected). They are in
@@ -82,6 +85,7 @@ impl Coreset {
             now: if matches!(half_life, Some((_, Clock::Time))) { NEVER } else { 0.0 },
             recent: Recent::default(),
             tree: Tree::new(arity),
+            reservoir: Reservoir::default(),
             merged_residual: (0.0, NEVER),
             held: Recent::default(),
             has_moved_times: false,
@@ -203,6 +207,27 @@ impl Coreset {
         Ok(self.reducer(run.isa()?).shrink(self.snapshot(), span))
     }
 
+    /// The reservoir and the recent rows, unless there is no sample or the tree has lost nothing.
+    pub(super) fn sample(&self) -> Option<WeightedPoints> {
+        let Reservoir { weight, points, .. } = &self.reservoir;
+        let is_blurred = self.tree.buckets().any(|bucket| bucket.summary.residual > 0.0);
+        (is_blurred && !points.is_empty()).then(|| {
+            let (mut sample, len) =
+                (WeightedPoints::empty(self.n_cols), points.len() / self.n_cols);
+            sample.extend(points, std::iter::repeat_n(weight / len as f64, len));
+            self.append_recent(0..self.recent.weights.len(), self.now, &mut sample);
+            sample
+        })
+    }
+
+    /// Fills the reservoir of a stream that was saved without one, from the points of the tree.
+    pub(super) fn sample_tree(&mut self) {
+        let buckets = self.tree.buckets().map(|bucket| &**bucket);
+        let points = self.summary_of(buckets, self.recent.weights.len());
+        let random = &mut Span { start: 0, end: 0 }.random(!self.seed);
+        self.reservoir.absorb(&[Batch::of(&points, None)], random);
+    }
+
     /// The number of full base buckets so far.
     pub(super) fn n_buckets(&self) -> u64 {
         self.n_reduced() + (self.recent.weights.len() / self.bucket_size) as u64
@@ -300,7 +325,10 @@ impl Coreset {
             self.recent.push(&batch.slice(0..whole.start));
             let sources = [self.recent.batch(self.n_cols), batch.slice(whole)];
             let parts: Vec<Batch> = sources.iter().flat_map(|source| source.chunks(part)).collect();
-            match self.grown(&parts, isa, run) {
+            let mut reservoir = std::mem::take(&mut self.reservoir);
+            let grown = self.grown(&parts, &mut reservoir, isa, run);
+            self.reservoir = reservoir;
+            match grown {
                 Ok(tree) => self.tree = tree,
                 Err(error) => {
                     self.recent.truncate(held, self.n_cols);
@@ -323,8 +351,15 @@ impl Coreset {
         }
     }
 
-    /// The tree with one more bucket for each full lowest level among `parts`.
-    fn grown(&self, parts: &[Batch], isa: Isa, run: &Run) -> Result<Tree> {
+    /// The tree with one more bucket for each full lowest level among `parts`. The reservoir
+    /// takes them too, once nothing can fail.
+    fn grown(
+        &self,
+        parts: &[Batch],
+        reservoir: &mut Reservoir,
+        isa: Isa,
+        run: &Run,
+    ) -> Result<Tree> {
         let (mut tree, reducer) = (self.tree.clone(), self.reducer(isa));
         let (arity, n_parts) = (tree.arity as u64, self.n_parts());
         let cycles = Reducer::cycles(parts.len() * parts[0].rows.n_rows(), self.n_cols);
@@ -336,6 +371,9 @@ impl Coreset {
                     reduce_parts(parts, Span { start, end: start + arity }, &reducer, run)
                 })?;
                 tree.extend(buckets, &reducer, run)?;
+            }
+            for (parts, end) in parts.chunks(n_parts).zip(self.tree.len() + 1..) {
+                reservoir.absorb(parts, &mut Span { start: 0, end }.random(!self.seed));
             }
             Ok(tree)
         })

@@ -15,8 +15,10 @@ use super::bucket::WeightedPoints;
 use super::cache::{Caches, Query};
 use super::coreset::Coreset;
 use super::online::Online;
+use super::reservoir::Reservoir;
+use super::sharpen::sharpened;
 use super::solve::{Problem, Restart, weighted_model};
-use super::thresholds::{MAX_FOLLOWED_BUCKETS, merge_degree};
+use super::thresholds::{MAX_FOLLOWED_BUCKETS, merge_degree, reservoir_size};
 use crate::base::params::{POSITIVE, check_params, covers, within};
 use crate::neighbors::cluster_feature::Features;
 use crate::{Data, Detail, Error, Model, Result, Run, Warning};
@@ -108,7 +110,11 @@ impl StreamingKMeans {
             _ => merge_degree(bucket_size.saturating_mul(n_cols)),
         };
         let arity = self.merge_degree.unwrap_or(usual);
-        let coreset = Coreset::with_shape(n_cols, bucket_size, arity, half_life, seed)?;
+        let mut coreset = Coreset::with_shape(n_cols, bucket_size, arity, half_life, seed)?;
+        // A stream that forgets solves again several times in each half-life, and cannot afford one.
+        if half_life.is_none() {
+            coreset.reservoir = Reservoir::new(reservoir_size(bucket_size, arity));
+        }
         Ok(KMeansStream {
             params: self.clone(),
             online: Online::new(Features::new(n_cols, []), 0.0, coreset.now),
@@ -290,12 +296,27 @@ impl KMeansStream {
             let summary =
                 if let Restart::FullFit = restart { self.coreset.snapshot() } else { summary };
             let (earlier, seed) = (&self.online.clusters[..], seed ^ n_rows.rotate_left(32));
-            let clusters = Problem { n_clusters, earlier, restart, seed }.solve(&summary, run)?;
-            self.online = Online::new(Features::new(n_cols, clusters), summary.residual, now);
+            let problem = Problem { n_clusters, earlier, restart, seed };
+            let rough = problem.solve(&summary, run)?;
+            // The other structures solve at every query, and use the sample only for a full fit.
+            let restart = match (restart, self.params.method) {
+                (Restart::FullFit, _) | (Restart::PlusPlus, Structure::OnlineCc) => Some(restart),
+                (_, Structure::OnlineCc) => Some(Restart::Never),
+                _ => None,
+            };
+            let sharp = match restart.and_then(|restart| Some((restart, self.coreset.sample()?))) {
+                Some((restart, sample)) => {
+                    sharpened(Problem { restart, ..problem }, (&summary, &rough), sample, run)?
+                }
+                None => None,
+            };
+            self.online = sharp.unwrap_or_else(|| {
+                Online::new(Features::new(n_cols, rough), summary.residual, now)
+            });
             (self.counts.followed, self.counts.solved) = (n_rows, n_rows);
         }
         self.counts.asked = n_rows;
-        let bound = Detail::number(self.online.cost().min(f64::MAX));
+        let bound = Detail::number(self.online.bound().min(f64::MAX));
         Ok(weighted_model(&self.online.clusters, n_clusters, n_cols)?
             .with_detail("inertia_bound", bound))
     }

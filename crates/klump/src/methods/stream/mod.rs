@@ -38,6 +38,8 @@ mod clustream;
 mod coreset;
 mod kmeans;
 mod online;
+mod reservoir;
+mod sharpen;
 mod solve;
 mod state;
 mod stored;

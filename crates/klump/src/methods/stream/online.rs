@@ -1,14 +1,13 @@
 //! Centres that follow each row (MacQueen, 1967), and the cost of the partition that this makes.
 
-use klump_kernels::Isa;
+use klump_kernels::{Isa, squared_distance};
 use serde::{Deserialize, Serialize};
 
 use super::batch::Batch;
 use super::bucket::Decay;
 use crate::neighbors::cluster_feature::{Feature, Features};
 
-/// A partition of all rows so far. Its cost bounds the inertia of its means from above. Saved
-/// streams hold these fields in this order.
+/// The clusters of all rows so far. Saved streams hold these fields in this order.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Online {
     pub clusters: Features,
@@ -20,11 +19,25 @@ pub(super) struct Online {
     pub solved_mean_cost: f64,
     /// The time at which weights and costs hold.
     pub time: f64,
+    /// Present if the clusters were solved for on a sample, so that their cost is only an estimate.
+    /// It is saved apart.
+    #[serde(skip)]
+    pub cells: Option<Cells>,
+}
+
+/// A partition of all rows, by the cluster that their cell of the summary is nearest to. Saved
+/// streams hold these fields in this order.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Cells {
+    /// The scatter within the cells.
+    pub residual: f64,
+    pub by_cluster: Vec<Feature>,
 }
 
 impl Online {
     pub fn new(clusters: Features, residual: f64, time: f64) -> Self {
-        let online = Self { clusters, residual, solved_cost: 0.0, solved_mean_cost: 0.0, time };
+        let online =
+            Self { clusters, residual, solved_cost: 0.0, solved_mean_cost: 0.0, time, cells: None };
         Self { solved_cost: online.cost(), solved_mean_cost: online.mean_cost(), ..online }
     }
 
@@ -44,6 +57,15 @@ impl Online {
         self.clusters.iter().map(|cluster| cluster.scatter).sum::<f64>() + self.residual
     }
 
+    /// The cost of a partition of all rows about the centres, which their inertia cannot exceed.
+    pub fn bound(&self) -> f64 {
+        let Some(Cells { residual, by_cluster }) = &self.cells else { return self.cost() };
+        let cost = |(rows, center): (&Feature, &Feature)| {
+            rows.scatter + rows.weight * squared_distance(&rows.mean, &center.mean)
+        };
+        by_cluster.iter().zip(self.clusters.iter()).map(cost).sum::<f64>() + residual
+    }
+
     /// Moves the nearest centre towards each row, or starts one there while there are too few.
     pub fn follow(&mut self, batch: &Batch, n_clusters: usize, decay: Decay, isa: Isa) {
         let mut values = Vec::new();
@@ -59,7 +81,13 @@ impl Online {
                 (_, squared) if squared > 0.0 && self.clusters.len() < n_clusters => {
                     self.clusters.push(Feature::of_row(&values, weight));
                 }
-                (at, squared) => self.clusters.change(at, |c| c.add_row(&values, weight, squared)),
+                (at, squared) => {
+                    self.clusters.change(at, |c| c.add_row(&values, weight, squared));
+                    if let Some(Cells { by_cluster, .. }) = &mut self.cells {
+                        let squared = squared_distance(&by_cluster[at].mean, &values);
+                        by_cluster[at].add_row(&values, weight, squared);
+                    }
+                }
             }
         }
     }

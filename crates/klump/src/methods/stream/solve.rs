@@ -21,6 +21,8 @@ const RESCUE: RescueLimits = RescueLimits { draws_per_cluster: 8, least_draws: 2
 /// The start that competes with the earlier centres.
 #[derive(Clone, Copy)]
 pub(super) enum Restart {
+    /// There is none.
+    Never,
     /// k-means++, unless the cost per unit of weight is still about this.
     IfChanged(f64),
     /// k-means++.
@@ -30,6 +32,7 @@ pub(super) enum Restart {
 }
 
 /// What a query asks of the solver.
+#[derive(Clone, Copy)]
 pub(super) struct Problem<'a> {
     pub n_clusters: usize,
     /// The last answer: a second start, and the numbers to keep.
@@ -67,6 +70,7 @@ impl Problem<'_> {
             let warm =
                 (!earlier.is_empty()).then(|| descend(earlier.clone(), &mut random)).transpose()?;
             let fresh = match (self.restart, &warm) {
+                (Restart::Never, Some(_)) => None,
                 (Restart::IfChanged(usual), Some(warm))
                     if is_steady(warm, summary.residual, usual) =>
                 {

@@ -19,6 +19,17 @@ pub fn merge_degree(bucket_cells: usize) -> usize {
     [(1 << 16, 16), (1 << 21, 8)].iter().find(|(most, _)| bucket_cells <= *most).map_or(4, |s| s.1)
 }
 
+/// The rows that are sampled beside buckets of this size. With 640 to a cluster their noise adds
+/// about 0.2% to the inertia, and few clusters can afford more.
+pub fn reservoir_size(bucket_size: usize, arity: usize) -> usize {
+    (16 * bucket_size).max(1 << 15).min(4 * arity * bucket_size)
+}
+
+/// A cluster with fewer sampled rows than this is known better from the summary.
+pub const LEAST_SAMPLED: usize = 32;
+/// The sample's centres must gain this many standard errors.
+pub const CLEAR_ERRORS: f64 = 2.0;
+
 /// After this many buckets without a query, following each row costs more than solving again.
 pub const MAX_FOLLOWED_BUCKETS: u64 = 16;
 /// A cost per unit of weight that has changed by less than this share needs no fresh start.

@@ -6,17 +6,18 @@ use serde::{Deserialize, Serialize};
 
 use super::tree::{StoredCoreset, check_points, restore_bucket};
 use super::{are_numbers, ensure, seal, unseal};
+use crate::Result;
 use crate::methods::stream::batch::Recent;
 use crate::methods::stream::birch::Node;
 use crate::methods::stream::bucket::Bucket;
 use crate::methods::stream::cache::Cache;
 use crate::methods::stream::clustream::{History, Slice};
 use crate::methods::stream::kmeans::RowCounts;
-use crate::methods::stream::online::Online;
+use crate::methods::stream::online::{Cells, Online};
+use crate::methods::stream::reservoir::Reservoir;
 use crate::methods::stream::thresholds::LOOKAHEAD;
 use crate::methods::stream::{BirchTree, Clock, KMeansStream, MicroClusters, State, Structure};
 use crate::neighbors::cluster_feature::{Feature, Features};
-use crate::Result;
 
 const KIND: &str = "stream";
 
@@ -42,6 +43,8 @@ enum Body<'a> {
     AdjustedBirch(StoredBirch<'a>, f64),
     /// With the time of each row that is held.
     HoldingCluStream(StoredCluStream<'a>, Vec<(f64, Feature)>),
+    /// With the sample of its rows, and the partition that bounds the cost of the sample's clusters.
+    SampledKMeans(StoredKMeans<'a>, Cow<'a, Reservoir>, Option<Cow<'a, Cells>>),
 }
 
 /// Only the clusters of an answer `may_be_empty`.
@@ -79,7 +82,8 @@ impl<'a> StoredKMeans<'a> {
     }
 
     fn restore(self, stream: &mut KMeansStream) -> Result<()> {
-        let (coreset, online) = (self.coreset.restore()?, self.online.into_owned());
+        let (mut coreset, online) = (self.coreset.restore()?, self.online.into_owned());
+        coreset.reservoir = std::mem::take(&mut stream.coreset.reservoir);
         let (RowCounts { followed, asked, solved }, n_cols) = (self.counts, stream.coreset.n_cols);
         let Online { residual, solved_cost, time, .. } = online;
         ensure(
@@ -107,6 +111,24 @@ impl<'a> StoredKMeans<'a> {
         (stream.coreset, stream.counts) = (coreset, self.counts);
         Ok(())
     }
+}
+
+fn restore_sample(
+    reservoir: Reservoir,
+    cells: Option<Cells>,
+    stream: &mut KMeansStream,
+) -> Result<()> {
+    let (Reservoir { capacity, weight, points }, n_cols) = (&reservoir, stream.coreset.n_cols);
+    let len = points.len() / n_cols;
+    ensure(stream.coreset.half_life.is_none() && len <= *capacity, "sample")?;
+    ensure(are_numbers(points, Some(len * n_cols)), "sample")?;
+    ensure((0.0..f64::MAX).contains(weight) && (*weight > 0.0) == (len > 0), "sample")?;
+    if let Some(Cells { residual, by_cluster }) = &cells {
+        ensure(*residual >= 0.0 && by_cluster.len() == stream.params.n_clusters, "cells")?;
+        check_features(by_cluster, n_cols, true)?;
+    }
+    (stream.coreset.reservoir, stream.online.cells) = (reservoir, cells);
+    Ok(())
 }
 
 #[derive(Serialize, Deserialize)]
@@ -197,6 +219,11 @@ impl State {
             Self::KMeans(stream) if !stream.coreset.held.weights.is_empty() => {
                 Body::HoldingKMeans(StoredKMeans::of(stream), Cow::Borrowed(&stream.coreset.held))
             }
+            Self::KMeans(stream) if !stream.coreset.reservoir.points.is_empty() => {
+                let reservoir = Cow::Borrowed(&stream.coreset.reservoir);
+                let cells = stream.online.cells.as_ref().map(Cow::Borrowed);
+                Body::SampledKMeans(StoredKMeans::of(stream), reservoir, cells)
+            }
             Self::KMeans(stream) => Body::KMeans(StoredKMeans::of(stream)),
             Self::Birch(tree) if tree.adjusted > 0.0 => {
                 Body::AdjustedBirch(StoredBirch::of(tree), tree.adjusted)
@@ -224,7 +251,14 @@ impl State {
         let params = crate::parse_json(&params).map_err(|_| super::damaged("wrong parameters"))?;
         let mut state = Self::start(&method, params, n_cols, 0)?;
         match (body, &mut state) {
-            (Body::KMeans(stored), Self::KMeans(stream)) => stored.restore(stream)?,
+            (Body::KMeans(stored), Self::KMeans(stream)) => {
+                stored.restore(stream)?;
+                stream.coreset.sample_tree();
+            }
+            (Body::SampledKMeans(stored, reservoir, cells), Self::KMeans(stream)) => {
+                stored.restore(stream)?;
+                restore_sample(reservoir.into_owned(), cells.map(Cow::into_owned), stream)?;
+            }
             (Body::Birch(stored), Self::Birch(tree)) => stored.restore(tree)?,
             (Body::CluStream(stored), Self::CluStream(micro)) => stored.restore(micro)?,
             (Body::HoldingKMeans(stored, held), Self::KMeans(stream)) => {
