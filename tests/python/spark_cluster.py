@@ -23,6 +23,12 @@ def require_spark():
         pytest.skip(problem, allow_module_level=True)
 
 
+def spark_version():
+    import pyspark
+
+    return tuple(map(int, pyspark.__version__.split(".")[:2]))
+
+
 @contextmanager
 def cluster(folder):
     require_spark()
@@ -41,10 +47,11 @@ def cluster(folder):
         "spark.master": "local-cluster[2,1,1024]",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
-        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": str(port),
-        "spark.executorEnv.PYTHONPATH": str(Path(klump.__file__).parents[1]),
+        "spark.executorEnv.PYTHONPATH": os.pathsep.join(
+            str(Path(package.__file__).parents[1]) for package in (klump, pyspark)
+        ),
         "spark.local.dir": str(folder),
         "spark.sql.warehouse.dir": str(folder / "warehouse"),
         "spark.sql.shuffle.partitions": "2",
@@ -55,11 +62,13 @@ def cluster(folder):
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
         "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
     }
+    if spark_version() >= (4, 0):
+        settings["spark.plugins"] = "org.apache.spark.sql.connect.SparkConnectPlugin"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_HOME", str(home))
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         patch.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
-        patch.setenv("SPARK_SCALA_VERSION", "2.13")
+        patch.setenv("SPARK_SCALA_VERSION", "2.13" if spark_version() >= (4, 0) else "2.12")
         patch.setenv("PYSPARK_PYTHON", sys.executable)
         session = SparkSession.builder.config(map=settings).getOrCreate()
     try:

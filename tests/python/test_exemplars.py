@@ -52,6 +52,45 @@ def test_frsmeap_finds_the_number_of_clear_clusters(shared, name, k):
     assert FRSMEAP(random_state=0).fit(rows).n_clusters_ == k
 
 
+@pytest.mark.parametrize(
+    ("method", "name", "k"), [(MEAP, "r15", 15), (FRSMEAP, "r15", 15), (FRSMEAP, "unbalance", 8)]
+)
+def test_clusters_of_several_scales_are_all_found(shared, method, name, k):
+    table = pd.read_csv(shared / f"data/sipu/{name}.csv")
+    for seed in range(2):
+        model = method(random_state=seed).fit(table.drop(columns="label"))
+        assert model.n_clusters_ == k
+        assert adjusted_rand_score(table["label"], model.labels_) > 0.97
+
+
+@pytest.mark.parametrize("method", [MEAP, FRSMEAP])
+def test_groups_within_groups_are_found_unless_a_preference_is_given(method):
+    centers = [[x + far, y] for far in (0, 150) for x in (0, 15) for y in (0, 15)]
+    rows, groups = make_blobs(240, centers=centers, random_state=0)
+    assert adjusted_rand_score(groups, method(random_state=0).fit_predict(rows)) == 1
+    price = {"super_preference": -50.0} if method is MEAP else {"super_preference_scale": 0.5}
+    assert method(random_state=0, **price).fit(rows).n_clusters_ == 2
+
+
+@pytest.mark.parametrize("n_cols", [1, 2, 10, 50])
+@pytest.mark.parametrize("kind", ["normal", "uniform"])
+def test_one_cloud_is_one_cluster(kind, n_cols):
+    rows = getattr(np.random.default_rng(0), kind)(size=(2000, n_cols))
+    assert FRSMEAP(random_state=0).fit(rows).n_clusters_ == 1
+    assert MEAP(random_state=0).fit(rows[:200]).n_clusters_ == 1
+
+
+@pytest.mark.parametrize(("n_cols", "n_remote", "k"), [(2, 20, 4), (20, 20, 4), (2, 3, 4)])
+def test_frsmeap_finds_remote_rows_that_its_sample_misses(n_cols, n_remote, k):
+    centers = np.pad([[0, 0], [20, 0], [0, 20], [1000, 1000]], [(0, 0), (0, n_cols - 2)])
+    rows, groups = make_blobs([40_000] * 3 + [n_remote], centers=centers, random_state=0)
+    for seed in range(3):
+        model = FRSMEAP(k, random_state=seed).fit(rows)
+        assert adjusted_rand_score(groups, model.labels_) == 1
+        assert len(model.reduced_indices_) <= 500
+    assert_array_equal(model.predict(rows), model.labels_)
+
+
 def test_a_power_of_two_changes_nothing_in_frsmeap():
     rows = np.random.default_rng(0).normal(size=(3000, 3))
     plain, scaled = (FRSMEAP(random_state=1).fit(rows * factor) for factor in (1, 2.0**-40))

@@ -8,6 +8,7 @@ from spark_cluster import require_spark
 require_spark()
 
 from pyspark import TaskContext
+from pyspark.errors import AnalysisException
 from pyspark.ml import clustering
 from pyspark.ml.linalg import Vectors
 from pyspark.sql import functions as F
@@ -180,6 +181,22 @@ def test_a_cache_of_the_same_column_is_left_alone(spark):
     theirs = dataset.select(F.col("features").alias("values")).cache()
     KMeans().fit(dataset)
     assert theirs.storageLevel.useMemory
+
+
+@pytest.mark.parametrize("refused", ["persist", "storageLevel"])
+def test_a_cluster_without_a_cache_fits_all_the_same(spark, monkeypatch, refused):
+    def refuse(*_):
+        raise AnalysisException(message)
+
+    dataset, message = frame(spark, B), "[NOT_SUPPORTED_WITH_SERVERLESS] PERSIST TABLE"
+    monkeypatch.setattr(
+        type(dataset), refused, refuse if refused == "persist" else property(refuse)
+    )
+    monkeypatch.setattr(type(dataset), "unpersist", refuse)
+    assert centers(KMeans().fit(dataset)).tolist() == [[0.5], [10.5]]
+    message = "another failure"
+    with pytest.raises(AnalysisException, match=message):
+        KMeans().fit(dataset)
 
 
 DOUBLES = ArrayType(DoubleType())

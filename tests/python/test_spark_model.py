@@ -1,6 +1,8 @@
 """The model among Spark's other stages, on disk, and outside Spark."""
 
+import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import test_docs
-from spark_cluster import require_spark
+from spark_cluster import require_spark, spark_version
 
 require_spark()
 
@@ -18,6 +20,7 @@ from pyspark.ml import Pipeline, PipelineModel, clustering
 from pyspark.ml.evaluation import ClusteringEvaluator
 from pyspark.ml.feature import VectorAssembler
 from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
+from pyspark.sql import functions as F
 from spark_frames import B, centers, frame, labels
 
 import klump
@@ -119,6 +122,68 @@ def test_the_first_saved_layout_still_loads(spark):
     assert model.getPredictionCol() == "segment"
 
 
+def test_none_is_the_default_and_survives_saving(spark, tmp_path):
+    nothing = dict.fromkeys(["weightCol", "seed", "initialCenters", "tol"])
+    KMeans(**nothing).save(str(tmp_path / "estimator"))
+    estimator = KMeans.load(str(tmp_path / "estimator"))
+    assert (estimator.getWeightCol(), estimator.getSeed(), estimator.getTol()) == (None, 0, 1e-4)
+    estimator.setWeightCol("absent").setSeed(3).setSeed(None)
+    estimator.fit(frame(spark, B), {estimator.weightCol: None}).save(str(tmp_path / "model"))
+    assert centers(KMeansModel.load(str(tmp_path / "model"))).tolist() == [[0.5], [10.5]]
+
+
+def test_a_model_that_was_saved_with_nulls_loads(spark, tmp_path):
+    path = shutil.copytree(FIXTURES / "spark-format-1", tmp_path / "model")
+    [part] = (path / "metadata").glob("part-*")
+    metadata = json.loads(part.read_text())
+    metadata["paramMap"] |= dict.fromkeys(["weightCol", "seed", "initialCenters"])
+    shutil.rmtree(path / "metadata")
+    (path / "metadata").mkdir()
+    part.write_text(json.dumps(metadata))
+    model = KMeansModel.load(str(path))
+    assert (model.getSeed(), labels(model.setPredictionCol(None), frame(spark, B))[3]) == (0, 1)
+
+
+def test_columns_are_found_in_any_case_unless_spark_minds(spark, dataset, table, tmp_path):
+    local = klump.fit(table[["x", "y"]], 3)
+    local.save(tmp_path / "m.klump")
+    model, shouted = KMeansModel.loadKlump(tmp_path / "m.klump"), dataset.toDF("id", "X", "Y")
+    assert np.array_equal(labels(model, shouted), local.labels)
+    fitted = KMeans(featuresCol="FEATURES", weightCol="W").fit(frame(spark, B))
+    assert labels(fitted, frame(spark, B)).tolist() == [0, 0, 1, 1]
+    with pytest.raises(ValueError, match="'prediction' exists already"):
+        model.transform(shouted.withColumn("Prediction", F.lit(0)))
+    spark.conf.set("spark.sql.caseSensitive", "true")
+    try:
+        with pytest.raises(ValueError, match=r"lacks \['x', 'y'\]"):
+            model.transform(shouted)
+    finally:
+        spark.conf.unset("spark.sql.caseSensitive")
+
+
+def test_every_type_of_column_reaches_a_model_as_it_does_from_parquet(spark, tmp_path):
+    gap = "if(id % 7 = 0, null, {}) as {}".format
+    dataset = spark.range(0, 90, 1, 2).selectExpr(
+        "id",
+        gap("int(id * id % 23)", "count"),
+        gap("id % 2 = 0", "flag"),
+        gap("cast(id % 11 / 4 as decimal(6, 2))", "price"),
+        gap("date_add(date'2024-01-01', int(id * 37 % 50))", "day"),
+        gap("timestamp_seconds(1700000000 + id * 7919 % 83 * 4000)", "moment"),
+        gap("char(97 + id % 3)", "plan"),
+    )
+    dataset.coalesce(1).write.parquet(str(tmp_path / "rows"))
+    [path] = (tmp_path / "rows").glob("*.parquet")
+    local = klump.fit(path, 8, columns=dataset.columns[1:])
+    local.save(tmp_path / "m.klump")
+    model = KMeansModel.loadKlump(tmp_path / "m.klump")
+    spark.conf.set("spark.sql.session.timeZone", "UTC")
+    try:
+        assert np.array_equal(labels(model, dataset), local.labels)
+    finally:
+        spark.conf.unset("spark.sql.session.timeZone")
+
+
 def test_cross_validation_picks_k(pipeline, dataset):
     grid = ParamGridBuilder().addGrid(pipeline.getStages()[1].k, [2, 3]).build()
     search = CrossValidator(
@@ -164,6 +229,7 @@ def test_the_command_lines_model_prepares_a_dataframes_columns(spark, tmp_path):
         model.transform(dataset.drop("island"))
 
 
+@pytest.mark.skipif(spark_version() < (4, 1), reason="Spark collects workers' logs from 4.1")
 def test_executors_log_a_category_that_training_did_not_see(spark, table, tmp_path):
     klump.fit(table.assign(plan=["a", "b", "c"] * 20), 3).save(tmp_path / "m.klump")
     dataset = spark.createDataFrame(table.assign(plan=["a", "b", "gold"] * 20)).coalesce(1)
@@ -188,6 +254,7 @@ def test_the_manuals_examples_run(spark, tmp_path, monkeypatch):
     test_docs.run_python(test_docs.SPARK_PAGE, tmp_path, monkeypatch)
 
 
+@pytest.mark.skipif(spark_version() < (4, 0), reason="pyspark.ml works over Connect from 4.0")
 def test_spark_connect_fits_saves_and_labels(spark, tmp_path):
     """In a process of its own, since PySpark is in one mode at a time."""
     port = spark.conf.get("spark.connect.grpc.binding.port")

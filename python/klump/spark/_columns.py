@@ -48,14 +48,20 @@ def feature_names(dataset: DataFrame, name: str) -> list[str] | None:
 
 def table_columns(dataset: DataFrame, names: list[str]) -> dict[str, Column]:
     """Whole columns, for a model that prepares a table itself."""
-    if missing := [name for name in names if name not in dataset.columns]:
+    if missing := [name for name in names if not has_column(dataset, name)]:
         raise ValueError(
             f"the model was fitted on a table with the columns {names}, but the DataFrame lacks "
             f"{missing}"
         )
     columns = {name: F.col("`" + name.replace("`", "``") + "`") for name in names}
-    vectors = [name for name in names if isinstance(dataset.schema[name].dataType, VectorUDT)]
+    fields = zip(names, dataset.select(*columns.values()).schema, strict=True)
+    vectors = [name for name, field in fields if isinstance(field.dataType, VectorUDT)]
     return columns | {name: vector_to_array(columns[name]) for name in vectors}
+
+
+def has_column(dataset: DataFrame, name: str) -> bool:
+    """By Spark's own rule, which ignores case unless `spark.sql.caseSensitive` is set."""
+    return name in dataset.columns or dataset.drop(name).columns != dataset.columns
 
 
 def _field(dataset: DataFrame, name: str, param: str) -> StructField:

@@ -89,7 +89,7 @@ class KMeans(Estimator[KMeansModel], KMeansParams, DefaultParamsReadable["KMeans
         """Set `maxIter`."""
         return self._set(maxIter=value)
 
-    def setSeed(self, value: int) -> KMeans:
+    def setSeed(self, value: int | None) -> KMeans:
         """Set `seed`."""
         return self._set(seed=value)
 
@@ -101,7 +101,7 @@ class KMeans(Estimator[KMeansModel], KMeansParams, DefaultParamsReadable["KMeans
         """Set `tol`."""
         return self._set(tol=value)
 
-    def setWeightCol(self, value: str) -> KMeans:
+    def setWeightCol(self, value: str | None) -> KMeans:
         """Set `weightCol`."""
         return self._set(weightCol=value)
 
@@ -112,10 +112,10 @@ class KMeans(Estimator[KMeansModel], KMeansParams, DefaultParamsReadable["KMeans
     def _fit(self, dataset: DataFrame) -> KMeansModel:
         params, k = self._native_params(), self.getK()
         columns = feature_columns(dataset, self.getFeaturesCol())
-        if self.isDefined(self.weightCol) and self.getWeightCol():
+        if self.getWeightCol():
             columns["weight"] = weight_column(dataset, self.getWeightCol())
         self._check_output(dataset)
-        names, seed = feature_names(dataset, self.getFeaturesCol()), (self.getSeed() or 0) % 2**64
+        names, seed = feature_names(dataset, self.getFeaturesCol()), self.getSeed() % 2**64
         with kept(dataset, columns, self._storage_level()) as rows:
             partitions = Partitions(rows, k if isinstance(k, int) else 0)
             encoded = json.dumps(params | {"largest_share": partitions.largest_share})

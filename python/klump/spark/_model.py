@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
@@ -24,13 +24,14 @@ from pyspark.ml.util import (
     MLWritable,
     MLWriter,
 )
-from pyspark.sql import Column, DataFrame
-from pyspark.sql.pandas.functions import arrow_udf
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from klump import _core
 from klump._request import request_of
 from klump.spark._columns import feature_columns, table_columns
 from klump.spark._params import KMeansParams
+from klump.spark._udf import Labeller, integer_column
 from klump.spark._writer import ParamsWriter
 
 # For each task, since every batch of a partition may repeat them.
@@ -170,15 +171,15 @@ class KMeansModel(Model, KMeansParams, MLReadable["KMeansModel"], MLWritable):
         spacer = f"{self.uid}_spacer"
         spaced = dataset.select("*", next(iter(columns.values())).isNull().alias(spacer))
         label = _labeller(self._native, list(columns))
-        labels = label(*columns.values(), spacer, spacer)
+        labels = integer_column(label, spaced, [*columns.values(), F.col(spacer), F.col(spacer)])
         # As MLlib notes it, so that OneHotEncoder need not count the clusters.
         metadata = {"ml_attr": {"type": "nominal", "num_vals": self._native.shape[0]}}
         labels = labels.alias(self.getPredictionCol(), metadata=metadata)
         return spaced.select("*", labels).drop(spacer)
 
 
-def _labeller(model: _core.Model, names: list[str]) -> Callable[..., Column]:
-    """A UDF whose first arguments are these columns. It is nested for the reason in `_passes`."""
+def _labeller(model: _core.Model, names: list[str]) -> Labeller:
+    """Labels batches that start with these columns. It is nested for the reason in `_passes`."""
     pipeline = _core.Pipeline(model.to_bytes()) if model.is_prepared else None
     labeller = pipeline or model
 
@@ -199,9 +200,7 @@ def _labeller(model: _core.Model, names: list[str]) -> Callable[..., Column]:
                 yield pa.array(rows[0])
             first_row += len(batch)
 
-    # PySpark's stubs lack the form that it infers from the annotations.
-    udf: Callable[..., Column] = arrow_udf(label, "int")  # type: ignore[call-overload]
-    return udf
+    return label
 
 
 class _Writer(ParamsWriter):
@@ -211,18 +210,19 @@ class _Writer(ParamsWriter):
 
     def saveImpl(self, path: str) -> None:
         super().saveImpl(path)
-        data = self.sparkSession.createDataFrame(
-            pa.table({"klump": [self._model._native.to_bytes()]})
-        )
+        rows = [(bytearray(self._model._native.to_bytes()),)]
+        data = self.sparkSession.createDataFrame(rows, "klump binary")
         data.coalesce(1).write.parquet(os.path.join(path, "data"))
 
 
 class _Reader(MLReader[KMeansModel]):
     def load(self, path: str) -> KMeansModel:
-        metadata = DefaultParamsReader.loadMetadata(path, self.sparkSession)
+        # PySpark's own reader of this line takes other arguments in each release.
+        lines = self.sparkSession.read.text(os.path.join(path, "metadata")).collect()
+        metadata = json.loads(lines[0].value)
         if metadata["class"] != "klump.spark.KMeansModel":
             raise ValueError(f"{path} holds a {metadata['class']}, not a klump.spark.KMeansModel")
-        data = self.sparkSession.read.parquet(os.path.join(path, "data")).toArrow()
-        model = KMeansModel(_core.Model(data["klump"][0].as_py()))._resetUid(metadata["uid"])
+        data = self.sparkSession.read.parquet(os.path.join(path, "data")).collect()
+        model = KMeansModel(_core.Model(bytes(data[0].klump)))._resetUid(metadata["uid"])
         DefaultParamsReader.getAndSetParams(model, metadata)
         return model

@@ -18,6 +18,8 @@ from pyspark.ml.param.shared import (
 )
 from pyspark.sql import DataFrame
 
+from klump.spark._columns import has_column
+
 Self = TypeVar("Self", bound="KMeansParams")
 
 
@@ -77,7 +79,19 @@ class KMeansParams(
             maxIter=20,
             seed=0,
             tol=1e-4,
+            weightCol=None,
         )
+
+    def set(self, param: Param[Any], value: Any) -> None:
+        """Set a parameter. None restores its default."""
+        self._set(**{self._resolveParam(param).name: value})
+
+    def _set(self: Self, **params: Any) -> Self:
+        # PySpark would keep and save a None, and then refuse to load it.
+        for name in [name for name, value in params.items() if value is None]:
+            self.clear(self.getParam(name))
+            del params[name]
+        return super()._set(**params)
 
     def getK(self) -> int | str:
         """The value of `k`."""
@@ -108,5 +122,5 @@ class KMeansParams(
         return self._set(predictionCol=value)
 
     def _check_output(self, dataset: DataFrame) -> None:
-        if (name := self.getPredictionCol()) in dataset.columns:
+        if has_column(dataset, name := self.getPredictionCol()):
             raise ValueError(f"the column {name!r} exists already; drop it, or set predictionCol")

@@ -16,6 +16,7 @@ from typing import Any, cast
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import StorageLevel, TaskContext
+from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
@@ -36,14 +37,27 @@ def kept(
 ) -> Iterator[DataFrame]:
     """The columns, cached unless the DataFrame is, so that every pass sees the same rows."""
     rows = dataset.select(*(column.alias(name) for name, column in columns.items()))
-    # Spark finds a cache by its plan, so these rows may be in one that is not ours to drop.
-    if StorageLevel.NONE != dataset.storageLevel or StorageLevel.NONE != rows.storageLevel:
-        yield rows
-        return
+    is_ours = level != StorageLevel.NONE and _persist(dataset, rows, level)
     try:
-        yield rows.persist(level)
+        yield rows
     finally:
-        rows.unpersist()
+        if is_ours:
+            rows.unpersist()
+
+
+def _persist(dataset: DataFrame, rows: DataFrame, level: StorageLevel) -> bool:
+    """Whether a cache was made."""
+    try:
+        # Spark finds a cache by its plan, so these rows may be in one that is not ours to drop.
+        if StorageLevel.NONE != dataset.storageLevel or StorageLevel.NONE != rows.storageLevel:
+            return False
+        rows.persist(level)
+    except PySparkException as error:
+        # Serverless compute has no cache, and says so only when it is asked for one.
+        if "NOT_SUPPORTED" not in str(error):
+            raise
+        return False
+    return True
 
 
 class Partitions:
@@ -72,9 +86,8 @@ class Partitions:
         while count > most:
             count = math.ceil(count / _FAN_IN)
             partials = _merged(partials, min(count, self._tasks))
-        table = partials.toArrow()
-        order = pc.sort_indices(table["partition"]).to_pylist()
-        return (table["partial"][index].as_py() for index in order)
+        rows = sorted(partials.collect(), key=lambda row: row.partition)
+        return (bytes(row.partial) for row in rows)
 
 
 def _accumulated(rows: DataFrame, job: bytes) -> DataFrame:
@@ -92,7 +105,7 @@ def _accumulated(rows: DataFrame, job: bytes) -> DataFrame:
         threads, native = cast(TaskContext, TaskContext.get()).cpus(), _core.Job(job)
         for partition, group in groupby(pieces(batches), key=lambda piece: piece[0]):
             partial = native.run((batch for _, batch in group), partition, threads)
-            yield pa.record_batch(
+            yield pa.RecordBatch.from_pydict(
                 {"partition": pa.array([partition], "int32"), "partial": [partial]}
             )
 
@@ -107,7 +120,9 @@ def _merged(partials: DataFrame, tasks: int) -> DataFrame:
         rows = (row for batch in batches for row in zip(*batch.columns, strict=True))
         for number, group in groupby(rows, key=lambda row: row[0].as_py() // _FAN_IN):
             partial = _core.merge_partials((row[1].as_py() for row in group), threads)
-            yield pa.record_batch({"partition": pa.array([number], "int32"), "partial": [partial]})
+            yield pa.RecordBatch.from_pydict(
+                {"partition": pa.array([number], "int32"), "partial": [partial]}
+            )
 
-    gathered = partials.repartitionById(tasks, (F.col("partition") / _FAN_IN).cast("int"))
+    gathered = partials.repartition(tasks, (F.col("partition") / _FAN_IN).cast("int"))
     return gathered.sortWithinPartitions("partition").mapInArrow(merge, _PARTIALS)

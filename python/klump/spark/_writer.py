@@ -1,7 +1,7 @@
 """Saves parameters as Spark does."""
 
 from pyspark.ml.util import DefaultParamsWriter
-from pyspark.sql import is_remote
+from pyspark.sql.utils import is_remote
 
 
 class ParamsWriter(DefaultParamsWriter):

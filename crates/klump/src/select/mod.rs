@@ -62,6 +62,8 @@ pub(crate) enum Clarity {
     Valleys,
     /// Most of its clusters hardly overlap at all.
     Separate,
+    /// No two of them do.
+    AllSeparate,
 }
 
 /// Fits all rows from these row-major centres.

@@ -109,6 +109,9 @@ impl<S: Sweep, V: Vectors> Search<'_, S, V> {
         let Step { centers, labels, .. } = ranking.first_choice();
         let clarity = match self.separation {
             _ if ranking.best.is_empty() => Clarity::Unclear,
+            Some(separation) if separation.count_if_separate(labels, true).is_some() => {
+                Clarity::AllSeparate
+            }
             Some(separation) if separation.is_mostly_separate(labels) => Clarity::Separate,
             _ => Clarity::Valleys,
         };

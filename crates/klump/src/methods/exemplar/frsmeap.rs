@@ -10,7 +10,9 @@ use super::hierarchy::{HierarchyFit, Prototypes};
 use super::links::Links;
 use super::meap::{self, Levels};
 use super::median::{Pairs, median};
-use super::thresholds::{BANDWIDTHS, MAX_CLUSTERS, USUAL_REDUCED};
+use super::remote::farthest_rows;
+use super::staged::Evidence;
+use super::thresholds::{BANDWIDTHS, MAX_CLUSTERS, REMOTE_RATIO, USUAL_REDUCED};
 use super::{costs, staged};
 use crate::base::memory::PairMemory;
 use crate::base::params::within;
@@ -49,7 +51,8 @@ pub struct FRSMEAP {
     #[garde(custom(within(1e-9..=1e9)))]
     pub preference_scale: f64,
     /// The preference of super-exemplars, as a multiple of the median linkage. Lower gives more
-    /// clusters. By default 0.5, or 1 for the paper's pipeline.
+    /// clusters. If it is given, it alone decides their number. By default 0.5, or 1 for the
+    /// paper's pipeline.
     #[garde(custom(within(1e-9..=1e9)))]
     pub super_preference_scale: Option<f64>,
     /// The nearest reduced rows that vote on a row's cluster. More than one smooths the borders.
@@ -83,9 +86,17 @@ impl Default for FRSMEAP {
     }
 }
 
+/// A reduced set, before the remote rows join it.
+struct Reduction {
+    points: DistinctRows,
+    /// Present if the rows had to be chosen.
+    bandwidth: Option<f64>,
+    /// The places that are left for remote rows.
+    n_spare: usize,
+}
+
 impl FRSMEAP {
-    /// The reduced rows, and the bandwidth if they had to be chosen.
-    fn reduce(&self, data: &Data, run: &Run) -> Result<(DistinctRows, Option<f64>)> {
+    fn reduce(&self, data: &Data, run: &Run) -> Result<Reduction> {
         let (count, is_paper) = (self.n_clusters.unwrap_or(1), self.preset == Preset::Paper);
         let usual = (if is_paper { 2 * USUAL_REDUCED } else { USUAL_REDUCED }).max(10 * count);
         let cap = self.max_reduced.unwrap_or(usual).max(count).min(data.n_rows());
@@ -99,19 +110,30 @@ impl FRSMEAP {
             MEMORY.check(cap, run)?;
         }
         if all.len() <= cap && !is_paper {
-            return Ok((all, None));
+            return Ok(Reduction { points: all, bandwidth: None, n_spare: 0 });
         }
-        let mut frsde =
-            FRSDE { n_clusters: Some(cap), bandwidth: self.bandwidth, ..FRSDE::default() };
+        let n_spare =
+            if is_paper { 0 } else { (cap / REMOTE_RATIO).min(cap.saturating_sub(count)) };
+        let mut frsde = FRSDE {
+            n_clusters: Some(cap - n_spare),
+            bandwidth: self.bandwidth,
+            ..FRSDE::default()
+        };
         if is_paper {
             (frsde.target, frsde.sample_size) = (DensityTarget::Published, Some(data.n_rows()));
         }
         let reduced = frsde.reduce(data, is_paper, run)?;
         let points = reduced.points.at_least(count, (data, weighted_rows(data)), run)?;
-        Ok((points, Some(reduced.bandwidth)))
+        Ok(Reduction { points, bandwidth: Some(reduced.bandwidth), n_spare })
     }
 
-    fn cluster(&self, links: &Links, masses: &[f64], run: &Run) -> Result<HierarchyFit> {
+    fn cluster(
+        &self,
+        links: &Links,
+        masses: &[f64],
+        evidence: Evidence,
+        run: &Run,
+    ) -> Result<HierarchyFit> {
         let (n, usual) = (links.len(), median(links, Pairs::Distinct, run)?.unwrap_or(0.0));
         let penalties = vec![usual * self.preference_scale; n];
         if self.preset == Preset::Paper {
@@ -129,26 +151,48 @@ impl FRSMEAP {
                 problem,
                 masses,
                 self.super_preference_scale.unwrap_or(0.5) * usual,
+                evidence,
             ),
         }
     }
 
+    fn evidence(&self, data: &Data, reduction: &Reduction, run: &Run) -> Result<Evidence> {
+        let Reduction { points, bandwidth, .. } = reduction;
+        let is_open = self.n_clusters.is_none() && self.super_preference_scale.is_none();
+        if !is_open || self.preset == Preset::Paper {
+            return Ok(Evidence::Absent);
+        } else if bandwidth.is_some() {
+            return Evidence::of(data, data.n_rows(), run);
+        }
+        // Merged, so that copies of a row and its weight give the same answer.
+        let values = super::gather(data, &points.rows)?;
+        let merged = Data::new(&values, data.n_cols())?.with_weights(&points.weights)?;
+        Evidence::of(&merged, points.len(), run)
+    }
+
     fn fit_rows(&self, data: &Data, run: &Run) -> Result<Fit> {
-        let (points, bandwidth) = self.reduce(data, run)?;
-        let links = Links::dense(costs::squared(data, &points.rows, run)?);
+        let reduction = self.reduce(data, run)?;
+        let evidence = self.evidence(data, &reduction, run)?;
+        let Reduction { points: DistinctRows { mut rows, .. }, bandwidth, n_spare } = reduction;
         run.report("labelling", 0, 1, None);
-        let prototypes = Prototypes::new(data, &points.rows, run)?;
-        let mut masses = vec![0.0; points.len()];
+        let mut prototypes = Prototypes::new(data, &rows, run)?;
+        if n_spare > 0 {
+            let remote = farthest_rows(data, &prototypes, n_spare, run)?;
+            prototypes.extend(data, &remote, run)?;
+            rows.extend(remote);
+        }
+        let links = Links::dense(costs::squared(data, &rows, run)?);
+        let mut masses = vec![0.0; rows.len()];
         let nearest = &prototypes.nearest.labels;
         weighted_rows(data).for_each(|(row, weight)| masses[nearest[row] as usize] += weight);
         let unit = mean_weight(data);
         masses.iter_mut().for_each(|mass| *mass /= unit);
 
-        let found = self.cluster(&links, &masses, run)?;
+        let found = self.cluster(&links, &masses, evidence, run)?;
         let places = found.hierarchy.lower.labels();
-        let mut extras = vec![("reduced_indices", Detail::list(Cells::Rows(points.rows.clone())))];
+        let mut extras = vec![("reduced_indices", Detail::list(Cells::Rows(rows.clone())))];
         extras.extend(bandwidth.map(|bandwidth| ("bandwidth", Detail::number(bandwidth))));
-        let fit = found.into_fit((data, &points.rows), (prototypes, &places), extras)?;
+        let fit = found.into_fit((data, &rows), (prototypes, &places), extras)?;
         let Fit { model, labels, n_iter, stop, mut warnings, .. } = fit;
         // Where there are more clusters than are tried, the best number falls a little short too.
         let (found, limit) = (model.n_clusters(), MAX_CLUSTERS);

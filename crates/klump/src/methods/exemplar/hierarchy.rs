@@ -93,6 +93,23 @@ impl Prototypes {
         let points = Model::fitted(super::gather(data, rows)?, data.n_cols(), Metric::Euclidean);
         Ok(Self { nearest: points.assign(data, run)?, points })
     }
+
+    /// Adds more rows, at the cost of comparing the data with those alone.
+    pub fn extend(&mut self, data: &Data, rows: &[u32], run: &Run) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let (more, first) = (Self::new(data, rows, run)?, self.points.n_clusters() as u32);
+        let Assignment { labels, squared_distances } = &mut self.nearest;
+        for (row, &square) in more.nearest.squared_distances.iter().enumerate() {
+            if square < squared_distances[row] {
+                (labels[row], squared_distances[row]) = (first + more.nearest.labels[row], square);
+            }
+        }
+        let all = [self.points.centers(), more.points.centers()].concat();
+        self.points = Model::fitted(all, data.n_cols(), Metric::Euclidean);
+        Ok(())
+    }
 }
 
 /// How a search for a hierarchy ended.

@@ -16,11 +16,12 @@ use super::links::Links;
 use super::median::{Pairs, median};
 use super::messages::{Alternatives, Layer};
 use super::propagate::{Schedule, StableSet};
-use super::thresholds::MAX_CLUSTERS;
+use super::thresholds::{MAX_CLUSTERS, MAX_SEARCHED_COLUMNS};
 use crate::base::memory::PairMemory;
 use crate::base::params::within;
+use crate::data::Matrix;
 use crate::result::{Limits, Solver};
-use crate::{Data, Detail, Fit, Result, Run};
+use crate::{Algorithm, Data, Detail, FRSMEAP, Fit, Result, Run};
 
 pub(super) const MEMORY: PairMemory = PairMemory {
     method: "MEAP",
@@ -34,7 +35,8 @@ pub(super) const MEMORY: PairMemory = PairMemory {
 #[serde(default, deny_unknown_fields)]
 #[garde(allow_unvalidated)]
 pub struct MEAP {
-    /// The number of clusters. By default the preferences decide.
+    /// The number of clusters. By default it is found as by FRSMEAP, unless `super_preference`
+    /// is given or `safeguard` is off, and then the preferences decide.
     #[garde(range(min = 1))]
     pub n_clusters: Option<usize>,
     /// The similarity of a row to itself as an exemplar. Higher gives more exemplars. By default
@@ -232,6 +234,20 @@ impl MEAP {
         Ok(HierarchyFit { hierarchy, n_iter, converged })
     }
 
+    /// The median preferences join any two exemplars that are nearer than the median distance,
+    /// however clear the gap between them, so they decide only where nothing else can.
+    fn count(&self, data: &Data, points: &DistinctRows, run: &Run) -> Result<Option<usize>> {
+        let is_too_wide =
+            matches!(data.matrix, Matrix::Sparse(_)) && data.n_cols() > MAX_SEARCHED_COLUMNS;
+        let is_open = self.n_clusters.is_none() && self.super_preference.is_none();
+        if !(is_open && self.safeguard) || is_too_wide {
+            return Ok(self.n_clusters);
+        }
+        let values = super::gather(data, &points.rows)?;
+        let merged = Data::new(&values, data.n_cols())?.with_weights(&points.weights)?;
+        Ok(Some(FRSMEAP::default().fit_with(&merged, &run.unobserved())?.model.n_clusters()))
+    }
+
     fn fit_points(&self, data: &Data, points: &DistinctRows, run: &Run) -> Result<Fit> {
         let links = Links::dense(costs::squared(data, &points.rows, run)?);
         let (usual, unit) =
@@ -243,7 +259,8 @@ impl MEAP {
             linkage,
             super_penalty: self.super_preference.map_or(usual * linkage, |value| -value),
         };
-        let found = self.solve(&levels)?;
+        let n_clusters = self.count(data, points, run)?;
+        let found = Self { n_clusters, ..self.clone() }.solve(&levels)?;
         let lower = &found.hierarchy.lower;
         let prototypes = Prototypes::new(data, &points.rows_of(&lower.exemplars), run)?;
         let places = Vec::from_iter(0..lower.len());

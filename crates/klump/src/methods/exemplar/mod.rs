@@ -27,6 +27,7 @@ mod meap;
 mod median;
 mod messages;
 mod propagate;
+mod remote;
 mod staged;
 mod swap;
 mod thresholds;

@@ -5,11 +5,11 @@ use super::facility::{FacilityLocation, Solution};
 use super::hierarchy::{ExemplarCosts, Hierarchy, HierarchyFit, Upper};
 use super::propagate::{Outcome, Schedule};
 use super::thresholds::{
-    CLEAR_LEAD, CLEAR_LEAD_SHARE, CLEAR_SILHOUETTE, EXEMPLARS_PER_CLUSTER, FEW_POINTS,
-    MAX_CLUSTERS, MAX_RESCANS,
+    CLEAR_SHORTFALL, EXEMPLARS_PER_CLUSTER, FEW_POINTS, MAX_CLUSTERS, STRONG_SILHOUETTE,
 };
-use crate::Result;
 use crate::metrics::contrast;
+use crate::select::{Clarity, clear_centers};
+use crate::{Data, Result, Run};
 
 const SCHEDULE: Schedule = Schedule { damping: 0.9, max_iter: 1000, window: 30 };
 
@@ -39,43 +39,76 @@ pub(super) fn with_count(mut problem: FacilityLocation, count: usize) -> Result<
     Ok(found(&outcome, among.cut(count, problem.run)?))
 }
 
-/// The number of clusters that pays best at `penalty` each, unless more are clearly better
-/// separated. `counts` are the rows that each point stands for.
+/// What is known of the number of clusters beforehand.
+#[derive(Clone, Copy)]
+pub(super) enum Evidence {
+    /// Nothing was looked for.
+    Absent,
+    /// The rows thin out nowhere.
+    NoGaps,
+    /// They thin out between this many parts, some of which may belong together.
+    Valleys(usize),
+    /// There are this many separate groups.
+    Separate(usize),
+}
+
+impl Evidence {
+    /// That of the search for K, on rows of which `n_points` differ.
+    pub fn of(data: &Data, n_points: usize, run: &Run) -> Result<Self> {
+        if n_points <= FEW_POINTS {
+            // Too few to show a valley, so any pairs may be clusters.
+            return Ok(Self::Valleys(n_points.div_ceil(2)));
+        }
+        let run = &run.unobserved();
+        let (centers, clarity) = run.install(|| clear_centers(data, None, run))?;
+        let count = (centers.len() / data.n_cols()).min(MAX_CLUSTERS);
+        Ok(match clarity {
+            Clarity::Unclear => Self::NoGaps,
+            Clarity::Valleys | Clarity::Separate => Self::Valleys(count),
+            Clarity::AllSeparate => Self::Separate(count),
+        })
+    }
+}
+
+/// The number of clusters that pays best at `penalty` each, as corrected by the `evidence`. A price
+/// knows only one scale, and cuts up a single cloud. `counts` are the rows that each point stands for.
 pub(super) fn choosing(
     mut problem: FacilityLocation,
     counts: &[f64],
     penalty: f64,
+    evidence: Evidence,
 ) -> Result<HierarchyFit> {
     let (mut outcome, mut among) = lower_level(&mut problem, 1)?;
-    let mut path = among.path(MAX_CLUSTERS, problem.run)?;
-    let total = |upper: &&Upper| upper.cost + penalty * upper.supers.len() as f64;
-    let cheapest = path.iter().min_by(|a, b| total(a).total_cmp(&total(b)));
-    let coarse = found(&outcome, cheapest.expect("there is an exemplar").clone());
-    let n_coarse = coarse.hierarchy.upper.supers.len();
-    let mut silhouettes = Silhouettes::new(&problem, &outcome.solution, counts);
-    let plain = silhouettes.mean(&coarse.hierarchy.upper);
-    let threshold = CLEAR_SILHOUETTE.max(plain + CLEAR_LEAD.min(CLEAR_LEAD_SHARE * (1.0 - plain)));
-    let mut best: Option<(f64, HierarchyFit)> = None;
-    for rescans in 0.. {
-        let scored = path.into_iter().skip(n_coarse).map(|upper| (silhouettes.mean(&upper), upper));
-        let Some((score, upper)) = scored.rev().max_by(|a, b| a.0.total_cmp(&b.0)) else { break };
-        let (n_clusters, n_exemplars) = (upper.supers.len(), outcome.solution.len());
-        if best.as_ref().is_none_or(|best| score > best.0) {
-            best = Some((score, found(&outcome, upper)));
+    let total = |upper: &Upper| upper.cost + penalty * upper.supers.len() as f64;
+    let path = among.path(MAX_CLUSTERS, problem.run)?;
+    let priced = path.into_iter().min_by(|a, b| total(a).total_cmp(&total(b)));
+    let priced = priced.expect("there is an exemplar");
+    let n_priced = priced.supers.len();
+    let (least, most) = match evidence {
+        Evidence::Absent => return Ok(found(&outcome, priced)),
+        Evidence::NoGaps => {
+            let silhouette = Silhouettes::new(&problem, &outcome.solution, counts).mean(&priced);
+            let is_kept = silhouette >= STRONG_SILHOUETTE;
+            return Ok(found(&outcome, if is_kept { priced } else { among.cut(1, problem.run)? }));
         }
-        // With hardly two exemplars to a cluster, some may straddle clusters.
-        if rescans == MAX_RESCANS
-            || 2 * n_clusters <= n_exemplars
-            || 4 * n_exemplars >= counts.len()
-        {
-            break;
-        }
-        problem.penalties.iter_mut().for_each(|penalty| *penalty /= 4.0);
-        (outcome, among) = lower_level(&mut problem, 1)?;
-        path = among.path(MAX_CLUSTERS, problem.run)?;
-        silhouettes = Silhouettes::new(&problem, &outcome.solution, counts);
+        Evidence::Valleys(count) => (count.min(n_priced), count.max(n_priced)),
+        Evidence::Separate(count) => (count, count.max(n_priced)),
+    };
+    // With few exemplars to a cluster, some may straddle clusters.
+    if most > n_priced && outcome.solution.len() < EXEMPLARS_PER_CLUSTER * most {
+        (outcome, among) = lower_level(&mut problem, EXEMPLARS_PER_CLUSTER * most)?;
     }
-    Ok(best.filter(|best| best.0 >= threshold).map_or(coarse, |best| best.1))
+    let silhouettes = Silhouettes::new(&problem, &outcome.solution, counts);
+    let path = among.path(most, problem.run)?;
+    let n_skipped = least.min(path.len()) - 1;
+    let score = |upper: &Upper| {
+        // Cutting a long cluster in two raises the silhouette a little, though there is no gap.
+        let is_in_doubt = matches!(evidence, Evidence::Valleys(_)) && upper.supers.len() > n_priced;
+        1.0 - (1.0 - silhouettes.mean(upper)) / if is_in_doubt { CLEAR_SHORTFALL } else { 1.0 }
+    };
+    let scored = path.into_iter().skip(n_skipped).map(|upper| (score(&upper), upper));
+    let best = scored.rev().max_by(|a, b| a.0.total_cmp(&b.0)).expect("there is an exemplar");
+    Ok(found(&outcome, best.1))
 }
 
 /// The silhouette of any grouping of the exemplars, from the sums of distances to each one's

@@ -40,14 +40,15 @@ pub const MAX_CLUSTERS: usize = 64;
 pub const FEW_POINTS: usize = 16;
 /// Several exemplars let a cluster bend, and fewer are less likely to follow noise.
 pub const EXEMPLARS_PER_CLUSTER: usize = 3;
-/// How often the search for a number of clusters is repeated with more exemplars.
-pub const MAX_RESCANS: usize = 3;
-/// A finer clustering is taken if its silhouette is this high,
-pub const CLEAR_SILHOUETTE: f64 = 0.5;
-/// and above the coarser one's by this much,
-pub const CLEAR_LEAD: f64 = 0.1;
-/// or by this share of what that lacks of 1.
-pub const CLEAR_LEAD_SHARE: f64 = 0.25;
+/// More clusters than the price gives, unless they are separate, must bring what the silhouette
+/// lacks of 1 down to this share.
+pub const CLEAR_SHORTFALL: f64 = 0.83;
+/// Clusters of this silhouette need no valley to show them. Halving an even spread gives 0.63.
+pub const STRONG_SILHOUETTE: f64 = 0.7;
+/// One place in this many of FRSMEAP's reduced set is for the rows that are farthest from the rest.
+pub const REMOTE_RATIO: usize = 16;
+/// MEAP searches sparse rows for their number of clusters as dense ones, up to this many columns.
+pub const MAX_SEARCHED_COLUMNS: usize = 1024;
 
 // k-medoids and k-center.
 

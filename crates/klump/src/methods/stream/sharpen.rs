@@ -5,10 +5,12 @@
 //! them. A sample has no such bias, but it is noisy and misses small groups, so its centres are
 //! taken only if they are clearly better.
 
+use klump_kernels::squared_distance;
+
 use super::bucket::WeightedPoints;
 use super::online::{Cells, Online};
 use super::solve::{Problem, model_of};
-use super::thresholds::{CLEAR_ERRORS, LEAST_SAMPLED};
+use super::thresholds::{CLEAR_ERRORS, LEAST_SAMPLED, ROUNDING};
 use crate::neighbors::cluster_feature::{Feature, Features};
 use crate::{Assignment, Result, Run};
 
@@ -28,16 +30,32 @@ pub(super) fn sharpened(
         return Ok(None);
     };
     let earlier = if problem.earlier.is_empty() { rough } else { problem.earlier };
-    let clusters = Problem { earlier, ..problem }.solve(&points, run)?;
-    let (before, after) = (assign(rough, &points)?, assign(&clusters, &points)?);
-    if !is_clear_gain(&before, &after, &points.weights, &clusters) {
-        return Ok(None);
-    }
+    let mut clusters = Problem { earlier, ..problem }.solve(&points, run)?;
     let weightless = |cluster: &Feature| Feature::of_row(&cluster.mean, 0.0);
     let mut by_cluster: Vec<Feature> = clusters.iter().map(weightless).collect();
     let cells = summary.points.chunks(n_cols).zip(&summary.weights);
     for ((point, &weight), label) in cells.zip(assign(&clusters, summary)?.labels) {
         by_cluster[label as usize].add(&Feature::of_row(point, weight));
+    }
+    let (total, mut optimism) = (points.weights.iter().sum::<f64>(), 0.0);
+    let errors = squared_errors(&points.weights, &assign(&clusters, &points)?, &clusters);
+    for ((cluster, cells), error) in clusters.iter_mut().zip(&by_cluster).zip(errors) {
+        // By Mallows's Cp, a mean must move by twice its squared error to be worth its noise.
+        if squared_distance(&cluster.mean, &cells.mean) <= 2.0 * error {
+            cluster.mean.clone_from(&cells.mean);
+            optimism += ROUNDING * cluster.scatter / total;
+        } else {
+            optimism += 2.0 * error * (cluster.weight / total);
+        }
+    }
+    let (before, after) = (assign(rough, &points)?, assign(&clusters, &points)?);
+    let (mut gain, mut spread) = (0.0, 0.0_f64);
+    for (row, weight) in points.weights.iter().enumerate() {
+        let saved = weight / total * (before.squared_distances[row] - after.squared_distances[row]);
+        (gain, spread) = (gain + saved, spread.hypot(saved));
+    }
+    if gain <= optimism + CLEAR_ERRORS * spread {
+        return Ok(None);
     }
     let cells = Some(Cells { residual: summary.residual, by_cluster });
     Ok(Some(Online { cells, ..Online::new(Features::new(n_cols, clusters), 0.0, 0.0) }))
@@ -72,21 +90,14 @@ fn completed(
     factor.is_normal().then_some(points).filter(|_| factor > 0.0)
 }
 
-/// Whether the cost fell by more than chance and the fit to these very points explain. The latter
-/// is twice the squared error of the means, as in Mallows's Cp.
-fn is_clear_gain(
-    before: &Assignment,
-    after: &Assignment,
-    weights: &[f64],
-    clusters: &[Feature],
-) -> bool {
-    let total: f64 = weights.iter().sum();
-    let (mut gain, mut spread, mut optimism) = (0.0, 0.0_f64, 0.0);
-    for (row, weight) in weights.iter().enumerate() {
-        let (share, cost) = (weight / total, after.squared_distances[row]);
-        let saved = share * (before.squared_distances[row] - cost);
-        (gain, spread) = (gain + saved, spread.hypot(saved));
-        optimism += 2.0 * share * cost * (weight / clusters[after.labels[row] as usize].weight);
+/// The expected squared distance from each cluster's mean on the sample to that on all rows.
+fn squared_errors(weights: &[f64], nearest: &Assignment, clusters: &[Feature]) -> Vec<f64> {
+    let mut errors = vec![0.0; clusters.len()];
+    for ((weight, &label), cost) in
+        weights.iter().zip(&nearest.labels).zip(&nearest.squared_distances)
+    {
+        let share = (weight / clusters[label as usize].weight).min(1.0);
+        errors[label as usize] += share * share * cost;
     }
-    gain > optimism + CLEAR_ERRORS * spread
+    errors
 }

@@ -29,6 +29,8 @@ pub fn reservoir_size(bucket_size: usize, arity: usize) -> usize {
 pub const LEAST_SAMPLED: usize = 32;
 /// The sample's centres must gain this many standard errors.
 pub const CLEAR_ERRORS: f64 = 2.0;
+/// A gain below this share of the cost may come of rounding.
+pub const ROUNDING: f64 = 1e-9;
 
 /// After this many buckets without a query, following each row costs more than solving again.
 pub const MAX_FOLLOWED_BUCKETS: u64 = 16;

@@ -122,7 +122,7 @@ impl BlockSearch<'_> {
             return Ok(None);
         }
         let (grouping, clarity) = self.partition(vec![(variable, 1.0)])?;
-        Ok((clarity == Clarity::Separate).then_some(grouping))
+        Ok((clarity >= Clarity::Separate).then_some(grouping))
     }
 
     /// Groups that equal weights hide. Weights can deepen any dip, so they must be well separated.
@@ -142,7 +142,9 @@ impl BlockSearch<'_> {
             return Ok(None);
         }
         match self.partition(weights)? {
-            (grouping, Clarity::Separate) => self.refined(grouping).map(Some),
+            (grouping, Clarity::Separate | Clarity::AllSeparate) => {
+                self.refined(grouping).map(Some)
+            }
             _ => Ok(None),
         }
     }
