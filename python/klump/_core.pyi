@@ -18,7 +18,7 @@ Rows: TypeAlias = tuple[
 ]
 
 class Request(TypedDict):
-    input: Table | str | PathLike[str]
+    input: Table | list[str | PathLike[str]]
     options: str
     labels: str | PathLike[str] | None
     distances: bool
@@ -163,7 +163,9 @@ def stop_words() -> tuple[list[str], list[str]]: ...
 @final
 class Table:
     @staticmethod
-    def read(path: str | PathLike[str], options: str, threads: int | None) -> Table: ...
+    def read(paths: list[str | PathLike[str]], options: str, threads: int | None) -> Table: ...
+    @staticmethod
+    def is_named_by(path: str) -> bool: ...
     @staticmethod
     def from_arrow(capsule: object, reading: str, threads: int | None) -> Table: ...
     @staticmethod

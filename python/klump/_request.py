@@ -12,7 +12,7 @@ import numpy as np
 
 from klump import _core
 from klump._settings import encoded, seed_of, threads_of
-from klump._sources import existing, is_numbered, is_path, table_of
+from klump._sources import existing, is_numbered, is_path, paths_of, table_of
 
 # What the estimators and other libraries call the same things.
 _OTHER_NAMES = {
@@ -52,12 +52,13 @@ def request_of(data: Any, keywords: Mapping[str, Any], inputs: list[str]) -> _co
             raise TypeError("labels names the file to write; a column of known classes is truth")
         _core.check_output(inputs, labels)
     of_files = flags()["reading"].keys() - {"decimal", "skip_bad_rows"}
-    if not is_path(data) and (unused := sorted(options.keys() & of_files)):
+    paths = paths_of(data)
+    if not paths and (unused := sorted(options.keys() & of_files)):
         raise TypeError(f"{', '.join(unused)} applies only to a file")
     threads, text = threads_of(options.get("threads"), "threads"), encoded(options)
     return {
         "seed": seed_of(keywords.get("seed", 0), "seed"),
-        "input": existing(data) if is_path(data) else table_of(data, threads, text),
+        "input": [existing(path) for path in paths] or table_of(data, threads, text),
         "options": text,
         "labels": labels,
         "distances": distances,

@@ -199,6 +199,9 @@ class Pipeline:
         check_names(reading, known=flags()["reading"])
         columns = columns_of(text, data, "text")
         native = self._native.with_text(columns) if columns else self._native
+        if native.topics() and isinstance(data, list | tuple) and data and isinstance(data[0], str):
+            # A document to label must never be opened as a file, whatever it says.
+            data = iter(data)
         inputs = self._inputs + self._files + files_of(data)
         return native, request_of(data, reading | keywords, inputs)
 

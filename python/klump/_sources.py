@@ -1,11 +1,14 @@
-"""Turns a path, data frame, Arrow table, dict of columns, array or list into a native table."""
+"""Turns paths, a data frame, Arrow table, dict of columns, array or list into a table."""
 
 from __future__ import annotations
 
+import glob
 import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -23,6 +26,16 @@ def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
+def paths_of(data: Any) -> list[Any]:
+    """The paths that `data` is, if any. Strings in a list are documents, unless all name tables."""
+    if not isinstance(data, list | tuple):
+        return [data] if is_path(data) else []
+    if data and isinstance(data[0], os.PathLike) and all(map(is_path, data)):
+        return list(data)
+    are_tables = all(is_path(item) and _core.Table.is_named_by(item) for item in data)
+    return list(data) if are_tables and any(map(os.path.isfile, data)) else []
+
+
 def is_numbered(data: Any) -> bool:
     """Whether the columns have the numbers 0 to n - 1 in place of names."""
     if isinstance(data, np.ndarray):
@@ -35,14 +48,16 @@ def is_numbered(data: Any) -> bool:
 
 def files_of(*sources: Any) -> list[str]:
     """The paths among `sources`, which no output may replace."""
-    return [os.path.abspath(source) for source in sources if is_path(source)]
+    return [os.path.abspath(path) for source in sources for path in paths_of(source)]
 
 
 def existing(path: Any) -> Any:
-    """Raises FileNotFoundError, as Python's own readers do."""
+    """Raises FileNotFoundError, as Python's own readers do, unless it is a pattern that matches."""
     try:
         os.stat(path)
     except OSError as error:
+        if any(glob.iglob(os.fspath(path), recursive=True)):
+            return path
         if isinstance(path, str) and not os.path.splitext(path)[1][1:].isalnum():
             error.strerror = f"{error.strerror} (one string is a path; text goes in a list)"
         raise
@@ -52,13 +67,12 @@ def existing(path: Any) -> Any:
 def table_of(data: Any, threads: int | None, reading: str = "{}") -> _core.Table:
     if isinstance(data, _core.Table):
         return data
-    if is_path(data):
-        return _core.Table.read(existing(data), reading, threads)
-    if isinstance(data, Iterator):
+    if paths := paths_of(data):
+        return _core.Table.read([existing(path) for path in paths], reading, threads)
+    if isinstance(data, Iterator) and not hasattr(data, "__arrow_c_stream__"):
         data = list(data)
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
-        names = dict.fromkeys(name for row in data for name in row)
-        data = {name: [row.get(name) for row in data] for name in names}
+        data = _columns_of(data)
     if are_documents(data):
         return _core.Table.from_documents(documents_of(data), reading)
     # Arrow would need pyarrow here, and would refuse a column that mixes numbers with "?".
@@ -74,14 +88,56 @@ def table_of(data: Any, threads: int | None, reading: str = "{}") -> _core.Table
             for name, series in frame.items()
         ]
     elif hasattr(data, "__arrow_c_stream__"):
-        return _core.Table.from_arrow(data.__arrow_c_stream__(), reading, threads)
+        return _core.Table.from_arrow(_exportable(data).__arrow_c_stream__(), reading, threads)
     elif isinstance(data, Mapping):
         columns = [(str(name), _column(values), False) for name, values in data.items()]
     elif getattr(getattr(data, "dtype", None), "names", None):
         columns = [(name, _column(data[name]), False) for name in data.dtype.names]
     else:
         return _core.Table.from_matrix(_bare_matrix(data), reading)
-    return _core.Table.from_columns(columns, reading)
+    return _core.Table.from_columns(
+        [leaf for column in columns for leaf in _leaves(*column)], reading
+    )
+
+
+def _columns_of(rows: Any) -> dict[Any, list[Any]]:
+    names = dict.fromkeys(name for row in rows if row for name in row)
+    return {name: [row.get(name) if row else None for row in rows] for name in names}
+
+
+def _leaves(name: str, values: Any, is_category: bool) -> Iterator[tuple[str, Any, bool]]:
+    """A column of dicts as one for each key, with the dotted names of a struct."""
+    if not isinstance(values, dict):
+        yield name, values, is_category
+        return
+    for key, inner in values.items():
+        yield from _leaves(f"{name}.{key}", inner, False)
+
+
+def _exportable(data: Any) -> Any:
+    """polars exports nulls and 128-bit integers in ways of its own, which are not Arrow."""
+    polars = sys.modules.get("polars")
+    if polars is None or not isinstance(data, polars.DataFrame | polars.Series):
+        return data
+
+    def standard(dtype: Any) -> Any:
+        if isinstance(dtype, polars.Struct):
+            return polars.Struct({field.name: standard(field.dtype) for field in dtype.fields})
+        if isinstance(dtype, polars.List):
+            return polars.List(standard(dtype.inner))
+        if isinstance(dtype, polars.Array):
+            return polars.Array(standard(dtype.inner), dtype.size)
+        wide = polars.Decimal(38, 0)
+        return {"Null": polars.String, "Int128": wide, "UInt128": wide}.get(str(dtype), dtype)
+
+    frame = polars.DataFrame(data)
+    for name, dtype in frame.schema.items():
+        if standard(dtype) != dtype:
+            column = frame[name].cast(standard(dtype), strict=False)
+            # A decimal has room for 38 digits, and a hash may have 39.
+            is_whole = column.null_count() == frame[name].null_count()
+            frame = frame.with_columns(column if is_whole else frame[name].cast(polars.String))
+    return frame
 
 
 def _bare_matrix(data: Any) -> NDArray[Any]:
@@ -118,6 +174,10 @@ def _fits(integers: Any) -> bool:
 
 
 def _column(values: Any) -> Any:
+    if (pandas := sys.modules.get("pandas")) and isinstance(values, pandas.Series):
+        return _series(values)
+    if hasattr(values, "to_pylist"):
+        values = values.to_pylist()
     if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
         if values.ndim == 2:
             return _matrix(values)
@@ -131,14 +191,38 @@ def _column(values: Any) -> Any:
 
 
 def _objects(values: list[Any]) -> Any:
-    """Equal arrays as one matrix, flags as they are, and the rest as text, floats and None."""
+    """Equal arrays as one matrix, dicts as columns, flags as they are, and the rest as cells."""
     if all(value is None or isinstance(value, bool | np.bool_) for value in values):
         return values
+    if all(value is None or _is_ml_vector(value) for value in values):
+        values = [None if value is None else _dense(value) for value in values]
+    if all(isinstance(value, Mapping) or _cell(value) is None for value in values) and any(
+        isinstance(value, Mapping) and value for value in values
+    ):
+        rows = [value if isinstance(value, Mapping) else None for value in values]
+        return {key: _objects(inner) for key, inner in _columns_of(rows).items()}
     if values and all(isinstance(value, np.ndarray) for value in values):
         shapes = {(value.shape, value.dtype.kind) for value in values}
         if len(shapes) == 1 and values[0].ndim == 1 and values[0].dtype.kind in "iuf":
             return _matrix(np.stack(values))
     return [value if type(value) is str else _cell(value) for value in values]
+
+
+def _is_ml_vector(value: Any) -> bool:
+    """One of Spark's, or the dict that pandas reads it as."""
+    if isinstance(value, dict):
+        return list(value) == ["type", "size", "indices", "values"] and value["type"] in (0, 1)
+    return hasattr(value, "toArray")
+
+
+def _dense(vector: Any) -> NDArray[np.float64]:
+    if not isinstance(vector, dict):
+        return np.asarray(vector.toArray(), np.float64)
+    if vector["type"] == 1:
+        return np.asarray(vector["values"], np.float64)
+    dense = np.zeros(int(vector["size"]))
+    dense[np.asarray(vector["indices"], np.intp)] = vector["values"]
+    return dense
 
 
 def _cell(value: Any) -> str | float | None:
@@ -147,7 +231,15 @@ def _cell(value: Any) -> str | float | None:
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if isinstance(value, float | np.floating):
-        return float(value)
+        return None if value != value else float(value)
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(value, np.timedelta64):
+        return _cell(value / np.timedelta64(1, "s"))
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, Decimal):
+        return _cell(int(value) if value.is_finite() and value == int(value) else float(value))
     if isinstance(value, int | np.integer) and abs(int(value)) < _INEXACT:
         return float(value)
     if isinstance(value, list | tuple | np.ndarray):

@@ -92,8 +92,9 @@ pub struct FitFiles {
 pub struct Predict {
     /// A model saved by `klump fit --model` or from Python
     pub model: PathBuf,
-    /// The rows to label; columns are matched by name
-    pub file: PathBuf,
+    /// The rows to label, in files, folders or patterns; columns are matched by name
+    #[arg(required = true)]
+    pub file: Vec<PathBuf>,
     /// The columns that hold the text, if they are named otherwise than in the fit
     #[arg(long, value_name = "A,B")]
     pub text: Vec<String>,
@@ -126,9 +127,11 @@ pub struct Score {
 #[derive(Args)]
 #[command(next_help_heading = None)]
 pub struct Input {
-    /// CSV, TSV, JSON Lines, Parquet, xlsx or .npy, perhaps gzipped; a .txt file with a document on each line; a folder of
-    /// text files; or - for standard input
-    pub file: PathBuf,
+    /// CSV, TSV, JSON Lines, Parquet, Arrow, xlsx or .npy, perhaps packed with gzip or zstd; several such files, a folder
+    /// of them or a pattern, as one table; a .txt file with a document on each line; a folder of text files; or - for
+    /// standard input
+    #[arg(required = true)]
+    pub file: Vec<PathBuf>,
     /// The seed of every random choice
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
@@ -167,7 +170,7 @@ pub struct Threads {
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub struct Output {
-    /// Write each row's cluster as .csv, .tsv, .jsonl or .parquet; - for standard output
+    /// Write each row's cluster as .csv, .tsv, .jsonl (each also .gz or .zst), .parquet, .feather or .xlsx; - for standard output
     #[arg(long, value_name = "OUT.csv")]
     pub labels: Option<PathBuf>,
     /// The input's columns to write beside the labels: id, all, none, or their names
@@ -190,8 +193,8 @@ impl Threads {
 impl Input {
     /// The table, and the lists of words.
     pub fn paths(&self) -> Vec<&Path> {
-        let files = [Some(&*self.file), self.stop_words.as_deref(), self.user_words.as_deref()];
-        files.into_iter().flatten().collect()
+        let files = self.file.iter().chain(&self.stop_words).chain(&self.user_words);
+        files.map(PathBuf::as_path).collect()
     }
 
     pub fn read_words_into(&self, terms: &mut TextOptions) -> Result<()> {

@@ -27,7 +27,7 @@ pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
     // The centres are spelled like the rows, but have a layout of their own.
     let (encoding, decimal) = (reading.encoding.clone(), reading.decimal);
     let spelling = ReadOptions { encoding, decimal, ..ReadOptions::default() };
-    options.start = start.map(|path| files::read(&path, &spelling, &console.run)).transpose()?;
+    options.start = start.map(|path| files::read(&[path], &spelling, &console.run)).transpose()?;
     input.read_words_into(&mut options.terms)?;
 
     let deliver = |pass: Pass| outputs.draft_labels(pass);
@@ -65,7 +65,8 @@ pub fn compare(args::Compare { mut options, files: flags }: args::Compare) -> Re
 pub fn predict(args: args::Predict) -> Result<()> {
     let console = Console::new(&args.common, 0);
     let mut outputs = Outputs::of_prediction(&args.output, &console);
-    outputs.check(&[&args.file, &args.model])?;
+    outputs
+        .check(&args.file.iter().chain([&args.model]).map(|path| &**path).collect::<Vec<_>>())?;
     let reading = outputs.reading(&args.reading)?;
     let pipeline = Pipeline::load(&args.model)?.with_text(args.text)?;
     let pipeline = if args.output.memberships { pipeline.with_memberships()? } else { pipeline };
@@ -87,7 +88,7 @@ pub fn score(args::Score { labels, mut options, input }: args::Score) -> Result<
     match (labels.as_deref().and_then(Path::to_str), &labels) {
         (Some(column), _) if table.position(column).is_some() => options.cluster = column.into(),
         (_, Some(path)) => {
-            options.labels = Some(files::read(path, &ReadOptions::default(), &console.run)?);
+            options.labels = Some(files::read(&[path], &ReadOptions::default(), &console.run)?);
         }
         (_, None) => {}
     }

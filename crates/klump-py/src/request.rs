@@ -1,7 +1,7 @@
 //! What every call on a table is given.
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use klump::Run;
 use klump_table::ReadOptions;
@@ -29,13 +29,13 @@ pub(crate) struct Request<'py> {
 #[derive(FromPyObject)]
 enum Input<'py> {
     Table(Bound<'py, Table>),
-    File(PathBuf),
+    File(Vec<PathBuf>),
 }
 
 /// The input, without the GIL.
 pub(crate) enum Source<'a> {
     Table(&'a klump_table::Table),
-    File(&'a Path, &'a ReadOptions),
+    File(&'a [PathBuf], &'a ReadOptions),
 }
 
 impl<'a> Source<'a> {

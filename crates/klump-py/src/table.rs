@@ -42,12 +42,18 @@ impl Table {
     #[staticmethod]
     fn read(
         py: Python,
-        path: PathBuf,
+        paths: Vec<PathBuf>,
         options: &str,
         threads: Option<usize>,
     ) -> Result<Self, Failure> {
         let options = parse(options)?;
-        Ok(Self(detached(py, on_threads(threads), |run| files::read(&path, &options, run))?))
+        Ok(Self(detached(py, on_threads(threads), |run| files::read(&paths, &options, run))?))
+    }
+
+    /// Whether a file's name says that it holds a table.
+    #[staticmethod]
+    fn is_named_by(path: PathBuf) -> bool {
+        klump_table::is_table(&path)
     }
 
     /// Takes what an object's `__arrow_c_stream__` returns.

@@ -1,6 +1,7 @@
 //! What is wrong with a table, where, and what to do about it.
 
 use std::fmt::{self, Display};
+use std::sync::Arc;
 
 use klump::for_caller;
 
@@ -16,6 +17,19 @@ pub enum Place {
     Line(u64),
     /// A row of a sheet or of a binary file.
     Row(u64),
+    /// A line of one of several parts, which are counted from 0.
+    PartLine(u32, u64),
+    /// A row of such a part.
+    PartRow(u32, u64),
+}
+
+impl Place {
+    pub(crate) fn in_part(self, part: u32) -> Self {
+        match self {
+            Self::Line(line) | Self::PartLine(_, line) => Self::PartLine(part, line),
+            Self::Row(row) | Self::PartRow(_, row) => Self::PartRow(part, row),
+        }
+    }
 }
 
 impl Display for Place {
@@ -23,6 +37,9 @@ impl Display for Place {
         match self {
             Self::Line(line) => write!(f, "line {line}"),
             Self::Row(row) => write!(f, "row {row}"),
+            // A summary shows this, and the part's path may name a person.
+            Self::PartLine(part, line) => write!(f, "line {line} of part {}", part + 1),
+            Self::PartRow(part, row) => write!(f, "row {row} of part {}", part + 1),
         }
     }
 }
@@ -32,9 +49,19 @@ impl Display for Place {
 pub struct Error {
     file: Option<String>,
     place: Option<Place>,
-    column: Option<String>,
-    message: String,
-    is_too_large: bool,
+    column: Option<Box<str>>,
+    message: Box<str>,
+    cause: Cause,
+    /// The names of the parts that a place may be in.
+    parts: Option<Arc<Vec<String>>>,
+}
+
+/// The causes that callers act on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Cause {
+    TooLarge,
+    NoRows,
+    Other,
 }
 
 impl Error {
@@ -44,14 +71,15 @@ impl Error {
             file: None,
             place: None,
             column: None,
-            message: message.to_string(),
-            is_too_large: false,
+            message: message.to_string().into(),
+            cause: Cause::Other,
+            parts: None,
         }
     }
 
     pub(crate) fn too_large() -> Self {
         Self {
-            is_too_large: true,
+            cause: Cause::TooLarge,
             ..Self::new(for_caller(
                 "it does not fit in memory; allow more with `memory`, or use a sample of its rows",
             ))
@@ -60,7 +88,21 @@ impl Error {
 
     /// Whether the table is past [`ReadOptions::max_bytes`](crate::ReadOptions::max_bytes), and may still be read in blocks.
     pub fn is_too_large(&self) -> bool {
-        self.is_too_large
+        self.cause == Cause::TooLarge
+    }
+
+    pub(crate) fn no_rows() -> Self {
+        let problem = "there are no rows of data; check that the export finished";
+        Self { cause: Cause::NoRows, ..Self::new(problem) }
+    }
+
+    pub(crate) fn is_no_rows(&self) -> bool {
+        self.cause == Cause::NoRows
+    }
+
+    /// Lets [`at`](Self::at) name the part that a place is in.
+    pub(crate) fn among(self, parts: Option<Arc<Vec<String>>>) -> Self {
+        Self { parts, ..self }
     }
 
     /// Whether it is about the values of a column, and not about which columns there are.
@@ -70,7 +112,8 @@ impl Error {
 
     /// Adds the remedy that every error about a single row has.
     pub(crate) fn skippable(mut self) -> Self {
-        self.message += &for_caller(" (`skip_bad_rows` gives such rows cluster -1)");
+        let remedy = for_caller("`skip_bad_rows` gives such rows cluster -1");
+        self.message = format!("{} ({remedy})", self.message).into();
         self
     }
 
@@ -82,13 +125,20 @@ impl Error {
 
     /// Names the line or row.
     pub fn at(mut self, place: Place) -> Self {
-        self.place = Some(place);
+        let name = |part: u32| self.parts.as_ref()?.get(part as usize).cloned();
+        let (part, in_part) = match place {
+            Place::PartLine(part, line) => (name(part), Place::Line(line)),
+            Place::PartRow(part, row) => (name(part), Place::Row(row)),
+            _ => (None, place),
+        };
+        self.place = Some(if part.is_some() { in_part } else { place });
+        self.file = part.or(self.file);
         self
     }
 
     /// Names the column.
     pub fn in_column(mut self, column: &str) -> Self {
-        self.column = Some(column.to_owned());
+        self.column = Some(column.into());
         self
     }
 

@@ -1,6 +1,7 @@
 //! Tables as people save them, turned into numbers to cluster.
 //!
-//! 1. [`Table::read`] reads CSV, JSON Lines, Parquet, xlsx or `.npy` into cells, and decides nothing about them.
+//! 1. [`Table::read`] reads CSV, JSON Lines, Parquet, Arrow, xlsx or `.npy` into cells, and decides nothing about them.
+//!    A [`DataSet`] is a table in several files.
 //! 2. [`Roles::decide`] gives each column a role with a reason, and reads the useful ones as [`Variable`]s.
 //! 3. [`Encoding::fit`] learns how to scale them; [`Encoding::encode`] makes the matrix. An encoding can be saved,
 //!    and [`Encoding::read`] finds the same variables in another table.
@@ -28,6 +29,7 @@ mod encoding;
 mod error;
 pub mod limits;
 mod matrix;
+mod packing;
 mod read;
 mod roles;
 mod rows;
@@ -47,6 +49,8 @@ pub use encoding::{
 };
 pub use error::{Error, Place, Result};
 pub use matrix::{Elements, Matrix};
+pub use packing::{Packer, Packing};
+pub use read::{DataSet, is_table};
 pub use read::{Feed, Format, Kept, Position, ReadOptions, Record, Source, Stop, is_document};
 pub use roles::names::Personal;
 pub use roles::{Decision, Role, RoleOptions, Roles, Scale, Usage};

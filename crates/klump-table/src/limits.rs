@@ -1,7 +1,7 @@
 //! The sizes past which a file is refused. Each is far above real use.
 
 use std::borrow::Borrow;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::{Error, Result};
@@ -66,13 +66,6 @@ pub(crate) fn nested_too_deep() -> Error {
     ))
 }
 
-/// Unpacks gzip, and fails once the data has grown past the limit.
-pub(crate) struct Gunzip<R> {
-    decoder: flate2::read::MultiGzDecoder<Counted<R, AtomicU64>>,
-    unpacked: u64,
-    allowance: fn(u64) -> u64,
-}
-
 /// Counts the bytes that are read.
 pub(crate) struct Counted<R, C> {
     pub inner: R,
@@ -87,51 +80,8 @@ impl<R: Read, C: Borrow<AtomicU64>> Read for Counted<R, C> {
     }
 }
 
-impl<R: Read> Gunzip<R> {
-    pub fn new(inner: R) -> Self {
-        Self {
-            decoder: flate2::read::MultiGzDecoder::new(Counted { inner, bytes: 0.into() }),
-            unpacked: 0,
-            allowance: unpack_allowance,
-        }
-    }
-}
-
-impl<R: Read> Read for Gunzip<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let damaged = |error| {
-            io::Error::other(format!(
-                "the gzip data is cut off or damaged ({error}); copy it again"
-            ))
-        };
-        let n = self.decoder.read(buffer).map_err(damaged)?;
-        self.unpacked += n as u64;
-        if self.unpacked > (self.allowance)(self.decoder.get_ref().bytes.load(Relaxed)) {
-            return Err(io::Error::other(unpacks_too_far("if that is expected, unpack it first")));
-        }
-        Ok(n)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn unpacking_stops_at_the_allowance() {
-        let mut packed = Vec::new();
-        flate2::read::GzEncoder::new(&[b' '; 100_000][..], Default::default())
-            .read_to_end(&mut packed)
-            .unwrap();
-        let unpack = |allowance| {
-            Gunzip { allowance, ..Gunzip::new(&packed[..]) }.read_to_end(&mut Vec::new())
-        };
-        assert_eq!(unpack(unpack_allowance).unwrap(), 100_000);
-        assert!(
-            unpack(|packed| packed * MAX_UNPACK_RATIO)
-                .unwrap_err()
-                .to_string()
-                .contains("the limit")
-        );
+impl<R: Seek, C> Seek for Counted<R, C> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.inner.seek(to)
     }
 }

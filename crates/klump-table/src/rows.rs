@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow_array::new_null_array;
 use foldhash::HashMap;
 
 use crate::cells::Strings;
@@ -19,6 +20,7 @@ impl Table {
             name: self.name.clone(),
             columns: self.columns.iter().map(|column| column.select(rows)).collect(),
             lines,
+            parts: self.parts.clone(),
             notes: self.notes.clone(),
             bad: BadRows { first: self.bad.first.clone().filter(|_| !bad.is_empty()), rows: bad },
             spacing: self.spacing.clone(),
@@ -74,9 +76,21 @@ impl Column {
 
     /// The same column with `n_rows` empty cells.
     pub(crate) fn blank(&self, n_rows: usize) -> Self {
-        let is_typed = matches!(self.original, Some(Original::Typed(_)));
-        let blanks = || Original::Typed(std::iter::repeat_n(Value::default(), n_rows).collect());
-        self.like(Content::Cells(vec![f64::NAN; n_rows].into()), is_typed.then(blanks))
+        let original = self.original.as_ref().map(|original| match original {
+            Original::Typed(_) => {
+                Original::Typed(std::iter::repeat_n(Value::default(), n_rows).collect())
+            }
+            Original::Spelled(_) => {
+                let mut strings = Strings::default();
+                (0..n_rows).for_each(|_| strings.push(""));
+                Original::Spelled(strings)
+            }
+            Original::Arrow(arrays) => {
+                let nulls = arrays.first().map(|array| new_null_array(array.data_type(), n_rows));
+                Original::Arrow(nulls.into_iter().collect())
+            }
+        });
+        self.like(Content::Cells(vec![f64::NAN; n_rows].into()), original)
     }
 
     fn select(&self, rows: &[usize]) -> Self {
@@ -101,6 +115,10 @@ impl Column {
     }
 
     fn append(&mut self, later: &Self) {
+        if self.len() == 0 {
+            (self.content, self.original) = (later.content.clone(), later.original.clone());
+            return;
+        }
         match (&mut self.content, &later.content) {
             (Content::Cells(cells), Content::Cells(more)) => cells.append(more),
             (Content::Vectors(matrix), Content::Vectors(more)) if matrix.width == more.width => {
@@ -120,6 +138,9 @@ impl Column {
         match (&mut self.original, &later.original) {
             (Some(Original::Spelled(all)), Some(Original::Spelled(more))) => all.append(more),
             (Some(Original::Typed(all)), Some(Original::Typed(more))) => all.append(more),
+            (Some(Original::Arrow(all)), Some(Original::Arrow(more))) => {
+                all.extend_from_slice(more)
+            }
             (original, _) => *original = None,
         }
     }

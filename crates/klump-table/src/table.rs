@@ -41,6 +41,8 @@ pub struct Column {
     pub categorical: bool,
     /// The role that its source gives it, as a folder does to its files' names and text.
     pub(crate) declared: Option<Role>,
+    /// Whether it was the index of a data frame.
+    pub(crate) is_index: bool,
     pub(crate) original: Option<Original>,
     /// Known for a block of a larger file.
     pub(crate) habits: Option<Arc<Habits>>,
@@ -67,7 +69,15 @@ impl Column {
     }
 
     pub(crate) fn with_content(name: String, content: Content) -> Self {
-        Self { name, content, categorical: false, declared: None, original: None, habits: None }
+        Self {
+            name,
+            content,
+            categorical: false,
+            declared: None,
+            is_index: false,
+            original: None,
+            habits: None,
+        }
     }
 
     /// The cells, unless the column holds vectors.
@@ -112,6 +122,9 @@ impl Column {
     }
 }
 
+/// The bits of a line above these hold its part, so that lines rise throughout a table.
+const LINE_BITS: u32 = 40;
+
 /// The line of each row, stored only where it is not the previous row's plus one.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Lines(Vec<(usize, u64)>);
@@ -152,6 +165,8 @@ pub struct Table {
     pub(crate) columns: Vec<Column>,
     pub(crate) lines: Lines,
     pub(crate) place: fn(u64) -> Place,
+    /// The names of the files, if it is made of parts.
+    pub(crate) parts: Option<Arc<Vec<String>>>,
     /// False if the names are made up, so that columns can only be matched by position.
     pub(crate) has_names: bool,
     /// Whether commas are free to be decimal marks, as in a file separated by semicolons.
@@ -186,6 +201,7 @@ impl Table {
             columns,
             lines,
             place: Place::Row,
+            parts: None,
             has_names,
             may_use_decimal_commas: false,
             decimal: None,
@@ -222,6 +238,19 @@ impl Table {
     pub(crate) fn starting_at(mut self, first: u64) -> Self {
         self.lines.note(0, first);
         self
+    }
+
+    /// Places the rows of a block in one of the parts called `names`.
+    pub(crate) fn in_part(mut self, part: usize, names: &Arc<Vec<String>>) -> Self {
+        if self.lines.0.is_empty() {
+            self.lines.note(0, 1);
+        }
+        self.lines.0.iter_mut().for_each(|(_, line)| *line += (part as u64) << LINE_BITS);
+        self.bad.first = self.bad.first.map(|error| error.in_file(&names[part]));
+        for tally in [&mut self.spacing.empty_lines, &mut self.spacing.blank_rows] {
+            tally.first = tally.first.map(|place| place.in_part(part as u32));
+        }
+        Self { parts: Some(names.clone()), ..self }
     }
 
     /// Whether the rows are a sample of a file, so that counts of them say nothing.
@@ -269,7 +298,20 @@ impl Table {
 
     /// Where a row stands in the source.
     pub fn place(&self, row: usize) -> Place {
-        (self.place)(self.lines.of(row))
+        let (part, line) = self.part_and_line(row);
+        let place = (self.place)(line);
+        if self.parts.is_some() { place.in_part(part as u32) } else { place }
+    }
+
+    pub(crate) fn part_and_line(&self, row: usize) -> (usize, u64) {
+        let line = self.lines.of(row);
+        ((line >> LINE_BITS) as usize, line & ((1 << LINE_BITS) - 1))
+    }
+
+    /// An error about the file that holds a row.
+    pub(crate) fn file_error(&self, row: usize, message: impl std::fmt::Display) -> Error {
+        let part = self.parts.as_ref().map(|names| &names[self.part_and_line(row).0]);
+        Error::new(message).in_file(part.unwrap_or(&self.name))
     }
 
     /// The position of the column called `name`, whatever its letter case and spacing.
@@ -319,7 +361,7 @@ impl Table {
 
     /// An error about this table.
     pub fn error(&self, message: impl std::fmt::Display) -> Error {
-        Error::new(message).in_file(&self.name)
+        Error::new(message).in_file(&self.name).among(self.parts.clone())
     }
 
     /// An error about one cell.

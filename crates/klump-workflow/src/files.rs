@@ -8,7 +8,8 @@ use std::sync::Arc;
 use klump::{Drafts, Run};
 use klump_table::spelling::{counted, printable};
 use klump_table::{
-    Format, Keep, Output, OutputFormat, ReadOptions, Stop, Table, TableWriter, is_document,
+    DataSet, Format, Keep, Output, OutputFormat, Packer, Packing, ReadOptions, Stop, Table,
+    TableWriter, is_document,
 };
 use same_file::Handle;
 
@@ -59,17 +60,22 @@ pub fn parse_size(text: &str) -> Result<usize, String> {
 /// `options`, with what a file of `labels` needs of the input.
 pub fn reading_for(labels: Option<&Path>, options: ReadOptions) -> Result<ReadOptions> {
     let Some(path) = labels else { return Ok(ReadOptions { keep: Keep::Id, ..options }) };
-    let keeps_types = !matches!(OutputFormat::of(path)?, OutputFormat::Delimited(_));
+    let keeps_types = !matches!(OutputFormat::with_packing(path)?.0, OutputFormat::Delimited(_));
     Ok(ReadOptions { keeps_types, ..options })
 }
 
 /// Reads a table on the run's threads, unless it takes over half of the run's memory.
-pub fn read(path: &Path, options: &ReadOptions, run: &Run) -> Result<Table> {
+/// Each of `paths` is a file, a folder or a pattern.
+pub fn read(paths: &[impl AsRef<Path>], options: &ReadOptions, run: &Run) -> Result<Table> {
+    read_found(&DataSet::find(paths, options.format)?, options, run)
+}
+
+pub(crate) fn read_found(input: &DataSet, options: &ReadOptions, run: &Run) -> Result<Table> {
     run.report("reading", 0, 1, None);
     let watched = run.clone();
     let stop = Some(Stop(Arc::new(move || watched.check().is_err())));
     let options = ReadOptions { max_bytes: Some(run.memory() / 2), stop, ..options.clone() };
-    let table = on_pool(run, || Ok(Table::read(path, &options)?));
+    let table = on_pool(run, || Ok(input.read(&options)?));
     run.check()?;
     table
 }
@@ -87,15 +93,21 @@ pub fn read_words(path: &Path, encoding: Option<String>) -> Result<Vec<String>> 
     Ok((0..table.n_rows()).map(word).collect())
 }
 
-/// Refuses, before any work is done, outputs that cannot be written or would replace an input or each other.
-pub fn check_outputs(inputs: &[&Path], outputs: &[&Path]) -> Result<()> {
+/// Refuses, before any work is done, outputs that cannot be written or would replace an input or each other,
+/// or would be read with the input the next time.
+pub fn check_outputs<'a>(inputs: &[&'a Path], outputs: &[&Path]) -> Result<()> {
     // Opening a pipe to learn what it is would block, or use it up.
     let handle = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
-    let input_handle =
-        |path: &&Path| if is_standard_stream(path) { Handle::stdin().ok() } else { handle(path) };
-    let folders: Vec<PathBuf> =
-        inputs.iter().filter(|path| path.is_dir()).flat_map(|path| path.canonicalize()).collect();
-    let inputs: Vec<Handle> = inputs.iter().filter_map(input_handle).collect();
+    // An input that cannot be listed is refused when it is read.
+    let found = |path: &&'a Path| Some((*path, DataSet::find(&[path], None).ok()?));
+    let inputs: Vec<(&Path, DataSet)> = inputs.iter().filter_map(found).collect();
+    let is_input = |output: Handle| {
+        let mut files = inputs.iter().flat_map(|(_, input)| input.files());
+        files.any(|path| {
+            let input = if is_standard_stream(path) { Handle::stdin().ok() } else { handle(path) };
+            input.as_ref() == Some(&output)
+        })
+    };
     if outputs.iter().filter(|output| is_standard_output(output)).count() > 1 {
         let problem = "two outputs would be mixed on standard output; write one to a file";
         return Err(klump_table::Error::new(problem).into());
@@ -114,16 +126,26 @@ pub fn check_outputs(inputs: &[&Path], outputs: &[&Path]) -> Result<()> {
         else {
             return refuse("this must name a file in a folder that exists");
         };
-        if handle(output).is_some_and(|output| inputs.contains(&output)) {
+        if handle(output).is_some_and(is_input) {
             return refuse(
                 "this is an input, and writing to it would destroy it; choose another name",
             );
         }
         let resolved = output.canonicalize().unwrap_or_else(|_| folder.join(name));
-        if is_document(&resolved) && folders.iter().any(|folder| resolved.starts_with(folder)) {
-            return refuse(
-                "this would be one of the documents in the input folder; write it outside that folder",
-            );
+        for (path, input) in &inputs {
+            let holds_it = || path.canonicalize().is_ok_and(|root| resolved.starts_with(root));
+            if input.is_documents() && is_document(&resolved) && holds_it() {
+                return refuse(
+                    "this would be one of the documents in the input folder; write it outside that folder",
+                );
+            }
+            let lands = |file: &Path| DataSet::would_gain(path, file);
+            if !input.is_documents() && (lands(&resolved) || lands(&folder.join(name))) {
+                return refuse(
+                    "this would lie among the parts of the input, and be read with them the next time; \
+                     write it to another folder",
+                );
+            }
         }
         if taken.contains(&resolved) && (output.is_file() || !output.exists()) {
             return refuse("two outputs have this name; give each its own");
@@ -159,7 +181,7 @@ impl LabelsFile<'_> {
         drafts: &Drafts,
         run: &Run,
     ) -> Result<Option<String>> {
-        let format = OutputFormat::of(path)?;
+        let format = OutputFormat::with_packing(path)?;
         if is_standard_stream(path) {
             return self.write_to(&mut io::stdout(), "standard output".as_ref(), format, pass, run);
         }
@@ -176,20 +198,18 @@ impl LabelsFile<'_> {
         &self,
         out: &mut (impl Write + IsTerminal + Send),
         path: &Path,
-        format: OutputFormat,
+        (format, packing): (OutputFormat, Option<Packing>),
         pass: Pass,
         run: &Run,
     ) -> Result<Option<String>> {
-        let mut writer = TableWriter::new(Guarded { out, run }, format);
+        let unwritable = |source| klump::Error::Io { path: path.to_owned(), source };
+        let mut packer = Packer::new(Guarded { out, run }, packing).map_err(unwritable)?;
+        let mut writer = TableWriter::new(packer.writer(), format);
         let checked = |written: io::Result<()>| match written {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe && self.outlasts_reader => {
                 Ok(())
             }
-            Err(source) => Err(run
-                .check()
-                .err()
-                .unwrap_or(klump::Error::Io { path: path.to_owned(), source })
-                .into()),
+            Err(source) => Err(run.check().err().unwrap_or(unwritable(source)).into()),
             Ok(()) => Ok(()),
         };
         pass(&mut |table, id, rows| {
@@ -212,7 +232,7 @@ impl LabelsFile<'_> {
         })?;
         let name = path.display().to_string();
         let warning = apostrophe_warning(&name, writer.n_marked(), ".parquet or .jsonl");
-        checked(writer.finish()).map(|()| warning)
+        checked(writer.finish().and_then(|()| packer.finish())).map(|()| warning)
     }
 }
 

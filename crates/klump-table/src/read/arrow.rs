@@ -5,31 +5,63 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{
-    Array, ArrayRef, GenericListArray, OffsetSizeTrait, PrimitiveArray, RecordBatch,
+    Array, ArrayRef, GenericListArray, OffsetSizeTrait, PrimitiveArray, RecordBatch, UInt64Array,
     downcast_integer_array, downcast_temporal_array,
 };
 use arrow_schema::{DataType, Schema};
 use rayon::prelude::*;
 
+use super::source::{Part, Parts};
+use super::{ml_vectors, pandas};
 use crate::table::Original;
 use crate::{Cell, Cells, Column, Content, Elements, Error, Matrix, Result, Table, limits};
 
 impl Table {
     /// A table of Arrow batches, called `name` in messages. Structs become dotted column names.
     pub fn from_batches(name: &str, schema: &Schema, batches: &[RecordBatch]) -> Result<Self> {
-        let mut leaves = Vec::new();
-        for (index, field) in schema.fields().iter().enumerate() {
-            let arrays = batches.iter().map(|batch| batch.column(index).clone()).collect();
-            flatten(field.name().clone(), field.data_type(), arrays, 1, &mut leaves)?;
+        let (mut leaves, index) = (Vec::new(), pandas::index_of(schema));
+        for (at, field) in schema.fields().iter().enumerate() {
+            if !(index.contains(field.name()) && pandas::is_nameless(field.name())) {
+                let arrays = batches.iter().map(|b| pandas::spell_periods(field, b.column(at)));
+                flatten(field.name().clone(), field.data_type(), arrays.collect(), 1, &mut leaves)?;
+            }
         }
         limits::check_shape(
             batches.iter().map(|batch| batch.num_rows() as u64).sum(),
             leaves.len(),
         )?;
-        let columns =
-            leaves.into_par_iter().map(|(name, arrays)| to_column(name, arrays)).collect();
-        super::finish(name, Self::new(name, columns))
+        let column = |(own, arrays): (String, _)| {
+            Ok(Column { is_index: index.contains(&own), ..to_column(own, arrays)? })
+        };
+        let columns: Result<_> = leaves.into_par_iter().map(column).collect();
+        super::finish(name, columns.and_then(|columns| Self::new(name, columns)))
     }
+}
+
+/// Each batch of a file of this `kind` as a block.
+pub(super) fn parts(
+    kind: &'static str,
+    batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static,
+) -> Parts<'static> {
+    let mut rows_before = 0;
+    Box::new(batches.map(move |batch| -> Result<Part> {
+        let (batch, first) = (batch?, rows_before + 1);
+        rows_before += batch.num_rows() as u64;
+        let table = move || Table::from_batches("", &batch.schema(), &[batch]);
+        Ok(Box::new(move || Ok(super::guarded(kind, table)?.starting_at(first))))
+    }))
+}
+
+/// An array with a value in each row, if this one has a value for each run of rows.
+pub(crate) fn without_runs(array: &dyn Array) -> Option<ArrayRef> {
+    fn expand<R: RunEndIndexType>(array: &dyn Array) -> Option<ArrayRef> {
+        let runs = array.as_run_opt::<R>()?;
+        let rows = (0..runs.len()).map(|row| runs.get_physical_index(row) as u64);
+        arrow_select::take::take(runs.values(), &UInt64Array::from_iter_values(rows), None).ok()
+    }
+    expand::<Int16Type>(array)
+        .or_else(|| expand::<Int32Type>(array))
+        .or_else(|| expand::<Int64Type>(array))
 }
 
 fn flatten(
@@ -39,9 +71,18 @@ fn flatten(
     depth: usize,
     leaves: &mut Vec<(String, Vec<ArrayRef>)>,
 ) -> Result<()> {
-    let DataType::Struct(fields) = data_type else {
-        leaves.push((name, arrays));
-        return Ok(());
+    let fields = match data_type {
+        DataType::RunEndEncoded(_, values) => {
+            let plain = arrays.iter().map(|array| without_runs(array)).collect::<Option<_>>();
+            let unread = || Error::new("its runs are too long to expand; save it without them");
+            let plain = plain.ok_or_else(|| unread().in_column(&name))?;
+            return flatten(name, values.data_type(), plain, depth, leaves);
+        }
+        DataType::Struct(fields) if !ml_vectors::is_vector(data_type) => fields,
+        _ => {
+            leaves.push((name, arrays));
+            return Ok(());
+        }
     };
     if depth >= limits::MAX_NESTING {
         return Err(limits::nested_too_deep().in_column(&name));
@@ -49,14 +90,15 @@ fn flatten(
     for (index, field) in fields.iter().enumerate() {
         // A null struct may hide any value in its fields.
         let child = |array: &ArrayRef| {
+            let values = array.as_struct().column(index);
+            let values = without_runs(values).unwrap_or_else(|| values.clone());
             let hidden = (0..array.len()).map(|row| Some(array.is_null(row))).collect();
-            arrow_select::nullif::nullif(array.as_struct().column(index), &hidden)
-                .map_err(Error::new)
+            arrow_select::nullif::nullif(&values, &hidden).map_err(Error::new)
         };
-        let children = arrays.iter().map(child).collect::<Result<_>>()?;
+        let children: Vec<_> = arrays.iter().map(child).collect::<Result<_>>()?;
         flatten(
             format!("{name}.{}", field.name()),
-            field.data_type(),
+            &children.first().map_or(field.data_type(), |child| child.data_type()).clone(),
             children,
             depth + 1,
             leaves,
@@ -65,7 +107,12 @@ fn flatten(
     Ok(())
 }
 
-fn to_column(name: String, arrays: Vec<ArrayRef>) -> Column {
+pub(super) fn to_column(name: String, stored: Vec<ArrayRef>) -> Result<Column> {
+    let arrays = match stored.first().is_some_and(|array| ml_vectors::is_vector(array.data_type()))
+    {
+        true => ml_vectors::to_lists(&stored).map_err(|error| error.in_column(&name))?,
+        false => stored.clone(),
+    };
     let content =
         vectors(&arrays).map(|matrix| Content::Vectors(Arc::new(matrix))).unwrap_or_else(|| {
             let mut cells =
@@ -75,8 +122,8 @@ fn to_column(name: String, arrays: Vec<ArrayRef>) -> Column {
         });
     let categorical =
         arrays.first().is_some_and(|array| matches!(array.data_type(), DataType::Dictionary(..)));
-    let original = Some(Original::Arrow(arrays));
-    Column { categorical, original, ..Column::with_content(name, content) }
+    let original = Some(Original::Arrow(stored));
+    Ok(Column { categorical, original, ..Column::with_content(name, content) })
 }
 
 /// The lists of a list array, with `None` for a null one.
@@ -84,6 +131,8 @@ pub(crate) fn lists(array: &dyn Array) -> Option<Vec<Option<ArrayRef>>> {
     match array.data_type() {
         DataType::List(_) => Some(array.as_list::<i32>().iter().collect()),
         DataType::LargeList(_) => Some(array.as_list::<i64>().iter().collect()),
+        DataType::ListView(_) => Some(array.as_list_view::<i32>().iter().collect()),
+        DataType::LargeListView(_) => Some(array.as_list_view::<i64>().iter().collect()),
         DataType::FixedSizeList(..) => Some(array.as_fixed_size_list().iter().collect()),
         _ => None,
     }
@@ -99,6 +148,12 @@ fn items(array: &dyn Array) -> Option<(ArrayRef, usize)> {
     let (items, width) = match array.data_type() {
         DataType::List(_) => of_list(array.as_list::<i32>())?,
         DataType::LargeList(_) => of_list(array.as_list::<i64>())?,
+        DataType::ListView(_) | DataType::LargeListView(_) => {
+            let lists: Vec<ArrayRef> = lists(array)?.into_iter().collect::<Option<_>>()?;
+            let width = lists.first()?.len();
+            let even = lists.iter().map(|list| (list.len() == width).then_some(&**list));
+            (arrow_select::concat::concat(&even.collect::<Option<Vec<_>>>()?).ok()?, width)
+        }
         &DataType::FixedSizeList(_, width) => {
             (array.as_fixed_size_list().values().clone(), width as usize)
         }
@@ -122,7 +177,7 @@ fn vectors(arrays: &[ArrayRef]) -> Option<Matrix> {
         DataType::Float16 => Elements::F16(gather::<Float16Type>(&parts)),
         DataType::UInt8 => Elements::U8(gather::<UInt8Type>(&parts)),
         DataType::Int8 => Elements::I8(gather::<Int8Type>(&parts)),
-        other if other.is_integer() => {
+        other if other.is_numeric() => {
             let mut cells = Cells::default();
             parts.iter().for_each(|part| push_all(part, &mut cells));
             (cells.n_texts() == 0).then(|| Elements::F64(cells.numbers().to_vec()))?
@@ -149,12 +204,11 @@ pub(crate) fn push_all(array: &dyn Array, cells: &mut Cells) {
             cells.push(text.as_ref().map_or(Cell::Empty, |text| Cell::Text(text.as_ref())))
         });
     }
-    fn decimals<T: DecimalType>(array: &dyn Array, cells: &mut Cells) {
-        let array = array.as_primitive::<T>();
-        texts(
-            (0..array.len()).map(|row| array.is_valid(row).then(|| array.value_as_string(row))),
-            cells,
-        );
+    if let Some(decimals) = decimals(array) {
+        return decimals.iter().for_each(|text| push_decimal(text.as_deref(), cells));
+    }
+    if let Some(plain) = without_runs(array) {
+        return push_all(&plain, cells);
     }
     match array.data_type() {
         DataType::Float64 => numbers::<Float64Type>(array, cells, |x| x),
@@ -171,10 +225,6 @@ pub(crate) fn push_all(array: &dyn Array, cells: &mut Cells) {
             numbers::<Int64Type>(array, cells, |x| x as f64)
         }
         DataType::Duration(_) => push_durations(array, cells),
-        DataType::Decimal32(..) => decimals::<Decimal32Type>(array, cells),
-        DataType::Decimal64(..) => decimals::<Decimal64Type>(array, cells),
-        DataType::Decimal128(..) => decimals::<Decimal128Type>(array, cells),
-        DataType::Decimal256(..) => decimals::<Decimal256Type>(array, cells),
         DataType::Utf8 => texts(array.as_string::<i32>().iter(), cells),
         DataType::LargeUtf8 => texts(array.as_string::<i64>().iter(), cells),
         DataType::Utf8View => texts(array.as_string_view().iter(), cells),
@@ -216,6 +266,28 @@ pub(crate) fn push_all(array: &dyn Array, cells: &mut Cells) {
     }
 }
 
+/// The numbers of a decimal array, with all their digits.
+pub(crate) fn decimals(array: &dyn Array) -> Option<Vec<Option<String>>> {
+    fn spell<T: DecimalType>(array: &dyn Array) -> Option<Vec<Option<String>>> {
+        let array = array.as_primitive_opt::<T>()?;
+        let text = |row| array.is_valid(row).then(|| array.value_as_string(row));
+        Some((0..array.len()).map(text).collect())
+    }
+    spell::<Decimal32Type>(array)
+        .or_else(|| spell::<Decimal64Type>(array))
+        .or_else(|| spell::<Decimal128Type>(array))
+        .or_else(|| spell::<Decimal256Type>(array))
+}
+
+/// As text, `1.250` could be taken for a thousand and more. Warehouses keep ids as whole decimals.
+fn push_decimal(text: Option<&str>, cells: &mut Cells) {
+    match text.map(|text| (text.parse(), text.parse())) {
+        Some((Ok(integer), _)) => push_integer(Some(integer), cells),
+        Some((_, Ok(number))) => cells.push(Cell::Number(number)),
+        _ => cells.push(Cell::Empty),
+    }
+}
+
 /// Durations are numbers of seconds, whatever unit they are stored in.
 fn push_durations(array: &dyn Array, cells: &mut Cells) {
     fn seconds<T: ArrowPrimitiveType<Native = i64>>(
@@ -238,7 +310,9 @@ fn push_durations(array: &dyn Array, cells: &mut Cells) {
 #[inline]
 fn push_integer(integer: Option<i128>, cells: &mut Cells) {
     match integer {
-        Some(integer) if integer.abs() < 1 << 53 => cells.push(Cell::Number(integer as i64 as f64)),
+        Some(integer) if integer.unsigned_abs() < 1 << 53 => {
+            cells.push(Cell::Number(integer as i64 as f64))
+        }
         Some(integer) => cells.push(Cell::Text(&integer.to_string())),
         None => cells.push(Cell::Empty),
     }

@@ -12,7 +12,7 @@ use super::blocks::as_text;
 use super::{ReadOptions, decode};
 use crate::limits::MAX_LINE_BYTES;
 use crate::spelling::{counted, printable};
-use crate::{Cell, Cells, Column, Error, Place, Result, Role, Table};
+use crate::{Cell, Cells, Column, Error, Packing, Place, Result, Role, Table};
 
 /// A file without an extension is a document too.
 const EXTENSIONS: [&str; 9] = ["txt", "text", "md", "markdown", "rst", "html", "htm", "xml", "eml"];
@@ -42,8 +42,8 @@ pub fn is_document(path: &Path) -> bool {
 
 /// Whether the start of a file called `name` is sentences. A `.txt` file may hold a table too.
 pub(super) fn is_prose(name: &str, head: &[u8]) -> bool {
-    let name = name.to_ascii_lowercase();
-    if ![".txt", ".text"].iter().any(|end| name.trim_end_matches(".gz").ends_with(end)) {
+    let name = Packing::split(name.as_ref()).1.to_string_lossy().to_ascii_lowercase();
+    if ![".txt", ".text"].iter().any(|end| name.ends_with(end)) {
         return false;
     }
     let text = String::from_utf8_lossy(head);
@@ -102,7 +102,8 @@ pub(super) fn read_folder(root: &Path, options: &ReadOptions) -> Result<Table> {
     let kinds = format!(".{} or no extension", EXTENSIONS.join(", ."));
     if paths.is_empty() {
         return Err(Error::new(format!(
-            "this folder has no text files ({kinds}); to cluster a table, name its file"
+            "this folder has no text files ({kinds}), and none named like a table; {}",
+            for_caller("if its files are parts of one, name their `format`")
         )));
     }
     let read = |path: &std::path::PathBuf| {

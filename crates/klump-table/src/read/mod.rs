@@ -4,17 +4,24 @@ pub(crate) mod arrow;
 mod axis;
 mod blocks;
 mod csv;
+mod data_set;
 mod documents;
 mod feed;
 mod fields;
+mod file;
 mod footer;
 mod int96;
+mod ipc;
 mod json_lines;
 mod layout;
+pub(crate) mod ml_vectors;
 mod npy;
+mod pandas;
 mod parquet;
+mod partitions;
 mod records;
 mod source;
+mod union;
 mod waves;
 mod xlsx;
 mod xlsx_values;
@@ -25,6 +32,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use clap::{Arg, ArgAction, Args, ValueEnum};
+use data_set::Contents;
+pub use data_set::{DataSet, is_table};
 pub use documents::is_document;
 pub use feed::{Feed, Kept, Record};
 pub(crate) use layout::{blank_rows, is_spacing};
@@ -32,9 +41,9 @@ use serde::Deserialize;
 pub(crate) use source::Known;
 pub use source::{Position, Source};
 
-use crate::limits::Gunzip;
+use crate::packing::Unpacker;
 use crate::spelling::quoted;
-use crate::{Decimal, Error, Result, Table};
+use crate::{Decimal, Error, Packing, Result, Table};
 
 type Stream<'a> = Box<dyn Read + Send + 'a>;
 
@@ -50,6 +59,10 @@ pub enum Format {
     Jsonl,
     /// Apache Parquet.
     Parquet,
+    /// Arrow IPC, as a file (Feather) or a stream.
+    #[serde(alias = "feather")]
+    #[value(alias = "feather")]
+    Arrow,
     /// An Excel workbook.
     Xlsx,
     /// A NumPy array.
@@ -147,15 +160,27 @@ impl ReadOptions {
     }
 }
 
+impl DataSet {
+    /// All rows. Text is parsed on the current rayon pool.
+    pub fn read(&self, options: &ReadOptions) -> Result<Table> {
+        match &self.contents {
+            Contents::File(path) => Table::read_file(path, options),
+            Contents::Documents(root) => finish(&self.name, documents::read_folder(root, options)),
+            Contents::Parts(..) => Source::read_whole(self, options),
+        }
+    }
+}
+
 impl Table {
-    /// Reads a file, a folder of documents, or standard input if `path` is `-`. Text is parsed on the current rayon pool.
+    /// Reads a file, a folder, a pattern, or standard input if `path` is `-`; see [`DataSet`].
     pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
-        let (path, name) = (path.as_ref(), name_of(path.as_ref()));
+        DataSet::find(&[path], options.format)?.read(options)
+    }
+
+    fn read_file(path: &Path, options: &ReadOptions) -> Result<Self> {
+        let name = name_of(path);
         if path == Path::new("-") {
             return Self::from_reader(&name, std::io::stdin(), options);
-        }
-        if path.is_dir() {
-            return finish(&name, documents::read_folder(path, options));
         }
         let file = open_file(path)?;
         let seekable = path.is_file().then_some((path, &file));
@@ -182,7 +207,7 @@ fn open_file(path: &Path) -> Result<File> {
 }
 
 fn no_rows() -> Error {
-    Error::new("there are no rows of data; check that the export finished")
+    Error::no_rows()
 }
 
 fn finish(name: &str, table: Result<Table>) -> Result<Table> {
@@ -204,12 +229,12 @@ fn unwrap<'a>(
     options: &ReadOptions,
 ) -> Result<(Format, Stream<'a>, bool)> {
     let (mut head, mut stream) = peek(stream)?;
-    let is_packed = head.starts_with(&[0x1f, 0x8b]);
-    if is_packed {
-        (head, stream) = peek(Box::new(Gunzip::new(stream)))?;
+    let is_packed = Packing::of(&head).is_some();
+    if let Some(packing) = Packing::of(&head) {
+        (head, stream) = peek(Box::new(Unpacker::new(packing, stream)?))?;
     }
     let format = options.format.or(binary_format(&head)?);
-    if !matches!(format, Some(Format::Parquet | Format::Xlsx | Format::Npy)) {
+    if !matches!(format, Some(Format::Parquet | Format::Arrow | Format::Xlsx | Format::Npy)) {
         (head, stream) = peek(decode(stream, options.encoding.as_deref())?)?;
     }
     let is_prose = || options.delimiter.is_none() && documents::is_prose(name, &head);
@@ -229,13 +254,7 @@ fn read_stream(
 ) -> Result<Table> {
     let (format, stream, is_packed) = unwrap(name, stream, options)?;
     let (path, file) = file.filter(|_| !is_packed).unzip();
-    // `growth` is about how many times their size the bytes take as a table.
-    let whole = |stream: Stream<'_>, growth: u64| {
-        let mut bytes = Vec::new();
-        let limit = options.max_bytes.map_or(u64::MAX, |max| max as u64 / growth + 1);
-        stream.take(limit).read_to_end(&mut bytes)?;
-        options.check_size(bytes.len() as u64 * growth).map(|()| bytes)
-    };
+    let whole = |stream, growth| read_whole(stream, growth, options);
     if let (Format::Csv, Some(file)) = (format, file) {
         // Even numbers of 17 digits take a third of their text.
         options.check_size(file.metadata()?.len() / 3)?;
@@ -245,6 +264,10 @@ fn read_stream(
         (Format::Csv, _) => csv::read(stream, options),
         (Format::Jsonl, _) => json_lines::read(stream, options),
         (Format::Npy, _) => npy::read(stream, file, options),
+        (Format::Arrow, _) => {
+            let file = file.map(|file| file.metadata().map(|known| (file, known.len())));
+            ipc::read(ipc::open(stream, file.transpose()?, options, None)?, options)
+        }
         (Format::Xlsx, _) => guarded("workbook", || xlsx::read(&whole(stream, 4)?, options)),
         (Format::Parquet, Some(path)) => parquet::Reader::open(|| open_file(path))?.read(options),
         (Format::Parquet, None) => {
@@ -254,20 +277,56 @@ fn read_stream(
     }
 }
 
+/// `growth` is about how many times their size the bytes take as a table.
+fn read_whole(stream: Stream<'_>, growth: u64, options: &ReadOptions) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let limit = options.max_bytes.map_or(u64::MAX, |max| max as u64 / growth + 1);
+    stream.take(limit).read_to_end(&mut bytes)?;
+    options.check_size(bytes.len() as u64 * growth).map(|()| bytes)
+}
+
 fn binary_format(head: &[u8]) -> Result<Option<Format>> {
     let unsupported =
         |kind: &str, remedy: &str| Err(Error::new(format!("this is {kind}; {remedy}")));
+    let export = |kind: &str| unsupported(kind, "save the table as Parquet or CSV");
+    // The name of the first file in a zip archive.
+    let first_entry = || {
+        let len = u16::from_le_bytes(*head.get(26..)?.first_chunk()?);
+        head.get(30..30 + usize::from(len))
+    };
+    let starts = |magic: &[u8]| head.starts_with(magic);
     match head {
+        _ if starts(ipc::FILE_MAGIC) || starts(ipc::STREAM_MAGIC) => Ok(Some(Format::Arrow)),
         [b'P', b'A', b'R', b'1', 0..=0x1f, ..] => Ok(Some(Format::Parquet)),
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Ok(Some(Format::Npy)),
-        [b'P', b'K', 3, 4, ..] => Ok(Some(Format::Xlsx)),
-        [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-            unsupported("an old or password-protected workbook", "save it as .xlsx or CSV")
+        [b'P', b'K', 3, 4, ..] => match first_entry().unwrap_or_default() {
+            [.., b'.', b'n', b'p', b'y'] => {
+                unsupported("a NumPy .npz archive", "save the one array with numpy.save, as .npy")
+            }
+            b"mimetype" => unsupported("an OpenDocument file", "save it as .xlsx or CSV"),
+            _ => Ok(Some(Format::Xlsx)),
+        },
+        // The length of a JSON header, and its start.
+        [_, _, _, _, 0, 0, 0, 0, b'{', ..] => unsupported(
+            "a safetensors file, such as a saved model",
+            "to cluster one of its tensors, save that as .npy",
+        ),
+        _ if starts(b"FEA1\0") => unsupported("Feather version 1", "save it as version 2"),
+        _ if starts(b"Obj\x01") => export("an Avro file"),
+        _ if starts(b"\x89HDF") => export("an HDF5 file"),
+        _ if starts(b"SQLite format 3\0") => export("a SQLite database"),
+        [0x80, 2..=5, ..] => export("a Python pickle"),
+        [b'O', b'R', b'C', fourth, ..] if !fourth.is_ascii_graphic() && head.contains(&0) => {
+            export("an ORC file")
         }
-        [0x28, 0xb5, 0x2f, 0xfd, ..]
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+            unsupported("an old or password-protected workbook (.xls)", "save it as .xlsx or CSV")
+        }
+        [0x04, 0x22, 0x4d, 0x18, ..]
+        | [b'7', b'z', 0xbc, 0xaf, ..]
         | [0xfd, b'7', b'z', b'X', b'Z', ..]
         | [b'B', b'Z', b'h', _, b'1', b'A', ..] => {
-            unsupported("packed with something other than gzip", "unpack it first")
+            unsupported("packed with something other than gzip or zstd", "unpack it first")
         }
         _ => Ok(None),
     }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use bytemuck::Pod;
@@ -32,20 +33,20 @@ pub(super) fn read(
 /// The blocks, and the number of rows.
 pub(super) fn parts<'a>(
     mut stream: Stream<'a>,
-    file: Option<&'a File>,
+    file: Option<Arc<File>>,
     block_bytes: usize,
 ) -> Result<(Parts<'a>, usize)> {
-    let array = Array::open(&mut stream, file)?;
+    let array = Array::open(&mut stream, file.as_deref())?;
     if array.is_by_column && file.is_none() {
         return Err(Error::new(for_caller(
-            "it does not fit in memory, and a gzipped array in Fortran order is read whole; \
+            "it does not fit in memory, and a packed array in Fortran order is read whole; \
              unpack it, or allow more with `memory`",
         )));
     }
     let (n_rows, block_rows) = (array.n_rows, (block_bytes / 8 / array.width).max(16));
     let part = move |start: usize| -> Result<Part> {
         let len = block_rows.min(n_rows - start);
-        let table = match file.filter(|_| array.is_by_column) {
+        let table = match file.as_deref().filter(|_| array.is_by_column) {
             Some(file) => array.table(&mut &array.columns(file, start, len)?[..], len),
             None => array.table(&mut stream, len),
         }?;

@@ -13,10 +13,11 @@ use parquet::arrow::arrow_reader::{
 use parquet::basic::Compression;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::ChunkReader;
+use parquet::file::statistics::Statistics;
 use rayon::prelude::*;
 
-use super::source::{Part, Parts};
-use super::{ReadOptions, damaged, guarded, int96};
+use super::source::Parts;
+use super::{ReadOptions, damaged, guarded, int96, ml_vectors};
 use crate::spelling::name_key;
 use crate::{Error, Result, Table, limits};
 
@@ -39,7 +40,14 @@ impl<R: ChunkReader + 'static, F: Fn() -> Result<R>> Reader<F> {
         let load = || {
             ArrowReaderMetadata::load(&source, Default::default()).and_then(int96::in_microseconds)
         };
-        let metadata = guarded(KIND, || load().map_err(|error| damaged(KIND, error)))?;
+        let unreadable = |error: parquet::errors::ParquetError| {
+            if error.to_string().contains("bit width of 128") {
+                let problem = "it has a column of 128-bit integers, which only polars reads";
+                return Error::new(format!("{problem}; cast it to Int64 or Decimal"));
+            }
+            damaged(KIND, error)
+        };
+        let metadata = guarded(KIND, || load().map_err(unreadable))?;
         let reader = Self { reopen, metadata };
         limits::check_shape(0, reader.metadata.parquet_schema().num_columns())?;
         if reader.total(ColumnChunkMetaData::uncompressed_size)
@@ -70,9 +78,11 @@ impl<R: ChunkReader + 'static, F: Fn() -> Result<R>> Reader<F> {
     /// About how much memory the table takes, as batches and as cells.
     fn bytes(&self) -> u64 {
         self.total(|chunk| {
-            let values = chunk.num_values();
+            let (values, width) = (chunk.num_values(), self.sparse_width(chunk).unwrap_or(0));
             let text = chunk.unencoded_byte_array_data_bytes().unwrap_or(chunk.uncompressed_size());
             match chunk.column_type() {
+                // Once as lists, and once as a matrix.
+                _ if width > 0 => values.saturating_mul(16 * width),
                 parquet::basic::Type::BYTE_ARRAY => {
                     values.saturating_mul(28).saturating_add(text.saturating_mul(2))
                 }
@@ -82,6 +92,16 @@ impl<R: ChunkReader + 'static, F: Fn() -> Result<R>> Reader<F> {
                 _ => values.saturating_mul(16),
             }
         })
+    }
+
+    /// The length of the longest sparse vector, if the chunk holds the sizes of Spark's vectors.
+    fn sparse_width(&self, chunk: &ColumnChunkMetaData) -> Option<i64> {
+        let [root, leaf] = chunk.column_path().parts() else { return None };
+        let Statistics::Int32(sizes) = chunk.statistics().filter(|_| leaf == "size")? else {
+            return None;
+        };
+        let field = self.metadata.schema().field_with_name(root).ok()?;
+        ml_vectors::is_vector(field.data_type()).then_some(i64::from(*sizes.max_opt()?))
     }
 
     pub fn read(self, options: &ReadOptions) -> Result<Table> {
@@ -106,14 +126,8 @@ impl<R: ChunkReader + 'static, F: Fn() -> Result<R>> Reader<F> {
         let n_rows = self.metadata.metadata().file_metadata().num_rows().max(0) as usize;
         let row_bytes = self.bytes() as usize / n_rows.max(1);
         let batch_rows = (2 * block_bytes / row_bytes.max(1)).clamp(16, BATCH_ROWS);
-        let mut rows_before = 0;
-        let part = move |batch: Result<RecordBatch>| -> Result<Part> {
-            let (batch, first) = (batch?, rows_before + 1);
-            rows_before += batch.num_rows() as u64;
-            let table = move || Table::from_batches("", &batch.schema(), &[batch]);
-            Ok(Box::new(move || Ok(guarded(KIND, table)?.starting_at(first))))
-        };
-        Ok((Box::new(self.batches(&self.fields(wanted), batch_rows)?.map(part)), n_rows))
+        let batches = self.batches(&self.fields(wanted), batch_rows)?;
+        Ok((super::arrow::parts(KIND, batches), n_rows))
     }
 
     /// A page of every column is held at once, however small the blocks are.

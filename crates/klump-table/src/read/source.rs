@@ -1,20 +1,19 @@
-//! A file that is read in blocks, as often as needed, and never held in memory.
+//! A table that is read from its files in blocks, as often as needed, and never held in memory.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
 
 use klump::for_caller;
+use rayon::prelude::*;
 
-use super::footer::Totals;
+use super::data_set::{Contents, DataSet};
+use super::file::{Cut, SourceFile, stamp};
+use super::union::{Union, head_of};
 use super::waves::{in_waves, usual_len};
-use super::{Format, ReadOptions, csv, json_lines, layout, npy, open_file, parquet, unwrap};
-use crate::limits::Counted;
+use super::{Format, ReadOptions, layout, no_rows};
 use crate::tally::Spacing;
-use crate::{Error, Result, Table, Values, Variable};
+use crate::{Error, Result, Table, Values, Variable, limits};
 
 /// A block that is read but not yet parsed.
 pub(super) type Part = Box<dyn FnOnce() -> Result<Table> + Send>;
@@ -23,26 +22,27 @@ pub(super) type Parts<'a> = Box<dyn Iterator<Item = Result<Part>> + Send + 'a>;
 /// The cells of a block stay in the cache up to about this size.
 const MAX_BLOCK_BYTES: usize = 2 << 20;
 const MIN_BLOCK_BYTES: usize = 16 << 10;
-/// Text takes up to about this many times its size as cells.
-const CELL_BYTES_PER_TEXT_BYTE: usize = 4;
 
-/// A CSV, JSON Lines, Parquet or `.npy` file, as a sequence of small tables.
+/// One or more CSV, JSON Lines, Parquet, Arrow or `.npy` files, as a sequence of small tables.
 #[derive(Debug)]
 pub struct Source {
-    path: PathBuf,
+    /// Of one format, and at least one.
+    files: Vec<SourceFile>,
+    /// If the files are parts, their columns and the number of other files among them.
+    union: Option<(Union, usize)>,
+    /// The rows of all parts, if their format tells.
+    n_rows: Option<usize>,
     name: String,
     options: ReadOptions,
     format: Format,
-    /// The length and time of the file when it was opened.
-    stamp: (u64, Option<SystemTime>),
     pub(crate) memory: usize,
+    /// Whether the blocks are joined into one table, and not worked on in passes.
+    is_whole: bool,
     block_bytes: usize,
     /// The memory that a block takes until its result is collected.
     held_bytes: usize,
     wanted: Option<Vec<String>>,
     pub(crate) known: Option<Known>,
-    /// The totals above each line that may be a footer, kept from pass to pass.
-    totals: Arc<Mutex<Vec<(u64, Totals)>>>,
 }
 
 /// What only the whole file can tell, and every block must follow.
@@ -65,57 +65,146 @@ pub struct Position {
     pub total: usize,
 }
 
-fn stamp(path: &Path) -> Option<(u64, Option<SystemTime>)> {
-    let file = path.metadata().ok().filter(|file| file.is_file() && path != Path::new("-"))?;
-    Some((file.len(), file.modified().ok()))
+/// Every result, or the first error whatever the threads did.
+fn map_files<F: Sync, T: Send>(
+    files: &[F],
+    work: impl Fn(&F) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    files.par_iter().map(&work).collect::<Vec<_>>().into_iter().collect()
 }
 
 impl Source {
-    /// Opens a file for passes that together with their results take about `memory` bytes.
-    pub fn open(path: &Path, options: &ReadOptions, memory: usize) -> Result<Self> {
-        let name = super::name_of(path);
-        let refuse = |cause: &str, remedy: &str| {
+    /// Opens the files for passes that together with their results take about `memory` bytes.
+    pub fn open(input: &DataSet, options: &ReadOptions, memory: usize) -> Result<Self> {
+        Self::new(input, options, memory, false)
+    }
+
+    /// All rows of a table in parts.
+    pub(super) fn read_whole(input: &DataSet, options: &ReadOptions) -> Result<Table> {
+        let source = Self::new(input, options, options.max_bytes.unwrap_or(usize::MAX), true)?;
+        let (mut all, mut bytes) = (None::<Table>, 0);
+        let notes = source.scan(Ok, |block, _| {
+            bytes += block.bytes();
+            let all = all.get_or_insert_with(|| block.select(&[]));
+            let n_columns = all.columns.len().max(block.columns.len());
+            let n_rows = all.n_rows() + block.n_rows();
+            limits::check_shape(n_rows as u64, n_columns)
+                .and_then(|()| options.check_size(bytes.max(8 * n_rows * n_columns) as u64))
+                .map(|()| all.append(&block))
+                .map_err(|error| error.in_file(&source.name))
+        })?;
+        let mut table = Table { notes, ..all.expect("a pass without rows fails") };
+        if source.may_have_spacers() {
+            layout::drop_spacers(&mut table);
+            table.notes.extend(table.spacing.notes());
+        }
+        super::finish(&source.name, Ok(table))
+    }
+
+    fn new(input: &DataSet, options: &ReadOptions, memory: usize, is_whole: bool) -> Result<Self> {
+        let name = input.name.clone();
+        let refuse = |(cause, remedy): (&str, &str)| {
             let problem = format!(
                 "it does not fit in memory, and {cause}; {remedy}, or {}",
                 for_caller("allow more with `memory`")
             );
             Err(Error::new(problem).in_file(&name))
         };
-        let Some(stamp) = stamp(path) else {
-            return refuse("only a file can be read more than once", "save it as one");
-        };
-        let file = open_file(path)?;
-        let (format, _, is_packed) =
-            unwrap(&name, Box::new(file), options).map_err(|error| error.in_file(&name))?;
-        match format {
-            Format::Xlsx => return refuse("a workbook is read whole", "save it as CSV or Parquet"),
-            Format::Lines => {
-                return refuse("lines of text are read whole", "save it as CSV or JSON Lines");
-            }
-            Format::Parquet if is_packed => {
-                return refuse("gzipped Parquet is read whole", "unpack it");
-            }
-            _ => {}
+        if input.is_documents() || input.files().iter().any(|path| stamp(path).is_none()) {
+            return refuse(("only a file can be read more than once", "save it as one"));
         }
-        let (path, options) = (path.to_owned(), options.clone());
+        let mut files = map_files(input.files(), |path| SourceFile::open(path, options))?;
+        files.retain(|file| !file.is_empty);
+        let first = files.first().ok_or_else(|| no_rows().in_file(&name))?;
+        if let Some(odd) = files.iter().find(|file| file.format != first.format) {
+            let problem = format!(
+                "this part has another format than {}; name only the files of one table, with a \
+                 pattern such as '*.parquet'",
+                first.name
+            );
+            return Err(Error::new(problem).in_file(&odd.name));
+        }
+        if let Some(why) = files.iter().find_map(SourceFile::why_whole).filter(|_| !is_whole) {
+            return refuse(why);
+        }
         let block_bytes = (memory / 256).clamp(MIN_BLOCK_BYTES, MAX_BLOCK_BYTES);
-        let (wanted, known) = (None, None);
-        Ok(Self {
-            path,
+        let mut source = Self {
+            format: first.format,
+            files,
+            union: None,
+            n_rows: None,
             name,
-            options,
-            format,
-            stamp,
+            options: options.clone(),
             memory,
+            is_whole,
             block_bytes,
             held_bytes: block_bytes,
-            wanted,
-            known,
-            totals: Arc::default(),
-        })
+            wanted: None,
+            known: None,
+        };
+        if let Contents::Parts(_, n_others) = input.contents {
+            source.union =
+                Some((source.match_parts().map_err(|e| e.in_file(&input.name))?, n_others));
+        }
+        Ok(source)
     }
 
-    /// The file's name in messages.
+    /// Looks at the first rows of each part, and drops those that have none.
+    fn match_parts(&mut self) -> Result<Union> {
+        let total: u64 = self.files.iter().map(SourceFile::len).sum();
+        if self.format != Format::Jsonl {
+            // No other format takes under a third of its size as a table.
+            self.options.check_size(total / 3)?;
+        }
+        let cut = Cut { block_bytes: MIN_BLOCK_BYTES, ..self.cut(None) };
+        let head = |file: &SourceFile| {
+            let read = || {
+                file.options.check_stop()?;
+                let (mut blocks, n_rows) = file.blocks(cut, &Arc::default())?;
+                let block = blocks.find_map(|block| {
+                    Some(block.and_then(|parse| parse()))
+                        .filter(|b| !matches!(b, Ok(b) if b.n_rows() == 0))
+                });
+                Ok(block.transpose()?.map(|block| (head_of(&block), n_rows)))
+            };
+            read().or_else(
+                |e: Error| if e.is_no_rows() { Ok(None) } else { Err(e.in_file(&file.name)) },
+            )
+        };
+        if self.format == Format::Csv {
+            // A few rows cannot tell whether the first is a header, so the largest part decides.
+            let largest = (0..self.files.len()).max_by_key(|&at| self.files[at].len()).unwrap_or(0);
+            let has_names = head(&self.files[largest])?.map(|(head, _)| head.has_names);
+            for (_, file) in self.files.iter_mut().enumerate().filter(|&(at, _)| at != largest) {
+                file.options.header = file.options.header.or(has_names);
+            }
+        }
+        let heads = map_files(&self.files, head)?;
+        let mut has_rows = heads.iter().map(Option::is_some);
+        self.files.retain(|_| has_rows.next() == Some(true));
+        let (heads, n_rows): (Vec<_>, Vec<_>) = heads.into_iter().flatten().unzip();
+        self.n_rows = n_rows.into_iter().sum();
+        if self.files.iter().any(|file| file.why_whole().is_some()) {
+            // Each block is a whole file.
+            self.held_bytes = self.memory;
+        }
+        let paths: Vec<_> = self.files.iter().map(|file| &*file.path).collect();
+        if paths.is_empty() {
+            Err(no_rows())
+        } else {
+            Union::new(&paths, &heads, self.has_fixed_columns())
+        }
+    }
+
+    fn cut<'a>(&self, wanted: Option<&'a [String]>) -> Cut<'a> {
+        Cut {
+            block_bytes: self.block_bytes,
+            wanted,
+            memory: (!self.is_whole).then_some(self.memory),
+        }
+    }
+
+    /// The input's name in messages.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -132,7 +221,10 @@ impl Source {
     }
 
     /// Lets later passes leave out all other columns, where the format makes that faster.
-    pub fn want_only(&mut self, columns: Option<Vec<String>>) {
+    pub fn want_only(&mut self, mut columns: Option<Vec<String>>) {
+        if let (Some(names), Some((union, _))) = (&mut columns, &self.union) {
+            names.retain(|name| !union.is_partition(name));
+        }
         self.wanted = columns;
     }
 
@@ -143,77 +235,51 @@ impl Source {
         work: impl Fn(Table) -> Result<T, E> + Sync,
         mut collect: impl FnMut(T, Position) -> Result<(), E> + Send,
     ) -> Result<Vec<String>, E> {
-        let named = |error: Error| error.in_file(&self.name);
-        let (file, consumed) = (open_file(&self.path)?, AtomicU64::new(0));
-        let (parts, n_rows) = self.parts(&file, &consumed).map_err(named)?;
-        let n_rows = n_rows.or(self.known.as_ref().map(|known| known.n_rows));
-        let parts = parts.map(|part| Ok((part.map_err(named)?, consumed.load(Relaxed))));
+        let consumed = Arc::<AtomicU64>::default();
+        let blocks = self.files.iter().enumerate().flat_map(|(part, file)| {
+            let (blocks, n_rows) = file
+                .blocks(self.cut(self.wanted.as_deref()), &consumed)
+                .unwrap_or_else(|error| (Box::new([Err(error)].into_iter()), None));
+            let n_rows = if self.union.is_some() { self.n_rows } else { n_rows };
+            let n_rows = n_rows.or(self.known.as_ref().map(|known| known.n_rows));
+            let consumed = &consumed;
+            blocks.map(move |block| {
+                let block = block.map_err(|error| error.in_file(&file.name))?;
+                Ok((block, part, (n_rows, consumed.load(Relaxed))))
+            })
+        });
         // Three waves are in memory at once.
         let len = usual_len().min(self.memory / 16 / self.held_bytes).max(2);
-        let parse = |(part, consumed): (Part, u64)| {
-            let mut table = self.conform(part().map_err(named)?);
+        let parse = |(block, part, progress): (Part, usize, (Option<usize>, u64))| {
+            let table = block().and_then(|table| match &self.union {
+                Some((union, _)) => union.adopt(table, part),
+                None => Ok(table),
+            });
+            let mut table = self.conform(table.map_err(|e| e.in_file(&self.files[part].name))?);
             let remarks = (std::mem::take(&mut table.notes), std::mem::take(&mut table.spacing));
-            Ok((table.n_rows(), consumed, remarks, work(table)?))
+            Ok((table.n_rows(), part, progress, remarks, work(table)?))
         };
-        let (mut rows, mut notes, mut spacing) = (0, Vec::new(), Spacing::default());
-        let outcome = in_waves(parts, len, parse, |(more, consumed, remarks, result)| {
-            // Every block has the notes about the header, and the last may add some about a footer.
-            notes = remarks.0;
-            spacing.merge(remarks.1);
-            rows += more;
-            let estimate = rows as f64 * self.stamp.0 as f64 / consumed.max(1) as f64;
-            let total = n_rows.unwrap_or(estimate as usize).max(rows);
-            collect(result, Position { rows_before: rows - more, rows, total })
-        });
-        if stamp(&self.path) != Some(self.stamp) {
-            let problem = "it changed while it was being read; try again once it is complete";
-            return Err(named(Error::new(problem)).into());
-        }
+        let total_bytes: u64 = self.files.iter().map(SourceFile::len).sum();
+        let (mut rows, mut spacing) = (0, Spacing::default());
+        let mut notes = vec![Vec::new(); self.files.len()];
+        let outcome =
+            in_waves(blocks, len, parse, |(more, part, (n_rows, consumed), remarks, result)| {
+                // Every block has the notes about the header, and the last may add some about a footer.
+                notes[part] = remarks.0;
+                spacing.merge(remarks.1);
+                rows += more;
+                let estimate = rows as f64 * total_bytes as f64 / consumed.max(1) as f64;
+                let total = n_rows.unwrap_or(estimate as usize).max(rows);
+                collect(result, Position { rows_before: rows - more, rows, total })
+            });
+        self.files.iter().try_for_each(SourceFile::check_unchanged)?;
         outcome?;
+        let mut notes = match &self.union {
+            Some((union, n_others)) => union.notes(notes, *n_others),
+            None => notes.concat(),
+        };
         notes.extend(spacing.notes());
-        if rows == 0 { Err(named(super::no_rows()).into()) } else { Ok(notes) }
-    }
-
-    /// The blocks, and their rows if the format tells.
-    fn parts<'a>(
-        &self,
-        file: &'a File,
-        consumed: &'a AtomicU64,
-    ) -> Result<(Parts<'a>, Option<usize>)> {
-        let Self { options, block_bytes, .. } = self;
-        let counted = Box::new(Counted { inner: file, bytes: consumed });
-        let (_, stream, is_packed) = unwrap(&self.name, counted, options)?;
-        let text_bytes = block_bytes / CELL_BYTES_PER_TEXT_BYTE;
-        let sized = |(parts, n_rows)| (parts, Some(n_rows));
-        match self.format {
-            Format::Csv => {
-                Ok((csv::parts(stream, options, text_bytes, self.totals_above(text_bytes))?, None))
-            }
-            Format::Jsonl => Ok((json_lines::parts(stream, options, text_bytes), None)),
-            Format::Npy => {
-                npy::parts(stream, (!is_packed).then_some(file), *block_bytes).map(sized)
-            }
-            _ => {
-                let reader = parquet::Reader::open(|| open_file(&self.path))?;
-                reader.parts(*block_bytes, self.wanted.as_deref(), self.memory).map(sized)
-            }
-        }
-    }
-
-    /// Adds up the rows above a line, which the last block asks for if its last row may be a total.
-    fn totals_above(&self, block_bytes: usize) -> impl Fn(u64) -> Result<Totals> + use<> {
-        let (path, name, options) = (self.path.clone(), self.name.clone(), self.options.clone());
-        let cache = self.totals.clone();
-        move |line| {
-            let known = || cache.lock().expect("nothing panics while it is held");
-            if let Some((_, totals)) = known().iter().find(|(other, _)| *other == line) {
-                return Ok(totals.clone());
-            }
-            let (_, stream, _) = unwrap(&name, Box::new(open_file(&path)?), &options)?;
-            let totals = csv::totals_above(line, stream, &options, block_bytes)?;
-            known().push((line, totals.clone()));
-            Ok(totals)
-        }
+        if rows == 0 { Err(no_rows().in_file(&self.name).into()) } else { Ok(notes) }
     }
 
     /// Makes a block what its rows would be in the whole table.
@@ -245,7 +311,10 @@ impl Source {
         let is_doubtful = || match self.format {
             Format::Jsonl => true,
             Format::Csv => self.options.keeps_types || !layout::blank_rows(block).is_empty(),
-            _ => false,
+            _ => {
+                let has_mixed_types = |(union, _): &(Union, _)| union.has_mixed_types;
+                self.options.keeps_types && self.union.as_ref().is_some_and(has_mixed_types)
+            }
         };
         let may_change =
             variables.map_or_else(Error::is_about_cells, |all| all.iter().any(is_interpreted));

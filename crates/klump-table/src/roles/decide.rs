@@ -193,6 +193,9 @@ fn guess(at: usize, wish: &Wish, options: &RoleOptions, reader: &Reader) -> Gues
         Some((role, option)) => Guess::new(role, named_by(option)),
         None if column.declared.is_some() => declared(column),
         None if wish.is_listed => inferred(),
+        None if column.is_index && wish.period.is_none() => {
+            Guess::new(Role::Id, "the pandas index")
+        }
         None if wish.period.is_none() && !options.columns.is_empty() => match inferred() {
             id @ Guess { role: Role::Id, is_last_resort: false, is_doubtful: false, .. } => id,
             _ => Guess::new(

@@ -224,7 +224,7 @@ impl<'a> Reader<'a, '_> {
         problem: impl FnOnce() -> String,
     ) -> Result<()> {
         let error = || match self.table.as_matrix() {
-            Some(_) => self.table.error(problem()),
+            Some(_) => self.table.file_error(row, problem()),
             None => self.table.cell_error(row, column, problem()),
         };
         if !self.table.skips_bad_rows {

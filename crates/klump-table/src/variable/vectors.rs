@@ -37,7 +37,7 @@ impl<'a> Reader<'a, '_> {
                 let (values, remedy) = (matrix.row(row), "replace it or remove the row");
                 let at = values.iter().position(|value| !value.is_finite()).unwrap_or(0);
                 // An array is indexed from 0, unlike the lines of a file.
-                let (row, value) = (self.table.lines.of(row) - 1, values[at]);
+                let (row, value) = (self.table.part_and_line(row).1 - 1, values[at]);
                 match self.table.as_matrix() {
                     Some(_) => {
                         format!("row {row}, column {at} (counting from 0) is {value}; {remedy}")

@@ -10,7 +10,7 @@ use arrow_schema::DataType;
 use chrono::Offset;
 
 use crate::Cells;
-use crate::read::arrow::{lists, push_all};
+use crate::read::arrow::{decimals, lists, push_all, without_runs};
 use crate::typed::{Kind, Typed, Value, push_json};
 
 /// Some rows of a column that lies in several arrays.
@@ -27,6 +27,12 @@ pub(super) fn of_rows(arrays: &[ArrayRef], rows: Range<usize>) -> Typed {
 }
 
 fn of_array(array: &dyn Array) -> Typed {
+    if let Some(decimals) = decimals(array) {
+        return each(Kind::Other, decimals);
+    }
+    if let Some(plain) = without_runs(array) {
+        return of_array(&plain);
+    }
     match array.data_type() {
         DataType::Utf8 => each(Kind::Text, array.as_string::<i32>()),
         DataType::LargeUtf8 => each(Kind::Text, array.as_string::<i64>()),

@@ -1,18 +1,23 @@
-//! Writes results beside the input's own columns, as CSV, JSON Lines or Parquet.
+//! Writes results beside the input's own columns, as CSV, JSON Lines, Parquet, Arrow or xlsx.
 
 mod arrow_values;
+mod batch;
+mod ipc;
 mod keep;
 mod parquet;
+mod spark_schema;
 pub(crate) mod text;
 mod values;
+mod xlsx;
 
 use std::io::{self, Write};
 use std::path::Path;
 
+use arrow_array::RecordBatch;
 pub use keep::Keep;
 pub(crate) use keep::kept_name;
 
-use crate::{Column, Error, Result};
+use crate::{Column, Error, Packing, Result};
 
 /// A kind of output file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +28,46 @@ pub enum OutputFormat {
     Jsonl,
     /// Apache Parquet.
     Parquet,
+    /// An Arrow IPC file, also called Feather.
+    Arrow,
+    /// An Excel workbook.
+    Xlsx,
 }
+
+/// Names that promise something other than text, which no reader would forgive.
+const UNWRITTEN: [&str; 31] = [
+    "7z",
+    "arrows",
+    "avro",
+    "br",
+    "bz2",
+    "db",
+    "dta",
+    "duckdb",
+    "gz",
+    "h5",
+    "hdf5",
+    "json",
+    "lz4",
+    "mat",
+    "npy",
+    "npz",
+    "ods",
+    "orc",
+    "pickle",
+    "pkl",
+    "rds",
+    "safetensors",
+    "sav",
+    "sqlite",
+    "tar",
+    "xls",
+    "xlsb",
+    "xlsm",
+    "xz",
+    "zip",
+    "zst",
+];
 
 impl OutputFormat {
     /// The format that a file name asks for; CSV unless its extension says otherwise.
@@ -31,14 +75,29 @@ impl OutputFormat {
         match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
             "tsv" | "tab" => Ok(Self::Delimited(b'\t')),
             "jsonl" | "ndjson" => Ok(Self::Jsonl),
-            "parquet" | "pq" => Ok(Self::Parquet),
-            other @ ("xlsx" | "xls" | "npy" | "json" | "gz" | "zip") => {
+            "parquet" | "parq" | "pq" => Ok(Self::Parquet),
+            "feather" | "arrow" | "ipc" => Ok(Self::Arrow),
+            "xlsx" => Ok(Self::Xlsx),
+            other if UNWRITTEN.contains(&other) => {
                 let problem = format!(
-                    "labels cannot be written as .{other}; use .csv, .tsv, .jsonl or .parquet"
+                    "labels cannot be written as .{other}; use .csv, .tsv, .jsonl, .parquet, .feather or .xlsx"
                 );
                 Err(Error::new(problem).in_file(&path.display().to_string()))
             }
             _ => Ok(Self::Delimited(b',')),
+        }
+    }
+
+    /// Like [`of`](Self::of), for a name that may end in `.gz` or `.zst`.
+    pub fn with_packing(path: &Path) -> Result<(Self, Option<Packing>)> {
+        let (packing, inner) = Packing::split(path);
+        match Self::of(&inner)? {
+            Self::Parquet | Self::Arrow | Self::Xlsx if packing.is_some() => {
+                let problem =
+                    "only .csv, .tsv and .jsonl are written packed; drop the last extension";
+                Err(Error::new(problem).in_file(&path.display().to_string()))
+            }
+            format => Ok((format, packing)),
         }
     }
 }
@@ -56,12 +115,45 @@ pub enum Output<'a> {
     Flags(&'a [bool]),
 }
 
+/// The writer of a format that has types.
+enum BatchWriter<W: Write + Send> {
+    Parquet(Box<parquet::Writer<W>>),
+    Arrow(Box<ipc::Writer<W>>),
+    Xlsx(Box<xlsx::Writer<W>>),
+}
+
+impl<W: Write + Send> BatchWriter<W> {
+    fn new(out: W, format: OutputFormat, first: &RecordBatch) -> io::Result<Self> {
+        Ok(match format {
+            OutputFormat::Arrow => Self::Arrow(ipc::Writer::new(out, first)?.into()),
+            OutputFormat::Xlsx => Self::Xlsx(xlsx::Writer::new(out, first)?.into()),
+            _ => Self::Parquet(parquet::Writer::new(out, first)?.into()),
+        })
+    }
+
+    fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
+        match self {
+            Self::Parquet(writer) => writer.write(batch),
+            Self::Arrow(writer) => writer.write(batch),
+            Self::Xlsx(writer) => writer.write(batch),
+        }
+    }
+
+    fn close(self) -> io::Result<()> {
+        match self {
+            Self::Parquet(writer) => writer.close(),
+            Self::Arrow(writer) => writer.close(),
+            Self::Xlsx(writer) => writer.close(),
+        }
+    }
+}
+
 /// Writes a table block by block.
 pub struct TableWriter<W: Write + Send> {
     format: OutputFormat,
-    /// Until the Parquet writer takes it, which needs the first block's types.
+    /// Until `batches` takes it, which needs the first block's types.
     out: Option<W>,
-    parquet: Option<parquet::Writer<W>>,
+    batches: Option<BatchWriter<W>>,
     has_begun: bool,
     n_marked: usize,
 }
@@ -69,7 +161,7 @@ pub struct TableWriter<W: Write + Send> {
 impl<W: Write + Send> TableWriter<W> {
     /// A writer that has written nothing yet.
     pub fn new(out: W, format: OutputFormat) -> Self {
-        Self { format, out: Some(out), parquet: None, has_begun: false, n_marked: 0 }
+        Self { format, out: Some(out), batches: None, has_begun: false, n_marked: 0 }
     }
 
     /// Writes `inputs` and then `results`, all of `n_rows` rows. An input named like a result gets the prefix `input_`.
@@ -94,11 +186,12 @@ impl<W: Write + Send> TableWriter<W> {
             }
             (OutputFormat::Jsonl, Some(out)) => text::write_json_lines(out, n_rows, &columns),
             _ => {
-                let batch = parquet::batch_of(&columns)?;
+                // An Arrow file cannot change its dictionaries from one block to the next.
+                let batch = batch::batch_of(&columns, self.format == OutputFormat::Parquet)?;
                 if let Some(out) = self.out.take() {
-                    self.parquet = Some(parquet::Writer::new(out, &batch)?);
+                    self.batches = Some(BatchWriter::new(out, self.format, &batch)?);
                 }
-                self.parquet.as_mut().map_or(Ok(()), |writer| writer.write(&batch))
+                self.batches.as_mut().map_or(Ok(()), |writer| writer.write(&batch))
             }
         }
     }
@@ -110,7 +203,7 @@ impl<W: Write + Send> TableWriter<W> {
 
     /// Ends the file.
     pub fn finish(self) -> io::Result<()> {
-        self.parquet.map_or(Ok(()), parquet::Writer::close)?;
+        self.batches.map_or(Ok(()), BatchWriter::close)?;
         self.out.map_or(Ok(()), |mut out| out.flush())
     }
 }

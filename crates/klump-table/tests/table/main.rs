@@ -32,7 +32,8 @@ fn assert_blocks_equal(bytes: &[u8], whole: &Table) {
         (n_blocks, n_rows) = (n_blocks + 1, n_rows + block.n_rows());
         Ok::<(), klump_table::Error>(())
     };
-    Source::open(&path, &options, 1 << 20).unwrap().scan(Ok, compare).unwrap();
+    let input = klump_table::DataSet::find(&[&path], None).unwrap();
+    Source::open(&input, &options, 1 << 20).unwrap().scan(Ok, compare).unwrap();
     assert!(n_blocks > 100 && n_rows == whole.n_rows(), "{n_blocks} blocks, {n_rows} rows");
 }
 

@@ -13,38 +13,39 @@ mod label;
 use std::path::Path;
 
 use klump::Run;
-use klump_table::{Keep, ReadOptions, Source, Table, Transform};
+use klump_table::{DataSet, Keep, ReadOptions, Source, Table, Transform};
 
 use crate::error::on_pool;
 use crate::files::{self, Pass};
 use crate::prepare::PreparedTable;
 use crate::{Clustering, Error, FitOptions, K, Labelled, Pipeline, PredictionSummary, Result};
 
-/// Clusters a file. `deliver` gets the pass that labels the rows, to write or collect them; the
+/// Clusters the table in some files, folders or patterns. `deliver` gets the pass that labels the rows, to write or collect them; the
 /// result's own `rows` are empty.
 pub fn fit_file(
-    path: &Path,
+    paths: &[impl AsRef<Path>],
     reading: &ReadOptions,
     options: &FitOptions,
     deliver: impl FnOnce(Pass) -> Result<()> + Send,
     run: &Run,
 ) -> Result<Clustering> {
+    let input = &DataSet::find(paths, reading.format)?;
     on_pool(run, || {
-        if let Some(table) = read_if_small(path, reading, run)? {
+        if let Some(table) = read_if_small(input, reading, run)? {
             reading.keep.columns(&table, None)?;
             let view = options.view_of(&table);
             let prepared = PreparedTable::new(&view, options, None, run)?;
             let has_gaps = prepared.roles.variables.iter().any(|variable| variable.n_missing > 0);
             let n_clusters = if let Some(K::Exactly(k)) = options.k { k } else { 0 };
             let row_bytes = working_bytes(&prepared.encoding, has_gaps) + n_clusters / 2;
-            if path.is_dir() || fits(&view, row_bytes, run) {
+            if input.is_documents() || fits(&view, row_bytes, run) {
                 let mut clustering = prepared.cluster()?;
                 let rows = std::mem::take(&mut clustering.rows);
                 return deliver_whole(deliver, &table, &clustering.pipeline, rows)
                     .map(|()| clustering);
             }
         }
-        fit::fit(Source::open(path, reading, run.memory())?, &reading.keep, options, deliver, run)
+        fit::fit(Source::open(input, reading, run.memory())?, &reading.keep, options, deliver, run)
     })
 }
 
@@ -52,17 +53,18 @@ impl Pipeline {
     /// Like [`predict`](Self::predict), for a file of any size. `deliver` gets the pass that labels the rows.
     pub fn predict_file(
         &self,
-        path: &Path,
+        paths: &[impl AsRef<Path>],
         reading: &ReadOptions,
         na: &[String],
         truth: Option<&str>,
         deliver: impl FnOnce(Pass) -> Result<()> + Send,
         run: &Run,
     ) -> Result<PredictionSummary> {
+        let input = &DataSet::find(paths, reading.format)?;
         on_pool(run, || {
             let row_bytes = working_bytes(&self.preparation.encoding, false);
-            if let Some(table) = read_if_small(path, reading, run)?
-                && (path.is_dir() || fits(&table, row_bytes, run))
+            if let Some(table) = read_if_small(input, reading, run)?
+                && (input.is_documents() || fits(&table, row_bytes, run))
             {
                 reading.keep.columns(&table, None)?;
                 let prediction = self.predict(&table, na, truth, run)?;
@@ -72,14 +74,14 @@ impl Pipeline {
             let keeps_types =
                 reading.keeps_types && (reading.keep != Keep::Id || self.id().is_some());
             let source =
-                Source::open(path, &ReadOptions { keeps_types, ..reading.clone() }, run.memory())?;
+                Source::open(input, &ReadOptions { keeps_types, ..reading.clone() }, run.memory())?;
             label::predict(self, source, &reading.keep, na, truth, deliver, run)
         })
     }
 }
 
-fn read_if_small(path: &Path, reading: &ReadOptions, run: &Run) -> Result<Option<Table>> {
-    match files::read(path, reading, run) {
+fn read_if_small(input: &DataSet, reading: &ReadOptions, run: &Run) -> Result<Option<Table>> {
+    match files::read_found(input, reading, run) {
         Err(Error::Table(error)) if error.is_too_large() => Ok(None),
         table => table.map(Some),
     }
