@@ -53,6 +53,9 @@ pub struct Feature {
     /// The order of day and month in the training data, if its dates needed one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub date_order: Option<DateOrder>,
+    /// Whether a time that is written with a zone is moved to UTC. Otherwise its zone is ignored.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_utc: bool,
     /// The numbers that stand for a missing value.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub missing_codes: Vec<f64>,
@@ -67,8 +70,8 @@ pub struct Feature {
 
 impl Feature {
     pub(crate) fn new(column: String, position: usize, transform: Transform) -> Self {
-        let (date_order, missing_codes, blank) = Default::default();
-        Self { column, position, transform, date_order, missing_codes, blank, weight: 1.0 }
+        let (date_order, in_utc, missing_codes, blank) = Default::default();
+        Self { column, position, transform, date_order, in_utc, missing_codes, blank, weight: 1.0 }
     }
 
     /// The dimensions that the column takes.

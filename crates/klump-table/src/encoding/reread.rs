@@ -126,7 +126,9 @@ fn read_column<'a>(
         variable
     };
     match &feature.transform {
-        Transform::Number { date: true, .. } => reader.dates(column, feature.date_order),
+        Transform::Number { date: true, .. } => {
+            reader.dates(column, feature.date_order, feature.in_utc)
+        }
         Transform::Cycle { clock: true, .. } => reader.times(column),
         Transform::Number { flag: true, .. } if holds_truths(column) => reader.truths(column),
         Transform::Number { unit, .. } => reader.numbers_in(column, Some(unit)).map(without_codes),

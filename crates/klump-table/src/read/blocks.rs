@@ -1,10 +1,10 @@
 //! Cuts a text stream into blocks of whole records, which can be parsed in any order.
 
+use std::borrow::Cow;
 use std::io::Read;
 
-use klump::for_caller;
-
 use super::Stream;
+use super::decode::not_text;
 use crate::limits::MAX_LINE_BYTES;
 use crate::{Error, Place, Result};
 
@@ -15,8 +15,6 @@ pub(super) const BLOCK_BYTES: usize = 256 << 10;
 const END_ROWS: usize = 160;
 const MIN_END_BYTES: usize = 4 << 10;
 const MAX_END_BYTES: usize = 256 << 10;
-/// Stands for a byte that is not UTF-8, and marks its row as bad.
-pub(super) const SUBSTITUTE: u8 = 0x1a;
 
 /// The position just past the last line end in `bytes`. A final `\r` may be half of one, and does not count.
 pub(super) fn after_last_line(bytes: &[u8]) -> Option<usize> {
@@ -29,27 +27,28 @@ pub(super) fn count_lines(bytes: &[u8]) -> u64 {
     (memchr::memchr_iter(b'\n', bytes).count() + lone_returns.count()) as u64
 }
 
-pub(super) fn not_text() -> Error {
-    Error::new(for_caller(
-        "this is not UTF-8 text; name its encoding with `encoding`, such as windows-1252, gbk or utf-16le",
-    ))
-}
-
 /// `bytes` as text, or an error that names the line.
 pub(super) fn as_text(bytes: &[u8]) -> Result<&str> {
-    let error = |at: usize| not_text().at(Place::Line(count_lines(&bytes[..at]) + 1));
-    // UTF-16 without a byte-order mark is valid UTF-8, but every other byte is zero.
-    if let [0, _, 0, ..] | [_, 0, _, 0, ..] = bytes {
-        return Err(error(0));
-    }
-    simdutf8::compat::from_utf8(bytes).map_err(|invalid| error(invalid.valid_up_to()))
+    let line = |at: usize| Place::Line(count_lines(&bytes[..at]) + 1);
+    simdutf8::compat::from_utf8(bytes).map_err(|invalid| not_text().at(line(invalid.valid_up_to())))
 }
 
-/// Replaces every byte that is not UTF-8 by [`SUBSTITUTE`].
-fn mark_invalid(mut bytes: &mut [u8]) {
-    while let Err(invalid) = simdutf8::compat::from_utf8(bytes) {
-        bytes = &mut bytes[invalid.valid_up_to()..];
-        bytes[0] = SUBSTITUTE;
+/// `bytes` as text and, if bad rows are skipped, the numbers of the lines that are not.
+fn text_of(
+    bytes: &[u8],
+    lines_before: u64,
+    skips_bad_rows: bool,
+) -> Result<(Cow<'_, str>, Vec<u64>)> {
+    match as_text(bytes) {
+        Ok(text) => Ok((text.into(), Vec::new())),
+        Err(error) if !skips_bad_rows => Err(error.after_lines(lines_before)),
+        Err(_) => {
+            let bad_lines = bytes.utf8_chunks().scan(lines_before + 1, |line, chunk| {
+                *line += count_lines(chunk.valid().as_bytes());
+                (!chunk.invalid().is_empty()).then_some(*line)
+            });
+            Ok((String::from_utf8_lossy(bytes), bad_lines.collect()))
+        }
     }
 }
 
@@ -62,11 +61,9 @@ pub(super) struct Block {
 }
 
 impl Block {
-    pub fn text(&mut self, skips_bad_rows: bool) -> Result<&str> {
-        if skips_bad_rows {
-            mark_invalid(&mut self.bytes);
-        }
-        as_text(&self.bytes).map_err(|error| error.after_lines(self.lines_before))
+    /// The text, and the lines that are not text, in rising order.
+    pub fn text(&self, skips_bad_rows: bool) -> Result<(Cow<'_, str>, Vec<u64>)> {
+        text_of(&self.bytes, self.lines_before, skips_bad_rows)
     }
 }
 
@@ -97,7 +94,7 @@ impl<'a> Blocks<'a> {
     }
 
     /// The first few lines, which stay in the stream.
-    pub fn preview(&mut self) -> Result<&str> {
+    pub fn preview(&mut self) -> Result<Cow<'_, str>> {
         const WANTED_LINES: u64 = 8;
         let mut head = Vec::new();
         while !self.at_end && head.len() <= MAX_LINE_BYTES && count_lines(&head) < WANTED_LINES {
@@ -106,15 +103,16 @@ impl<'a> Blocks<'a> {
         let end = if self.at_end { Some(head.len()) } else { after_last_line(&head) };
         let end = end.ok_or_else(|| self.line_too_long())?;
         self.pending = head;
-        if self.skips_bad_rows {
-            mark_invalid(&mut self.pending[..end]);
-        }
-        as_text(&self.pending[..end])
+        Ok(text_of(&self.pending[..end], 0, self.skips_bad_rows)?.0)
     }
 
     /// Drops the first lines of the preview.
-    pub fn skip(&mut self, bytes: usize, lines: u64) {
-        self.pending.drain(..bytes);
+    pub fn skip(&mut self, lines: u64) {
+        let bytes = &self.pending;
+        let ends = memchr::memchr2_iter(b'\n', b'\r', bytes)
+            .filter(|&at| !bytes[at..].starts_with(b"\r\n"));
+        let start = [0].into_iter().chain(ends.map(|at| at + 1)).nth(lines as usize);
+        self.pending.drain(..start.unwrap_or(self.pending.len()));
         self.lines_before += lines;
     }
 

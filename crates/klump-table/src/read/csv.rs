@@ -9,7 +9,7 @@ use super::layout::{self, Layout, PREVIEW_ROWS, Row};
 use super::records::Parser;
 use super::source::{Part, Parts};
 use super::waves::{in_waves, usual_len};
-use super::{ReadOptions, Stream, no_rows};
+use super::{ReadOptions, Stream, headers, no_rows};
 use crate::spelling::counted;
 use crate::spelling::number::{Decimal, Written};
 use crate::{Error, Place, Result, Table, limits};
@@ -75,10 +75,9 @@ fn open<'a>(
     block_bytes: usize,
 ) -> Result<(Parser, impl Iterator<Item = Result<Block>> + use<'a>)> {
     let mut blocks = Blocks::new(stream, block_bytes, options.skip_bad_rows);
-    let text = blocks.preview()?;
-    let (delimiter, preview, mut layout) = survey(text, options)?;
-    let (offset, lines_before) =
-        preview.starts.get(layout.first_row).copied().unwrap_or(preview.end);
+    let (delimiter, preview, mut layout) = survey(&blocks.preview()?, options)?;
+    let first = preview.rows.get(layout.first_row);
+    let lines_before = first.map_or(preview.end.1, |row| row.line - 1);
     layout.notes.extend(preview.blank_start(layout.first_row));
     let mut fields = preview.rows[layout.first_row..]
         .iter()
@@ -96,7 +95,7 @@ fn open<'a>(
         skips_bad_rows: options.skip_bad_rows,
         notes: layout.notes,
     };
-    blocks.skip(offset, lines_before);
+    blocks.skip(lines_before);
     // A block has a cost for each column, which a few rows should share.
     blocks.hold_at_least(64 * parser.names.len());
     blocks.end_with_rows_of(preview.end.0 / preview.rows.len());
@@ -106,7 +105,7 @@ fn open<'a>(
 /// The separator, the first rows and the layout of `text`, which has at least one column.
 pub(super) fn survey(text: &str, options: &ReadOptions) -> Result<(u8, Preview, Layout)> {
     let delimiter = match options.delimiter {
-        Some(c) if c.is_ascii() && !c.is_ascii_alphanumeric() && !"\"\r\n.-".contains(c) => c as u8,
+        Some(c) if can_separate(c) => c as u8,
         Some(c) => {
             return Err(Error::new(format!(
                 "{c:?} cannot separate fields; use a sign such as ';' or '|'"
@@ -114,8 +113,10 @@ pub(super) fn survey(text: &str, options: &ReadOptions) -> Result<(u8, Preview, 
         }
         None => find_delimiter(text, options),
     };
-    let preview = Preview::of(text, delimiter, options)?;
-    let layout = Layout::find(&preview.rows, options);
+    let mut preview = Preview::of(text, delimiter, options)?;
+    let notes = headers::mend(&mut preview.rows, delimiter, text.starts_with('"'), options);
+    let mut layout = Layout::find(&preview.rows, options);
+    layout.notes.extend(notes);
     limits::check_shape(0, layout.names.len())?;
     if layout.names.is_empty() {
         return Err(preview.error.unwrap_or_else(no_rows));
@@ -123,13 +124,15 @@ pub(super) fn survey(text: &str, options: &ReadOptions) -> Result<(u8, Preview, 
     Ok((delimiter, preview, layout))
 }
 
-/// The first rows as text, with the byte offset and line count at which each starts.
+/// The first rows as text.
 pub(super) struct Preview {
     pub rows: Vec<Row>,
-    starts: Vec<(usize, u64)>,
+    /// The line of the last row with a word that has no quotes.
+    last_bare_word: u64,
+    /// The bytes and lines that the rows take.
     end: (usize, u64),
-    /// For each row of empty cells, its line and how many of `rows` stand above it.
-    blanks: Vec<(u64, usize)>,
+    /// The lines of the rows of empty cells.
+    blanks: Vec<u64>,
     /// Why the rows end early. It may only be that the preview ends inside a quoted field.
     error: Option<Error>,
 }
@@ -138,20 +141,30 @@ impl Preview {
     fn of(text: &str, delimiter: u8, options: &ReadOptions) -> Result<Self> {
         let mut preview = Self {
             rows: Vec::new(),
-            starts: Vec::new(),
+            last_bare_word: 0,
             end: (0, 0),
             blanks: Vec::new(),
             error: None,
         };
         let mut fields = Fields::new(text, delimiter);
         while !fields.is_done() && preview.rows.len() < PREVIEW_ROWS {
-            let start = (fields.at, fields.lines);
+            let start = fields.at;
             let mut row = Row { line: fields.lines + 1, fields: Vec::new() };
             loop {
-                match fields.text() {
-                    Ok(field) => row.fields.push(field.trim().to_owned()),
+                let opens_quote = text[fields.at..].starts_with('"');
+                let field = match fields.text() {
+                    Ok(field) => field,
                     Err(error) => return Ok(Self { error: Some(error), ..preview }),
+                };
+                let is_quoted = opens_quote && !field.starts_with('"');
+                // R leaves these three without quotes.
+                if !(is_quoted
+                    || matches!(&*field, "NA" | "TRUE" | "FALSE")
+                    || field.parse::<f64>().is_ok())
+                {
+                    preview.last_bare_word = row.line;
                 }
+                row.fields.push(field.trim().to_owned());
                 limits::check_shape(0, row.fields.len())
                     .map_err(|error| error.at(Place::Line(row.line)))?;
                 if !fields.advance() {
@@ -160,14 +173,12 @@ impl Preview {
             }
             preview.end = (fields.at, fields.lines);
             let is_skipped = row.line <= options.skip.unwrap_or(0)
-                || (row.line == 1 && text.starts_with("sep="));
+                || (row.line == 1 && declared_delimiter(text).is_some());
             if !is_skipped && row.fields.iter().any(|field| !field.is_empty()) {
                 preview.rows.push(row);
-                preview.starts.push(start);
-            } else if !is_skipped
-                && (row.fields.len() > 1 || text[start.0..fields.at].contains('"'))
+            } else if !is_skipped && (row.fields.len() > 1 || text[start..fields.at].contains('"'))
             {
-                preview.blanks.push((row.line, preview.rows.len()));
+                preview.blanks.push(row.line);
             }
         }
         Ok(preview)
@@ -175,28 +186,39 @@ impl Preview {
 
     /// The note about rows of empty cells just above the data, since they get no label.
     fn blank_start(&self, first_row: usize) -> Option<String> {
-        let mut blanks = self.blanks.iter().filter(|&&(_, above)| above == first_row);
-        let (line, _) = blanks.next()?;
+        let mut blanks = self
+            .blanks
+            .iter()
+            .filter(|&&line| self.rows.partition_point(|row| row.line < line) == first_row);
+        let line = blanks.next()?;
         let rows = counted(blanks.count() + 1, "blank row");
         Some(format!("skipped {rows} above the data, from line {line}; labels start below"))
     }
 }
 
+fn can_separate(c: char) -> bool {
+    c.is_ascii() && !c.is_ascii_alphanumeric() && !"\"\r\n.-".contains(c)
+}
+
+/// The separator that a first line such as `sep=;` declares, as Excel reads it.
+fn declared_delimiter(text: &str) -> Option<u8> {
+    let sign = text.strip_prefix('"').unwrap_or(text).strip_prefix("sep=")?.chars().next()?;
+    can_separate(sign).then_some(sign as u8)
+}
+
 /// The separator that splits the most rows into the same number of fields.
 fn find_delimiter(text: &str, options: &ReadOptions) -> u8 {
-    if let [b's', b'e', b'p', b'=', delimiter @ (b',' | b';' | b'\t' | b'|'), ..] = text.as_bytes()
-    {
-        return *delimiter;
+    if let Some(delimiter) = declared_delimiter(text) {
+        return delimiter;
     }
     let agreement = |delimiter: u8| {
         // Too many columns is for the caller to report.
-        let Ok(Preview { rows, .. }) = Preview::of(text, delimiter, options) else {
+        let Ok(Preview { rows, last_bare_word, .. }) = Preview::of(text, delimiter, options) else {
             return usize::MAX;
         };
-        let body = &rows[rows.len() / 2..];
-        // Spaces separate only numbers; otherwise they are part of the text.
+        // Spaces separate only numbers and quoted text; otherwise they are part of the text.
         if delimiter == b' '
-            && !body.iter().flat_map(|row| &row.fields).all(|field| field.parse::<f64>().is_ok())
+            && rows.get(rows.len() / 2).is_some_and(|row| row.line <= last_bare_word)
         {
             return 0;
         }

@@ -56,7 +56,9 @@ impl<'a> Fields<'a> {
     pub fn text(&mut self) -> Result<Cow<'a, str>> {
         self.skip_spaces();
         let start = self.at;
-        if self.rest().first() == Some(&b'"') {
+        if self.rest().first() == Some(&b'"')
+            && is_stray(self.text.as_bytes(), start, self.delimiter) == Some(false)
+        {
             let unclosed = || {
                 Error::new("a quote opens here and is not closed at the end of a field; remove it or double it")
                     .at(Place::Line(self.lines + 1))
@@ -124,8 +126,49 @@ fn closing_quote(bytes: &[u8], opening: usize) -> Option<usize> {
     }
 }
 
+/// Whether a quote that opens a field is only text. Many programs write TSV without any quoting, and
+/// there it would swallow tabs and whole rows: lines that have as many tabs as its own.
+/// `None` if `bytes` end before that is certain.
+#[inline]
+fn is_stray(bytes: &[u8], opening: usize, delimiter: u8) -> Option<bool> {
+    const ENOUGH_ROWS: usize = 8;
+    if delimiter != b'\t' {
+        return Some(false);
+    }
+    let close = closing_quote(bytes, opening).unwrap_or(bytes.len());
+    let span = &bytes[opening..close];
+    if close < bytes.len() && (count_lines(span) == 0 || !span.contains(&b'\t')) {
+        return Some(false);
+    }
+    let tabs = |line: &[u8]| memchr::memchr_iter(b'\t', line).count();
+    let start = memchr::memrchr2(b'\n', b'\r', &bytes[..opening]).map_or(0, |at| at + 1);
+    let (mut end, mut own_tabs, mut is_indented) = (start, None, false);
+    for _ in 0..=ENOUGH_ROWS {
+        let rest = &bytes[end..];
+        let (line, line_end) =
+            rest.split_at(memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()));
+        if tabs(line) != *own_tabs.get_or_insert(tabs(line).max(1)) {
+            return Some(false);
+        }
+        is_indented |= line.starts_with(b"\t") && bytes[start] != b'\t';
+        if let Some(after) = bytes.get(close + 1..end + line.len()) {
+            // As quoted text it must make a row too, or the equal counts are chance.
+            let is_row = Some(tabs(&bytes[start..opening]) + tabs(after)) == own_tabs;
+            return Some(
+                after.first().is_some_and(|&byte| byte != b'\t') || (is_row && !is_indented),
+            );
+        }
+        end += line.len() + if line_end.starts_with(b"\r\n") { 2 } else { 1 };
+        if end >= bytes.len() {
+            break;
+        }
+    }
+    (end < bytes.len()).then_some(true)
+}
+
 /// The position just past the last line end outside quotes. `bytes` start at a record.
 pub(super) fn after_last_record(bytes: &[u8], delimiter: u8) -> Option<usize> {
+    let bytes = &bytes[..after_last_line(bytes)?];
     let mut quoted = Vec::new();
     let mut at = 0;
     while let Some(quote) =
@@ -134,11 +177,15 @@ pub(super) fn after_last_record(bytes: &[u8], delimiter: u8) -> Option<usize> {
         let before = bytes[..quote].iter().rfind(|&&byte| byte != b' ' || delimiter == b' ');
         at = quote + 1;
         if before.is_none_or(|byte| [delimiter, b'\n', b'\r'].contains(byte)) {
-            at = closing_quote(bytes, quote).unwrap_or(bytes.len()) + 1;
+            at = match is_stray(bytes, quote, delimiter) {
+                Some(true) => continue,
+                Some(false) => closing_quote(bytes, quote).unwrap_or(bytes.len()) + 1,
+                None => bytes.len() + 1,
+            };
             quoted.push(quote..at);
         }
     }
-    let mut end = after_last_line(bytes)?;
+    let mut end = bytes.len();
     for span in quoted.iter().rev() {
         if span.contains(&(end - 1)) {
             end = after_last_line(&bytes[..=span.start])?;

@@ -8,25 +8,29 @@ use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::blocks::{BLOCK_BYTES, Block, Blocks, SUBSTITUTE, after_last_line, not_text};
+use super::blocks::{BLOCK_BYTES, Block, Blocks, after_last_line};
+use super::decode::not_text;
+use super::json_syntax::{items, standardised};
+use super::layout::{Layout, PREVIEW_ROWS, Row};
 use super::source::{Part, Parts};
 use super::waves::{in_waves, usual_len};
 use super::{ReadOptions, Stream};
+use crate::spelling::counted;
 use crate::spelling::number::{plain, plain_prefix};
 use crate::table::{Lines, Original};
 use crate::typed::{Typed, Value};
 use crate::{BadRows, Cell, Cells, Column, Error, Keep, Place, Result, Table, limits};
 
 pub(super) fn read(stream: Stream<'_>, options: &ReadOptions) -> Result<Table> {
-    let (mut all, skips) = (Records::new(&options.keep), options.skip_bad_rows);
-    let blocks = Blocks::new(stream, BLOCK_BYTES, skips).cut_by(after_last_line);
+    let (empty, blocks) = open(stream, options, BLOCK_BYTES)?;
+    let (mut all, skips) = (empty.clone(), options.skip_bad_rows);
     let collect = |block: Records| {
         all.append(&block)?;
         let bytes = |(_, cells): &(String, Cells)| cells.bytes().max(8 * all.len) as u64;
         let kept: usize = all.originals.iter().flatten().map(Typed::bytes).sum();
         options.check_size(all.columns.iter().map(bytes).sum::<u64>() + kept as u64)
     };
-    in_waves(blocks, usual_len(), |block| parse(block, skips, &options.keep), collect)?;
+    in_waves(blocks, usual_len(), |block| parse(block, skips, empty.clone()), collect)?;
     all.into_table()
 }
 
@@ -35,24 +39,62 @@ pub(super) fn parts<'a>(
     options: &ReadOptions,
     block_bytes: usize,
 ) -> Parts<'a> {
-    let (skips, keep) = (options.skip_bad_rows, options.keep.clone());
+    let (empty, blocks) = match open(stream, options, block_bytes) {
+        Ok(opened) => opened,
+        Err(error) => return Box::new(std::iter::once(Err(error))),
+    };
+    let skips = options.skip_bad_rows;
     let part = move |block| -> Part {
-        let keep = keep.clone();
+        let empty = empty.clone();
         Box::new(move || {
-            let records = parse(block, skips, &keep)?;
+            let records = parse(block, skips, empty)?;
             Ok(Table { bare_rows: records.len, ..records.into_table()? })
         })
     };
-    let blocks = Blocks::new(stream, block_bytes, skips).cut_by(after_last_line);
     Box::new(blocks.map(move |block| block.map(&part)))
 }
 
-fn parse(mut block: Block, skips_bad_rows: bool, keep: &Keep) -> Result<Records> {
-    let (mut records, first_line) = (Records::new(keep), block.lines_before + 1);
-    let lines = block.text(skips_bad_rows)?.lines().flat_map(|line| line.split('\r'));
-    for (number, line) in (first_line..).zip(lines).filter(|(_, line)| !line.trim().is_empty()) {
+/// Records without rows, and the blocks below any header.
+fn open<'a>(
+    stream: Stream<'a>,
+    options: &ReadOptions,
+    block_bytes: usize,
+) -> Result<(Records, impl Iterator<Item = Result<Block>> + use<'a>)> {
+    let mut blocks = Blocks::new(stream, block_bytes, options.skip_bad_rows);
+    let mut records = Records { keep: options.keep.clone(), ..Records::default() };
+    let rows = array_rows(&blocks.preview()?);
+    // Arrays of numbers alone are vectors.
+    if rows.iter().flat_map(|row| &row.fields).any(|field| field.parse::<f64>().is_err()) {
+        let Layout { mut names, first_row, notes } = Layout::find(&rows, options);
+        names.resize(rows[first_row.saturating_sub(1)].fields.len(), String::new());
+        names.iter().try_for_each(|name| records.add_column(name))?;
+        (records.has_arrays, records.notes) = (true, notes);
+        blocks.skip(first_row.checked_sub(1).map_or(0, |last| rows[last].line));
+    }
+    Ok((records, blocks.cut_by(after_last_line)))
+}
+
+/// The first lines as rows, if they are arrays.
+fn array_rows(text: &str) -> Vec<Row> {
+    let row = |(line, text): (u64, &str)| {
+        let field = |json: &&RawValue| Value::of_json(json.get()).text.trim().to_owned();
+        Some(Row { line, fields: items(&standardised(text)).ok()?.iter().map(field).collect() })
+    };
+    let arrays = filled_lines(text, 1).take_while(|(_, line)| !line.starts_with('{'));
+    arrays.take(PREVIEW_ROWS).filter_map(row).collect()
+}
+
+/// The lines that are not blank, trimmed, with their numbers.
+fn filled_lines(text: &str, first_line: u64) -> impl Iterator<Item = (u64, &str)> {
+    let lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim);
+    (first_line..).zip(lines).filter(|(_, line)| !line.is_empty())
+}
+
+fn parse(block: Block, skips_bad_rows: bool, mut records: Records) -> Result<Records> {
+    let (text, bad_lines) = block.text(skips_bad_rows)?;
+    for (number, line) in filled_lines(&text, block.lines_before + 1) {
         let placed = |error: Error| error.at(Place::Line(number));
-        let (line, n_columns) = (line.trim(), records.columns.len());
+        let n_columns = records.columns.len();
         if line == "["
             || line.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'))
         {
@@ -60,7 +102,7 @@ fn parse(mut block: Block, skips_bad_rows: bool, keep: &Keep) -> Result<Records>
                 "this is one JSON array, not JSON Lines; write one object a line (jq -c '.[]')",
             )));
         }
-        let is_damaged = skips_bad_rows && line.as_bytes().contains(&SUBSTITUTE);
+        let is_damaged = bad_lines.binary_search(&number).is_ok();
         match if is_damaged { Err(not_text()) } else { records.push(line) } {
             Ok(()) => {}
             Err(error) if skips_bad_rows => records.reject(n_columns, placed(error)),
@@ -82,7 +124,7 @@ fn invalid(error: serde_json::Error) -> Error {
 }
 
 /// Columns in order of first appearance. A column is padded only when it next gets a value.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Records {
     columns: Vec<(String, Cells)>,
     /// For each column that may be kept, its values with their types.
@@ -95,13 +137,12 @@ struct Records {
     n_values: usize,
     lines: Lines,
     bad: BadRows,
+    /// Whether each line is an array with an item for every column.
+    has_arrays: bool,
+    notes: Vec<String>,
 }
 
 impl Records {
-    fn new(keep: &Keep) -> Self {
-        Self { keep: keep.clone(), ..Self::default() }
-    }
-
     fn into_table(self) -> Result<Table> {
         let column = |((name, mut cells), mut original): ((String, Cells), Option<Typed>)| {
             cells.resize(self.len);
@@ -110,7 +151,13 @@ impl Records {
         };
         let table =
             Table::new("", self.columns.into_iter().zip(self.originals).map(column).collect())?;
-        Ok(Table { lines: self.lines, place: Place::Line, bad: self.bad, ..table })
+        Ok(Table {
+            lines: self.lines,
+            place: Place::Line,
+            bad: self.bad,
+            notes: self.notes,
+            ..table
+        })
     }
 
     /// Takes back what a bad line added to the first `n_columns` columns, and any other column.
@@ -124,6 +171,14 @@ impl Records {
         self.bad.push(self.len, || error);
     }
 
+    fn add_column(&mut self, name: &str) -> Result<()> {
+        limits::check_shape(0, self.columns.len() + 1)?;
+        self.positions.insert(name.to_owned(), self.columns.len());
+        self.columns.push((name.to_owned(), Cells::default()));
+        self.originals.push(self.keep.may_include(name).then(Typed::default));
+        Ok(())
+    }
+
     fn column(&mut self, name: &str, n_rows: usize) -> Result<(&mut Cells, &mut Option<Typed>)> {
         // Keys nearly always come in the same order.
         let position = match self.columns.get(self.next) {
@@ -132,10 +187,7 @@ impl Records {
         };
         self.next = position + 1;
         if position == self.columns.len() {
-            limits::check_shape(0, position + 1)?;
-            self.positions.insert(name.to_owned(), position);
-            self.columns.push((name.to_owned(), Cells::default()));
-            self.originals.push(self.keep.may_include(name).then(Typed::default));
+            self.add_column(name)?;
         }
         let (cells, original) = (&mut self.columns[position].1, &mut self.originals[position]);
         if cells.len() > n_rows {
@@ -151,6 +203,10 @@ impl Records {
     }
 
     fn push(&mut self, line: &str) -> Result<()> {
+        self.next = 0;
+        if self.has_arrays {
+            return self.push_items(&items(&standardised(line)).map_err(invalid)?);
+        }
         for_each_value(line, &mut |name, cell, json| {
             self.n_values += 1;
             let (cells, original) = self.column(name, self.len)?;
@@ -160,7 +216,32 @@ impl Records {
         })
     }
 
+    fn push_items(&mut self, items: &[&RawValue]) -> Result<()> {
+        if items.len() != self.columns.len() {
+            let (found, expected) =
+                (counted(items.len(), "item"), counted(self.columns.len(), "column"));
+            return Err(Error::new(format!(
+                "this array has {found}, but the table has {expected}; write null for a missing value"
+            )));
+        }
+        self.n_values += items.len();
+        for ((item, (_, cells)), original) in
+            items.iter().zip(&mut self.columns).zip(&mut self.originals)
+        {
+            let value = Value::of_json(item.get());
+            cells.resize(self.len);
+            cells.push(plain(item.get()).map_or(Cell::Text(&value.text), Cell::Number));
+            if let Some(values) = original {
+                values.resize(self.len);
+                values.push(value);
+            }
+        }
+        Ok(())
+    }
+
     fn append(&mut self, block: &Self) -> Result<()> {
+        // Columns without names are found by their order.
+        self.next = 0;
         self.lines.append(&block.lines, self.len);
         self.bad.append(&block.bad, self.len);
         self.n_values += block.n_values;
@@ -193,6 +274,7 @@ pub(super) fn for_each_cell(
 
 /// The same, also with each value's JSON.
 pub(super) fn for_each_value(line: &str, visit: Visit) -> Result<()> {
+    let line = &*standardised(line);
     if line.starts_with('{') {
         return visit_object("", line, 1, visit);
     }

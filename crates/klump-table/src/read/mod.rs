@@ -4,12 +4,15 @@ pub(crate) mod arrow;
 mod axis;
 mod blocks;
 mod csv;
+mod decode;
 mod documents;
 mod feed;
 mod fields;
 mod footer;
+mod headers;
 mod int96;
 mod json_lines;
+mod json_syntax;
 mod layout;
 mod npy;
 mod parquet;
@@ -17,6 +20,7 @@ mod records;
 mod source;
 mod waves;
 mod xlsx;
+mod xlsx_gaps;
 mod xlsx_values;
 
 use std::fs::File;
@@ -25,6 +29,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use clap::{Arg, ArgAction, Args, ValueEnum};
+pub use decode::decode;
 pub use documents::is_document;
 pub use feed::{Feed, Kept, Record};
 pub(crate) use layout::{blank_rows, is_spacing};
@@ -33,7 +38,6 @@ pub(crate) use source::Known;
 pub use source::{Position, Source};
 
 use crate::limits::Gunzip;
-use crate::spelling::quoted;
 use crate::{Decimal, Error, Result, Table};
 
 type Stream<'a> = Box<dyn Read + Send + 'a>;
@@ -276,33 +280,8 @@ fn binary_format(head: &[u8]) -> Result<Option<Format>> {
 fn text_format(head: &[u8]) -> Format {
     let text = String::from_utf8_lossy(head);
     let mut lines = text.lines().map(str::trim_start).filter(|line| !line.is_empty());
-    match lines.find(|line| !line.starts_with("//") && !line.starts_with("```")).map(str::as_bytes)
-    {
-        Some([b'{', ..] | [b'['] | [b'[', b'{' | b'-' | b'0'..=b'9', ..]) => Format::Jsonl,
-        _ => Format::Csv,
-    }
-}
-
-/// The stream as UTF-8. Bytes that claim to be UTF-8 pass unchanged, so that a bad one is found with its line.
-fn decode<'a>(stream: Stream<'a>, label: Option<&str>) -> Result<Stream<'a>> {
-    let known = |label: &str| {
-        let unknown = format!(
-            "unknown encoding {}; try windows-1252, gbk, shift_jis or utf-16le",
-            quoted(label)
-        );
-        let find = |label: &str| encoding_rs::Encoding::for_label_no_replacement(label.as_bytes());
-        find(label).or_else(|| find(&label.replace('-', ""))).ok_or_else(|| Error::new(unknown))
-    };
-    let encoding = label.map(known).transpose()?.filter(|&encoding| encoding != encoding_rs::UTF_8);
-    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    Ok(Box::new(
-        decoder
-            .encoding(encoding)
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .bom_override(true)
-            .build(stream),
-    ))
+    let first = lines.find(|line| !line.starts_with("//") && !line.starts_with("```"));
+    if first.is_some_and(json_syntax::starts_json) { Format::Jsonl } else { Format::Csv }
 }
 
 fn damaged(kind: &str, cause: impl std::fmt::Display) -> Error {

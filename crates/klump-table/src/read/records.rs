@@ -2,7 +2,8 @@
 
 use klump::for_caller;
 
-use super::blocks::{Block, SUBSTITUTE, not_text};
+use super::blocks::Block;
+use super::decode::not_text;
 use super::fields::Fields;
 use super::footer::{self, TotalsAbove};
 use crate::cells::Strings;
@@ -134,19 +135,19 @@ impl Parser {
         Ok(table)
     }
 
-    pub fn parse(&self, mut block: Block) -> Result<Rows> {
+    pub fn parse(&self, block: Block) -> Result<Rows> {
         let (lines_before, n_lines, is_last) =
             (block.lines_before, block.n_lines as usize, block.is_last);
-        let text = block.text(self.skips_bad_rows)?;
+        let (text, bad_lines) = block.text(self.skips_bad_rows)?;
+        let (text, mut bad_lines) = (&*text, &bad_lines[..]);
         let mut rows = self.empty_rows(n_lines.min(text.len() / self.names.len()) + 1);
         let mut fields = Fields::new(text, self.delimiter);
         fields.lines = lines_before;
-        let is_damaged = |bytes: &[u8]| memchr::memchr(SUBSTITUTE, bytes).is_some();
-        let has_damage = self.skips_bad_rows && is_damaged(text.as_bytes());
         while !fields.is_done() {
             let (line, start) = (fields.lines + 1, fields.at);
             let mut record = self.parse_record(text, &mut fields, &mut rows);
-            if has_damage && record.is_ok() && is_damaged(&text.as_bytes()[start..fields.at]) {
+            if bad_lines.first().is_some_and(|&bad| bad <= fields.lines) {
+                bad_lines = &bad_lines[bad_lines.partition_point(|&bad| bad <= fields.lines)..];
                 record = Err(not_text().at(Place::Line(line)));
             }
             match record {

@@ -5,8 +5,9 @@ use std::io::{Cursor, Read};
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 use klump::for_caller;
 
-use super::footer::{self, Totals};
+use super::footer::{self, TOTALS, Totals};
 use super::layout::{Layout, PREVIEW_ROWS, Row};
+use super::xlsx_gaps::{check_formulas, merged_cells};
 use super::xlsx_values::{SheetValues, is_code};
 use super::{ReadOptions, damaged};
 use crate::spelling::number::point_may_group;
@@ -15,8 +16,8 @@ use crate::spelling::quoted;
 use crate::table::Lines;
 use crate::{Cell, Cells, Column, Error, Result, Table, limits};
 
-const KIND: &str = "workbook";
-type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
+pub(super) const KIND: &str = "workbook";
+pub(super) type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
 pub(super) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Table> {
     check_archive(bytes, limits::unpack_allowance(bytes.len() as u64))?;
@@ -43,7 +44,7 @@ pub(super) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Table> {
             sheets.join(", ")
         )));
     };
-    let mut table = sheet.into_table(options)?;
+    let mut table = sheet.into_table(&mut workbook, name, options)?;
     if names.len() > 1 {
         table.notes.insert(
             0,
@@ -99,6 +100,8 @@ struct Sheet {
     /// The row and column of each value, from 0.
     positions: Vec<(u32, u32)>,
     originals: SheetValues,
+    /// Whether it stores a cell without a value, as a formula may be.
+    has_empty_cells: bool,
 }
 
 impl Sheet {
@@ -118,7 +121,10 @@ impl Sheet {
             options.check_stop()?;
             let text;
             let value = match cell.get_value() {
-                DataRef::Empty => continue,
+                DataRef::Empty => {
+                    sheet.has_empty_cells = true;
+                    continue;
+                }
                 &DataRef::Int(integer) => Cell::Number(integer as f64),
                 &DataRef::Float(share) if is_percent.get(style) == Some(&true) => {
                     text = as_percent(share);
@@ -168,7 +174,12 @@ impl Sheet {
     }
 
     /// Rows and columns without a value are left out.
-    fn into_table(self, options: &ReadOptions) -> Result<Table> {
+    fn into_table(
+        self,
+        workbook: &mut Workbook<'_>,
+        name: &str,
+        options: &ReadOptions,
+    ) -> Result<Table> {
         let mut used: Vec<u32> = self.positions.iter().map(|&(_, column)| column).collect();
         used.sort_unstable();
         used.dedup();
@@ -187,20 +198,48 @@ impl Sheet {
         grid.iter_mut().for_each(|cells| cells.resize(rows.len()));
 
         let line = |index: usize| u64::from(rows[index][0].0) + 1;
-        let fields =
-            |index: usize| grid.iter().map(|cells| cells.get(index).text().into_owned()).collect();
+        let is_record = |(index, at): (usize, usize)| {
+            let is_total = |cells: &Cells| {
+                let label = cells.get(index).text();
+                TOTALS.iter().any(|total| total.eq_ignore_ascii_case(label.trim_end_matches(':')))
+            };
+            (rows[index].len() > 1 || at > 0) && !is_total(&grid[at])
+        };
+        // Merged cells and formulas each take another pass over the sheet, which a full one is spared.
+        let tops: Vec<u32> = rows.iter().map(|row| row[0].0).collect();
+        let is_partial = |row: &&[(u32, u32)]| row.len() < used.len();
+        let has_gaps = rows.iter().any(is_partial);
+        let merged = has_gaps.then(|| merged_cells(workbook, name, &tops, &used, is_record));
+        let merged = merged.transpose()?.unwrap_or_default();
+        let source = |index: usize, at: usize| {
+            merged.get(&(index, at)).copied().filter(|_| grid[at].get(index) == Cell::Empty)
+        };
+
+        let field = |index: usize, at: usize| {
+            // Beside the name of a group, a name spans both rows of the header.
+            let above =
+                source(index, at).filter(|&(top, left)| left == at && is_partial(&rows[top]));
+            grid[at].get(above.map_or(index, |(top, _)| top)).text().into_owned()
+        };
         let preview: Vec<_> = (0..rows.len().min(PREVIEW_ROWS))
-            .map(|i| Row { line: line(i), fields: fields(i) })
+            .map(|i| Row {
+                line: line(i),
+                fields: (0..used.len()).map(|at| field(i, at)).collect(),
+            })
             .collect();
-        let Layout { names, first_row, notes } = Layout::find(&preview, options);
+        let Layout { mut names, first_row, notes } = Layout::find(&preview, options);
+        names.resize(used.len(), String::new());
 
         let mut lines = Lines::default();
         (first_row..rows.len()).for_each(|index| lines.note(index - first_row, line(index)));
-        let names = names.into_iter().chain(std::iter::repeat(String::new()));
-        let columns = names.zip(&grid).zip(&used).map(|((name, cells), &at)| {
-            let mut column = Column::new(name, cells.iter().skip(first_row).collect());
+        let columns = names.iter().enumerate().map(|(at, name)| {
+            let sources = (first_row..rows.len()).map(|index| {
+                source(index, at).filter(|&(top, _)| top >= first_row).unwrap_or((index, at))
+            });
+            let cells = sources.clone().map(|(index, at)| grid[at].get(index));
+            let mut column = Column::new(name, cells.collect());
             if options.keep.may_include(&column.name) {
-                let positions = rows.iter().skip(first_row).map(|row| (row[0].0, at));
+                let positions = sources.map(|(index, at)| (tops[index], used[at]));
                 self.originals.attach(&mut column, positions);
             }
             column
@@ -212,6 +251,11 @@ impl Sheet {
         let mut table =
             Table { lines, notes, ..Table::new("", columns.filter(is_real).collect())? };
         footer::remove(&mut table, &Totals::of)?;
+        if self.has_empty_cells {
+            let above = first_row.checked_sub(1).map_or(options.skip.unwrap_or(0), line);
+            let name_of = |column| Some(names[used.binary_search(&column).ok()?].clone());
+            check_formulas(workbook, name, &table, above.saturating_add(1), name_of)?;
+        }
         Ok(table)
     }
 }

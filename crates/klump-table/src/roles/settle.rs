@@ -52,7 +52,7 @@ impl<'a> Settler<'a, '_> {
             Role::Date if holds_times(column) && (is_listed || !wish.is_literal) => {
                 reader.times(column)?
             }
-            Role::Date if is_listed => reader.dates(column, None)?,
+            Role::Date if is_listed => reader.dates(column, None, true)?,
             _ => return Ok((guess, None)),
         };
         if !wish.is_literal {

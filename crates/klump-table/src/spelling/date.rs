@@ -1,199 +1,227 @@
-//! Recognising dates and times in any common spelling, and reading the unambiguous ones.
+//! Dates and times in any common spelling. Chrono reads them, by the tables of formats here.
 
-use chrono::{DateTime, Datelike, NaiveDate};
+use std::sync::LazyLock;
 
-const MONTHS: &str =
-    "january february march april may june july august september october november december";
-const WEEKDAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
+use chrono::format::{Item, Parsed, StrftimeItems, parse_and_remainder};
+use chrono::{Datelike, NaiveDate, Weekday};
+
+use super::zone::Zone;
+
 /// The day of the common era on which Unix time starts.
 const UNIX_EPOCH_DAY: i32 = 719_163;
 /// No date is longer, even with its weekday and the name of its zone.
 const MAX_BYTES: usize = 80;
 
-/// A run of digits or of ASCII letters, or any other letter.
-#[derive(Clone, Copy)]
-struct Token<'a> {
-    text: &'a str,
-    /// What stands between it and the token before, without the spaces around it.
-    gap: &'a str,
+const PACKED: &str = "%Y%m%d";
+/// As Unix writes it, with the year after the time.
+const YEARLESS: &str = "%B %d";
+static DAYS: Formats = LazyLock::new(|| {
+    compile(
+        "%Y-%m-%d|%Y/%m/%d|%Y.%m.%d|%Y%m%d|%d %B %Y|%B %d|%B %d %Y|%Y %B %d|%Y 年 %m %d|%Y 년 %m %d",
+    )
+});
+static DAY_FIRST: Formats = LazyLock::new(|| compile("%d/%m/%Y|%d.%m.%Y|%d-%m-%Y"));
+static MONTH_FIRST: Formats = LazyLock::new(|| compile("%m/%d/%Y|%m.%d.%Y|%m-%d-%Y"));
+static MONTHS: Formats = LazyLock::new(|| compile("%Y-%m|%Y/%m|%Y 年 %m|%Y 년 %m|%B %Y|%Y %B"));
+static TIMES: Formats = LazyLock::new(|| {
+    compile("%H:%M:%S%.f|%H:%M|%H:%M:%S,%3f|%H:%M:%S,%6f|%H:%M:%S,%9f|24:00:00%.f|24:00")
+});
+/// These are times only after a date, or beside AM or PM.
+static LOOSE_TIMES: Formats = LazyLock::new(|| compile("%H %M %S%.f|%H %M|%H"));
+const MORNING: [&str; 6] = ["am", "a.m.", "a. m.", "上午", "午前", "오전"];
+const AFTERNOON: [&str; 6] = ["pm", "p.m.", "p. m.", "下午", "午後", "오후"];
+
+type Formats = LazyLock<Vec<Format>>;
+
+/// A format of `strptime`, in which a space stands for any fillers.
+struct Format {
+    text: &'static str,
+    parts: Vec<Vec<Item<'static>>>,
 }
 
-impl Token<'_> {
-    fn number(self) -> Option<u32> {
-        self.text.parse().ok()
-    }
+fn compile(formats: &'static str) -> Vec<Format> {
+    let items = |part| StrftimeItems::new(part).collect();
+    formats
+        .split('|')
+        .map(|text| Format { text, parts: text.split(' ').map(items).collect() })
+        .collect()
+}
 
-    fn is(self, word: &str) -> bool {
-        self.text.eq_ignore_ascii_case(word)
-    }
-
-    fn is_year(self) -> bool {
-        self.text.len() == 4 && self.number().is_some_and(|year| (1700..2300).contains(&year))
-    }
-
-    /// Whether it is a number of one or two digits, from 1 to `max`.
-    fn counts_to(self, max: u32) -> bool {
-        self.text.len() <= 2 && self.number().is_some_and(|n| (1..=max).contains(&n))
-    }
-
-    fn month_name(self) -> Option<u32> {
-        abbreviates(self.text, MONTHS).map(|index| index as u32 + 1)
+impl Format {
+    /// The fields that `text` starts with, their text, and the rest.
+    fn read<'a>(&self, text: &'a str) -> Option<(Parsed, &'a str, &'a str)> {
+        let (mut fields, mut rest) = (Parsed::new(), text);
+        for (at, part) in self.parts.iter().enumerate() {
+            let start = if at == 0 { rest } else { skip_fillers(rest) };
+            rest = parse_and_remainder(&mut fields, start, part.iter()).ok()?;
+        }
+        Some((fields, &text[..text.len() - rest.len()], rest))
     }
 }
 
-/// The position of the one of `names` that `word` is, or is short for.
-fn abbreviates(word: &str, names: &str) -> Option<usize> {
-    let is_short =
-        |name: &str| name.get(..word.len()).is_some_and(|s| s.eq_ignore_ascii_case(word));
-    (word.len() >= 3).then(|| names.split(' ').position(is_short)).flatten()
-}
-
-/// Whether a word only joins or repeats the parts of a date, as in `Monday the 1st of May at 10h30`.
-fn is_filler(word: &str) -> bool {
-    const WORDS: [&str; 9] = ["t", "h", "st", "nd", "rd", "th", "the", "of", "at"];
+/// Skips what only joins or repeats the parts of a date, as in `Monday the 1st of May at 10h30`.
+fn skip_fillers(mut text: &str) -> &str {
+    const WORDS: [&str; 12] =
+        ["t", "h", "st", "nd", "rd", "th", "the", "of", "at", "tues", "thur", "thurs"];
     const SIGNS: &str =
-        "年月日号時时点分秒上下午前後星期周曜一二三四五六天火水木金土년월일시분초오전후г";
-    match word.as_bytes()[0] {
-        b'0'..=b'9' => false,
-        0x80.. => SIGNS.contains(word),
-        _ => {
-            WORDS.iter().any(|filler| filler.eq_ignore_ascii_case(word))
-                || abbreviates(word, WEEKDAYS).is_some()
+        " \u{a0}\u{202f},.-/:_'()[]月日号時时点分秒星期周曜一二三四五六天火水木金土월일시분초г";
+    loop {
+        text = text.trim_start_matches(|c: char| !c.is_ascii_alphanumeric() && SIGNS.contains(c));
+        let (word, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_alphabetic).count());
+        let is_known = || WORDS.iter().any(|filler| filler.eq_ignore_ascii_case(word));
+        if word.is_empty() || !(is_known() || word.parse::<Weekday>().is_ok()) {
+            return text;
         }
+        text = rest;
     }
 }
 
-/// The tokens of `text`, without its fillers.
-fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
-    let mut end = 0;
-    std::iter::from_fn(move || {
-        let previous_end = end;
-        loop {
-            let start = end + text[end..].find(char::is_alphanumeric)?;
-            let (rest, first) = (&text[start..], text[start..].chars().next()?);
-            let ends_run = |c: char| {
-                !c.is_ascii_alphanumeric() || c.is_ascii_digit() != first.is_ascii_digit()
-            };
-            end = start + rest.find(ends_run).unwrap_or(rest.len()).max(first.len_utf8());
-            if !is_filler(&text[start..end]) {
-                return Some(Token {
-                    text: &text[start..end],
-                    gap: text[previous_end..start].trim(),
-                });
-            }
-        }
-    })
+fn digit_runs(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_digit()).filter(|run| !run.is_empty())
 }
 
-/// The three parts of a date in the order written, and the tokens of its time.
-fn split(text: &str) -> Option<([Token<'_>; 3], Vec<Token<'_>>)> {
-    let mut parts: Vec<Token> = tokens(text).collect();
-    let has_digits = |part: &Token, lengths: &[usize]| {
-        lengths.contains(&part.text.len()) && part.text.as_bytes()[0].is_ascii_digit()
-    };
-    // 20240131, 20240131153000 and 20240131T153000.
-    if let Some(&packed) = parts.first().filter(|part| has_digits(part, &[8, 12, 14])) {
-        let time = parts.get(1).filter(|part| has_digits(part, &[4, 6]));
-        let time = time.filter(|part| part.gap == "T").map_or("", |part| part.text);
-        let pairs = [&packed.text[4..], time]
-            .into_iter()
-            .flat_map(|digits| (0..digits.len()).step_by(2).map(move |at| &digits[at..at + 2]));
-        let gaps = ["-", "-", "T"].into_iter().chain(std::iter::repeat(":"));
-        let pairs = pairs.zip(gaps).map(|(text, gap)| Token { text, gap });
-        let year = Token { text: &packed.text[..4], ..packed };
-        parts.splice(..1 + usize::from(!time.is_empty()), [year].into_iter().chain(pairs));
-    }
-    match parts[..] {
-        // Jan 31 15:30:00 2024, as Unix writes it.
-        [month, day, _, Token { gap: ":", .. }, .., year] if year.is_year() => {
-            Some(([month, day, year], parts[2..parts.len() - 1].to_vec()))
-        }
-        [a, b, c, ref time @ ..] => Some(([a, b, c], time.to_vec())),
-        _ => None,
-    }
+/// The year of `fields`, if their `text` has all four of its digits.
+fn full_year(fields: &Parsed, text: &str) -> Option<i32> {
+    let is_written = |run: &str| run.len() == 4 && run.parse().ok() == fields.year();
+    fields.year().filter(|_| digit_runs(text).any(is_written))
 }
 
-/// The time that some tokens start with.
-struct Clock<'a, 'b> {
+fn is_usual(year: i32) -> bool {
+    (1700..2300).contains(&year)
+}
+
+/// A time of day.
+#[derive(Default)]
+struct Clock {
     seconds: u32,
-    /// The hour, minute and second, as far as they are written.
-    numbers: &'b [Token<'a>],
-    has_am_or_pm: bool,
-    rest: &'b [Token<'a>],
+    nanoseconds: u32,
+    zone: Zone,
 }
 
-impl<'a, 'b> Clock<'a, 'b> {
-    /// `parts` are tokens of `text`.
-    fn read(text: &str, parts: &'b [Token<'a>]) -> Option<Self> {
-        let is_offset = |part: &Token| part.gap == "+" || (part.gap == "-" && text.contains(':'));
-        let is_number = |&(at, part): &(usize, &Token)| {
-            part.number().is_some() && (at == 0 || !is_offset(part))
+impl Clock {
+    /// Reads all of `text`. A time that `is_alone`, without a date, must be unlike a score or a span.
+    fn read(text: &str, is_alone: bool) -> Option<Self> {
+        let (half_before, text) = half_of_day(text);
+        let read = |format: &Format, is_loose: bool| {
+            let (fields, written, rest) = format.read(text)?;
+            let (half_after, rest) = half_of_day(rest.trim_start());
+            let half = half_before.or(half_after);
+            let is_plain = || {
+                let mut lengths = digit_runs(written).map(str::len);
+                (half.is_some() || !is_loose)
+                    && !written.contains(' ')
+                    && lengths.next() <= Some(2)
+                    && lengths.take(2).all(|length| length == 2)
+                    && (fields.second().is_some() || !rest.starts_with('-'))
+            };
+            let zone =
+                Zone::read(rest).or_else(|| skip_fillers(rest).is_empty().then(Zone::default))?;
+            let half = half.or(fields.hour_div_12());
+            let hour = half.zip(fields.hour_mod_12()).map_or(24, |(half, hour)| 12 * half + hour);
+            let seconds =
+                3600 * hour + 60 * fields.minute().unwrap_or(0) + fields.second().unwrap_or(0);
+            let nanoseconds = fields.nanosecond().unwrap_or(0);
+            (!is_alone || is_plain()).then_some(Self { seconds, nanoseconds, zone })
         };
-        let (numbers, rest) =
-            parts.split_at(parts.iter().enumerate().take(3).take_while(is_number).count());
-        let rest = match rest {
-            [Token { gap: "." | ",", text }, rest @ ..] if text.starts_with(char::is_numeric) => {
-                rest
+        let strict = TIMES.iter().find_map(|format| read(format, false));
+        strict.or_else(|| LOOSE_TIMES.iter().find_map(|format| read(format, true)))
+    }
+}
+
+/// 0 if `text` starts with AM and 1 if with PM, and the rest of it.
+fn half_of_day(text: &str) -> (Option<u32>, &str) {
+    let starts = |word: &&str| {
+        text.split_at_checked(word.len()).is_some_and(|(start, rest)| {
+            // America/Lima is a zone.
+            start.eq_ignore_ascii_case(word) && !rest.starts_with(|c: char| c.is_ascii_lowercase())
+        })
+    };
+    let rest = |words: [&str; 6]| Some(text[words.into_iter().find(starts)?.len()..].trim_start());
+    let found = rest(MORNING).map(|rest| (Some(0), rest));
+    found.or_else(|| Some((Some(1), rest(AFTERNOON)?))).unwrap_or((None, text))
+}
+
+/// A date with its time, which the calendar may not have.
+pub(crate) struct Moment {
+    /// `None` for a year of two digits.
+    year: Option<i32>,
+    month: u32,
+    day: u32,
+    clock: Clock,
+}
+
+impl Moment {
+    /// Reads all of `text`. A date of three numbers that ends in its year needs an `order`.
+    pub fn read(text: &str, order: Option<Order>) -> Option<Self> {
+        let ordered: &[Format] = match order {
+            Some(Order::DayFirst) => &DAY_FIRST,
+            Some(Order::MonthFirst) => &MONTH_FIRST,
+            None => &[],
+        };
+        let text = skip_fillers(text);
+        ordered.iter().chain(DAYS.iter()).find_map(|format| Self::read_as(format, text))
+    }
+
+    fn read_as(format: &Format, text: &str) -> Option<Self> {
+        let (fields, written, mut rest) = format.read(text)?;
+        let year = match format.text {
+            PACKED => {
+                let n_digits = text.bytes().take_while(u8::is_ascii_digit).count();
+                Some(fields.year().filter(|_| matches!(n_digits, 8 | 12 | 14))?)
             }
-            _ => rest,
-        };
-        let has_any = |words: [&str; 3]| !text.is_ascii() && words.iter().any(|w| text.contains(w));
-        let (is_pm, rest) = match rest {
-            [half, rest @ ..] if half.is("am") || half.is("pm") => (Some(half.is("pm")), rest),
-            [half, m, rest @ ..] if m.is("m") && (half.is("a") || half.is("p")) => {
-                (Some(half.is("p")), rest)
+            _ if rest.starts_with(|c: char| c.is_ascii_digit()) => return None,
+            YEARLESS => {
+                let year;
+                (rest, year) = rest.rsplit_once(' ').filter(|(time, _)| time.contains(':'))?;
+                Some(year.parse().ok().filter(|&year| is_usual(year))?)
             }
-            _ if has_any(["下午", "午後", "오후"]) => (Some(true), rest),
-            _ => (has_any(["上午", "午前", "오전"]).then_some(false), rest),
+            _ => match full_year(&fields, written) {
+                None if format.text.ends_with("%Y")
+                    && digit_runs(written).next_back()?.len() == 2 =>
+                {
+                    None
+                }
+                year => Some(year?),
+            },
         };
-        let [hour, minute, second] =
-            [0, 1, 2].map(|at| numbers.get(at).and_then(|n| n.number()).unwrap_or(0));
-        if minute >= 60 || second >= 60 || (hour, minute, second) > (24, 0, 0) {
+        // A fourth number after a dot makes it an address or a version.
+        if rest.strip_prefix('.').is_some_and(|rest| rest.parse::<u32>().is_ok()) {
             return None;
         }
-        let hour = is_pm.map_or(hour, |is_pm| hour % 12 + 12 * u32::from(is_pm));
-        let seconds = 3600 * hour + 60 * minute + second;
-        Some(Self { seconds, numbers, has_am_or_pm: is_pm.is_some(), rest })
+        let rest = skip_fillers(rest);
+        let midnight = || Some(Clock { zone: Zone::read(rest)?, ..Clock::default() });
+        let clock = midnight().or_else(|| Clock::read(rest, false))?;
+        Some(Self { year, month: fields.month()?, day: fields.day()?, clock })
     }
 
-    /// Whether nothing follows but a zone, such as `EST`, `+01:00`, `Asia/Tokyo` or `GMT+1 (Berlin)`.
-    fn is_all(&self) -> bool {
-        let mut zone = self.rest.iter().take_while(|part| !part.gap.contains(['(', '[']));
-        let is_region = matches!(self.rest, [_, Token { gap: "/", text }, ..] if text.len() > 2);
-        let is_zone = |part: &Token| match part.number() {
-            Some(_) => matches!(part.gap, "+" | "-" | ":"),
-            None => {
-                let is_code =
-                    part.text.len() <= 5 && part.text.bytes().all(|b| b.is_ascii_uppercase());
-                part.is("z") || part.is("utc") || (is_code && part.text.ends_with(['T', 'K']))
-            }
-        };
-        is_region || zone.all(is_zone)
+    /// Whether it names a zone whose offset is not known, and is taken for UTC.
+    pub fn has_unknown_zone(&self) -> bool {
+        self.clock.zone == Zone::Unknown
+    }
+
+    /// The same reading of the clock, as if in UTC.
+    pub fn without_zone(self) -> Self {
+        Self { clock: Clock { zone: Zone::default(), ..self.clock }, ..self }
+    }
+
+    /// The whole seconds since 1970 in UTC.
+    fn timestamp(&self) -> Option<i64> {
+        let date = NaiveDate::from_ymd_opt(self.year?, self.month, self.day)?;
+        let days = i64::from(date.num_days_from_ce() - UNIX_EPOCH_DAY);
+        self.clock.zone.to_utc(86_400 * days + i64::from(self.clock.seconds))
+    }
+
+    /// The days since 1970 in UTC, to the second.
+    pub fn days(&self) -> Option<f64> {
+        let seconds = self.timestamp()?;
+        Some(seconds.div_euclid(86_400) as f64 + seconds.rem_euclid(86_400) as f64 / 86_400.0)
     }
 }
 
 /// The hours from 0 to 24 of a time without a date, such as `23:15`, `3pm` or `3:00 PM EST`. A zone is ignored.
 pub fn hour_of_day(text: &str) -> Option<f64> {
-    if text.len() > MAX_BYTES {
-        return None;
-    }
-    let parts: Vec<Token> = tokens(text).collect();
-    let clock = Clock::read(text, &parts)?;
-    let (hour, finer) = clock.numbers.split_first()?;
-    let is_joined = |part: &Token| {
-        part.text.len() == 2 && (part.gap == ":" || (part.gap == "." && clock.has_am_or_pm))
-    };
-    // 9:00-17:00 is a span, and 1:02:03:04 counts days or frames.
-    let goes_on = clock.rest.first().is_some_and(|part| {
-        part.gap == ":" || (part.gap == "-" && (finer.len() < 2 || clock.rest.len() > 2))
-    });
-    let is_time = (hour.gap.is_empty() || (clock.has_am_or_pm && !hour.gap.is_ascii()))
-        && hour.text.len() <= 2
-        && (clock.has_am_or_pm || !finer.is_empty())
-        && finer.iter().all(is_joined)
-        && !goes_on
-        && clock.is_all();
-    is_time.then(|| f64::from(clock.seconds) / 3600.0)
+    let clock = (text.len() <= MAX_BYTES).then(|| Clock::read(text, true))??;
+    Some(f64::from(clock.seconds) / 3600.0)
 }
 
 /// Whether all of `text` is a date or a time of day, even if the order of day and month is unclear.
@@ -204,55 +232,37 @@ pub(crate) fn is_date(text: &str) -> bool {
         halves.is_some_and(|(time, day)| hour_of_day(time).is_some() && is_day(day))
     };
     text.len() <= MAX_BYTES
+        && text.bytes().any(|byte| byte.is_ascii_digit())
         && !text.bytes().all(|byte| byte.is_ascii_digit())
         && (is_day(text) || is_month(text) || hour_of_day(text).is_some() || is_time_then_day())
 }
 
 fn is_day(text: &str) -> bool {
-    let Some(([a, b, c], time)) = split(text) else { return false };
-    let is_joined = (b.gap == c.gap && matches!(b.gap, "-" | "/" | "."))
-        || matches!(b.gap, "年" | "년")
-        || a.month_name().or(b.month_name()).is_some();
-    let day_or_month = |part: Token| part.counts_to(31) || part.month_name().is_some();
-    let is_year_last = c.is_year() || (c.text.len() == 2 && c.number().is_some());
-    is_joined
-        && day_or_month(b)
-        && ((a.is_year() && c.counts_to(31)) || (day_or_month(a) && is_year_last))
-        // A fourth number after a dot makes it an address or a version.
-        && !matches!(time[..], [Token { gap: ".", .. }])
-        && Clock::read(text, &time).is_some_and(|clock| clock.is_all())
+    let orders = [Order::DayFirst, Order::MonthFirst].into_iter();
+    orders
+        .filter_map(|order| Moment::read(text, Some(order)))
+        .any(|it| it.year.is_none_or(is_usual))
 }
 
 fn is_month(text: &str) -> bool {
-    let mut parts = tokens(text);
-    match [(); 3].map(|()| parts.next()) {
-        [Some(year), Some(month), None] if year.is_year() => {
-            month.month_name().is_some()
-                || (month.counts_to(12) && matches!(month.gap, "-" | "/" | "年" | "년"))
-        }
-        [Some(month), Some(year), None] => month.month_name().is_some() && year.is_year(),
-        _ => false,
-    }
+    MONTHS.iter().filter_map(|format| format.read(text)).any(|(fields, written, rest)| {
+        full_year(&fields, written).is_some_and(is_usual) && skip_fillers(rest).is_empty()
+    })
 }
 
 /// Whether the digits of a number are a date, as in 20240131 or 20240131153000.
 pub(crate) fn is_packed(number: f64) -> bool {
     [1e6, 1e10, 1e12].iter().any(|unit| (19.0 * unit..21.0 * unit).contains(&number))
         && number.fract() == 0.0
-        && days(&number.to_string()).is_some()
+        && Moment::read(&number.to_string(), None).is_some_and(|moment| moment.days().is_some())
 }
 
-/// The seconds since 1970. Only a time in the form of RFC 3339 keeps its zone and fraction.
+/// The seconds since 1970 in UTC, to the microsecond.
 pub(crate) fn seconds(text: &str) -> Option<f64> {
-    let exact = DateTime::parse_from_rfc3339(text).map(|time| time.timestamp_micros() as f64 / 1e6);
     // Digits alone are a count of seconds, even if they look like 20240131.
-    let is_count = text.bytes().all(|byte| byte.is_ascii_digit());
-    exact.ok().or_else(|| days(text).filter(|_| !is_count).map(|days| days * 86_400.0))
-}
-
-/// The days since 1970 of a date that puts the year first or names its month. A time zone is ignored.
-pub(crate) fn days(text: &str) -> Option<f64> {
-    days_in(text, None)
+    let moment = Moment::read(text, None).filter(|_| !text.bytes().all(|b| b.is_ascii_digit()))?;
+    let micros = 1_000_000 * moment.timestamp()? + i64::from(moment.clock.nanoseconds / 1000);
+    Some(micros as f64 / 1e6)
 }
 
 /// Which of day and month comes first in a date such as `01/02/2024`.
@@ -270,8 +280,10 @@ impl Order {
     pub(crate) fn of<'a>(texts: impl Iterator<Item = &'a str>) -> Option<Self> {
         let (mut day_first, mut month_first, mut all_dotted) = (false, false, None);
         for text in texts {
-            let mut numbers = tokens(text).map(Token::number);
-            if let [Some(a @ ..=31), Some(b), Some(1000..)] = [(); 3].map(|()| numbers.next()?) {
+            let mut numbers = digit_runs(text).map(|run| run.parse::<u32>().ok());
+            if let [Some(a @ ..=31), Some(b @ ..=31), Some(1000..)] =
+                [(); 3].map(|()| numbers.next()?)
+            {
                 day_first |= a > 12;
                 month_first |= b > 12;
                 *all_dotted.get_or_insert(true) &=
@@ -286,24 +298,6 @@ impl Order {
     }
 }
 
-/// Like [`days`], and with an `order` also for dates of three numbers that end in the year.
-pub(crate) fn days_in(text: &str, order: Option<Order>) -> Option<f64> {
-    let ([a, b, c], time) = split(text)?;
-    let (year, month, day) = match (a.month_name(), b.month_name()) {
-        (_, month) if a.text.len() == 4 && a.number().is_some() => (a, month.or(b.number())?, c),
-        _ if c.text.len() != 4 => return None,
-        (_, Some(month)) => (c, month, a),
-        (Some(month), _) => (c, month, b),
-        _ => match order? {
-            Order::DayFirst => (c, b.number()?, a),
-            Order::MonthFirst => (c, a.number()?, b),
-        },
-    };
-    let date = NaiveDate::from_ymd_opt(year.number()? as i32, month, day.number()?)?;
-    let seconds = Clock::read(text, &time)?.seconds;
-    Some(f64::from(date.num_days_from_ce() - UNIX_EPOCH_DAY) + f64::from(seconds) / 86_400.0)
-}
-
 /// Days since 1970 as `2024-01-31`.
 pub fn date_of(days: f64) -> String {
     let date =
@@ -315,6 +309,37 @@ pub fn date_of(days: f64) -> String {
 mod tests {
     use super::*;
 
+    fn days(text: &str) -> Option<f64> {
+        Moment::read(text, None)?.without_zone().days()
+    }
+
+    #[test]
+    fn a_zoned_time_is_its_instant_in_utc() {
+        for text in [
+            "2024-07-01 12:00",
+            "2024-07-01T12:00Z",
+            "2024-07-01T14:00:00.000000+0200",
+            "2024-07-01 14:00:00+02",
+            "2024-07-01 17:30:00 GMT+5:30",
+            "2024-07-01 07:00-05",
+            "2024-07-02 01:00:00 +1300 NZDT",
+            "20240701T0700-0500",
+            "2024-07-01 14:00:00.000 Europe/Berlin",
+            "2024-07-01T14:00+02:00[Europe/Berlin]",
+            "Jul 1, 2024 8:00 AM EDT",
+            "2024-07-01 08:00:00 America/New_York",
+            "Jul 1 12:00 2024",
+            "Mon Jul 01 14:00:00 +0200 2024",
+            "Mon Jul  1 14:00:00 CEST 2024",
+            "[01/Jul/2024:14:00:00 +0200]",
+        ] {
+            assert_eq!(Moment::read(text, None).and_then(|it| it.days()), Some(19_905.5), "{text}");
+            assert_eq!(seconds(text), Some(19_905.5 * 86_400.0), "{text}");
+        }
+        assert_eq!(seconds("1970-01-01 01:00:01,250+0100"), Some(1.25));
+        assert_eq!(seconds("1701011200.5"), None);
+    }
+
     #[test]
     fn unambiguous_spellings_give_the_same_day_and_hour() {
         let cases = [
@@ -323,6 +348,10 @@ mod tests {
             ("2024. 1. 31.", 0.0),
             ("31 Jan 2024", 0.0),
             ("31JAN2024", 0.0),
+            ("31-Jan-2024 10h30", 10.5),
+            ("2024-01-30 24:00", 0.0),
+            ("2024年1月31日(水) 15時30分", 15.5),
+            ("2024년 1월 31일 오후 3시", 15.0),
             ("January 31, 2024", 0.0),
             ("January 31st, 2024", 0.0),
             ("Wednesday the 31st of January 2024", 0.0),
@@ -345,7 +374,7 @@ mod tests {
             assert!(is_date(text), "{text}");
             assert_eq!(days(text), Some(19_753.0 + hour / 24.0), "{text}");
         }
-        for (month, name) in (1..).zip(MONTHS.split(' ')) {
+        for (month, name) in [(1, "january"), (5, "MAY"), (9, "Sept."), (12, "Dec")] {
             let date = days(&format!("{name} 2nd, 2024")).map(date_of);
             assert_eq!(date, Some(format!("2024-{month:02}-02")));
         }
@@ -368,6 +397,9 @@ mod tests {
             "2024.5",
             "10-20",
             "10.1.20.5",
+            "1.2.3",
+            "201-5-12",
+            "2019 1 6",
             "2020款 2.5L 运动版",
             "2020 2.5 4WD",
             "2019 1.6 TDI",
@@ -423,6 +455,7 @@ mod tests {
             "1:02:03:04",
             "2024-01-31 15:00",
             "3 amps",
+            "120 pm",
             "pm",
             "",
         ] {

@@ -3,6 +3,7 @@
 pub(crate) mod date;
 pub(crate) mod number;
 pub(crate) mod percent;
+mod zone;
 
 use std::borrow::Cow;
 
@@ -11,6 +12,9 @@ use unicode_normalization::UnicodeNormalization;
 
 /// Spellings of "no value" in any column. `NA` and `None` are not here: they are a region and a plan.
 const NO_VALUE: [&str; 8] = ["?", "n/a", "#n/a", "nan", "null", "<na>", "nat", "\\n"];
+/// What a spreadsheet shows for a formula that failed.
+const FORMULA_ERRORS: [&str; 8] =
+    ["#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!"];
 /// Further spellings of "no value" among numbers. Statistical offices write `:`, `..` or `...`.
 const NO_NUMBER: [&str; 18] = [
     "na", "n.a.", "none", "nil", "-nan", "missing", "unknown", "-", "--", "---", "–", "—", ".",
@@ -21,11 +25,13 @@ pub(crate) fn means_no_value(text: &str) -> bool {
     // "Nan" and "Nat" are also names of people and places.
     !matches!(text, "Nan" | "Nat")
         && NO_VALUE.iter().any(|marker| marker.eq_ignore_ascii_case(text))
+        || FORMULA_ERRORS.contains(&text)
 }
 
 pub(crate) fn means_no_number(text: &str) -> bool {
     // A letter after the colon says why, as `: c` does for confidential.
     matches!(text.as_bytes(), [b':', b' ', b'a'..=b'z'])
+        || FORMULA_ERRORS.contains(&text)
         || NO_VALUE.iter().chain(&NO_NUMBER).any(|marker| marker.eq_ignore_ascii_case(text))
 }
 

@@ -8,6 +8,7 @@ mod vectors;
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use crate::spelling::date::Moment;
 use crate::spelling::percent::Bare;
 use crate::spelling::{date, means_no_number, quoted};
 use crate::survey::Habits;
@@ -70,7 +71,7 @@ pub struct Variable<'a> {
     pub(crate) decimal: Option<Decimal>,
     /// The order of day and month, if its dates need one.
     pub(crate) order: Option<DateOrder>,
-    /// The warning about a decimal mark that had to be assumed.
+    /// The warning about a decimal mark or a time zone that had to be assumed.
     pub(crate) doubt: Option<String>,
     /// The rows whose value cannot be used.
     pub(crate) bad: BadRows,
@@ -272,10 +273,25 @@ impl<'a> Reader<'a, '_> {
 
     /// A few rows cannot be trusted to show the order of day and month, so that of the whole file
     /// or of the training data, if `known`, goes first.
-    pub fn dates(&self, column: &'a Column, known: Option<DateOrder>) -> Result<Variable<'a>> {
+    pub fn dates(
+        &self,
+        column: &'a Column,
+        known: Option<DateOrder>,
+        in_utc: bool,
+    ) -> Result<Variable<'a>> {
         let (cells, mut bad) = (self.cells(column)?, BadRows::default());
         let habit = column.habits.as_ref().and_then(|habits| habits.order);
         let order = known.or(habit).or_else(|| order_of(cells));
+        let mut doubt = None;
+        let mut days_of = |row: usize, text: &str| {
+            let moment = Moment::read(text, order)?;
+            let moment = if in_utc { moment } else { moment.without_zone() };
+            if doubt.is_none() && moment.has_unknown_zone() {
+                let problem = "this time's zone is unknown or has several meanings, and is read as UTC; write an offset such as +05:30";
+                doubt = Some(self.table.cell_error(row, &column.name, problem).to_string());
+            }
+            moment.days()
+        };
         let read = |(row, cell): (usize, Cell)| {
             let problem = || {
                 let problem = match order {
@@ -291,7 +307,7 @@ impl<'a> Reader<'a, '_> {
             match cell {
                 Cell::Empty => Ok(f64::NAN),
                 Cell::Text(text) if self.is_missing(text) => Ok(f64::NAN),
-                _ => date::days_in(&cell.text(), order).map_or_else(
+                _ => days_of(row, &cell.text()).map_or_else(
                     || self.reject(&mut bad, row, &column.name, problem).map(|()| f64::NAN),
                     Ok,
                 ),
@@ -299,7 +315,7 @@ impl<'a> Reader<'a, '_> {
         };
         let days: Vec<f64> = cells.iter().enumerate().map(read).collect::<Result<_>>()?;
         let n_missing = days.iter().filter(|day| day.is_nan()).count();
-        Ok(Variable { bad, order, ..Self::variable(column, Values::Dates(days), n_missing) })
+        Ok(Variable { bad, order, doubt, ..Self::variable(column, Values::Dates(days), n_missing) })
     }
 }
 
