@@ -92,8 +92,11 @@ pub struct FitFiles {
 pub struct Predict {
     /// A model saved by `klump fit --model` or from Python
     pub model: PathBuf,
-    /// The rows to label; columns are matched by name
+    /// The rows to label, or - for standard input, whose rows are labelled as they come; columns are matched by name
     pub file: PathBuf,
+    /// At the end of the file, wait for more rows and label those too, also across rotation
+    #[arg(short, long)]
+    pub follow: bool,
     /// The columns that hold the text, if they are named otherwise than in the fit
     #[arg(long, value_name = "A,B")]
     pub text: Vec<String>,

@@ -5,9 +5,9 @@ use std::path::Path;
 use clap::ArgMatches;
 use klump_table::ReadOptions;
 use klump_workflow::files::{self, Pass, Sink};
-use klump_workflow::{Pipeline, Result};
+use klump_workflow::{Live, Pipeline, Result};
 
-use crate::console::Console;
+use crate::console::{Console, tell};
 use crate::outputs::Outputs;
 use crate::{args, method_flags};
 
@@ -70,10 +70,26 @@ pub fn predict(args: args::Predict) -> Result<()> {
     let pipeline = Pipeline::load(&args.model)?.with_text(args.text)?;
     let pipeline = if args.output.memberships { pipeline.with_memberships()? } else { pipeline };
 
+    let is_printed = outputs.labels.is_some_and(files::is_standard_output);
+    if args.follow && !is_printed {
+        let problem = "--follow never ends, so its labels go to standard output; redirect that, and drop --labels and --json";
+        return Err(klump_table::Error::new(problem).into());
+    }
     let deliver = |pass: Pass| outputs.draft_labels(pass);
-    let truth = args.truth.as_deref();
-    let mut summary =
-        pipeline.predict_file(&args.file, &reading, &args.na, truth, deliver, &console.run)?;
+    let (file, truth, run) = (&args.file, args.truth.as_deref(), &console.run);
+    let mut summary = if args.follow || is_printed && files::is_standard_stream(file) {
+        let live = Live {
+            path: file,
+            follow: args.follow,
+            reading: &reading,
+            na: &args.na,
+            truth,
+            tell: &tell,
+        };
+        pipeline.predict_live(&live, deliver, run)?
+    } else {
+        pipeline.predict_file(file, &reading, &args.na, truth, deliver, run)?
+    };
     console.drafts.commit()?;
     summary.warnings.splice(..0, outputs.warning.take());
     let print = || console.print(&summary, |width| summary.to_text(width));

@@ -14,7 +14,7 @@ use klump_workflow::files::inert;
 use crate::args::Common;
 
 /// The exit status that shells give a process ended by Ctrl-C.
-pub const INTERRUPTED: u8 = 130;
+const INTERRUPTED: i32 = 130;
 /// Work that ends sooner shows no progress bar.
 const PATIENCE: Duration = Duration::from_millis(400);
 const MAX_WARNINGS: usize = 20;
@@ -31,9 +31,18 @@ pub fn print(text: &str) -> Result<()> {
     Ok(printed.map_err(|source| klump::Error::Io { path: "standard output".into(), source })?)
 }
 
-pub fn announce_interrupt() {
+/// Says that Ctrl-C came, and dies of it.
+pub fn interrupt() -> ! {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| tell("klump", "interrupted"));
+    die_of_interrupt()
+}
+
+/// A shell ends its loop only if the process died of the signal, and not if it merely exited.
+pub fn die_of_interrupt() -> ! {
+    #[cfg(unix)]
+    drop(signal_hook::low_level::emulate_default_handler(signal_hook::consts::SIGINT));
+    std::process::exit(INTERRUPTED)
 }
 
 /// The terminal for the length of one command.
@@ -63,8 +72,7 @@ impl Console {
             cancel.store(true, Relaxed);
             interrupted_drafts.discard(|| {
                 interrupted_bar.finish_and_clear();
-                announce_interrupt();
-                std::process::exit(INTERRUPTED.into());
+                interrupt();
             });
         });
         #[cfg(unix)]

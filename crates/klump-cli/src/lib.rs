@@ -18,12 +18,11 @@ use clap::{Arg, CommandFactory, FromArgMatches};
 use klump_workflow::Error;
 
 use args::{Cli, Command};
-use console::INTERRUPTED;
 #[doc(hidden)]
 pub use keywords::keywords;
 
 /// Runs the command line in `args`, whose first item is the program's name, and returns the exit status:
-/// 0 for success, 1 for bad input, 2 for bad usage, 130 after Ctrl-C.
+/// 0 for success, 1 for bad input and 2 for bad usage.
 ///
 /// It takes over the process's handling of Ctrl-C and SIGTERM, and ends the process on either. From
 /// then on, klump's messages in this process name options as flags.
@@ -62,10 +61,7 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
         {
             0
         }
-        Err(Error::Core(klump::Error::Cancelled)) => {
-            console::announce_interrupt();
-            INTERRUPTED
-        }
+        Err(Error::Core(klump::Error::Cancelled)) => console::interrupt(),
         Err(error) => {
             console::tell("error", &error.to_string());
             1

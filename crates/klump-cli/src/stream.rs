@@ -11,7 +11,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
 use crate::args::Threads;
-use crate::console::tell;
+use crate::console::{die_of_interrupt, tell};
 
 #[derive(Args)]
 #[command(mut_args = hide_if_useless)]
@@ -32,20 +32,20 @@ fn hide_if_useless(arg: Arg) -> Arg {
     arg.hide(is_useless)
 }
 
-/// The first signal checkpoints and exits with 128 plus its number. A second exits at once.
+/// The first signal checkpoints before it ends the process. A second ends it at once.
 pub fn run(Stream { mut options, threads, keep }: Stream) -> Result<()> {
     let (stop, is_stopping) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
     for signal in [SIGINT, SIGTERM] {
-        flag::register_conditional_shutdown(signal, 128 + signal, is_stopping.clone())
+        flag::register_conditional_default(signal, is_stopping.clone())
             .and_then(|_| flag::register(signal, is_stopping.clone()))
             .and_then(|_| flag::register_usize(signal, stop.clone(), signal as usize))
             .map_err(|error| klump::Error::Resources(format!("cannot handle signals: {error}")))?;
     }
     options.reading.keep = keep;
     stream::run(&options, &stop, &tell, &threads.run())?;
-    match stop.load(Relaxed) {
+    match stop.load(Relaxed) as i32 {
         0 => Ok(()),
-        // Not by returning, since Python would then raise its own KeyboardInterrupt.
-        signal => std::process::exit(128 + signal as i32),
+        SIGINT => die_of_interrupt(),
+        signal => std::process::exit(128 + signal),
     }
 }

@@ -42,10 +42,15 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self(match &error {
             Error::Io { path, source } => match source.raw_os_error() {
-                // With its number, Python picks the subclass, such as `FileNotFoundError`.
-                Some(code) => {
-                    PyOSError::new_err((code, source.to_string(), path.as_os_str().to_owned()))
-                }
+                // With its number, Python picks the subclass, such as `FileNotFoundError`. On Windows
+                // the number is no errno, and Python works one out from the last argument, which it
+                // ignores elsewhere.
+                Some(code) => PyOSError::new_err((
+                    code,
+                    source.to_string(),
+                    path.as_os_str().to_owned(),
+                    code,
+                )),
                 None => PyOSError::new_err(error.to_string()),
             },
             Error::Resources(_) => PyMemoryError::new_err(error.to_string()),

@@ -47,7 +47,7 @@ pub use encoding::{
 };
 pub use error::{Error, Place, Result};
 pub use matrix::{Elements, Matrix};
-pub use read::{Feed, Format, Kept, Position, ReadOptions, Record, Source, Stop, is_document};
+pub use read::{Feed, Format, Position, ReadOptions, Records, Source, Stop, is_document};
 pub use roles::names::Personal;
 pub use roles::{Decision, Role, RoleOptions, Roles, Scale, Usage};
 pub use spelling::date::Order as DateOrder;

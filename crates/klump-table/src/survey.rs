@@ -40,6 +40,8 @@ pub(crate) struct Habits {
     pub kind: Kind,
     /// The length of its lists.
     pub width: Option<usize>,
+    /// Whether a block may add nothing to this, since it could have been cut anywhere.
+    pub is_final: bool,
 }
 
 /// Rows that stand for a whole file.

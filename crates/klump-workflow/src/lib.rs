@@ -57,4 +57,5 @@ pub use show::report::write_report;
 pub use tasks::compare::compare;
 pub use tasks::fit;
 pub use tasks::large::fit_file;
+pub use tasks::live::Live;
 pub use tasks::score::score;

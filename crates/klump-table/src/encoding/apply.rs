@@ -50,6 +50,14 @@ pub(super) fn slots(levels: &[String], rare_share: f64, categories: &Categories)
     keys.iter().map(|key| known.get(key).map_or(other, |&at| Slot::Level(at))).collect()
 }
 
+impl Transform {
+    /// For each of the `found` levels, whether it has no dimension.
+    pub fn unseen(&self, found: &Categories) -> Vec<bool> {
+        let levels = if let Self::Category { levels, .. } = self { &levels[..] } else { &[] };
+        slots(levels, 0.0, found).into_iter().map(|slot| slot == Slot::Unseen).collect()
+    }
+}
+
 impl Encoding {
     /// Encodes the variables of `table`: those it was fitted on, or those from [`read`](Self::read).
     pub fn encode(&self, table: &Table, variables: &[Variable<'_>]) -> Result<Encoded> {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::apply::{Slot, slots};
-use super::{Encoding, Transform};
+use super::{Encoding, Feature, Transform};
 use crate::spelling::{category_key, counted, date_of, quoted, rounded};
 use crate::stats::Quantiles;
 use crate::variable::unreadable_warning;
@@ -110,6 +110,15 @@ impl Census {
             decision.missing = counts.missing.count;
             decision.first_missing = counts.missing.first.map(|place| place.to_string());
         }
+    }
+
+    /// Each column with cells that are not numbers, or were read with doubt, and the warning about it.
+    pub fn misread<'a>(&self, encoding: &'a Encoding, table: &Table) -> Vec<(&'a str, String)> {
+        let warning = |(feature, counts): (&'a Feature, &Counts)| {
+            let unreadable = unreadable_warning(table, &feature.column, &counts.unreadable);
+            Some((&*feature.column, unreadable.or_else(|| counts.doubt.clone())?))
+        };
+        encoding.features.iter().zip(&self.features).filter_map(warning).collect()
     }
 
     /// The warnings about columns that lack most of their values.

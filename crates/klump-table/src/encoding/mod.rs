@@ -1,7 +1,9 @@
 //! How variables become a matrix. These structs are stored in model files, so every field is part of the format.
 
 mod apply;
+mod carry;
 mod census;
+mod decode;
 mod describe;
 mod fit;
 mod numbers;

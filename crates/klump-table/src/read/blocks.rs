@@ -62,6 +62,11 @@ pub(super) struct Block {
 }
 
 impl Block {
+    /// Records that more may follow.
+    pub fn of(bytes: Vec<u8>, lines_before: u64) -> Self {
+        Self { n_lines: count_lines(&bytes), bytes, lines_before, is_last: false }
+    }
+
     pub fn text(&mut self, skips_bad_rows: bool) -> Result<&str> {
         if skips_bad_rows {
             mark_invalid(&mut self.bytes);

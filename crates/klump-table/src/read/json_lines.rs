@@ -38,13 +38,15 @@ pub(super) fn parts<'a>(
     let (skips, keep) = (options.skip_bad_rows, options.keep.clone());
     let part = move |block| -> Part {
         let keep = keep.clone();
-        Box::new(move || {
-            let records = parse(block, skips, &keep)?;
-            Ok(Table { bare_rows: records.len, ..records.into_table()? })
-        })
+        Box::new(move || table_of(block, skips, &keep))
     };
     let blocks = Blocks::new(stream, block_bytes, skips).cut_by(after_last_line);
     Box::new(blocks.map(move |block| block.map(&part)))
+}
+
+pub(super) fn table_of(block: Block, skips_bad_rows: bool, keep: &Keep) -> Result<Table> {
+    let records = parse(block, skips_bad_rows, keep)?;
+    Ok(Table { bare_rows: records.len, ..records.into_table()? })
 }
 
 fn parse(mut block: Block, skips_bad_rows: bool, keep: &Keep) -> Result<Records> {
@@ -183,16 +185,8 @@ impl Records {
 
 type Visit<'a> = &'a mut dyn FnMut(&str, Cell, &str) -> Result<()>;
 
-/// Visits each value of one trimmed line with the name of its column.
-pub(super) fn for_each_cell(
-    line: &str,
-    visit: &mut impl FnMut(&str, Cell) -> Result<()>,
-) -> Result<()> {
-    for_each_value(line, &mut |name, cell, _| visit(name, cell))
-}
-
-/// The same, also with each value's JSON.
-pub(super) fn for_each_value(line: &str, visit: Visit) -> Result<()> {
+/// Visits each value of one trimmed line with the name of its column, and its JSON.
+fn for_each_value(line: &str, visit: Visit) -> Result<()> {
     if line.starts_with('{') {
         return visit_object("", line, 1, visit);
     }

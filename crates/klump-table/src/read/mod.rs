@@ -26,7 +26,7 @@ use std::sync::Arc;
 
 use clap::{Arg, ArgAction, Args, ValueEnum};
 pub use documents::is_document;
-pub use feed::{Feed, Kept, Record};
+pub use feed::{Feed, Records};
 pub(crate) use layout::{blank_rows, is_spacing};
 use serde::Deserialize;
 pub(crate) use source::Known;

@@ -122,6 +122,26 @@ impl Roles<'_> {
         self.key.map(|at| self.decisions[at].column.as_str())
     }
 
+    /// Roles that know only which column holds the weights, for [`weights_of`](Self::weights_of).
+    pub fn weighted_by(column: Option<&str>) -> Self {
+        let decision = |column: &str| Decision {
+            column: column.to_owned(),
+            role: Role::Weight,
+            used: false,
+            weight: None,
+            reason: String::new(),
+            missing: 0,
+            first_missing: None,
+        };
+        Self { decisions: column.map(decision).into_iter().collect(), ..Self::default() }
+    }
+
+    /// Lets each row of a sample count for this many.
+    pub fn stand_for(&mut self, counts: &[f64]) {
+        let weights = self.row_weights.get_or_insert_with(|| vec![1.0; counts.len()]);
+        weights.iter_mut().zip(counts).for_each(|(weight, count)| *weight *= count);
+    }
+
     /// The weights of another part of the same file, if a column gives them, and the rows that have a bad one.
     pub fn weights_of(&self, table: &Table, na: &[String]) -> Result<(Option<Vec<f64>>, BadRows)> {
         let mut bad = BadRows::default();

@@ -244,7 +244,15 @@ impl<'a> Reader<'a, '_> {
             Content::Vectors(matrix) => Some(matrix.width),
         };
         let bare = column.cells().and_then(Bare::of);
-        Habits { unit, decimal, bare, order: column.cells().and_then(order_of), kind, width }
+        Habits {
+            unit,
+            decimal,
+            bare,
+            order: column.cells().and_then(order_of),
+            kind,
+            width,
+            is_final: false,
+        }
     }
 
     /// Times of day, as hours.

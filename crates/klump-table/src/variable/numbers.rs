@@ -103,12 +103,14 @@ impl<'a> Reader<'a, '_> {
         let cells = self.cells(column)?;
         let mut values = Cow::Borrowed(cells.numbers());
         let own_unit = || if cells.n_texts() > 0 { self.unit(cells) } else { String::new() };
-        let bare =
-            column.habits.as_ref().and_then(|habits| habits.bare).or_else(|| Bare::of(cells));
+        let bare = match &column.habits {
+            Some(habits) if habits.is_final || habits.bare.is_some() => habits.bare,
+            _ => Bare::of(cells),
+        };
         // A block follows its file: a unit that most of its cells have may be an error in the whole.
         let unit = match (fitted, &column.habits) {
             (Some(unit @ ("" | PERCENT)), _) if bare == Some(Bare::Shares) => unit.to_owned(),
-            (_, Some(habits)) if !habits.unit.is_empty() => habits.unit.clone(),
+            (_, Some(habits)) if habits.is_final || !habits.unit.is_empty() => habits.unit.clone(),
             (_, Some(_)) => Some(own_unit()).filter(|unit| is_currency(unit)).unwrap_or_default(),
             (_, None) => own_unit(),
         };

@@ -72,6 +72,11 @@ impl<W: Write + Send> TableWriter<W> {
         Self { format, out: Some(out), parquet: None, has_begun: false, n_marked: 0 }
     }
 
+    /// The same for text that follows a header already.
+    pub fn continuing(self) -> Self {
+        Self { has_begun: true, ..self }
+    }
+
     /// Writes `inputs` and then `results`, all of `n_rows` rows. An input named like a result gets the prefix `input_`.
     pub fn write(
         &mut self,

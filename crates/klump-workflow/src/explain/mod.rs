@@ -6,6 +6,7 @@ pub(crate) mod prediction;
 pub(crate) mod profile;
 pub(crate) mod projection;
 pub(crate) mod scores;
+pub(crate) mod shares;
 pub(crate) mod softness;
 pub(crate) mod summary;
 pub(crate) mod topics;

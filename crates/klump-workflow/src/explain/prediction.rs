@@ -3,6 +3,7 @@
 use klump_table::{Findings, Table, Unseen, Variable};
 use serde::Serialize;
 
+use super::shares;
 use super::totals::Totals;
 use crate::{Labelled, Pipeline, Result, Scores};
 
@@ -27,6 +28,10 @@ pub struct PredictionSummary {
     pub n_clusters: usize,
     /// The rows in each.
     pub sizes: Vec<usize>,
+    /// Their shares of the rows that have a cluster.
+    pub shares: Vec<f64>,
+    /// The same in training, if the model knows them.
+    pub training_shares: Option<Vec<f64>>,
     /// The terms that name each, if the fit had text.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub topics: Vec<Vec<String>>,
@@ -72,6 +77,13 @@ impl Pipeline {
                 .into_iter()
                 .chain(unlabelled.warnings(table)),
         );
+        let n_placed: usize = sizes.iter().sum();
+        let shares: Vec<f64> =
+            sizes.iter().map(|&size| size as f64 / n_placed.max(1) as f64).collect();
+        let training = self.training_shares();
+        let change =
+            training.as_ref().and_then(|before| shares::warning(before, &shares, n_placed));
+        warnings.extend(change.map(|change| table.error(change).to_string()));
         let disclosed = crate::Disclosure::default().decide(table, variables)?;
         disclosed.screen(table, &mut [], &mut [], &mut warnings);
         for level in unseen.iter_mut().filter(|level| disclosed.hidden.contains(&level.column)) {
@@ -82,6 +94,8 @@ impl Pipeline {
             n_rows,
             n_clusters: sizes.len(),
             sizes,
+            shares,
+            training_shares: training.map(|training| training.shares),
             topics: self.topics().to_vec(),
             inertia,
             n_noise,

@@ -5,7 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use klump::{Data, for_caller};
 use klump_table::spelling::counted;
-use klump_table::{BadRows, Encoded, Encoding, Gap, Matrix, Table, Variable, with_elements};
+use klump_table::{
+    BadRows, Elements, Encoded, Encoding, Gap, Matrix, Table, Variable, with_elements,
+};
 
 use crate::{Error, Result};
 
@@ -87,6 +89,49 @@ impl Features {
             kept: Some(rows.iter().map(|&row| self.table_row(row)).collect()),
             ..self
         }
+    }
+
+    /// The table's rows from `start` on that hold `count` rows of the matrix, or all if there are fewer.
+    pub fn span_of(&self, start: usize, count: usize) -> Range<usize> {
+        match self.rows_above(start).saturating_add(count) {
+            end if end <= self.n_rows() => start..self.table_row(end - 1) + 1,
+            _ => start..self.n_table_rows,
+        }
+    }
+
+    fn rows_above(&self, table_row: usize) -> usize {
+        self.kept.as_ref().map_or(table_row, |kept| kept.partition_point(|&row| row < table_row))
+    }
+
+    /// A span of the table's rows, as if they were a table. Any text is left out.
+    pub fn slice(&self, span: Range<usize>) -> Self {
+        let rows = self.rows_above(span.start)..self.rows_above(span.end);
+        let [first, end] =
+            [rows.start, rows.end].map(|at| self.gaps.partition_point(|gap| gap.row < at));
+        let moved = |gap: &Gap| Gap { row: gap.row - rows.start, ..*gap };
+        let capped = self.capped.iter().filter(|row| span.contains(row));
+        let shifted =
+            |kept: &Vec<usize>| kept[rows.clone()].iter().map(|row| row - span.start).collect();
+        Self {
+            matrix: Arc::new(self.matrix.select(&Vec::from_iter(rows.clone()))),
+            text: None,
+            joined: OnceLock::new(),
+            spans: self.spans.clone(),
+            gaps: self.gaps[first..end].iter().map(moved).collect(),
+            capped: capped.map(|row| row - span.start).collect(),
+            weights: self.weights.as_ref().map(|weights| weights[rows.clone()].to_vec()),
+            n_table_rows: span.len(),
+            kept: self.kept.as_ref().map(shifted),
+        }
+    }
+
+    /// The table's rows with a value of more than this size.
+    pub fn rows_beyond(&self, size: f64) -> Vec<usize> {
+        let Elements::F64(values) = &self.matrix.elements else { return Vec::new() };
+        let is_beyond =
+            |row: &[f64]| row.iter().fold(false, |any, value| any | (value.abs() > size));
+        let rows = values.chunks(self.matrix.width).enumerate();
+        rows.filter(|(_, row)| is_beyond(row)).map(|(row, _)| self.table_row(row)).collect()
     }
 
     /// Leaves out the bad rows, which their text or a blank that is an answer would keep in.

@@ -72,8 +72,7 @@ impl<'a> PreparedTable<'a> {
             return Err(roles.nothing_to_cluster(table).into());
         }
         if let Some(counts) = stands_for {
-            let weights = roles.row_weights.get_or_insert_with(|| vec![1.0; counts.len()]);
-            weights.iter_mut().zip(counts).for_each(|(weight, count)| *weight *= count);
+            roles.stand_for(counts);
         }
         let encoding =
             weighting::prepare(table, &mut roles, &options.roles, options.n_clusters(), run)?;

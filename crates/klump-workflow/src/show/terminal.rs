@@ -298,17 +298,16 @@ impl PredictionSummary {
         heading[0] += &row_counts(self.n_outliers.unwrap_or(0), self.n_noise, self.n_unlabelled);
         let sizes = self.sizes.iter().take(MAX_CLUSTER_LINES).enumerate();
         let line = |(number, &size): (usize, &usize)| {
-            let mut cells = size_cells(
-                number,
-                size,
-                size as f64 / (self.n_rows - self.n_unlabelled).max(1) as f64,
-            );
+            let mut cells = size_cells(number, size, self.shares[number]);
+            cells.extend(self.training_shares.as_ref().map(|shares| percent(shares[number])));
             cells.extend(self.topics.get(number).map(|terms| listed(terms)));
             cells
         };
-        let header = ["Cluster", "Rows", "Share", "Topic"];
-        let header = if self.topics.is_empty() { &header[..3] } else { &header };
-        let sizes = grid(header, 3, sizes.map(line), width);
+        let mut header = vec!["Cluster", "Rows", "Share"];
+        header.extend(self.training_shares.as_ref().map(|_| "In training"));
+        let n_figures = header.len();
+        header.extend(self.topics.first().map(|_| "Topic"));
+        let sizes = grid(&header, n_figures, sizes.map(line), width);
         paragraphs([
             heading,
             [sizes].into_iter().chain(more_clusters(self.n_clusters)).collect(),

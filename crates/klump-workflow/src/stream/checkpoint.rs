@@ -5,11 +5,11 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use klump::stream::{seal, unseal};
-use klump_table::Feed;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::scaling::Scaling;
+use super::learner::Learnt;
+use super::migration::migrate;
 use super::{StreamOptions, io_error, refusal};
 use crate::Result;
 
@@ -17,7 +17,7 @@ const KIND: &str = "checkpoint";
 /// The bytes by which a file is recognised.
 const TAIL: usize = 128;
 /// The flags that say how lines are read. The first two can be added to a feed that exists.
-const READING_FLAGS: [&str; 9] = [
+const READING_FLAGS: [&str; 12] = [
     "--decimal",
     "--na",
     "--delimiter",
@@ -27,6 +27,9 @@ const READING_FLAGS: [&str; 9] = [
     "--ignore",
     "--weight",
     "--time",
+    "--category",
+    "--cyclic",
+    "--literal",
 ];
 
 /// Everything that a restart needs, as of one moment.
@@ -36,6 +39,9 @@ pub(super) struct Checkpoint {
     pub position: Position,
     /// The centres' and the labels' files, by the names they were given.
     pub outputs: Vec<(String, Mark)>,
+    /// Whether the labels have the column `outlier`.
+    #[serde(default)]
+    pub flags_outliers: bool,
     pub counts: Counts,
     /// The lines of a warm-up that has not ended, with their numbers.
     pub held: Vec<(u64, String)>,
@@ -59,18 +65,14 @@ impl Checkpoint {
         let (json, model): (String, Vec<u8>) = unseal(KIND, bytes)?;
         let damaged =
             |error| klump::Error::ModelFile(format!("the saved state is damaged: {error}"));
-        let json = klump::parse_json(&json).map_err(serde::de::Error::custom);
+        let json =
+            klump::parse_json(&json).map_err(serde::de::Error::custom).and_then(|mut json| {
+                migrate(&mut json)
+                    .map(|()| json)
+                    .ok_or_else(|| serde::de::Error::custom("wrong scaling"))
+            });
         Ok(Self { model, ..json.and_then(serde_json::from_value).map_err(damaged)? })
     }
-}
-
-/// What exists once the warm-up has ended.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Learnt {
-    pub feed: Feed,
-    pub scaling: Scaling,
-    /// The scaled centres by which rows are being labelled.
-    pub labelling: Option<Vec<f64>>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -78,7 +80,7 @@ pub(super) struct Counts {
     /// The records that were clustered, and those that were broken.
     pub rows: u64,
     pub skipped: u64,
-    /// The rows with a value far outside the warm-up's range.
+    /// The rows with a value far outside its column.
     pub far: u64,
     /// The records that there were at the last report, and at the last final one.
     pub reported: u64,
@@ -144,7 +146,9 @@ impl StateFile {
             return Err(refusal(name.display(), "the state must be an ordinary file"));
         }
         let lock = File::options()
-            .append(true)
+            // Windows locks no file that is open only for appending.
+            .write(true)
+            .truncate(false)
             .create(true)
             .open(beside(&path, ".lock"))
             .map_err(io_error(name))?;
@@ -178,9 +182,12 @@ impl StateFile {
             value => value.to_string(),
         };
         // How the lines are read can be corrected as far as no row has depended on it.
-        let feed = saved.learnt.as_mut().map(|learnt| &mut learnt.feed);
-        let open: &[&str] = match feed.map(|feed| feed.amend(options.reading.decimal, &options.na))
-        {
+        let amend = |learnt: &mut Learnt| {
+            let keeps_na =
+                learnt.basis.encoding.na.iter().all(|marker| options.na.contains(marker));
+            learnt.feed.amend(options.reading.decimal) && keeps_na
+        };
+        let open: &[&str] = match saved.learnt.as_mut().map(amend) {
             None => &READING_FLAGS,
             Some(true) => &READING_FLAGS[..2],
             Some(false) => &[],

@@ -1,83 +1,86 @@
-//! Lines from a pipe, a file or a growing file, as soon as they are there.
+//! The input as batches of numbered lines. The thread that reads them also parses them, ahead of the one that learns.
 
-use std::fs::File;
-use std::io::{self, ErrorKind, Read};
-use std::path::PathBuf;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::ops::Range;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use klump_table::limits::MAX_LINE_BYTES;
-use klump_table::{Feed, Place};
-use same_file::Handle;
+use klump_table::{Error, Feed, Keep, Place, Records};
 
-use super::ahead::{Rows, line_ends, text_of};
-use super::checkpoint::{Mark, Position};
+use super::checkpoint::Position;
+use super::source::{Piece, READ_BYTES, Source};
 use super::{StreamOptions, refusal};
 use crate::Result;
-use crate::files::is_standard_stream;
 
-const READ_BYTES: usize = 256 << 10;
-/// How often a followed file is looked at.
-const POLL: Duration = Duration::from_millis(25);
-
-pub(super) struct Line<'a> {
-    pub number: u64,
-    /// With its line end. `None` if it is longer than any record.
-    pub text: Option<&'a str>,
-    /// Its row, if that has been read ahead.
-    pub row: Option<&'a [f64]>,
-    /// Whether a live input ended in it, as when its writer was killed.
-    pub may_be_cut: bool,
+/// The whole lines of one read.
+pub(super) struct Lines {
+    bytes: Vec<u8>,
+    /// Where each lies, with its line end.
+    spans: Vec<Range<usize>>,
+    start: Position,
+    /// Whether the first is longer than any record, and has lost its start.
+    is_overlong: bool,
+    /// What they hold, if that has been read ahead.
+    pub records: Option<Records>,
 }
 
+impl Lines {
+    pub fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    /// A line with its number.
+    pub fn get(&self, index: usize) -> (u64, &[u8]) {
+        let line = &self.bytes[self.spans[index].clone()];
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        let line = if self.is_overlong && index == 0 { Feed::OVERLONG } else { line };
+        (self.start.lines + 1 + index as u64, line)
+    }
+
+    /// Whether the source ended in the last.
+    pub fn is_cut(&self) -> bool {
+        self.bytes.last().is_some_and(|byte| !b"\r\n".contains(byte))
+    }
+
+    /// The position once the first `count` have been taken.
+    pub fn position_after(&self, count: usize) -> Position {
+        let mut position = self.start.clone();
+        let end = self.spans.get(count).map_or(self.bytes.len(), |span| span.start);
+        position.mark.advance(&self.bytes[..end]);
+        Position { lines: position.lines + count as u64, ..position }
+    }
+}
+
+#[allow(clippy::large_enum_variant)]
 pub(super) enum Event {
-    Lines,
+    Lines(Lines),
     Silence,
     /// The followed file was rotated or emptied, and the new one comes next.
     Replaced,
     End,
 }
 
-enum Message {
-    Bytes(Vec<u8>, Rows),
-    Replaced,
-    Failed(io::Error),
-}
-
-/// The reading thread's end.
-struct Sender {
-    messages: SyncSender<Message>,
-    feed: Arc<OnceLock<Feed>>,
-}
-
-type Take<'a> = &'a mut dyn FnMut(Line) -> Result<()>;
-
 pub(super) struct Input {
-    name: String,
-    is_live: bool,
-    resumes: bool,
-    /// From a thread that reads, so that waiting for a pipe never keeps a signal waiting.
-    messages: Receiver<Message>,
+    pub name: String,
+    /// Whether rows may come at any pace.
+    pub is_live: bool,
+    /// Whether it goes on from where the state had reached.
+    pub resumes: bool,
+    /// The end of the last line that was taken.
+    pub position: Position,
+    events: Receiver<Result<Event>>,
     feed: Arc<OnceLock<Feed>>,
-    /// The end of the last whole line, and the bytes after it.
-    position: Position,
-    rest: Vec<u8>,
-    /// The bytes of an overlong line that were not kept.
-    dropped: u64,
 }
 
 impl Input {
     /// Opens the input, and goes on from `saved` if that was a place in a file and this is a file.
     pub fn open(options: &StreamOptions, saved: Option<&Position>) -> Result<Self> {
-        let (path, is_stdin) = (&options.input, is_standard_stream(&options.input));
-        let name = if is_stdin { "standard input".into() } else { path.display().to_string() };
-        let cannot = |error: io::Error| refusal(&name, format!("cannot open it: {error}"));
-        let file = (!is_stdin).then(|| File::open(path)).transpose().map_err(cannot)?;
-        let is_file = !is_stdin && path.is_file();
+        let mut source = Source::open(&options.input, options.follow)?;
+        let (name, is_file, is_live) = (source.name.clone(), source.is_file, source.is_live());
         let saved = saved.filter(|saved| saved.is_file && is_file);
-        if let Some((saved, file)) = saved.zip(file.as_ref())
-            && !saved.mark.seek(file).map_err(cannot)?
+        if let Some(saved) = saved
+            && !source.seek(&saved.mark)?
         {
             return Err(refusal(
                 name,
@@ -87,179 +90,112 @@ impl Input {
                 ),
             ));
         }
-        let (sender, messages) = mpsc::sync_channel(2);
-        let feed = Arc::new(OnceLock::new());
-        let sender = Sender { messages: sender, feed: feed.clone() };
-        let followed = (options.follow && is_file).then(|| path.clone());
-        let is_live = followed.is_some() || !is_file;
-        let mark = saved.map(|saved| saved.mark.clone()).unwrap_or_default();
-        std::thread::spawn(move || {
-            let outcome = match (file, followed) {
-                (Some(file), Some(path)) => follow(file, path, mark, &sender),
-                (Some(file), None) => send_all(file, &sender),
-                (None, _) => send_all(io::stdin(), &sender),
-            };
-            outcome.or_else(|error| sender.messages.send(Message::Failed(error)).map_err(drop))
-        });
         let position = saved.cloned().unwrap_or(Position { is_file, ..Position::default() });
-        Ok(Self {
-            name,
-            is_live,
-            resumes: saved.is_some(),
-            messages,
-            feed,
-            position,
-            rest: vec![],
+        let ((sender, events), feed) = (mpsc::sync_channel(2), Arc::new(OnceLock::new()));
+        let mut splitter = Splitter {
+            name: name.clone(),
+            position: position.clone(),
+            rest: Vec::new(),
             dropped: 0,
-        })
+            feed: feed.clone(),
+            keep: options.keep(),
+        };
+        std::thread::spawn(move || {
+            let send =
+                |event: Option<Result<Event>>| event.is_none_or(|it| sender.send(it).is_ok());
+            let outcome = source.read(&mut |piece| match piece {
+                Piece::Bytes(bytes) => send(splitter.split(bytes)),
+                Piece::Replaced => {
+                    let last = splitter.take(splitter.rest.len());
+                    splitter.position = Position { is_file: true, ..Position::default() };
+                    send(last) && send(Some(Ok(Event::Replaced)))
+                }
+            });
+            send(
+                outcome
+                    .map_or_else(|error| Some(Err(error)), |()| splitter.take(splitter.rest.len())),
+            );
+        });
+        Ok(Self { name, is_live, resumes: saved.is_some(), position, events, feed })
     }
 
-    pub fn name(&self) -> String {
-        self.name.clone()
-    }
-
-    /// Whether rows may come at any pace.
-    pub fn is_live(&self) -> bool {
-        self.is_live
-    }
-
-    /// Whether it goes on from where the state had reached.
-    pub fn resumes(&self) -> bool {
-        self.resumes
-    }
-
-    pub fn position(&self) -> Position {
-        self.position.clone()
-    }
-
-    /// Has the reading thread turn lines into rows from now on.
+    /// Has the reading thread parse the lines from now on.
     pub fn read_ahead_with(&self, feed: &Feed) {
         self.feed.get_or_init(|| feed.clone());
     }
 
-    /// Waits up to `patience` for more bytes, and hands their whole lines to `take`. A line that
-    /// it refuses stays unread.
-    pub fn next(&mut self, patience: Duration, take: Take) -> Result<Event> {
-        match self.messages.recv_timeout(patience) {
-            Ok(Message::Bytes(bytes, rows)) => {
-                self.split(&bytes, &rows, take).map(|()| Event::Lines)
-            }
-            Ok(Message::Replaced) => {
-                self.finish(take)?;
+    /// Waits up to `patience` for more lines.
+    pub fn next(&mut self, patience: Duration) -> Result<Event> {
+        match self.events.recv_timeout(patience) {
+            Ok(Ok(Event::Replaced)) => {
                 self.position = Position { is_file: true, ..Position::default() };
                 Ok(Event::Replaced)
             }
-            Ok(Message::Failed(error)) => {
-                Err(refusal(&self.name, format!("cannot read it: {error}")))
-            }
+            Ok(event) => event,
             Err(RecvTimeoutError::Timeout) => Ok(Event::Silence),
             Err(RecvTimeoutError::Disconnected) => Ok(Event::End),
         }
     }
+}
 
-    /// Hands over a last line that has no line end.
-    pub fn finish(&mut self, take: Take) -> Result<()> {
-        let rest = std::mem::take(&mut self.rest);
-        if rest.is_empty() { Ok(()) } else { self.pass(&rest, None, take) }
-    }
+struct Splitter {
+    name: String,
+    /// The end of the last whole line, and the bytes after it.
+    position: Position,
+    rest: Vec<u8>,
+    /// The bytes of an overlong line that were not kept.
+    dropped: u64,
+    feed: Arc<OnceLock<Feed>>,
+    keep: Keep,
+}
 
-    fn split(&mut self, bytes: &[u8], rows: &Rows, take: Take) -> Result<()> {
-        if self.position.mark.offset == 0 && self.rest.is_empty() {
-            Feed::check_start(bytes).map_err(|error| error.in_file(&self.name))?;
+impl Splitter {
+    fn split(&mut self, bytes: &[u8]) -> Option<Result<Event>> {
+        if self.position.mark.offset == 0
+            && self.rest.is_empty()
+            && let Err(error) = Feed::check_start(bytes)
+        {
+            return Some(Err(error.in_file(&self.name).into()));
         }
-        let mut start = 0;
-        for (line, end) in line_ends(bytes).enumerate() {
-            if self.rest.is_empty() {
-                self.pass(&bytes[start..=end], rows.get(line), take)?;
-            } else {
-                self.rest.extend_from_slice(&bytes[start..=end]);
-                self.finish(take)?;
-            }
-            start = end + 1;
-        }
-        self.rest.extend_from_slice(&bytes[start..]);
-        if self.rest.len() > MAX_LINE_BYTES {
+        let end = memchr::memrchr2(b'\n', b'\r', bytes).map_or(0, |at| self.rest.len() + at + 1);
+        self.rest.extend_from_slice(bytes);
+        if end == 0 && self.rest.len() > MAX_LINE_BYTES {
             self.dropped += self.rest.drain(..self.rest.len() - READ_BYTES).len() as u64;
         }
-        Ok(())
+        self.take(end)
     }
 
-    fn pass(&mut self, line: &[u8], row: Option<&[f64]>, take: Take) -> Result<()> {
-        let Position { lines, mark, .. } = &mut self.position;
-        match (mark.last_byte(), line) {
-            (Some(b'\r'), b"\n") => {}
-            (None | Some(b'\n' | b'\r'), _) => {
-                let text = text_of(line);
-                let may_be_cut = self.is_live && !matches!(line.last(), Some(b'\n' | b'\r'));
-                take(Line {
-                    number: *lines + 1,
-                    may_be_cut,
-                    row,
-                    text: (self.dropped == 0).then_some(&text),
-                })?;
-                *lines += 1;
-            }
-            (_, b"\n" | b"\r") => {}
+    /// The lines in the first `len` bytes, if there are any.
+    fn take(&mut self, len: usize) -> Option<Result<Event>> {
+        let first = *self.rest[..len].first()?;
+        let rest = self.rest.split_off(len);
+        let (bytes, mut start) = (std::mem::replace(&mut self.rest, rest), self.position.clone());
+        let is_overlong = self.dropped > 0;
+        start.mark.offset += std::mem::take(&mut self.dropped);
+        // The end of a line that was taken without it.
+        let mut from = match (start.mark.last_byte(), first) {
+            (Some(b'\r'), b'\n') => 1,
+            (None | Some(b'\n' | b'\r'), _) => 0,
+            (_, b'\n' | b'\r') => 1,
             _ => {
                 let problem = "this line was read as the last, and has grown since; use --follow for a file that is being written";
-                return Err(klump_table::Error::new(problem)
-                    .in_file(&self.name)
-                    .at(Place::Line(*lines))
-                    .into());
+                let error = Error::new(problem).in_file(&self.name).at(Place::Line(start.lines));
+                return Some(Err(error.into()));
             }
+        };
+        let mut spans = Vec::new();
+        for end in memchr::memchr2_iter(b'\n', b'\r', &bytes) {
+            if end >= from && !(end > 0 && bytes[end - 1..=end] == *b"\r\n") {
+                spans.push(from..end + 1);
+            }
+            from = end + 1;
         }
-        mark.offset += std::mem::take(&mut self.dropped);
-        mark.advance(line);
-        Ok(())
-    }
-}
-
-/// Sends the next bytes, which are none at the end. Fails if nobody listens any more.
-fn send_some<'a>(
-    mut source: impl Read,
-    buffer: &'a mut [u8],
-    sender: &Sender,
-) -> io::Result<&'a [u8]> {
-    let len = loop {
-        match source.read(buffer) {
-            Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            outcome => break outcome?,
-        }
-    };
-    if len > 0 {
-        let bytes = buffer[..len].to_vec();
-        let rows = sender.feed.get().map(|feed| Rows::of(&bytes, feed)).unwrap_or_default();
-        sender.messages.send(Message::Bytes(bytes, rows)).map_err(io::Error::other)?;
-    }
-    Ok(&buffer[..len])
-}
-
-fn send_all(mut source: impl Read, sender: &Sender) -> io::Result<()> {
-    let mut buffer = vec![0; READ_BYTES];
-    while !send_some(&mut source, &mut buffer, sender)?.is_empty() {}
-    Ok(())
-}
-
-/// Reads on from `mark` for ever, and starts again when the file is rotated or rewritten.
-fn follow(mut file: File, path: PathBuf, mut mark: Mark, sender: &Sender) -> io::Result<()> {
-    let mut buffer = vec![0; READ_BYTES];
-    loop {
-        // Looked up before the old file is read to its end, so that none of its lines is lost.
-        let named = File::open(&path).and_then(Handle::from_file).ok();
-        let is_rotated = named.is_some_and(|named| {
-            let has_lines = named.as_file().metadata().is_ok_and(|found| found.len() > 0);
-            has_lines
-                && file.try_clone().and_then(Handle::from_file).is_ok_and(|open| open != named)
-        });
-        let is_intact = mark.seek(&file)?;
-        let bytes = if is_intact { send_some(&file, &mut buffer, sender)? } else { &[] };
-        if !bytes.is_empty() {
-            mark.advance(bytes);
-        } else if is_rotated || !is_intact {
-            (file, mark) = (File::open(&path)?, Mark::default());
-            sender.messages.send(Message::Replaced).map_err(io::Error::other)?;
-        } else {
-            std::thread::sleep(POLL);
-        }
+        spans.extend((from < len).then_some(from..len));
+        let mut lines = Lines { bytes, spans, start, is_overlong, records: None };
+        self.position = lines.position_after(lines.len());
+        // An error is met again, and told, in its turn.
+        let read = |feed: &Feed| feed.records((0..lines.len()).map(|at| lines.get(at)), &self.keep);
+        lines.records = self.feed.get().and_then(|feed| read(feed).ok());
+        Some(Ok(Event::Lines(lines)))
     }
 }

@@ -1,162 +1,158 @@
-//! Records after the warm-up: into the model, and out as labels and reports.
+//! What exists once the warm-up has ended: the model, with all that feeds and watches it.
 
+use std::ops::Range;
 use std::time::SystemTime;
 
 use klump::stream::{Clock, KMeansStream, State};
-use klump::{Data, Error, Metric, Model, Run, Warning};
+use klump::{Error, Metric, Model, Run, Warning};
 use klump_table::Feed;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::StreamOptions;
-use super::checkpoint::{Counts, Learnt};
-use super::output::{Labels, Output};
-use super::scaling::Scaling;
+use super::basis::{Basis, Rows};
+use super::checkpoint::Counts;
+use super::review::Schedule;
+use super::sample::Sample;
+use super::watch::Watch;
+use crate::fit::Placement;
 use crate::pipeline::Preparation;
-use crate::{Pipeline, Result};
+use crate::prepare::features::Features;
+use crate::{Labelled, NO_CLUSTER, Pipeline, Result};
 
-/// Whether any value is beyond what the core takes.
-pub(super) fn is_too_large(values: &[f64]) -> bool {
-    values.iter().fold(false, |any, value| any | (value.abs() > 1e130))
+/// It is stored in checkpoints, so its fields must keep their names.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Learnt {
+    pub feed: Feed,
+    pub basis: Basis,
+    /// The centres by which rows are being labelled, as of the last checkpoint.
+    pub labelling: Option<Vec<f64>>,
+    pub outlier_distances: Vec<f64>,
+    pub sample: Sample,
+    pub schedule: Schedule,
+    pub watch: Watch,
 }
 
 pub(super) struct Learner {
-    pub feed: Feed,
-    pub scaling: Scaling,
-    stream: KMeansStream,
-    /// The centres of the last query, which label rows until the next.
-    labelling: Option<Model>,
-    /// The scaled rows that the model has yet to see.
-    batch: Batch,
-    /// Those that have yet to be labelled, with the number of each one's record.
-    unlabelled: (Vec<f64>, Vec<u64>),
-    /// The records that have been labelled.
-    labelled: u64,
-}
-
-#[derive(Default)]
-struct Batch {
-    values: Vec<f64>,
-    weights: Vec<f64>,
-    times: Vec<f64>,
+    pub learnt: Learnt,
+    pub stream: KMeansStream,
+    /// The centres of the last query, which label rows and fill their gaps until the next.
+    pub labelling: Option<Model>,
 }
 
 impl Learner {
-    pub fn new(feed: Feed, scaling: Scaling, options: &StreamOptions) -> Result<Self> {
-        let stream = options.kmeans().start(scaling.names().len(), options.seed)?;
-        Ok(Self::of(feed, scaling, stream, None, 0))
+    pub fn new(feed: Feed, basis: Basis, sample: Sample, options: &StreamOptions) -> Result<Self> {
+        let stream = options.kmeans().start(basis.encoding.width(), options.seed)?;
+        let (outlier_distances, schedule, watch) = Default::default();
+        let learnt =
+            Learnt { feed, basis, labelling: None, outlier_distances, sample, schedule, watch };
+        Ok(Self { learnt, stream, labelling: None })
     }
 
-    pub fn restore(learnt: Learnt, model: &[u8], counts: Counts) -> Result<Self> {
-        let Learnt { feed, scaling, labelling } = learnt;
-        let (state, n_cols) = (State::from_bytes(model)?.0, scaling.names().len());
-        let is_sound = state.shape().1 == n_cols && feed.fits(n_cols) && scaling.is_sound();
-        let (State::KMeans(stream), true) = (state, is_sound) else {
-            return Err(Error::ModelFile(
-                "the saved state is damaged: its parts do not match".into(),
-            )
-            .into());
+    pub fn restore(mut learnt: Learnt, model: &[u8]) -> Result<Self> {
+        let (state, encoding) = (State::from_bytes(model)?.0, &learnt.basis.encoding);
+        let damaged = Error::ModelFile("the saved state is damaged: its parts do not match".into());
+        let (State::KMeans(stream), Ok(())) = (state, encoding.check()) else {
+            return Err(damaged.into());
         };
-        let labelling =
-            labelling.map(|centers| Model::new(centers, n_cols, Metric::Euclidean)).transpose()?;
-        Ok(Self::of(feed, scaling, stream, labelling, counts.records()))
-    }
-
-    fn of(
-        feed: Feed,
-        scaling: Scaling,
-        stream: KMeansStream,
-        labelling: Option<Model>,
-        labelled: u64,
-    ) -> Self {
-        Self {
-            feed,
-            scaling,
-            stream,
-            labelling,
-            batch: Batch::default(),
-            unlabelled: Default::default(),
-            labelled,
+        let (n_clusters, n_cols) = (stream.params().n_clusters, stream.coreset().n_cols());
+        if encoding.width() != n_cols
+            || ![0, n_clusters].contains(&learnt.outlier_distances.len())
+            || learnt.labelling.as_ref().is_some_and(|all| all.len() != n_clusters * n_cols)
+            || !learnt.watch.restore(n_clusters, n_cols)
+        {
+            return Err(damaged.into());
         }
+        let model = |centers| Model::new(centers, n_cols, Metric::Euclidean);
+        let labelling = learnt.labelling.take().map(model).transpose()?;
+        Ok(Self { learnt, stream, labelling })
     }
 
-    /// What a checkpoint keeps, once every row has been learnt and labelled.
+    /// What a checkpoint keeps.
     pub fn saved(&self) -> (Learnt, Vec<u8>) {
         let labelling = self.labelling.as_ref().map(|model| model.centers().to_vec());
-        let learnt = Learnt { feed: self.feed.clone(), scaling: self.scaling.clone(), labelling };
+        let learnt = Learnt { labelling, ..self.learnt.clone() };
         (learnt, State::KMeans(self.stream.clone()).to_bytes(None))
     }
 
-    /// The present centres, with the columns and scaling by which a table is labelled.
+    /// The present centres, with the preparation by which a table is labelled.
     pub fn into_pipeline(self, run: &Run) -> Result<Pipeline> {
-        let encoding = self.feed.encoding(&self.scaling.shifts_and_scales());
-        let (id, outlier_distances) = (self.feed.id().map(str::to_owned), Vec::new());
+        let Learnt { feed, basis: Basis { encoding, .. }, outlier_distances, .. } = self.learnt;
+        let (id, topics) = (feed.id().map(str::to_owned), Vec::new());
         let file = State::KMeans(self.stream).model_file(None, run)?;
-        Ok(Pipeline::new(
-            file,
-            Preparation { topics: Vec::new(), encoding, text: None, id, outlier_distances },
-        ))
+        Ok(Pipeline::new(file, Preparation { topics, encoding, text: None, id, outlier_distances }))
     }
 
-    /// Makes sure of centres to label with, in case the last run wrote no labels.
-    pub fn prepare_labels(&mut self, run: &Run) -> Result<()> {
-        if self.labelling.is_none() { self.query(false, run).map(drop) } else { Ok(()) }
+    /// The time on the half-life's clock after `n_rows`.
+    pub fn now(&self, n_rows: u64, run: &Run) -> Result<f64> {
+        Ok(if self.is_timed() { self.stream.now(run)? } else { n_rows as f64 })
     }
 
-    pub fn n_cols(&self) -> usize {
-        self.stream.coreset().n_cols()
+    pub fn in_half_lives(&self, time: f64) -> f64 {
+        self.stream.params().half_life.map_or(0.0, |length| (time / length).clamp(-1e300, 1e300))
     }
 
-    /// Takes a row as the feed gives it, unless scaling puts it out of range.
-    pub fn push(&mut self, row: &[f64], record: u64, options: &StreamOptions) -> bool {
-        let (n_cols, Batch { values, weights, times }) = (self.n_cols(), &mut self.batch);
-        let start = values.len();
-        self.scaling.apply(row, values);
-        if is_too_large(&values[start..]) {
-            values.truncate(start);
-            return false;
-        }
-        weights.push(row[n_cols]);
-        times.push(row[n_cols + 1]);
-        if options.labels.is_some() {
-            self.unlabelled.0.extend_from_slice(&values[start..]);
-            self.unlabelled.1.push(record);
-        }
-        true
+    fn is_timed(&self) -> bool {
+        self.stream.params().clock == Clock::Time
     }
 
-    /// Gives the model the rows that it has yet to see, and returns any doubt about their times.
-    pub fn learn(&mut self, options: &StreamOptions, run: &Run) -> Result<Option<Warning>> {
-        let (n_cols, Batch { values, weights, times }) = (self.n_cols(), &mut self.batch);
-        let is_timed = options.kmeans().clock == Clock::Time;
-        if is_timed && options.time.is_none() {
-            times.fill(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64());
-        }
-        let data = Data::new(values, n_cols)?.with_batch_weights(weights)?;
-        self.stream.insert(&data, is_timed.then_some(times), run)?;
-        let doubt = times.last().and_then(|&time| self.stream.time_warning(time));
-        [values, weights, times].into_iter().for_each(Vec::clear);
-        Ok(doubt)
-    }
-
-    /// Labels the records up to number `last` by the centres of the last query.
-    pub fn label(&mut self, labels: &mut Labels, last: u64, run: &Run) -> Result<()> {
-        let (values, records) = &mut self.unlabelled;
-        let found = match &self.labelling {
-            Some(model) if !records.is_empty() => {
-                model.assign(&Data::new(values, model.n_cols())?, run)?
-            }
-            _ => Default::default(),
+    /// Learns from a `span` of a table's rows, whose usable ones are `part`, and counts them. `line`
+    /// gives the text of a row. Returns any doubt about their times.
+    pub fn learn<'a>(
+        &mut self,
+        (rows, span, part): (&Rows, Range<usize>, &mut Features),
+        line: &dyn Fn(usize) -> &'a [u8],
+        counts: &mut Counts,
+        run: &Run,
+    ) -> Result<Option<Warning>> {
+        let in_table = |row: usize| span.start + part.table_row(row);
+        let arrival = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
+        let time = |row| match &rows.times {
+            Some(times) => times[in_table(row)],
+            None if self.is_timed() => arrival,
+            None => (counts.rows + 1 + row as u64) as f64,
         };
-        let mut found =
-            records.iter().zip(found.labels.into_iter().zip(found.squared_distances)).peekable();
-        for record in self.labelled + 1..=last {
-            let own = found.next_if(|(number, _)| **number == record);
-            labels.push(record, own.map(|(_, (cluster, squared))| (cluster, squared.sqrt())));
+        let times: Vec<f64> = (0..part.n_rows()).map(time).collect();
+        for (row, &time) in times.iter().enumerate() {
+            let (number, time) = (counts.rows + 1 + row as u64, self.in_half_lives(time));
+            self.learnt.sample.offer(number, time, || line(in_table(row)));
         }
-        self.labelled = last;
-        values.clear();
-        records.clear();
-        Ok(())
+        let strange_before = |end: usize| rows.strange.partition_point(|&row| row < end) as u64;
+        self.learnt.schedule.strange += strange_before(span.end) - strange_before(span.start);
+
+        if let Some(model) = &self.labelling {
+            part.fill_from_centers(model);
+        }
+        let weights = part.weights.take();
+        let data = part.data()?;
+        let data = weights.as_ref().map_or(Ok(data), |weights| data.with_batch_weights(weights))?;
+        let timed = self.is_timed().then_some(&times[..]);
+        self.stream.insert(&data, timed, run)?;
+        let (variables, first) = (&rows.encoded.variables, counts.records() + 1);
+        self.learnt.watch.observe_columns(variables, span.clone(), first);
+        self.learnt.watch.observe_clusters(part, self.labelling.as_ref(), first, run)?;
+        counts.rows += part.n_rows() as u64;
+        counts.skipped += (span.len() - part.n_rows()) as u64;
+        counts.far += part.capped.len() as u64;
+        Ok(times.last().and_then(|&time| self.stream.time_warning(time)))
+    }
+
+    /// Labels rows by the centres of the last query.
+    pub fn label(&self, part: &mut Features, run: &Run) -> Result<Labelled> {
+        let n_rows = part.n_table_rows;
+        let mut rows = match self.labelling.as_ref().filter(|_| part.n_rows() > 0) {
+            Some(model) => {
+                part.weights = None;
+                let limits = &self.learnt.outlier_distances;
+                Placement::by_model(model, part, run)?.into_labelled(part, limits, false)
+            }
+            None => {
+                let (labels, distances) = (vec![NO_CLUSTER; n_rows], vec![f64::NAN; n_rows]);
+                Labelled { labels, distances, ..Labelled::default() }
+            }
+        };
+        rows.outliers.get_or_insert_with(|| vec![false; n_rows]);
+        Ok(rows)
     }
 
     /// Asks for the centres, of which there are none while too few rows have weight.
@@ -167,29 +163,23 @@ impl Learner {
         }
     }
 
-    /// Writes the centres of all rows that have been learnt.
-    pub fn report(
-        &mut self,
-        output: &mut Output,
-        counts: Counts,
-        is_final: bool,
-        run: &Run,
-    ) -> Result<()> {
-        let Some(model) = self.query(is_final, run)?.cloned() else { return Ok(()) };
-        let centers: Vec<_> =
-            model.centers().chunks(model.n_cols()).map(|c| self.scaling.undo(c)).collect();
-        let report = json!({
+    /// The centres of all rows that have been learnt, and the events since the last report.
+    pub fn report(&mut self, counts: Counts, is_final: bool, run: &Run) -> Result<Option<Value>> {
+        let Some(model) = self.query(is_final, run)?.cloned() else { return Ok(None) };
+        let Basis { encoding, hidden } = &self.learnt.basis;
+        let decode = |center| encoding.decode(center, hidden).into_iter().unzip();
+        let (columns, centers): (Vec<Vec<String>>, Vec<Vec<f64>>) =
+            model.centers().chunks(model.n_cols()).map(decode).unzip();
+        Ok(Some(json!({
             "rows": counts.rows,
             "skipped": counts.skipped,
             "far": counts.far,
             "final": is_final,
             "inertia_bound": model.details().reals("inertia_bound")?[0],
             "weights": model.details().reals("cluster_weights")?,
-            "columns": self.scaling.names(),
+            "columns": columns[0],
             "centers": centers,
-        });
-        serde_json::to_writer(&mut output.pending, &report).expect("a vector takes any bytes");
-        output.pending.push(b'\n');
-        Ok(())
+            "events": self.learnt.watch.take_events(),
+        })))
     }
 }

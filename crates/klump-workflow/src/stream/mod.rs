@@ -3,14 +3,20 @@
 //! What is written depends on the records alone, and never on how they were cut into reads or on
 //! when checkpoints fell. Only a schedule in seconds brings in the clock.
 
-mod ahead;
+mod basis;
 mod checkpoint;
+mod complaints;
 mod input;
 mod learner;
+mod migration;
 mod options;
 mod output;
-mod scaling;
+mod review;
+mod sample;
 mod session;
+pub(crate) mod source;
+mod warm_up;
+mod watch;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -24,6 +30,7 @@ use learner::Learner;
 pub use options::{Interval, StreamOptions};
 use session::Session;
 
+use crate::error::on_pool;
 use crate::{Pipeline, Result};
 
 /// The longest wait for input before the clock and the signals are looked at. A live input that has
@@ -33,17 +40,21 @@ const PATIENCE: Duration = Duration::from_millis(100);
 const USUAL_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Takes a message's kind, such as `warning`, and its text.
-pub type Tell<'a> = &'a dyn Fn(&str, &str);
+pub type Tell<'a> = &'a (dyn Fn(&str, &str) + Sync);
 
 /// Runs until the input ends, or `stop` is set to anything but zero.
 pub fn run(options: &StreamOptions, stop: &AtomicUsize, tell: Tell, run: &Run) -> Result<()> {
     options.check()?;
+    on_pool(run, || consume(options, stop, tell, run))
+}
+
+fn consume(options: &StreamOptions, stop: &AtomicUsize, tell: Tell, run: &Run) -> Result<()> {
     let state = options.state.as_deref().map(StateFile::lock).transpose()?;
     let saved = state.as_ref().map(|state| state.load(options)).transpose()?.flatten();
     let mut input = Input::open(options, saved.as_ref().map(|saved| &saved.position))?;
-    let mut session = Session::open(options, input.name(), saved, input.resumes(), tell, run)?;
+    let mut session = Session::open(options, input.name.clone(), saved, input.resumes, tell, run)?;
     let save = |session: &mut Session, input: &Input| match &state {
-        Some(state) => state.save(&session.checkpoint(input.position())?),
+        Some(state) => state.save(&session.checkpoint(input.position.clone())?),
         None => Ok(()),
     };
     // Before any output, so that a restart knows the output files for its own.
@@ -51,7 +62,7 @@ pub fn run(options: &StreamOptions, stop: &AtomicUsize, tell: Tell, run: &Run) -
 
     let period = match options.every {
         Some(Interval::Time(period)) => Some(period),
-        None if input.is_live() => Some(USUAL_INTERVAL),
+        None if input.is_live => Some(USUAL_INTERVAL),
         _ => None,
     };
     let (mut reported, mut saved, mut is_saved) = (Instant::now(), Instant::now(), true);
@@ -60,27 +71,32 @@ pub fn run(options: &StreamOptions, stop: &AtomicUsize, tell: Tell, run: &Run) -
         if let Some(feed) = session.feed() {
             input.read_ahead_with(feed);
         }
-        let event = input.next(PATIENCE, &mut |line| session.take(line));
-        session.flush()?;
-        match event {
-            Ok(Event::Lines) => {
-                is_saved = false;
+        match input.next(PATIENCE) {
+            // The signal may have cut the line short, by ending its writer too.
+            Ok(Event::Lines(lines)) if lines.is_cut() && stop.load(Relaxed) != 0 => {}
+            Ok(Event::Lines(mut lines)) => {
+                if input.is_live && lines.is_cut() {
+                    session.warn_of_cut(lines.get(lines.len() - 1).0);
+                }
+                let mut n_taken = 0;
+                let outcome = session.take(&mut lines, &mut n_taken);
+                (input.position, is_saved) = (lines.position_after(n_taken), false);
                 first_lines.get_or_insert_with(Instant::now);
+                if let Err(error) = session.flush().and(outcome) {
+                    break Err(error);
+                }
             }
             Ok(Event::Silence) => {}
             Ok(Event::Replaced) => {
-                tell("note", &format!("{} was replaced; reading it from its start", input.name()))
+                tell("note", &format!("{} was replaced; reading it from its start", input.name))
             }
-            Ok(Event::End) if stop.load(Relaxed) == 0 => {
-                break input.finish(&mut |line| session.take(line)).map(|()| true);
-            }
-            Ok(Event::End) => {}
+            Ok(Event::End) => break Ok(stop.load(Relaxed) == 0),
             Err(error) => break Err(error),
         }
         if stop.load(Relaxed) != 0 {
             break Ok(false);
         }
-        if input.is_live() && first_lines.is_some_and(|first| first.elapsed() >= PATIENCE) {
+        if input.is_live && first_lines.is_some_and(|first| first.elapsed() >= PATIENCE) {
             is_saved &= !session.hurry()?;
         }
         if period.is_some_and(|period| reported.elapsed() >= period)
@@ -121,10 +137,10 @@ pub(crate) fn load_pipeline(path: &Path) -> Result<Option<Pipeline>> {
     }
     let bytes = std::fs::read(path).map_err(io_error(path))?;
     let load = || {
-        let Checkpoint { learnt, model, counts, .. } = Checkpoint::from_bytes(&bytes)?;
+        let Checkpoint { learnt, model, .. } = Checkpoint::from_bytes(&bytes)?;
         let problem = "the stream is still in its warm-up, so it has no centres; give it more rows";
         let learnt = learnt.ok_or_else(|| klump::Error::ModelFile(problem.into()))?;
-        Learner::restore(learnt, &model, counts)?.into_pipeline(&Run::new())
+        Learner::restore(learnt, &model)?.into_pipeline(&Run::new())
     };
     load().map(Some).map_err(|error| refusal(path.display(), error))
 }

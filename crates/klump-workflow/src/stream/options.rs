@@ -15,6 +15,9 @@ use crate::Result;
 use crate::files::{check_outputs, is_standard_output, is_standard_stream};
 use crate::options::one_of;
 
+/// The endings of files that cannot grow line by line.
+const NOT_LINES: [&str; 8] = ["parquet", "pq", "xlsx", "arrow", "feather", "ipc", "gz", "zst"];
+
 /// A number of rows, or a time such as `30s`, `5m`, `2h` or `7d`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Interval {
@@ -47,7 +50,7 @@ pub struct StreamOptions {
     #[arg(default_value = "-", value_name = "FILE")]
     pub input: PathBuf,
     /// How many clusters.
-    #[arg(short, long, visible_alias = "n-clusters")]
+    #[arg(short, long, visible_alias = "n-clusters", value_parser = n_clusters)]
     pub k: usize,
     /// At the end of the file, wait for more, also across rotation.
     #[arg(short, long)]
@@ -74,7 +77,7 @@ pub struct StreamOptions {
     /// Where the centres go, as JSON Lines.
     #[arg(short, long, value_name = "OUT.jsonl", default_value = "-", help_heading = "Output")]
     pub output: PathBuf,
-    /// Write each row's cluster and distance as .csv, .tsv or .jsonl; - for standard output.
+    /// Write each row's cluster, distance and outlier flag as .csv, .tsv or .jsonl; - for standard output.
     #[arg(long, value_name = "OUT.csv", help_heading = "Output")]
     pub labels: Option<PathBuf>,
     /// Keep a checkpoint in this file, and resume from it if it exists; `klump predict` can label with it.
@@ -84,19 +87,28 @@ pub struct StreamOptions {
     #[arg(long, value_name = "TIME", default_value = "5s", value_parser = duration, requires = "state", help_heading = "Output")]
     pub checkpoint_every: Duration,
 
-    /// Cluster on these columns only (default: the numbers and vectors, without ids and dates).
+    /// Cluster on these columns only (default: as klump fit chooses, but without free text).
     #[arg(long, value_name = "A,B", help_heading = "Columns")]
     pub columns: Vec<String>,
     /// Leave these columns out.
     #[arg(long, value_name = "A,B", help_heading = "Columns")]
     pub ignore: Vec<String>,
+    /// Read these columns as categories.
+    #[arg(long, value_name = "A,B", help_heading = "Columns")]
+    pub category: Vec<String>,
+    /// A column whose values go round, with its period, such as hour=24.
+    #[arg(long, value_name = "COLUMN=PERIOD", help_heading = "Columns")]
+    pub cyclic: Vec<String>,
+    /// Take these columns' values as they stand: infer no missing code, flag, place, logarithm or cap.
+    #[arg(long, value_name = "A,B", help_heading = "Columns")]
+    pub literal: Vec<String>,
     /// The column that holds the weight of each row.
     #[arg(long, value_name = "COLUMN", help_heading = "Columns")]
     pub weight: Option<String>,
-    /// auto standardises numeric columns and leaves vectors as they are; standard standardises both.
+    /// auto prepares the columns as klump fit does; standard only standardises everything.
     #[arg(long, value_enum, default_value_t, help_heading = "Columns")]
     pub scale: Scale,
-    /// The first rows, from which the scaling is fixed.
+    /// The first rows, from which the first scaling is taken.
     #[arg(long, alias = "warmup", value_name = "ROWS", default_value_t = 200, value_parser = RangedU64ValueParser::<usize>::new().range(1..=10_000_000), help_heading = "Columns")]
     pub warm_up: usize,
     /// Further spellings of a missing value.
@@ -105,6 +117,12 @@ pub struct StreamOptions {
     /// How the lines are written, and which of their columns go beside the labels.
     #[command(flatten)]
     pub reading: ReadOptions,
+}
+
+fn n_clusters(text: &str) -> Result<usize, &'static str> {
+    text.parse().map_err(|_| {
+        "give a count; auto and ranges need all rows at once, so choose K with klump fit on a sample"
+    })
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {
@@ -127,9 +145,31 @@ impl StreamOptions {
     }
 
     pub(super) fn roles(&self) -> RoleOptions {
-        let Self { columns, ignore, weight, scale, na, .. } = self.clone();
+        let Self {
+            columns, mut ignore, category, cyclic, literal, weight, scale, na, time, ..
+        } = self.clone();
+        ignore.extend(time);
         let weight = weight.into_iter().collect();
-        RoleOptions { columns, ignore, weight, scale, na, ..RoleOptions::default() }
+        RoleOptions {
+            columns,
+            ignore,
+            category,
+            cyclic,
+            literal,
+            weight,
+            scale,
+            na,
+            ..RoleOptions::default()
+        }
+    }
+
+    /// The columns whose spelling the labels need.
+    pub(super) fn keep(&self) -> Keep {
+        if self.labels.is_some() { self.reading.keep.clone() } else { Keep::Named(Vec::new()) }
+    }
+
+    pub(super) fn full_warm_up(&self) -> usize {
+        self.warm_up.max(self.k)
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -157,7 +197,7 @@ impl StreamOptions {
             "the labels would be mixed with the centres; send those elsewhere with --output"
         } else if labels
             .and_then(Path::extension)
-            .is_some_and(|kind| kind == "parquet" || kind == "xlsx")
+            .is_some_and(|kind| NOT_LINES.iter().any(|name| kind.eq_ignore_ascii_case(name)))
         {
             "a stream's labels are written line by line; name the file .csv, .tsv or .jsonl"
         } else {
@@ -190,7 +230,10 @@ impl StreamOptions {
             "--scale": roles.scale,
             "--warm-up": self.warm_up,
             "--columns": roles.columns.join(","),
-            "--ignore": roles.ignore.join(","),
+            "--ignore": self.ignore.join(","),
+            "--category": roles.category.join(","),
+            "--cyclic": roles.cyclic.join(","),
+            "--literal": roles.literal.join(","),
             "--weight": roles.weight.join(","),
             "--na": roles.na,
             "--delimiter": reading.delimiter,

@@ -1,16 +1,15 @@
 //! Files that only grow, and that a restart cuts back to where the checkpoint has them.
 
-use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use klump_table::{Feed, Keep, Kept};
+use klump_table::{Column, Output as Values, OutputFormat, Table, TableWriter};
 
 use super::checkpoint::Mark;
 use super::{io_error, refusal};
-use crate::Result;
 use crate::files::{apostrophe_warning, inert, is_standard_stream};
+use crate::{Labelled, Result};
 
 pub(super) struct Output {
     name: String,
@@ -111,75 +110,73 @@ fn cut(path: &Path, len: u64) -> Result<()> {
 /// One line for each record, so that they line up with the input.
 pub(super) struct Labels {
     pub output: Output,
-    /// `None` for JSON Lines.
-    separator: Option<u8>,
-    kept: Kept,
-    /// The kept cells of each record that has yet to be labelled, if any are kept.
-    waiting: VecDeque<Vec<u8>>,
+    format: OutputFormat,
+    /// False for a file that was begun without that column.
+    pub flags_outliers: bool,
+    n_marked: usize,
 }
 
 impl Labels {
-    pub fn open(path: &Path, saved: Option<&[(String, Mark)]>) -> Result<Self> {
-        let kind = path.extension().map(|kind| kind.to_ascii_lowercase());
-        let separator = [("csv", b','), ("tsv", b'\t')]
-            .into_iter()
-            .find(|(name, _)| kind.as_deref() == Some(name.as_ref()));
+    /// `flags_outliers` holds for a file that is continued.
+    pub fn open(
+        path: &Path,
+        saved: Option<&[(String, Mark)]>,
+        flags_outliers: bool,
+    ) -> Result<Self> {
+        let format = match path.extension().map(|kind| kind.to_ascii_lowercase()) {
+            Some(kind) if kind == "csv" => OutputFormat::Delimited(b','),
+            Some(kind) if kind == "tsv" => OutputFormat::Delimited(b'\t'),
+            _ => OutputFormat::Jsonl,
+        };
+        let output = Output::open(path, saved)?;
         Ok(Self {
-            output: Output::open(path, saved)?,
-            separator: separator.map(|(_, separator)| separator),
-            kept: Kept::default(),
-            waiting: VecDeque::new(),
+            flags_outliers: flags_outliers || output.is_empty(),
+            output,
+            format,
+            n_marked: 0,
         })
-    }
-
-    /// Finds the columns to copy, once the feed is known.
-    pub fn keep(&mut self, keep: &Keep, feed: &Feed) -> klump_table::Result<()> {
-        self.kept = feed.kept(keep, self.separator, &["row", "cluster", "distance"])?;
-        Ok(())
-    }
-
-    /// Copies those columns from the next record, whose label comes later.
-    pub fn expect(&mut self, feed: &Feed, line: &str) {
-        if !self.kept.is_empty() {
-            self.waiting.push_back(feed.copy(&mut self.kept, line));
-        }
     }
 
     /// About the cells that this run had to change.
     pub fn warning(&self) -> Option<String> {
-        apostrophe_warning(&self.output.name, self.kept.n_marked(), ".jsonl")
+        apostrophe_warning(&self.output.name, self.n_marked, ".jsonl")
     }
 
-    /// `found` is the cluster and the distance, if the record has them.
-    pub fn push(&mut self, row: u64, found: Option<(u32, f64)>) {
-        let needs_header = self.output.is_empty() && self.output.pending.is_empty();
-        let (out, mut whole, mut real) =
-            (&mut self.output.pending, itoa::Buffer::new(), zmij::Buffer::new());
-        let mut number = itoa::Buffer::new();
-        let none = if self.separator.is_some() { "" } else { "null" };
-        let (cluster, distance) =
-            found.map_or(("-1", none), |(c, d)| (whole.format(c), real.format_finite(d)));
-        let [row, cluster, distance] = [number.format(row), cluster, distance].map(str::as_bytes);
-        let kept = self.waiting.pop_front().unwrap_or_default();
-        let parts: [&[u8]; 8] = match self.separator.as_slice() {
-            [] => [
-                b"{\"row\":",
-                row,
-                &kept,
-                b",\"cluster\":",
-                cluster,
-                b",\"distance\":",
-                distance,
-                b"}\n",
-            ],
-            sep => {
-                if needs_header {
-                    let names = self.kept.header();
-                    out.extend([b"row", &names[..], sep, b"cluster", sep, b"distance\n"].concat());
-                }
-                [b"", row, &kept, sep, cluster, sep, distance, b"\n"]
-            }
+    /// Adds the `rows` of `table`, of which the first is record number `first`, with its `kept` columns.
+    pub fn write(
+        &mut self,
+        first: u64,
+        table: &Table,
+        kept: &[&Column],
+        rows: &Labelled,
+    ) -> Result<()> {
+        let results =
+            &["row", "cluster", "distance", "outlier"][..3 + usize::from(self.flags_outliers)];
+        let names: Vec<String> =
+            kept.iter().map(|column| table.kept_name(column, results)).collect();
+        let numbers = first..first + rows.labels.len() as u64;
+        let (short, long): (Vec<i32>, Column);
+        // Integers are written faster, but a stream can outgrow them.
+        let numbers = if i32::try_from(numbers.end).is_ok() {
+            short = numbers.map(|number| number as i32).collect();
+            Values::Integers(&short)
+        } else {
+            long = Column::new("", numbers.map(|number| number as f64).collect::<Vec<_>>().into());
+            Values::Input(&long)
         };
-        parts.iter().for_each(|part| out.extend_from_slice(part));
+        let mut columns = vec![("row", numbers)];
+        columns
+            .extend(names.iter().zip(kept).map(|(name, column)| (&**name, Values::Input(column))));
+        columns.push(("cluster", Values::Integers(&rows.labels)));
+        columns.push(("distance", Values::Numbers(&rows.distances)));
+        let outliers = rows.outliers.as_ref().filter(|_| self.flags_outliers);
+        columns.extend(outliers.map(|outliers| ("outlier", Values::Flags(outliers))));
+
+        let has_begun = !self.output.is_empty() || !self.output.pending.is_empty();
+        let writer = TableWriter::new(&mut self.output.pending, self.format);
+        let mut writer = if has_begun { writer.continuing() } else { writer };
+        let written = writer.write(rows.labels.len(), &[], &columns);
+        self.n_marked += writer.n_marked();
+        written.and_then(|()| writer.finish()).map_err(io_error(&self.output.name))
     }
 }

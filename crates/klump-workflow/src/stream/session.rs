@@ -1,22 +1,23 @@
 //! One run of a stream: the warm-up, and then the order in which rows are learnt, labelled and reported.
 
-use klump::{Run, Warning};
-use klump_table::spelling::{counted, grouped};
-use klump_table::{Error, Feed, Place, Record, Scale};
+use klump::Run;
+use klump_table::spelling::{counted, grouped, quoted};
+use klump_table::{Error, Feed, Place, Records, Scale};
 
-use super::ahead::{OVERLONG, blank_row, read, too_large};
 use super::checkpoint::{Checkpoint, Counts, Position};
-use super::input::Line;
+use super::complaints::Complaints;
+use super::input::Lines;
 use super::learner::Learner;
 use super::output::{Labels, Output};
-use super::scaling::Scaling;
+use super::review::Occasion;
+use super::warm_up::{Held, SURVEYED_LINES, WarmUp, hold, line_of};
 use super::{Interval, StreamOptions, Tell};
-use crate::Result;
+use crate::{Labelled, Result};
 
-/// The lines from which the layout and the columns are worked out.
-const SURVEYED_LINES: usize = 200;
 /// The centres that label rows are never older than this many rows.
 const LABELLING_ROWS: u64 = 256;
+/// Without labels, the rows between two looks at the schedule of reviews.
+const LEARNING_ROWS: u64 = 2048;
 
 pub(super) struct Session<'a> {
     options: &'a StreamOptions,
@@ -27,18 +28,14 @@ pub(super) struct Session<'a> {
     labels: Option<Labels>,
     counts: Counts,
     /// The lines of the warm-up, until it ends and there is a learner.
-    held: Vec<(u64, String)>,
+    held: Held,
     learner: Option<Learner>,
     /// With fewer lines than this, the warm-up cannot end; and the lines there were when it last tried early.
     lines_wanted: usize,
     lines_when_hurried: usize,
     /// Labels wait until there are this many rows, so that the warm-up's own centres give them.
     warm_rows: u64,
-    /// The doubts about times that have been reported.
-    doubts: Vec<Warning>,
-    row: Vec<f64>,
-    /// Whether a further source has begun, and has had no usable row yet.
-    is_at_top: bool,
+    complaints: Complaints,
 }
 
 impl<'a> Session<'a> {
@@ -51,9 +48,10 @@ impl<'a> Session<'a> {
         run: &'a Run,
     ) -> Result<Self> {
         let (mut counts, mut held, mut outputs) = (Counts::default(), Vec::new(), Vec::new());
-        let mut learner: Option<Learner> = None;
+        let (mut learner, mut flags_outliers) = (None, true);
         if let Some(saved) = saved {
-            let restore = |learnt| Learner::restore(learnt, &saved.model, saved.counts);
+            let restore = |learnt| Learner::restore(learnt, &saved.model);
+            flags_outliers = saved.flags_outliers;
             learner = saved.learnt.map(restore).transpose()?;
             (counts, held, outputs) = (saved.counts, saved.held, saved.outputs);
             let reached = reached(counts, &held);
@@ -68,23 +66,24 @@ impl<'a> Session<'a> {
         }
         let outputs = options.state.is_some().then_some(&outputs[..]);
         let centers = Output::open(&options.output, outputs)?;
-        let mut labels =
-            options.labels.as_deref().map(|path| Labels::open(path, outputs)).transpose()?;
-        if let (Some(learner), Some(labels)) = (&mut learner, &mut labels) {
-            labels
-                .keep(&options.reading.keep, &learner.feed)
-                .map_err(|error| error.in_file(&source))?;
-            learner.prepare_labels(run)?;
+        let open = |path| Labels::open(path, outputs, flags_outliers);
+        let labels = options.labels.as_deref().map(open).transpose()?;
+        if let Some(learner) = &mut learner {
+            let Learner { learnt, .. } = learner;
+            learnt.basis.encoding.na.clone_from(&options.na);
+            let empty = learnt.feed.records(std::iter::empty(), &options.keep())?.table;
+            options.keep().columns(&empty.named(&source), None)?;
+            if learner.labelling.is_none() {
+                learner.query(false, run)?;
+            }
         }
         Ok(Self {
             centers,
             labels,
-            row: learner.as_ref().map_or(vec![], |learner| blank_row(&learner.feed)),
             lines_wanted: SURVEYED_LINES,
             lines_when_hurried: 0,
             warm_rows: 0,
-            doubts: Vec::new(),
-            is_at_top: false,
+            complaints: Complaints::default(),
             options,
             source,
             tell,
@@ -95,34 +94,38 @@ impl<'a> Session<'a> {
         })
     }
 
-    pub fn take(&mut self, line: Line) -> Result<()> {
-        let text = line.text.unwrap_or(OVERLONG);
-        if line.may_be_cut {
-            let doubt =
-                Error::new("the input ends without a line end, so this record may be cut short");
-            (self.tell)("warning", &self.located(doubt, line.number).to_string());
+    /// Takes lines, and counts them in `n_taken`. A line that it refuses stays unread.
+    pub fn take(&mut self, lines: &mut Lines, n_taken: &mut usize) -> Result<()> {
+        while self.learner.is_none() && *n_taken < lines.len() {
+            let (number, line) = lines.get(*n_taken);
+            hold(&mut self.held, number, line, self.options);
+            if self.held.len() >= self.lines_wanted {
+                let needed = self.options.full_warm_up();
+                self.end_warm_up(needed).inspect_err(|_| drop(self.held.pop()))?;
+            }
+            *n_taken += 1;
         }
-        if self.learner.is_some() {
-            self.is_at_top |= line.number == 1;
-            return self.take_record(line.number, text, line.row);
-        }
-        // Blank lines that keep a connection alive must not fill the warm-up.
-        let is_blank = |text: &str| text.trim().is_empty();
-        let n_blank = self.held.iter().rev().take_while(|(_, text)| is_blank(text)).count() as u64;
-        if is_blank(text) && n_blank >= self.options.reading.skip.unwrap_or(0).max(3) {
-            return Ok(());
-        }
-        self.held.push((line.number, text.into()));
-        if self.held.len() >= self.lines_wanted {
-            // The line stays unread, so it must not be held as well.
-            self.end_warm_up(self.full_warm_up()).inspect_err(|_| drop(self.held.pop()))?;
-        }
-        Ok(())
+        let (Some(feed), first) = (self.feed(), *n_taken) else { return Ok(()) };
+        let ahead = lines.records.take().filter(|_| first == 0);
+        let read =
+            || feed.records((first..lines.len()).map(|at| lines.get(at)), &self.options.keep());
+        let mut records = ahead.map_or_else(read, Ok)?;
+        let fault = records.fault.take();
+        self.take_records(records, &|at| lines.get(first + at).1)?;
+        *n_taken = fault.as_ref().map_or(lines.len(), |(at, _)| first + at);
+        fault.map_or(Ok(()), |(_, fault)| Err(fault.in_file(&self.source).into()))
     }
 
-    /// How lines become rows, once the warm-up has ended.
+    /// A live input has ended in this line, as when its writer was killed.
+    pub fn warn_of_cut(&self, line: u64) {
+        let doubt =
+            Error::new("the input ends without a line end, so this record may be cut short");
+        (self.tell)("warning", &doubt.in_file(&self.source).at(Place::Line(line)).to_string());
+    }
+
+    /// How lines become tables, once the warm-up has ended.
     pub fn feed(&self) -> Option<&Feed> {
-        self.learner.as_ref().map(|learner| &learner.feed)
+        self.learner.as_ref().map(|learner| &learner.learnt.feed)
     }
 
     /// For a trickle, the warm-up waits only for the rows that the scaling needs. Returns whether it has just ended.
@@ -132,10 +135,11 @@ impl<'a> Session<'a> {
             return Ok(false);
         }
         let is_scaled = self.options.scale != Scale::None;
-        let needed = if is_scaled { self.full_warm_up() } else { self.options.k };
-        // So few lines may not show the layout yet.
-        if self.survey().is_ok() {
-            self.end_warm_up(needed)?;
+        let needed = if is_scaled { self.options.full_warm_up() } else { self.options.k };
+        match (self.held.len() >= needed).then(|| self.end_warm_up(needed)) {
+            // So few lines may not show the layout yet.
+            Some(Err(crate::Error::Table(_))) if self.learner.is_none() => {}
+            outcome => drop(outcome.transpose()?),
         }
         if self.learner.is_none() && before == 0 {
             let rows = counted(needed, "row");
@@ -144,9 +148,8 @@ impl<'a> Session<'a> {
         self.flush().map(|()| self.learner.is_some())
     }
 
-    /// Learns and labels every row so far, and writes what is pending.
+    /// Writes what is pending.
     pub fn flush(&mut self) -> Result<()> {
-        self.catch_up()?;
         self.labels.as_mut().map_or(Ok(()), |labels| labels.output.flush())?;
         self.centers.flush()
     }
@@ -176,13 +179,20 @@ impl<'a> Session<'a> {
         }
         if self.counts.finished < self.counts.records() {
             self.counts.finished = self.counts.records();
+            if let Some(learner) = &mut self.learner {
+                // While the sample is whole a review loses nothing, and later it needs news.
+                let (last, rows) = (learner.learnt.schedule.last, self.counts.rows);
+                let has_news = learner.learnt.sample.is_whole() || rows - rows / 8 > last;
+                if rows > last && has_news || learner.learnt.schedule.is_due(rows) {
+                    self.review(Occasion::End)?;
+                }
+            }
             self.report(true)?;
         }
         self.flush()
     }
 
     pub fn checkpoint(&mut self, position: Position) -> Result<Checkpoint> {
-        self.catch_up()?;
         let outputs =
             [Some(&mut self.centers), self.labels.as_mut().map(|labels| &mut labels.output)];
         let outputs =
@@ -192,6 +202,7 @@ impl<'a> Session<'a> {
             settings: self.options.settings(),
             position,
             outputs: outputs.collect::<Result<_>>()?,
+            flags_outliers: self.labels.as_ref().is_none_or(|labels| labels.flags_outliers),
             counts: self.counts,
             held: self.held.clone(),
             learnt,
@@ -211,7 +222,7 @@ impl<'a> Session<'a> {
         let (verb, reached) =
             (if has_ended { "ended" } else { "stopped" }, reached(self.counts, &self.held));
         let far = if far > 0 {
-            format!(", {} far outside the warm-up's range", count(far))
+            format!(", {} with a value far outside its column", count(far))
         } else {
             String::new()
         };
@@ -222,156 +233,135 @@ impl<'a> Session<'a> {
         )
     }
 
-    fn full_warm_up(&self) -> usize {
-        self.options.warm_up.max(self.options.k)
-    }
-
-    fn survey(&self) -> klump_table::Result<(Feed, usize, Vec<String>)> {
-        let StreamOptions { reading, time, .. } = self.options;
-        let lines = self.held.iter().take(SURVEYED_LINES);
-        let lines: Vec<&str> = lines.map(|(_, text)| text.trim_end_matches(['\n', '\r'])).collect();
-        Feed::detect(&lines, reading, &self.options.roles(), time.as_deref())
-            .map_err(|error| error.in_file(&self.source))
-    }
-
     /// Ends the warm-up if it has `needed` usable rows, and returns how many it has.
     fn end_warm_up(&mut self, needed: usize) -> Result<usize> {
-        let (feed, n_above, notes) = self.survey()?;
-        if let Some(labels) = &mut self.labels {
-            labels
-                .keep(&self.options.reading.keep, &feed)
-                .map_err(|error| error.in_file(&self.source))?;
+        let Self { options, tell, .. } = *self;
+        let WarmUp { learner, n_above, records, n_rows, notes, warnings } =
+            match WarmUp::of(&self.held, needed, &self.source, options, self.run)? {
+                Ok(warm_up) => warm_up,
+                Err(n_rows) => {
+                    let wanted = self.held.len() + options.full_warm_up() - n_rows;
+                    self.lines_wanted = self.lines_wanted.max(wanted);
+                    return Ok(n_rows);
+                }
+            };
+        notes.iter().for_each(|note| tell("note", note));
+        tell("note", &format!("clustering on {}", listed(&learner.learnt.basis.counted())));
+        if options.state.is_some() {
+            tell("note", "the state holds rows as they came; guard it as you do the data");
         }
-        let (features, full) = (feed.features(), self.full_warm_up());
-        let (mut row, mut rows, mut fault) = (blank_row(&feed), Vec::new(), None);
-        for (number, text) in &self.held[n_above..] {
-            match read(&feed, text, &mut row).map_err(|error| self.located(error, *number))? {
-                Record::Row => rows.extend_from_slice(&row),
-                Record::Broken(error) => fault = fault.or(Some(self.located(error, *number))),
-                Record::Nothing => {}
+        self.complaints.warn(&warnings, &learner.learnt.basis.encoding, tell);
+        (self.learner, self.warm_rows) = (Some(learner), n_rows as u64);
+        let held = std::mem::take(&mut self.held);
+        self.take_records(records, &|at| line_of(&held[n_above + at]).1)?;
+        Ok(n_rows)
+    }
+
+    /// Takes the rows in spans, each of which ends where something is due. `line` gives a line by its index.
+    fn take_records<'l>(
+        &mut self,
+        records: Records,
+        line: &dyn Fn(usize) -> &'l [u8],
+    ) -> Result<()> {
+        let Self { options, run, tell, .. } = *self;
+        let (table, first) = (records.table.named(&self.source), self.counts.records() + 1);
+        let (Some(learner), 1..) = (&self.learner, table.n_rows()) else { return Ok(()) };
+        let mut rows = learner.learnt.basis.encode(&table, options, run)?;
+        self.complaints.about(&table, &rows, &learner.learnt.basis.encoding, tell);
+        if learner.labelling.is_none() {
+            rows.encoded.features.fill_from_neighbours();
+        }
+        let (mut from, mut labelled) = (0, Labelled::default());
+        while from < table.n_rows() {
+            let (pause, report) = self.next_stops();
+            let (stop, features) = (pause.min(report), &rows.encoded.features);
+            let span = features.span_of(from, (stop - self.counts.rows) as usize);
+            let (mut part, learner) =
+                (features.slice(span.clone()), self.learner.as_mut().expect("it was there"));
+            let line = |row: usize| line(records.lines[row]);
+            let doubt =
+                learner.learn((&rows, span.clone(), &mut part), &line, &mut self.counts, run)?;
+            self.complaints.doubt(doubt, tell);
+            from = span.end;
+
+            let ends_warm_up = self.warm_rows > 0 && self.counts.rows == self.warm_rows;
+            if ends_warm_up {
+                learner.review(Occasion::Start, self.counts.rows, options, run)?;
+                (self.warm_rows, part) = (0, features.slice(0..from));
+            }
+            if self.labels.is_some() && self.warm_rows == 0 {
+                labelled.append(learner.label(&mut part, run)?);
+            }
+            if self.counts.rows == pause && !ends_warm_up && self.pause()? {
+                let basis = &self.learner.as_ref().expect("it was there").learnt.basis;
+                rows = basis.encode(&table, options, run)?;
+            }
+            if self.counts.rows == report {
+                self.report(false)?;
             }
         }
-        let rows: Vec<&[f64]> = rows.chunks(row.len()).take(full).collect();
-        if rows.len() < needed {
-            self.lines_wanted = self.lines_wanted.max(self.held.len() + full - rows.len());
-            let is_hopeless =
-                self.held.len() >= SURVEYED_LINES && rows.len() * 20 < self.held.len();
-            return match fault.filter(|_| is_hopeless) {
-                Some(fault) => Err(Error::new(format!(
-                    "hardly any record can be used; the first that cannot is {fault}"
-                ))
-                .into()),
-                None => Ok(rows.len()),
-            };
-        }
-        let scaling = Scaling::fit(features, &rows, self.options.scale);
-        notes.iter().for_each(|note| (self.tell)("note", note));
-        self.describe(&scaling, rows.len());
-        (self.learner, self.row) = (Some(Learner::new(feed, scaling, self.options)?), row);
-        self.warm_rows = rows.len() as u64;
-        for (number, text) in std::mem::take(&mut self.held).split_off(n_above) {
-            self.take_record(number, &text, None)?;
-        }
-        Ok(rows.len())
-    }
-
-    fn describe(&self, scaling: &Scaling, n_rows: usize) {
-        let columns = counted(scaling.names().len(), "column");
-        let how = match self.options.scale {
-            Scale::None => "as they are".into(),
-            _ => format!("scaled by the first {} (see --warm-up)", counted(n_rows, "row")),
-        };
-        (self.tell)("note", &format!("clustering on {columns}, {how}"));
-        if self.options.state.is_some() {
-            (self.tell)(
-                "note",
-                "the state holds the newest rows as they came; guard it as you do the data",
-            );
-        }
-        let constant = scaling.constant();
-        if !constant.is_empty() {
-            (self.tell)(
-                "note",
-                &format!("constant so far, and kept in their own units: {}", constant.join(", ")),
-            );
-        }
-    }
-
-    fn take_record(&mut self, number: u64, text: &str, ahead: Option<&[f64]>) -> Result<()> {
-        let Self { learner: Some(learner), row, counts, source, tell, options, .. } = self else {
+        let (Some(labels), Some(learner)) = (&mut self.labels, &self.learner) else {
             return Ok(());
         };
-        let located = |error: Error| error.in_file(source).at(Place::Line(number));
-        let (record, row) = match ahead {
-            Some(row) => (Record::Row, row),
-            None => (read(&learner.feed, text, row).map_err(located)?, &row[..]),
+        let kept = options.reading.keep.columns(&table, learner.learnt.feed.id())?;
+        labels.write(first, &table, &kept, &labelled)
+    }
+
+    /// The numbers of rows at the next pause, and at the next report.
+    fn next_stops(&self) -> (u64, u64) {
+        let rows = self.counts.rows;
+        let step = if self.labels.is_some() { LABELLING_ROWS } else { LEARNING_ROWS };
+        let usual = (rows + 1).next_multiple_of(step).min((rows + 1).next_power_of_two());
+        let report = match self.options.every {
+            Some(Interval::Count(every)) => (rows + 1).checked_next_multiple_of(every as u64),
+            _ => None,
         };
-        let fault = match record {
-            Record::Nothing => return Ok(()),
-            Record::Broken(fault) => Some(fault),
-            Record::Row if learner.push(row, counts.records() + 1, options) => None,
-            Record::Row => Some(too_large()),
-        };
-        if fault.is_some() && self.is_at_top {
-            learner.feed.check_top(text).map_err(located)?;
+        (if self.warm_rows > 0 { self.warm_rows } else { usual }, report.unwrap_or(u64::MAX))
+    }
+
+    /// Reviews the preparation if that is due, and renews the centres. Returns whether the preparation changed.
+    fn pause(&mut self) -> Result<bool> {
+        let Some(learner) = &mut self.learner else { return Ok(false) };
+        if learner.learnt.watch.is_stale {
+            learner.learnt.schedule.hasten(self.counts.rows);
         }
-        if let Some(labels) = &mut self.labels {
-            labels.expect(&learner.feed, text);
+        if learner.learnt.schedule.is_due(self.counts.rows) {
+            return self.review(Occasion::Schedule);
         }
-        if let Some(fault) = fault {
-            counts.skipped += 1;
-            tell("skipped", &located(fault).to_string());
-            return Ok(());
+        if self.labels.is_some() {
+            learner.query(false, self.run)?;
         }
-        let warn = |column: &str, problem| {
-            tell("warning", &located(Error::new(problem).in_column(column)).to_string())
-        };
-        counts.far += u64::from(learner.scaling.is_far(row, warn));
-        (counts.rows, self.is_at_top) = (counts.rows + 1, false);
-        let rows = counts.rows;
-        let relabels = rows == self.warm_rows
-            || rows > self.warm_rows
-                && (rows.is_multiple_of(LABELLING_ROWS) || rows.is_power_of_two());
-        if matches!(options.every, Some(Interval::Count(every)) if rows.is_multiple_of(every as u64))
-        {
-            self.report(false)?;
-        } else if relabels && self.labels.is_some() {
-            self.catch_up()?;
-            self.learner.as_mut().map(|learner| learner.query(false, self.run)).transpose()?;
+        Ok(false)
+    }
+
+    fn review(&mut self, occasion: Occasion) -> Result<bool> {
+        let Some(learner) = &mut self.learner else { return Ok(false) };
+        let before = listed(&learner.learnt.basis.counted());
+        let has_changed = learner.review(occasion, self.counts.rows, self.options, self.run)?;
+        let columns = listed(&learner.learnt.basis.counted());
+        if columns != before {
+            let row = grouped(&self.counts.records().to_string());
+            (self.tell)("note", &format!("after row {row}, clustering on {columns}"));
         }
-        if rows == self.warm_rows {
-            self.warm_rows = 0;
-            self.catch_up()?;
-        }
-        Ok(())
+        Ok(has_changed)
     }
 
     fn report(&mut self, is_final: bool) -> Result<()> {
-        self.catch_up()?;
         self.counts.reported = self.counts.records();
         let Some(learner) = &mut self.learner else { return Ok(()) };
-        learner.report(&mut self.centers, self.counts, is_final, self.run)
-    }
-
-    fn catch_up(&mut self) -> Result<()> {
-        let Some(learner) = &mut self.learner else { return Ok(()) };
-        if let Some(doubt) = learner.learn(self.options, self.run)?
-            && !self.doubts.contains(&doubt)
-        {
-            (self.tell)("warning", &doubt.to_string());
-            self.doubts.push(doubt);
+        if let Some(report) = learner.report(self.counts, is_final, self.run)? {
+            self.centers.pending.extend(format!("{report}\n").bytes());
         }
-        match &mut self.labels {
-            Some(labels) if self.warm_rows == 0 => {
-                learner.label(labels, self.counts.records(), self.run)
-            }
-            _ => Ok(()),
-        }
+        Ok(())
     }
+}
 
-    fn located(&self, error: Error, line: u64) -> Error {
-        error.in_file(&self.source).at(Place::Line(line))
-    }
+/// The number of columns, and the first few.
+fn listed(columns: &[&str]) -> String {
+    const SHOWN: usize = 12;
+    let names: Vec<String> = columns.iter().take(SHOWN).map(|name| quoted(name)).collect();
+    let more = if columns.len() > SHOWN { ", ..." } else { "" };
+    format!("{}: {}{more}", counted(columns.len(), "column"), names.join(", "))
 }
 
 /// The last record that was taken; during the warm-up, the last line.

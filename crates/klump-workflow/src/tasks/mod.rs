@@ -2,6 +2,7 @@
 
 pub(crate) mod compare;
 pub(crate) mod large;
+pub(crate) mod live;
 mod predict;
 pub(crate) mod score;
 mod transform;

@@ -40,6 +40,17 @@ pub(super) fn corrected(
     corrected
 }
 
+/// Corrects the newest `times` for a query that cannot wait for the rows after them. Those are taken
+/// to go on from before any leap, since a wrong time costs the whole model and a pause only a few rows.
+pub(super) fn doubt(now: f64, times: &mut [f64], half_life: f64) {
+    let mut sorted = times.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let usual = if now > NEVER { now } else { sorted[(sorted.len() - 1) / 2] };
+    let padded = [times, &[usual; LOOKAHEAD][..]].concat();
+    let len = times.len();
+    times.copy_from_slice(&corrected(now, &padded, half_life, false)[..len]);
+}
+
 /// The time to use for the first of `window`, which is over `leap` past `now`, if it is an outlier.
 pub(super) fn replacement(now: f64, window: impl Iterator<Item = f64>, leap: f64) -> Option<f64> {
     let mut times = Vec::from_iter(window.chain((now > NEVER).then_some(now)));

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::batch::Batch;
 use super::bucket::WeightedPoints;
 use super::cache::{Caches, Query};
+use super::clock;
 use super::coreset::Coreset;
 use super::online::Online;
 use super::solve::{Problem, Restart, weighted_model};
@@ -171,10 +172,12 @@ impl KMeansStream {
     }
 
     /// The stream with the times of all rows checked against those that have come so far.
-    fn settled(&self, run: &Run) -> Result<Cow<'_, Self>> {
+    pub(super) fn settled(&self, run: &Run) -> Result<Cow<'_, Self>> {
         let mut stream = Cow::Borrowed(self);
         if !self.coreset.held.weights.is_empty() {
             let nothing = Data::new::<f64>(&[], self.coreset.n_cols)?;
+            let Coreset { now, held, .. } = &mut stream.to_mut().coreset;
+            clock::doubt(*now, &mut held.times, self.params.half_life.unwrap_or(f64::MAX));
             stream.to_mut().admit((&nothing, Some(&[])), false, run)?;
         }
         Ok(stream)

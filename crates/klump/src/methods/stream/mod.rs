@@ -38,6 +38,7 @@ mod clustream;
 mod coreset;
 mod kmeans;
 mod online;
+mod restart;
 mod solve;
 mod state;
 mod stored;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tree::{StoredCoreset, check_points, restore_bucket};
 use super::{are_numbers, ensure, seal, unseal};
+use crate::Result;
 use crate::methods::stream::batch::Recent;
 use crate::methods::stream::birch::Node;
 use crate::methods::stream::bucket::Bucket;
@@ -16,7 +17,6 @@ use crate::methods::stream::online::Online;
 use crate::methods::stream::thresholds::LOOKAHEAD;
 use crate::methods::stream::{BirchTree, Clock, KMeansStream, MicroClusters, State, Structure};
 use crate::neighbors::cluster_feature::{Feature, Features};
-use crate::Result;
 
 const KIND: &str = "stream";
 
