@@ -48,6 +48,27 @@ jobs:
         run: |
           python -m pip install dist/*.whl
           klump fit examples/penguins.csv
+      - name: Run and resume a stream
+        shell: bash
+        run: |
+          stream="klump stream examples/penguins.csv -k 3 -o centers.jsonl --labels labels.csv --state state"
+          $stream
+          $stream 2>&1 | grep "resuming after"
+          klump predict state - < examples/penguins.csv > predicted.csv
+      - name: Raise Python's own errors
+        shell: python
+        run: |
+          import errno
+
+          import klump
+
+          # On Windows, a missing folder has a number that as an errno means "no such process".
+          try:
+              klump.KMeans(1).fit([[0.0]]).save("no/such/folder/model.klump")
+          except FileNotFoundError as error:
+              assert error.errno == errno.ENOENT
+          else:
+              raise AssertionError("nothing was raised")
       - uses: actions/upload-artifact@v4
         with:
           name: wheel-${{ matrix.os }}

@@ -171,7 +171,7 @@ def test_long_work_shows_progress_and_ctrl_c_ends_it():
         while b"reading" not in shown:
             shown += os.read(terminal, 4096)
         child.send_signal(signal.SIGINT)
-        assert child.wait(timeout=30) == 130
+        assert child.wait(timeout=30) == -signal.SIGINT
     os.close(terminal)
     assert sorted(os.listdir()) == ["old.csv", "shop.csv"] and Path("old.csv").read_text() == "old"
 

@@ -366,7 +366,7 @@ def test_ctrl_c_while_labelling_leaves_the_earlier_labels_whole():
     ):
         time.sleep(0.01)
     process.send_signal(signal.SIGINT)
-    assert process.wait() == 130
+    assert process.wait() == -signal.SIGINT
     assert Path("labels.csv").read_text() == "earlier" and not list(Path().glob(".klump*"))
 
 

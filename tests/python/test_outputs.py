@@ -129,7 +129,7 @@ def test_a_failed_output_leaves_all_the_old_ones(command, failing):
 
 @linux
 @pytest.mark.parametrize("command", ["fit", "compare"])
-@pytest.mark.parametrize(("stop", "status"), [(signal.SIGTERM, -15), (signal.SIGINT, 130)])
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGTERM, -15), (signal.SIGINT, -2)])
 def test_a_signal_leaves_no_temporary_file(command, stop, status):
     Path("old.csv").write_text("old")
     before = folder()

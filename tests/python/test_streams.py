@@ -179,8 +179,11 @@ def test_a_real_pause_and_unsorted_times_are_believed():
     model = streaming(1, half_life=1, clock="time").partial_fit(np.zeros((100, 1)), times=0)
     for count in range(1, 40):
         model.partial_fit([[9.0]], times=1e6)
-        assert_allclose([*centers(model), *model.cluster_weights_], [9, count])
-    merged = streaming(1, half_life=1, clock="time").merge(model.partial_fit([[4.0]], times=2e6))
+        # Until most of the rows that judge the leap have come, it may be a wrong date.
+        expected = [9, count] if count > 16 else [9 * count / (100 + count), 100 + count]
+        assert_allclose([*centers(model), *model.cluster_weights_], expected)
+    model.partial_fit([[4.0]] * 20, times=2e6)
+    merged = streaming(1, half_life=1, clock="time").merge(model)
     assert_allclose(centers(merged), [4])
 
     times = np.random.default_rng(0).uniform(0, 1000, 2000)

@@ -168,15 +168,20 @@ pub(super) fn not_utf8() -> Error {
 }
 
 pub(super) fn has_open_quote(line: &str, delimiter: u8) -> bool {
-    let mut fields = Fields::new(line, delimiter);
-    let mut more = line.contains('"');
-    while more {
-        if fields.text().is_err() {
-            return true;
+    match (line.contains('"'), delimiter) {
+        (false, _) => false,
+        // Between tabs, what a quote means may depend on the lines below it, which may not have come.
+        (true, b'\t') => has_open_quote(&line.replace('\t', "\x1f"), 0x1f),
+        (true, _) => {
+            let mut fields = Fields::new(line, delimiter);
+            while fields.text().is_ok() {
+                if !fields.advance() {
+                    return false;
+                }
+            }
+            true
         }
-        more = fields.advance();
     }
-    false
 }
 
 fn split(line: &str, delimiter: u8) -> Result<Vec<String>> {
