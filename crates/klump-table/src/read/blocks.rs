@@ -61,6 +61,11 @@ pub(super) struct Block {
 }
 
 impl Block {
+    /// Records that more may follow.
+    pub fn of(bytes: Vec<u8>, lines_before: u64) -> Self {
+        Self { n_lines: count_lines(&bytes), bytes, lines_before, is_last: false }
+    }
+
     /// The text, and the lines that are not text, in rising order.
     pub fn text(&self, skips_bad_rows: bool) -> Result<(Cow<'_, str>, Vec<u64>)> {
         text_of(&self.bytes, self.lines_before, skips_bad_rows)

@@ -264,16 +264,8 @@ impl Records {
 
 type Visit<'a> = &'a mut dyn FnMut(&str, Cell, &str) -> Result<()>;
 
-/// Visits each value of one trimmed line with the name of its column.
-pub(super) fn for_each_cell(
-    line: &str,
-    visit: &mut impl FnMut(&str, Cell) -> Result<()>,
-) -> Result<()> {
-    for_each_value(line, &mut |name, cell, _| visit(name, cell))
-}
-
-/// The same, also with each value's JSON.
-pub(super) fn for_each_value(line: &str, visit: Visit) -> Result<()> {
+/// Visits each value of one trimmed line with the name of its column, and its JSON.
+fn for_each_value(line: &str, visit: Visit) -> Result<()> {
     let line = &*standardised(line);
     if line.starts_with('{') {
         return visit_object("", line, 1, visit);

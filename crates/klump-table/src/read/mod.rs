@@ -40,7 +40,7 @@ use data_set::Contents;
 pub use data_set::{DataSet, is_table};
 pub use decode::decode;
 pub use documents::is_document;
-pub use feed::{Feed, Kept, Record};
+pub use feed::{Feed, Records};
 pub(crate) use layout::{blank_rows, is_spacing};
 use serde::Deserialize;
 pub(crate) use source::Known;

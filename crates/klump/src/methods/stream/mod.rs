@@ -39,6 +39,7 @@ mod coreset;
 mod kmeans;
 mod online;
 mod reservoir;
+mod restart;
 mod sharpen;
 mod solve;
 mod state;
