@@ -171,13 +171,13 @@ class NativeEstimator(BaseEstimator):
         }
 
     def _finish(self, fit: Fit, rows: Any, stacklevel: int = 3) -> None:
-        model, self.labels_, self.converged_, doubts, row_values = fit
+        model, self.labels_, self.converged_, messages, row_values = fit
         for name, values in row_values:
             setattr(self, f"{name}_", values)
         self._row_values = tuple(name for name, _ in row_values)
         self._adopt(model, np.float32 if rows.dtype == np.float32 else np.float64)
-        for doubt in doubts:
-            warnings.warn(doubt, ConvergenceWarning, stacklevel=stacklevel)
+        for message in messages:
+            warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel)
 
     def _adopt(self, model: _core.Model, dtype: Any) -> None:
         """Takes over a fitted or loaded model. Each of its details becomes an attribute."""

@@ -44,9 +44,9 @@ class Text(str):
 class Summarised:
     """A result with the summary that the command line would print."""
 
-    def __init__(self, summary: str, text: str, doubts: list[str]) -> None:
+    def __init__(self, summary: str, text: str, messages: list[str]) -> None:
         self._summary, self._text = summary, text
-        self.warnings: list[str] = doubts
+        self.warnings: list[str] = messages
 
     def summary(self) -> str:
         """The summary that the command line prints."""
@@ -180,8 +180,8 @@ class Pipeline:
         A missing cell takes its value from the row's own centre. A file is read whole.
         """
         native, request = self._with(data, text, options, na=na, threads=threads)
-        distances, doubts = native.transform(request)
-        _issue(doubts)
+        distances, messages = native.transform(request)
+        _issue(messages)
         return distances.reshape(-1, self.n_clusters)
 
     def save(self, path: Path) -> None:

@@ -187,9 +187,9 @@ class StreamEstimator(CenterEstimator):
     def _current_model(self) -> _core.Model:
         if self._stream is None:
             return super()._current_model()
-        model, doubt = self._live().model()
-        if doubt:
-            warnings.warn(doubt, ConvergenceWarning, stacklevel=3)
+        model, message = self._live().model()
+        if message:
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return model
 
     def _detail(self, name: str) -> Any:

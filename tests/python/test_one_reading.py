@@ -2,7 +2,9 @@
 
 import gzip
 import json
-from datetime import UTC, date, datetime, timedelta, timezone
+import subprocess
+import sys
+from datetime import date, datetime, timedelta, timezone
 
 import numpy as np
 import openpyxl
@@ -18,7 +20,6 @@ import klump
 
 pytestmark = pytest.mark.filterwarnings("ignore::klump.TableWarning")
 
-WITH_ZONED_TIMES = False
 N_ROWS = 4000
 # Too little for the table in any format.
 LITTLE = "1M"
@@ -47,9 +48,8 @@ def table_of(seed):
         "embedding": np.stack([around(2) for _ in range(3)], 1).round(3).tolist(),
         "country": ["NL"] * N_ROWS,
     }
-    if WITH_ZONED_TIMES:
-        start = datetime(2024, 3, 1, 22, tzinfo=UTC).astimezone(timezone(timedelta(hours=5.5)))
-        columns["seen"] = [start + timedelta(minutes=int(60 * hours)) for hours in around(3)]
+    start = datetime(2024, 3, 1, 22, tzinfo=timezone(timedelta(hours=5.5)))
+    columns["seen"] = [start + timedelta(minutes=int(60 * hours)) for hours in around(3)]
     names = [str(name) for name in random.permutation(list(columns))]
     # Last and sorted, which is where a partitioned folder puts it.
     shelf = np.sort(random.choice(["a b", "c/d", "e"], N_ROWS)).tolist()
@@ -148,8 +148,7 @@ def roles(result):
 @pytest.fixture(scope="module", params=[1, 2])
 def case(request):
     table = table_of(request.param)
-    cyclic = {"cyclic": {"seen": 24}} if WITH_ZONED_TIMES else {}
-    options = {"k": 3, "seed": request.param, **cyclic}
+    options = {"k": 3, "seed": request.param}
     expected = klump.fit(table, **options)
     assert {"id", "numeric", "category", "date", "vector", "constant"} <= dict(
         map(reversed, roles(expected))
@@ -185,3 +184,13 @@ def test_every_kind_of_object_gives_the_same_roles_and_labels(case, name):
     assert roles(found) == roles(expected)
     np.testing.assert_array_equal(found.labels, expected.labels)
     np.testing.assert_array_equal(expected.predict(OBJECTS[name](table)), expected.predict(table))
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.csv.zst", "t.jsonl"])
+def test_a_stream_ends_with_the_preparation_of_a_fit(case, name, tmp_path):
+    table, options, expected = case
+    WRITERS[name](table, tmp_path / name)
+    line = [sys.executable, "-m", "klump", "stream", name, "-k3", f"--seed={options['seed']}"]
+    subprocess.run([*line, "--state=state"], cwd=tmp_path, check=True, capture_output=True)
+    found = klump.load(tmp_path / "state").predict(table)
+    assert klump.metrics.adjusted_rand_score(found, expected.labels) > 0.95

@@ -1,5 +1,6 @@
 """`klump stream`."""
 
+import gzip
 import json
 import shutil
 import signal
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_blobs
@@ -155,6 +157,7 @@ def test_the_command_and_python_agree():
 DECORATED = TABLE.assign(id=range(1000), note="a, b", day="2030-01-31")[
     ["id", "x", "note", "y", "day"]
 ]
+ARRAYS = [list(DECORATED), *DECORATED.to_numpy().tolist()]
 FORMS = {
     "semicolons and commas": TABLE.to_csv(index=False, sep=";", decimal=","),
     "tabs, BOM and CRLF": "\ufeff" + TABLE.to_csv(index=False, sep="\t", lineterminator="\r\n"),
@@ -164,6 +167,15 @@ FORMS = {
     "no header or last line end": "".join(LINES[1:]).rstrip(),
     "ids and text": DECORATED.to_csv(index=False),
     "JSON Lines": DECORATED.to_json(orient="records", lines=True),
+    "JSON arrays": "".join(json.dumps(row) + "\n" for row in ARRAYS + ARRAYS[:1]),
+    "JSON arrays without a header": "".join(json.dumps(row) + "\n" for row in ARRAYS[1:]),
+    "JSON with NaN": "".join(
+        json.dumps(row) + "\n" for row in TABLE.assign(z=np.nan).to_dict("records")
+    ),
+    "savetxt": "# x y\n" + TABLE.to_csv(index=False, header=False, sep=" "),
+    "R's short header": "x\ty\n" + TABLE.rename("r{}".format).to_csv(header=False, sep="\t"),
+    "declared separator": "sep=^\n" + TABLE.to_csv(index=False, sep="^"),
+    "stray quotes in TSV": DECORATED.to_csv(index=False, sep="\t").replace("a, b", '"a', 300),
     "vectors": "".join(json.dumps({"at": row}) + "\n" for row in TABLE.to_numpy().tolist()),
 }
 
@@ -238,6 +250,11 @@ def test_weights_and_a_half_life_in_time():
         ("-k 3", CSV + "y,x\n1,2\n", "line 1002: this header differs"),
         ("-k 1", "x;y\n1.234;5\n2.345;6\n", "--decimal"),
         ("-k 3 --labels labels.feather", CSV, "written line by line"),
+        ("-k 3 --labels labels.csv.zst", CSV, "written line by line"),
+        ("-k 3 --labels labels.npy", CSV, "written line by line"),
+        ("-k 3 --encoding klingon", CSV, "unknown encoding"),
+        ("-k 1", '[\n{"x": 1},\n{"x": 2}\n]\n', "one JSON array"),
+        ("-k 1", '["x", "y"]\n[1, 2]\n[3, 5]\n["y", "x"]\n', "line 4: this header differs"),
         ("-k 0", CSV, "-k: lower than 1"),
         ("rows.csv -k 3 -o rows.csv", "", "this is an input"),
         ("-k 3 --labels -", CSV, "--output"),
@@ -345,6 +362,52 @@ def test_a_followed_file_that_is_rewritten_is_read_from_its_start(start):
     with open("rows.csv", "r+") as file:
         file.write("".join([LINES[0], *LINES[301:]]))
     assert json.loads(process.stdout.readline()) == stream("-k 3 --every 300", CSV)[0][1]
+
+
+# How some text is saved, so that more can be appended, and the flags that read it.
+WRAPPINGS = {
+    "gzip": (lambda text: gzip.compress(text.encode()), ""),
+    "zstd": (lambda text: pa.compress(text.encode(), "zstd", asbytes=True), ""),
+    "UTF-16": (lambda text: text.encode("utf-16-le"), ""),
+    "cp936": (lambda text: text.encode("cp936"), "--encoding cp936"),
+    "UTF-8": (str.encode, ""),
+}
+
+
+@pytest.mark.parametrize("wrapping", WRAPPINGS)
+def test_a_packed_or_encoded_file_is_read_and_resumed(wrapping):
+    save, flags = WRAPPINGS[wrapping]
+    lines = TABLE.assign(city=["北京", "Rome"] * 500).to_csv(index=False).splitlines(True)
+    lines[0] = "\ufeff" * wrapping.startswith("UTF") + lines[0]
+    arguments = f"{RESUMABLE} --keep city {flags}"
+    for part in lines[:400], lines[400:]:
+        with open("rows.csv", "wb" if part[0] == lines[0] else "ab") as file:
+            file.write(save("".join(part)))
+        _, messages = stream(arguments)
+    assert "at line 401" in messages
+    labels = pd.read_csv("labels.csv")
+    assert list(labels["city"]) == ["北京", "Rome"] * 500
+    assert adjusted_rand_score(TRUTH, labels["cluster"]) == 1
+    Path("rows.csv").write_bytes(save("".join(lines[:1] + lines[:0:-1])))
+    assert "not the file" in stream(arguments, status=1)[1]
+
+
+@pytest.mark.parametrize("wrapping", ["zstd", "cp936"])
+def test_a_packed_or_encoded_file_is_followed(start, wrapping):
+    save, flags = WRAPPINGS[wrapping]
+    Path("rows.csv").write_bytes(save("宽,高\n" + "".join(LINES[1:301])))
+    process = start(f"rows.csv --follow -k 3 --every 300 {flags}")
+    assert json.loads(process.stdout.readline())["columns"] == ["宽", "高"]
+    with open("rows.csv", "ab") as file:
+        file.write(save("".join(LINES[301:601])))
+    assert json.loads(process.stdout.readline())["rows"] == 600
+
+
+def test_a_file_that_is_not_lines_is_refused():
+    TABLE.to_parquet("rows.parquet")
+    Path("cut.csv.gz").write_bytes(gzip.compress(CSV.encode())[:-99])
+    assert "use klump fit" in stream("rows.parquet -k 3", status=1)[1]
+    assert "cut off" in stream("cut.csv.gz -k 3", status=1)[1]
 
 
 def test_a_checkpoint_of_format_1_still_resumes():

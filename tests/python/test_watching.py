@@ -1,5 +1,6 @@
 """The events of `klump stream`, and `klump predict` on rows as they come."""
 
+import gzip
 import json
 import signal
 import subprocess
@@ -163,9 +164,10 @@ ORDERS = [
     "005,1,d,1",
 ]
 OBJECTS = ['{"order_id": 1, "x": 0.5}\n', '{"y": 0, "x": 2', '0, "order_id": 2}\n', '{"y": 19}']
+ARRAYS = ['["order_id", "x", "y"]\n[1, 0.5, NaN]\n', "[2, 2", "0, 0]\n", "[3, null, 19]"]
 
 
-@pytest.mark.parametrize("pieces", [ORDERS, OBJECTS], ids=["csv", "jsonl"])
+@pytest.mark.parametrize("pieces", [ORDERS, OBJECTS, ARRAYS], ids=["csv", "objects", "arrays"])
 def test_predict_labels_a_pipe_as_its_rows_come_and_as_it_would_a_file(model, start, pieces):
     Path("new").write_text("".join(pieces))
     expected = run("predict model.klump new").stdout
@@ -178,6 +180,31 @@ def test_predict_labels_a_pipe_as_its_rows_come_and_as_it_would_a_file(model, st
     process.stdin.close()
     assert "".join(found) + process.stdout.read() == expected
     assert process.wait() == 0
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_predict_unpacks_and_decodes_a_pipe(model, start, pack):
+    pieces = [pack(text.encode("cp936")) for text in ("x,y,city\n0,0,北京\n", "20,0,上海\n")]
+    Path("new").write_bytes(b"".join(pieces))
+    flags = "--encoding cp936 --keep city"
+    expected = run(f"predict model.klump new {flags}").stdout.encode().splitlines(True)
+    assert expected[2].startswith("上海,".encode())
+    whole, slow = (start(f"predict model.klump - {flags}") for _ in range(2))
+    whole.stdin.buffer.write(b"".join(pieces))
+    whole.stdin.close()
+    assert list(whole.stdout.buffer) == expected
+    for piece, lines in zip(pieces, [expected[:2], expected[2:]], strict=True):
+        slow.stdin.buffer.write(piece)
+        slow.stdin.flush()
+        assert [slow.stdout.buffer.readline() for _ in lines] == lines
+
+
+def test_predict_takes_a_binary_format_from_a_pipe(model):
+    line = [*COMMAND, "predict", "model.klump", "-"]
+    packed = gzip.compress(pd.read_csv("train.csv").to_parquet())
+    done = subprocess.run(line, input=packed, capture_output=True, check=True)
+    assert done.stdout.decode() == run("predict model.klump train.csv").stdout
+    assert "one file" in run("predict model.klump train.csv train.csv -f", status=1).stderr
 
 
 @posix

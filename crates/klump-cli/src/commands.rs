@@ -77,19 +77,15 @@ pub fn predict(args: args::Predict) -> Result<()> {
         return Err(klump_table::Error::new(problem).into());
     }
     let deliver = |pass: Pass| outputs.draft_labels(pass);
-    let (file, truth, run) = (&args.file, args.truth.as_deref(), &console.run);
-    let mut summary = if args.follow || is_printed && files::is_standard_stream(file) {
-        let live = Live {
-            path: file,
-            follow: args.follow,
-            reading: &reading,
-            na: &args.na,
-            truth,
-            tell: &tell,
-        };
-        pipeline.predict_live(&live, deliver, run)?
-    } else {
-        pipeline.predict_file(file, &reading, &args.na, truth, deliver, run)?
+    let (truth, run) = (args.truth.as_deref(), &console.run);
+    let mut summary = match &args.file[..] {
+        [path] if args.follow || is_printed && files::is_standard_stream(path) => {
+            let (follow, na) = (args.follow, &args.na);
+            let live = Live { path, follow, reading: &reading, na, truth, tell: &tell };
+            pipeline.predict_live(&live, deliver, run)?
+        }
+        _ if args.follow => return Err(klump_table::Error::new("--follow takes one file").into()),
+        paths => pipeline.predict_file(paths, &reading, &args.na, truth, deliver, run)?,
     };
     console.drafts.commit()?;
     summary.warnings.splice(..0, outputs.warning.take());

@@ -28,7 +28,7 @@ pub struct Stream {
 
 /// Of the flags for reading that all commands share, some mean nothing for a stream.
 fn hide_if_useless(arg: Arg) -> Arg {
-    let is_useless = ["encoding", "sheet", "skip_bad_rows"].contains(&arg.get_id().as_str());
+    let is_useless = ["sheet", "skip_bad_rows"].contains(&arg.get_id().as_str());
     arg.hide(is_useless)
 }
 

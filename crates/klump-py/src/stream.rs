@@ -83,15 +83,15 @@ impl Stream {
         times: Option<&[f64]>,
     ) -> Result<(), Failure> {
         let data = weights.map_or(Ok(data), |weights| data.with_batch_weights(weights))?;
-        let doubt = {
+        let warning = {
             let Inner { state, answer, run } = &mut *self.lock(py).0;
             *answer = None;
             let mut insert = || state.insert(&data, times, run);
             if data.n_rows() * data.n_cols() <= FEW_CELLS { insert() } else { py.detach(insert) }?;
             times.and_then(<[f64]>::last).and_then(|&time| state.time_warning(time))
         };
-        if let Some(doubt) = doubt {
-            py.import("warnings")?.call_method1("warn", (doubt.to_string(), py.None(), 2))?;
+        if let Some(warning) = warning {
+            py.import("warnings")?.call_method1("warn", (warning.to_string(), py.None(), 2))?;
         }
         Ok(())
     }
@@ -217,15 +217,15 @@ impl Stream {
         Ok(fitted(py, method, params, self.columns.clone(), fit))
     }
 
-    /// The present model, and any doubt about it if it is new.
+    /// The present model, and any warning about it if it is new.
     fn model(&self, py: Python) -> Result<(Py<Model>, Option<String>), Failure> {
         let Inner { state, answer, run } = &mut *self.lock(py).0;
         if let Some(model) = answer {
             return Ok((model.clone_ref(py), None));
         }
         let file = py.detach(|| state.model_file(self.columns.clone(), run))?;
-        let doubt = state.warning(&file.model).map(|doubt| doubt.to_string());
-        Ok((answer.insert(Py::new(py, Model { file })?).clone_ref(py), doubt))
+        let warning = state.warning(&file.model).map(|warning| warning.to_string());
+        Ok((answer.insert(Py::new(py, Model { file })?).clone_ref(py), warning))
     }
 
     /// Takes over the model that `fit` made, so that it is not made again.

@@ -50,7 +50,7 @@ pub use encoding::{
 pub use error::{Error, Place, Result};
 pub use matrix::{Elements, Matrix};
 pub use packing::{Packer, Packing};
-pub use read::{DataSet, decode, is_table};
+pub use read::{DataSet, is_table};
 pub use read::{Feed, Format, Position, ReadOptions, Records, Source, Stop, is_document};
 pub use roles::names::Personal;
 pub use roles::{Decision, Role, RoleOptions, Roles, Scale, Usage};

@@ -1,4 +1,4 @@
-//! A text file is refused, or else its numbers, dates and columns are read and clustered.
+//! A file of any format is refused, or else its numbers, dates and columns are read and clustered.
 
 #![no_main]
 
@@ -7,8 +7,7 @@ use klump_table::ReadOptions;
 use klump_workflow::{FitOptions, K, Table};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let name = if bytes.starts_with(b"{") { "rows.jsonl" } else { "rows.csv" };
-    let Ok(table) = Table::from_reader(name, bytes, &ReadOptions::default()) else { return };
+    let Ok(table) = Table::from_reader("rows", bytes, &ReadOptions::default()) else { return };
     let (options, run) = (
         FitOptions { k: Some(K::Exactly(2)), ..FitOptions::default() },
         Run::new().with_threads(1),

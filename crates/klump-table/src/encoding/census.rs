@@ -27,7 +27,7 @@ pub struct Census {
 struct Counts {
     missing: Tally<Place>,
     unreadable: Tally<(Place, String)>,
-    doubt: Option<String>,
+    warning: Option<String>,
     /// Categories without a dimension: their key, spelling and rows.
     unknown: Vec<(String, String, usize)>,
     n_unknown: usize,
@@ -63,7 +63,7 @@ impl Census {
             let mut counts = Counts {
                 missing: Tally::of(variable.n_missing, first_missing),
                 unreadable: variable.unreadable.clone(),
-                doubt: variable.doubt.clone(),
+                warning: variable.warning.clone(),
                 ..Counts::default()
             };
             if let (Transform::Category { levels, rare_share, .. }, Values::Categories(found)) =
@@ -90,7 +90,7 @@ impl Census {
         for (ours, later) in self.features.iter_mut().zip(later.features) {
             ours.missing.merge(later.missing);
             ours.unreadable.merge(later.unreadable);
-            ours.doubt = ours.doubt.take().or(later.doubt);
+            ours.warning = ours.warning.take().or(later.warning);
             ours.n_unknown += later.n_unknown;
             for entry in later.unknown {
                 match ours.unknown.iter_mut().find(|known| known.0 == entry.0) {
@@ -112,11 +112,11 @@ impl Census {
         }
     }
 
-    /// Each column with cells that are not numbers, or were read with doubt, and the warning about it.
+    /// Each column with cells that are not numbers, or could be read in two ways, and the warning about it.
     pub fn misread<'a>(&self, encoding: &'a Encoding, table: &Table) -> Vec<(&'a str, String)> {
         let warning = |(feature, counts): (&'a Feature, &Counts)| {
             let unreadable = unreadable_warning(table, &feature.column, &counts.unreadable);
-            Some((&*feature.column, unreadable.or_else(|| counts.doubt.clone())?))
+            Some((&*feature.column, unreadable.or_else(|| counts.warning.clone())?))
         };
         encoding.features.iter().zip(&self.features).filter_map(warning).collect()
     }
@@ -176,7 +176,7 @@ impl Census {
                     rows: *rows,
                 }));
             }
-            all.warnings.extend(counts.doubt.clone().or_else(|| variable.doubt.clone()));
+            all.warnings.extend(counts.warning.clone().or_else(|| variable.warning.clone()));
             all.warnings.extend(unreadable_warning(table, &variable.name, &counts.unreadable));
             all.warnings.extend(findings.into_iter().map(|finding| about(finding).to_string()));
         }

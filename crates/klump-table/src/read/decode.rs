@@ -35,15 +35,10 @@ pub(super) fn not_text() -> Error {
 ///
 /// Malformed bytes come out as invalid UTF-8, so that the reader's one check finds them with their
 /// line. After the first three bytes, text is passed on as it arrives.
-pub fn decode<'a>(mut stream: Stream<'a>, label: Option<&str>) -> Result<Stream<'a>> {
-    let named = label.map_or(Ok(UTF_8), encoding_named)?;
+pub(super) fn decode<'a>(mut stream: Stream<'a>, label: Option<&str>) -> Result<Stream<'a>> {
     let mut head = Vec::new();
     stream.by_ref().take(3).read_to_end(&mut head)?;
-    let (encoding, mark_bytes) = Encoding::for_bom(&head).unwrap_or((named, 0));
-    // Zero bytes are valid UTF-8, but no text starts with them.
-    if encoding == UTF_8 && head.contains(&0) {
-        return Err(not_text().at(Place::Line(1)));
-    }
+    let (encoding, mark_bytes) = encoding_of(&head, label)?;
     let stream = Box::new(Cursor::new(head.split_off(mark_bytes)).chain(stream));
     if encoding == UTF_8 {
         return Ok(stream);
@@ -54,6 +49,17 @@ pub fn decode<'a>(mut stream: Stream<'a>, label: Option<&str>) -> Result<Stream<
         output: vec![0; BUFFER_BYTES],
         unread: 0..0,
     }))
+}
+
+/// The encoding of text that starts with `head`, and the length of its byte-order mark.
+pub(super) fn encoding_of(head: &[u8], label: Option<&str>) -> Result<(&'static Encoding, usize)> {
+    let named = label.map_or(Ok(UTF_8), encoding_named)?;
+    let (encoding, mark_bytes) = Encoding::for_bom(head).unwrap_or((named, 0));
+    // Zero bytes are valid UTF-8, but no text starts with them.
+    if encoding == UTF_8 && head.iter().take(3).any(|&byte| byte == 0) {
+        return Err(not_text().at(Place::Line(1)));
+    }
+    Ok((encoding, mark_bytes))
 }
 
 fn encoding_named(label: &str) -> Result<&'static Encoding> {

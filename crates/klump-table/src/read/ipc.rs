@@ -24,7 +24,7 @@ pub(super) fn open<'a>(
     options: &ReadOptions,
     memory: Option<usize>,
 ) -> Result<Batches<'a>> {
-    let (head, stream) = peek(stream)?;
+    let (head, stream) = peek(stream, super::HEAD_BYTES)?;
     let broken = |error| damaged(KIND, error);
     let refuse = |cause: &str, remedy: &str| {
         let more = for_caller("allow more with `memory`");

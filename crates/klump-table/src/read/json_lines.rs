@@ -46,10 +46,7 @@ pub(super) fn parts<'a>(
     let skips = options.skip_bad_rows;
     let part = move |block| -> Part {
         let empty = empty.clone();
-        Box::new(move || {
-            let records = parse(block, skips, empty)?;
-            Ok(Table { bare_rows: records.len, ..records.into_table()? })
-        })
+        Box::new(move || parse(block, skips, empty)?.into_block())
     };
     Box::new(blocks.map(move |block| block.map(&part)))
 }
@@ -61,25 +58,65 @@ fn open<'a>(
     block_bytes: usize,
 ) -> Result<(Records, impl Iterator<Item = Result<Block>> + use<'a>)> {
     let mut blocks = Blocks::new(stream, block_bytes, options.skip_bad_rows);
-    let mut records = Records { keep: options.keep.clone(), ..Records::default() };
-    let rows = array_rows(&blocks.preview()?);
-    // Arrays of numbers alone are vectors.
-    if rows.iter().flat_map(|row| &row.fields).any(|field| field.parse::<f64>().is_err()) {
-        let Layout { mut names, first_row, notes } = Layout::find(&rows, options);
-        names.resize(rows[first_row.saturating_sub(1)].fields.len(), String::new());
-        names.iter().try_for_each(|name| records.add_column(name))?;
-        (records.has_arrays, records.notes) = (true, notes);
-        blocks.skip(first_row.checked_sub(1).map_or(0, |last| rows[last].line));
-    }
+    let Start { names, n_above, notes } = survey(&blocks.preview()?, options)?;
+    blocks.skip(n_above);
+    let records = Records { notes, ..Records::new(names.as_deref(), &options.keep)? };
     Ok((records, blocks.cut_by(after_last_line)))
+}
+
+/// What the first lines show.
+#[derive(Default)]
+pub(super) struct Start {
+    /// If each line is an array with an item for every column, their names, which may be empty.
+    pub names: Option<Vec<String>>,
+    /// The lines above the first record.
+    pub n_above: u64,
+    pub notes: Vec<String>,
+}
+
+pub(super) fn survey(text: &str, options: &ReadOptions) -> Result<Start> {
+    if let Some((number, line)) = filled_lines(text, 1).next() {
+        check_is_record(line).map_err(|error| error.at(Place::Line(number)))?;
+    }
+    let rows = array_rows(text);
+    // Arrays of numbers alone are vectors.
+    if rows.iter().flat_map(|row| &row.fields).all(|field| field.parse::<f64>().is_ok()) {
+        return Ok(Start::default());
+    }
+    let Layout { mut names, first_row, notes } = Layout::find(&rows, options);
+    names.resize(rows[first_row.saturating_sub(1)].fields.len(), String::new());
+    let n_above = first_row.checked_sub(1).map_or(0, |last| rows[last].line);
+    Ok(Start { names: Some(names), n_above, notes })
+}
+
+/// The table of one block. `names` are those of [`Start`].
+pub(super) fn table_of(
+    block: Block,
+    names: Option<&[String]>,
+    skips_bad_rows: bool,
+    keep: &Keep,
+) -> Result<Table> {
+    parse(block, skips_bad_rows, Records::new(names, keep)?)?.into_block()
+}
+
+fn check_is_record(line: &str) -> Result<()> {
+    match line.strip_prefix('[').map(|rest| rest.trim_start().bytes().next()) {
+        Some(None | Some(b'{')) => Err(Error::new(
+            "this is one JSON array, not JSON Lines; write one object a line (jq -c '.[]')",
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// The items of a line as text, if it is an array.
+pub(super) fn array_fields(line: &str) -> Option<Vec<String>> {
+    let field = |json: &&RawValue| Value::of_json(json.get()).text.trim().to_owned();
+    Some(items(&standardised(line)).ok()?.iter().map(field).collect())
 }
 
 /// The first lines as rows, if they are arrays.
 fn array_rows(text: &str) -> Vec<Row> {
-    let row = |(line, text): (u64, &str)| {
-        let field = |json: &&RawValue| Value::of_json(json.get()).text.trim().to_owned();
-        Some(Row { line, fields: items(&standardised(text)).ok()?.iter().map(field).collect() })
-    };
+    let row = |(line, text): (u64, &str)| Some(Row { line, fields: array_fields(text)? });
     let arrays = filled_lines(text, 1).take_while(|(_, line)| !line.starts_with('{'));
     arrays.take(PREVIEW_ROWS).filter_map(row).collect()
 }
@@ -95,13 +132,6 @@ fn parse(block: Block, skips_bad_rows: bool, mut records: Records) -> Result<Rec
     for (number, line) in filled_lines(&text, block.lines_before + 1) {
         let placed = |error: Error| error.at(Place::Line(number));
         let n_columns = records.columns.len();
-        if line == "["
-            || line.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'))
-        {
-            return Err(placed(Error::new(
-                "this is one JSON array, not JSON Lines; write one object a line (jq -c '.[]')",
-            )));
-        }
         let is_damaged = bad_lines.binary_search(&number).is_ok();
         match if is_damaged { Err(not_text()) } else { records.push(line) } {
             Ok(()) => {}
@@ -143,6 +173,18 @@ struct Records {
 }
 
 impl Records {
+    fn new(names: Option<&[String]>, keep: &Keep) -> Result<Self> {
+        let mut records =
+            Self { keep: keep.clone(), has_arrays: names.is_some(), ..Self::default() };
+        names.into_iter().flatten().try_for_each(|name| records.add_column(name))?;
+        Ok(records)
+    }
+
+    /// A block has its rows even if none of them has a key.
+    fn into_block(self) -> Result<Table> {
+        Ok(Table { bare_rows: self.len, ..self.into_table()? })
+    }
+
     fn into_table(self) -> Result<Table> {
         let column = |((name, mut cells), mut original): ((String, Cells), Option<Typed>)| {
             cells.resize(self.len);
@@ -203,6 +245,7 @@ impl Records {
     }
 
     fn push(&mut self, line: &str) -> Result<()> {
+        check_is_record(line)?;
         self.next = 0;
         if self.has_arrays {
             return self.push_items(&items(&standardised(line)).map_err(invalid)?);

@@ -31,14 +31,14 @@ mod xlsx_gaps;
 mod xlsx_values;
 
 use std::fs::File;
-use std::io::{Cursor, Read};
+use std::io::{Cursor, ErrorKind, Read};
 use std::path::Path;
 use std::sync::Arc;
 
 use clap::{Arg, ArgAction, Args, ValueEnum};
 use data_set::Contents;
 pub use data_set::{DataSet, is_table};
-pub use decode::decode;
+use decode::decode;
 pub use documents::is_document;
 pub use feed::{Feed, Records};
 pub(crate) use layout::{blank_rows, is_spacing};
@@ -219,10 +219,20 @@ fn finish(name: &str, table: Result<Table>) -> Result<Table> {
     if table.n_rows() == 0 { Err(no_rows().in_file(name)) } else { Ok(table) }
 }
 
-/// The first bytes of a stream, and the whole stream again.
-fn peek(mut stream: Stream<'_>) -> Result<(Vec<u8>, Stream<'_>)> {
-    let mut head = Vec::new();
-    stream.by_ref().take(4096).read_to_end(&mut head)?;
+/// The bytes from which a format is told.
+const HEAD_BYTES: usize = 4096;
+
+/// The first bytes of a stream, and the whole stream again. It waits for no more than `wanted`.
+fn peek(mut stream: Stream<'_>, wanted: usize) -> Result<(Vec<u8>, Stream<'_>)> {
+    let (mut head, mut len) = (vec![0; HEAD_BYTES], 0);
+    while len < wanted {
+        match stream.read(&mut head[len..]) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Ok(0) => break,
+            more => len += more?,
+        }
+    }
+    head.truncate(len);
     Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))))
 }
 
@@ -232,14 +242,24 @@ fn unwrap<'a>(
     stream: Stream<'a>,
     options: &ReadOptions,
 ) -> Result<(Format, Stream<'a>, bool)> {
-    let (mut head, mut stream) = peek(stream)?;
+    unwrap_after(HEAD_BYTES, name, stream, options)
+}
+
+/// The same, once `wanted` bytes have come.
+fn unwrap_after<'a>(
+    wanted: usize,
+    name: &str,
+    stream: Stream<'a>,
+    options: &ReadOptions,
+) -> Result<(Format, Stream<'a>, bool)> {
+    let (mut head, mut stream) = peek(stream, wanted)?;
     let is_packed = Packing::of(&head).is_some();
     if let Some(packing) = Packing::of(&head) {
-        (head, stream) = peek(Box::new(Unpacker::new(packing, stream)?))?;
+        (head, stream) = peek(Box::new(Unpacker::new(packing, stream)?), wanted)?;
     }
     let format = options.format.or(binary_format(&head)?);
     if !matches!(format, Some(Format::Parquet | Format::Arrow | Format::Xlsx | Format::Npy)) {
-        (head, stream) = peek(decode(stream, options.encoding.as_deref())?)?;
+        (head, stream) = peek(decode(stream, options.encoding.as_deref())?, wanted)?;
     }
     let is_prose = || options.delimiter.is_none() && documents::is_prose(name, &head);
     let guess = || match text_format(&head) {

@@ -308,7 +308,7 @@ impl Source {
             matches!(variable.values, Values::Numbers(Cow::Owned(_)))
                 || variable.unreadable.count > 0
         };
-        let is_doubtful = || match self.format {
+        let depends_on_others = || match self.format {
             Format::Jsonl => true,
             Format::Csv => self.options.keeps_types || !layout::blank_rows(block).is_empty(),
             _ => {
@@ -318,7 +318,7 @@ impl Source {
         };
         let may_change =
             variables.map_or_else(Error::is_about_cells, |all| all.iter().any(is_interpreted));
-        self.known.is_none() && (may_change || is_doubtful())
+        self.known.is_none() && (may_change || depends_on_others())
     }
 
     /// Whether every block has the same columns.

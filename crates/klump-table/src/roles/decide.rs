@@ -40,11 +40,11 @@ impl<'a> Roles<'a> {
         }
 
         let mut roles = Self { text_factor: 1.0, ..Self::default() };
-        for (at, (Guess { role, reason, is_doubtful, remedy, .. }, variable)) in
+        for (at, (Guess { role, reason, is_uncertain, remedy, .. }, variable)) in
             outcomes.into_iter().enumerate()
         {
             let column = &table.columns[at];
-            if is_doubtful {
+            if is_uncertain {
                 let outcome = if variable.is_some() { "a category" } else { "left out" };
                 let remedy = for_caller(remedy);
                 let problem = format!("it holds {reason}, so it is {outcome}; {remedy}");
@@ -98,11 +98,11 @@ impl<'a> Roles<'a> {
                     .map(|row| table.place(row).to_string()),
             });
             // A file's cells are counted in full, later.
-            if let Some(Variable { name, doubt, unreadable, .. }) =
+            if let Some(Variable { name, warning, unreadable, .. }) =
                 variable.as_ref().filter(|_| !table.is_sample())
             {
                 roles.warnings.extend(
-                    doubt.clone().into_iter().chain(unreadable_warning(table, name, unreadable)),
+                    warning.clone().into_iter().chain(unreadable_warning(table, name, unreadable)),
                 );
             }
             roles.usages.extend(
@@ -197,7 +197,7 @@ fn guess(at: usize, wish: &Wish, options: &RoleOptions, reader: &Reader) -> Gues
             Guess::new(Role::Id, "the pandas index")
         }
         None if wish.period.is_none() && !options.columns.is_empty() => match inferred() {
-            id @ Guess { role: Role::Id, is_last_resort: false, is_doubtful: false, .. } => id,
+            id @ Guess { role: Role::Id, is_last_resort: false, is_uncertain: false, .. } => id,
             _ => Guess::new(
                 Role::Ignored,
                 format!("not in {}", for_caller(options.columns_option())),

@@ -29,8 +29,8 @@ pub(super) struct Guess {
     /// Whether only the values, not the name, speak against using the column.
     pub is_last_resort: bool,
     /// Whether the user should hear of the decision even without reading the list.
-    pub is_doubtful: bool,
-    /// What to do about a doubtful decision, with options marked for [`klump::for_caller`].
+    pub is_uncertain: bool,
+    /// What to do about an uncertain decision, with options marked for [`klump::for_caller`].
     pub remedy: &'static str,
 }
 
@@ -41,7 +41,7 @@ impl Guess {
             reason: reason.into(),
             is_numeric: false,
             is_last_resort: false,
-            is_doubtful: false,
+            is_uncertain: false,
             remedy: "if the text means no value, name it with `na`",
         }
     }
@@ -50,8 +50,8 @@ impl Guess {
         Self { is_last_resort: true, ..self }
     }
 
-    fn doubtful(self, remedy: &'static str) -> Self {
-        Self { is_doubtful: true, remedy, ..self }
+    fn uncertain(self, remedy: &'static str) -> Self {
+        Self { is_uncertain: true, remedy, ..self }
     }
 }
 
@@ -79,11 +79,11 @@ pub(super) fn guess(column: &Column, position: usize, reader: &Reader) -> Guess 
         (_, Kind::NumbersAndText) => {
             let example = census.words.first().map_or("dates".to_owned(), |word| quoted(word));
             let reason = format!("numbers mixed with text such as {example}");
-            Guess { is_doubtful: true, ..words::codes(cells, reader, &reason) }
+            Guess { is_uncertain: true, ..words::codes(cells, reader, &reason) }
         }
         (_, Kind::Nothing) => Guess::new(Role::Constant, "no values"),
         (_, Kind::Words | Kind::Times) => {
-            words::doubt_if_amounts(words::guess(name, cells, reader), &census.words)
+            words::ignore_if_amounts(words::guess(name, cells, reader), &census.words)
         }
     };
     Guess { is_numeric: matches!(kind, Kind::Numbers | Kind::PaddedNumbers), ..guess }

@@ -22,7 +22,7 @@ const LEAST_TICKS: usize = 2;
 pub(super) struct Settler<'a, 'r> {
     pub reader: Reader<'a, 'r>,
     pub options: &'r RoleOptions,
-    /// Whether no column was of use at the first look, so that doubtful ones are taken.
+    /// Whether no column was of use at the first look, so that uncertain ones are taken.
     pub is_last_resort: bool,
 }
 

@@ -137,7 +137,7 @@ impl Written {
         }
     }
 
-    /// The reading that takes a doubtful mark as decimal, for where only the rough size matters.
+    /// The reading that takes an ambiguous mark as decimal, for where only the rough size matters.
     pub fn modest(&self) -> f64 {
         let readings = self.with_point.into_iter().chain(self.with_comma);
         readings.min_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(f64::NAN)

@@ -72,7 +72,7 @@ pub struct Variable<'a> {
     /// The order of day and month, if its dates need one.
     pub(crate) order: Option<DateOrder>,
     /// The warning about a decimal mark or a time zone that had to be assumed.
-    pub(crate) doubt: Option<String>,
+    pub(crate) warning: Option<String>,
     /// The rows whose value cannot be used.
     pub(crate) bad: BadRows,
 }
@@ -88,7 +88,7 @@ impl<'a> Variable<'a> {
             unreadable: Tally::default(),
             decimal: None,
             order: None,
-            doubt: None,
+            warning: None,
             bad: BadRows::default(),
         }
     }
@@ -142,9 +142,9 @@ impl<'a> Variable<'a> {
             Values::Categories(categories) => Values::Categories(categories),
             Values::Vectors { matrix, missing } => Values::Vectors { matrix, missing },
         };
-        let Self { name, unit, n_missing, codes, unreadable, decimal, order, doubt, bad, .. } =
+        let Self { name, unit, n_missing, codes, unreadable, decimal, order, warning, bad, .. } =
             self;
-        Variable { name, unit, values, n_missing, codes, unreadable, decimal, order, doubt, bad }
+        Variable { name, unit, values, n_missing, codes, unreadable, decimal, order, warning, bad }
     }
 
     fn empty_rows(&mut self, rows: &[usize]) {
@@ -290,13 +290,13 @@ impl<'a> Reader<'a, '_> {
         let (cells, mut bad) = (self.cells(column)?, BadRows::default());
         let habit = column.habits.as_ref().and_then(|habits| habits.order);
         let order = known.or(habit).or_else(|| order_of(cells));
-        let mut doubt = None;
+        let mut warning = None;
         let mut days_of = |row: usize, text: &str| {
             let moment = Moment::read(text, order)?;
             let moment = if in_utc { moment } else { moment.without_zone() };
-            if doubt.is_none() && moment.has_unknown_zone() {
+            if warning.is_none() && moment.has_unknown_zone() {
                 let problem = "this time's zone is unknown or has several meanings, and is read as UTC; write an offset such as +05:30";
-                doubt = Some(self.table.cell_error(row, &column.name, problem).to_string());
+                warning = Some(self.table.cell_error(row, &column.name, problem).to_string());
             }
             moment.days()
         };
@@ -323,7 +323,12 @@ impl<'a> Reader<'a, '_> {
         };
         let days: Vec<f64> = cells.iter().enumerate().map(read).collect::<Result<_>>()?;
         let n_missing = days.iter().filter(|day| day.is_nan()).count();
-        Ok(Variable { bad, order, doubt, ..Self::variable(column, Values::Dates(days), n_missing) })
+        Ok(Variable {
+            bad,
+            order,
+            warning,
+            ..Self::variable(column, Values::Dates(days), n_missing)
+        })
     }
 }
 

@@ -132,10 +132,11 @@ impl<'a> Reader<'a, '_> {
         if !ambiguous.is_empty() || self.table.is_sample() {
             evidence.note_plain(cells.numbers());
         }
-        let (mut mark, mut doubt) = (evidence.verdict(), None);
+        let (mut mark, mut warning) = (evidence.verdict(), None);
         if let Some((row, number)) = ambiguous.first() {
             let all_alike = values.iter().all(|value| value.is_nan());
-            let decimal = self.decimal(column, (*row, number), &evidence, all_alike, &mut doubt)?;
+            let decimal =
+                self.decimal(column, (*row, number), &evidence, all_alike, &mut warning)?;
             mark = Some(decimal);
             ambiguous.iter().for_each(|(row, number)| {
                 values.to_mut()[*row] = number.value(decimal).unwrap_or(f64::NAN)
@@ -151,7 +152,7 @@ impl<'a> Reader<'a, '_> {
             }
         }
         if let Some(bare) = bare {
-            doubt = doubt.or(self.unify_percentages(column, values.to_mut(), &unit, bare));
+            warning = warning.or(self.unify_percentages(column, values.to_mut(), &unit, bare));
         } else if fitted == Some(PERCENT) {
             // Owned values tell a file read in blocks that it needs a survey: these may be shares.
             values.to_mut();
@@ -175,7 +176,7 @@ impl<'a> Reader<'a, '_> {
             unit,
             unreadable: Tally::of(words.len(), first_word),
             decimal: mark,
-            doubt,
+            warning,
             bad,
             ..Self::variable(column, Values::Numbers(values), n_missing)
         })
@@ -189,15 +190,15 @@ impl<'a> Reader<'a, '_> {
         unit: &str,
         bare: Bare,
     ) -> Option<String> {
-        let mut doubtful = None;
+        let mut ambiguous = None;
         for (row, (cell, value)) in column.cells()?.iter().zip(values).enumerate() {
             let has_sign = has_sign(cell);
             if bare == Bare::Percentages && !has_sign && may_be_share(*value) {
-                doubtful.get_or_insert((row, *value));
+                ambiguous.get_or_insert((row, *value));
             }
             *value = bare.convert(*value, has_sign, unit);
         }
-        let (row, value) = doubtful?;
+        let (row, value) = ambiguous?;
         let problem = format!(
             "{} stands among percentages and is read as {value}%; if it means {}%, write it so",
             quoted(&column.text(row)),
@@ -213,7 +214,7 @@ impl<'a> Reader<'a, '_> {
         (row, number): (usize, &Written),
         evidence: &Evidence,
         all_alike: bool,
-        doubt: &mut Option<String>,
+        warning: &mut Option<String>,
     ) -> Result<Decimal> {
         let is_mixed = evidence.point && evidence.comma;
         let from_table = || if is_mixed { None } else { self.table_evidence().verdict() };
@@ -249,7 +250,7 @@ impl<'a> Reader<'a, '_> {
         let [taken, other] = [decimal, other].map(|mark| number.value(mark).unwrap_or(f64::NAN));
         let problem =
             format!("is read as {taken}; if it means {other}, pass {}", for_caller(option));
-        *doubt = Some(about_cell(&problem).to_string());
+        *warning = Some(about_cell(&problem).to_string());
         Ok(decimal)
     }
 

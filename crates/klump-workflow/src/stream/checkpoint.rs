@@ -122,9 +122,23 @@ impl Mark {
 
     /// Whether `file` still has those bytes there. If so, it is left at the place.
     pub fn seek(&self, mut file: &File) -> io::Result<bool> {
+        file.seek(SeekFrom::Start(self.tail_start()))?;
+        self.is_next(file)
+    }
+
+    /// The same for bytes that can only be read from their start.
+    pub fn skip(&self, mut bytes: impl Read) -> io::Result<bool> {
+        io::copy(&mut bytes.by_ref().take(self.tail_start()), &mut io::sink())?;
+        self.is_next(bytes)
+    }
+
+    fn tail_start(&self) -> u64 {
+        self.offset.saturating_sub(self.tail.len() as u64)
+    }
+
+    fn is_next(&self, bytes: impl Read) -> io::Result<bool> {
         let mut found = Vec::new();
-        file.seek(SeekFrom::Start(self.offset.saturating_sub(self.tail.len() as u64)))?;
-        file.take(self.tail.len() as u64).read_to_end(&mut found)?;
+        bytes.take(self.tail.len() as u64).read_to_end(&mut found)?;
         Ok(found == self.tail)
     }
 }

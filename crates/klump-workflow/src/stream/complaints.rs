@@ -11,9 +11,9 @@ use super::basis::Rows;
 pub(super) struct Complaints {
     /// The records that this run has skipped.
     n_skipped: u64,
-    /// The columns, and the doubts about times, that have been reported.
+    /// The columns, and the warnings about times, that have been reported.
     columns: Vec<String>,
-    doubts: Vec<Warning>,
+    time_warnings: Vec<Warning>,
 }
 
 impl Complaints {
@@ -58,10 +58,10 @@ impl Complaints {
             .extend(encoding.features.iter().map(|one| &one.column).filter(is_named).cloned());
     }
 
-    pub fn doubt(&mut self, doubt: Option<Warning>, tell: Tell) {
-        if let Some(doubt) = doubt.filter(|doubt| !self.doubts.contains(doubt)) {
-            tell("warning", &doubt.to_string());
-            self.doubts.push(doubt);
+    pub fn about_times(&mut self, warning: Option<Warning>, tell: Tell) {
+        if let Some(warning) = warning.filter(|warning| !self.time_warnings.contains(warning)) {
+            tell("warning", &warning.to_string());
+            self.time_warnings.push(warning);
         }
     }
 }

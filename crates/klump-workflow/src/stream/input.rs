@@ -76,7 +76,7 @@ pub(super) struct Input {
 impl Input {
     /// Opens the input, and goes on from `saved` if that was a place in a file and this is a file.
     pub fn open(options: &StreamOptions, saved: Option<&Position>) -> Result<Self> {
-        let mut source = Source::open(&options.input, options.follow)?;
+        let mut source = Source::open(&options.input, options.follow, &options.reading)?;
         let (name, is_file, is_live) = (source.name.clone(), source.is_file, source.is_live());
         let saved = saved.filter(|saved| saved.is_file && is_file);
         if let Some(saved) = saved

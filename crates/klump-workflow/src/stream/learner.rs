@@ -97,7 +97,7 @@ impl Learner {
     }
 
     /// Learns from a `span` of a table's rows, whose usable ones are `part`, and counts them. `line`
-    /// gives the text of a row. Returns any doubt about their times.
+    /// gives the text of a row. Returns any warning about their times.
     pub fn learn<'a>(
         &mut self,
         (rows, span, part): (&Rows, Range<usize>, &mut Features),

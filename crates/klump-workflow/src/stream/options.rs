@@ -8,15 +8,12 @@ use clap::Args;
 use clap::builder::RangedU64ValueParser;
 use klump::StreamingKMeans;
 use klump::stream::{Clock, Structure};
-use klump_table::{Error, Keep, ReadOptions, RoleOptions, Scale};
+use klump_table::{Error, Keep, OutputFormat, ReadOptions, RoleOptions, Scale};
 use serde_json::{Value, json};
 
 use crate::Result;
 use crate::files::{check_outputs, is_standard_output, is_standard_stream};
 use crate::options::one_of;
-
-/// The endings of files that cannot grow line by line.
-const NOT_LINES: [&str; 8] = ["parquet", "pq", "xlsx", "arrow", "feather", "ipc", "gz", "zst"];
 
 /// A number of rows, or a time such as `30s`, `5m`, `2h` or `7d`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -125,6 +122,13 @@ fn n_clusters(text: &str) -> Result<usize, &'static str> {
     })
 }
 
+/// Whether a file of this name can grow line by line.
+fn names_lines(path: &Path) -> bool {
+    let format = OutputFormat::with_packing(path);
+    matches!(format, Ok((OutputFormat::Delimited(_) | OutputFormat::Jsonl, None)))
+        || path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("json"))
+}
+
 fn duration(text: &str) -> Result<Duration, &'static str> {
     match text.parse() {
         Ok(Interval::Time(time)) => Ok(time),
@@ -183,8 +187,8 @@ impl StreamOptions {
             "--time has no use without --half-life"
         } else if self.weight.iter().any(|weight| weight.contains('=')) {
             "in a stream, --weight only names the column of the rows' weights"
-        } else if self.reading.encoding.is_some() || self.reading.sheet.is_some() {
-            "a stream is CSV or JSON Lines in UTF-8; pipe other encodings through iconv"
+        } else if self.reading.sheet.is_some() {
+            "a stream is CSV or JSON Lines, so it has no sheets; use klump fit for a workbook"
         } else if self
             .state
             .as_deref()
@@ -195,10 +199,7 @@ impl StreamOptions {
             .is_some_and(|path| is_standard_output(path) && is_standard_output(&self.output))
         {
             "the labels would be mixed with the centres; send those elsewhere with --output"
-        } else if labels
-            .and_then(Path::extension)
-            .is_some_and(|kind| NOT_LINES.iter().any(|name| kind.eq_ignore_ascii_case(name)))
-        {
+        } else if labels.is_some_and(|path| !names_lines(path)) {
             "a stream's labels are written line by line; name the file .csv, .tsv or .jsonl"
         } else {
             let outputs = [Some(&*self.output), labels, self.state.as_deref()];
@@ -236,6 +237,7 @@ impl StreamOptions {
             "--literal": roles.literal.join(","),
             "--weight": roles.weight.join(","),
             "--na": roles.na,
+            "--encoding": reading.encoding,
             "--delimiter": reading.delimiter,
             "--decimal": reading.decimal,
             "--header": reading.header,

@@ -118,9 +118,9 @@ impl<'a> Session<'a> {
 
     /// A live input has ended in this line, as when its writer was killed.
     pub fn warn_of_cut(&self, line: u64) {
-        let doubt =
+        let warning =
             Error::new("the input ends without a line end, so this record may be cut short");
-        (self.tell)("warning", &doubt.in_file(&self.source).at(Place::Line(line)).to_string());
+        (self.tell)("warning", &warning.in_file(&self.source).at(Place::Line(line)).to_string());
     }
 
     /// How lines become tables, once the warm-up has ended.
@@ -279,9 +279,9 @@ impl<'a> Session<'a> {
             let (mut part, learner) =
                 (features.slice(span.clone()), self.learner.as_mut().expect("it was there"));
             let line = |row: usize| line(records.lines[row]);
-            let doubt =
+            let warning =
                 learner.learn((&rows, span.clone(), &mut part), &line, &mut self.counts, run)?;
-            self.complaints.doubt(doubt, tell);
+            self.complaints.about_times(warning, tell);
             from = span.end;
 
             let ends_warm_up = self.warm_rows > 0 && self.counts.rows == self.warm_rows;

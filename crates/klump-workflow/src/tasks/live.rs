@@ -65,7 +65,7 @@ impl Pipeline {
         deliver: impl FnOnce(Pass) -> Result<()> + Send,
         run: &Run,
     ) -> Result<PredictionSummary> {
-        let source = Source::open(live.path, live.follow)?;
+        let source = Source::open(live.path, live.follow, live.reading)?;
         let (name, (sender, pieces)) = (source.name.clone(), mpsc::sync_channel(2));
         std::thread::spawn(move || {
             let outcome = source.read(&mut |piece| {
@@ -78,8 +78,12 @@ impl Pipeline {
         let (head, layout) = gather(&pieces, live, &name, run)?;
         on_pool(run, move || {
             let Some(mut layout) = layout else {
-                let reading =
-                    ReadOptions { max_bytes: Some(run.memory() / 2), ..live.reading.clone() };
+                // The text is decoded already.
+                let reading = ReadOptions {
+                    max_bytes: Some(run.memory() / 2),
+                    encoding: None,
+                    ..live.reading.clone()
+                };
                 let table = Table::from_reader(&name, &head[..], &reading)?;
                 drop(head);
                 reading.keep.columns(&table, None)?;
@@ -133,7 +137,7 @@ impl Pipeline {
     }
 }
 
-/// The first bytes with their layout; or all bytes, if they end soon or are not lines of UTF-8.
+/// The first bytes with their layout; or all bytes, if they end soon or are not lines of text.
 fn gather(
     pieces: &Pieces,
     live: &Live,
@@ -163,7 +167,7 @@ fn gather(
             }
         }
         if head.len() > run.memory() {
-            let problem = "it does not fit in memory, and only CSV and JSON Lines in UTF-8 are labelled as they come; save it as a file";
+            let problem = "it does not fit in memory, and only CSV and JSON Lines are labelled as they come; save it as a file";
             return Err(Error::new(problem).in_file(name).into());
         }
     }
@@ -184,9 +188,6 @@ fn without_mark(bytes: &[u8]) -> &[u8] {
 impl Layout {
     fn of(head: &[u8], live: &Live) -> klump_table::Result<Self> {
         Feed::check_start(head)?;
-        if live.reading.encoding.is_some() {
-            return Err(Error::new("--follow reads UTF-8; pipe other encodings through iconv"));
-        }
         let lines: Vec<&[u8]> = lines_of(without_mark(head)).take(SURVEYED_LINES).collect();
         let (feed, n_above, notes) = Feed::detect(&lines, live.reading, live.na)?;
         Ok(Self { feed, n_above, notes })

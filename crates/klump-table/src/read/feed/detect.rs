@@ -3,7 +3,8 @@
 use super::screen::{has_open_quote, is_total};
 use super::{Feed, FeedColumn};
 use crate::read::blocks::Block;
-use crate::read::{binary_format, blank_rows, csv, is_spacing, text_format};
+use crate::read::decode::not_text;
+use crate::read::{blank_rows, csv, is_spacing, json_lines, text_format};
 use crate::roles::key::is_unique;
 use crate::spelling::number::{Decimal, Written};
 use crate::typed::Kind;
@@ -11,22 +12,6 @@ use crate::variable::Reader;
 use crate::{Cell, Cells, Column, Error, Format, Keep, ReadOptions, Result, Table};
 
 impl Feed {
-    /// Refuses a source that starts like anything but lines of text.
-    pub fn check_start(head: &[u8]) -> Result<()> {
-        let remedy = match head {
-            [0x1f, 0x8b, ..] => "this is packed with gzip; pipe it through zcat",
-            [0x28, 0xb5, 0x2f, 0xfd, ..] => "this is packed with zstd; pipe it through zstdcat",
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-                "this is UTF-16; pipe it through iconv -f utf-16 -t utf-8"
-            }
-            _ if binary_format(head)?.is_some() => {
-                "a stream must be CSV or JSON Lines; use klump fit for this file"
-            }
-            _ => return Ok(()),
-        };
-        Err(Error::new(remedy))
-    }
-
     /// The feed that starts with `lines`, how many of them stand above the first record, and notes
     /// on what was decided. A line that is not text has no say.
     pub fn detect(
@@ -38,6 +23,7 @@ impl Feed {
         let texts: Vec<&str> = lines.iter().copied().map(text).collect();
         let mut feed = Self {
             delimiter: None,
+            has_arrays: false,
             columns: Vec::new(),
             header: Vec::new(),
             decimal: None,
@@ -48,13 +34,13 @@ impl Feed {
         let (n_above, notes) =
             match options.format.unwrap_or_else(|| text_format(head().as_bytes())) {
                 Format::Csv => feed.find_layout(&texts, options)?,
-                Format::Jsonl => Default::default(),
+                Format::Jsonl => feed.find_arrays(&texts, options)?,
                 _ => return Err(Error::new("a stream must be CSV or JSON Lines")),
             };
         // Such a line may be the header.
         let top = (1..).zip(lines).take(n_above + 1);
         if let Some((number, _)) = top.into_iter().find(|(_, line)| str::from_utf8(line).is_err()) {
-            return Err(super::screen::not_utf8().at(crate::Place::Line(number)));
+            return Err(not_text().at(crate::Place::Line(number)));
         }
         let is_whole = |line: &&&str| !feed.delimiter.is_some_and(|by| has_open_quote(line, by));
         let body: Vec<&str> = texts[n_above..].iter().filter(is_whole).copied().collect();
@@ -82,11 +68,27 @@ impl Feed {
         let above = layout.first_row.checked_sub(1);
         let n_above = above.map_or(preview.rows[0].line - 1, |last| preview.rows[last].line);
         self.delimiter = Some(delimiter);
-        self.columns = vec![FeedColumn::default(); layout.names.len()];
-        if layout.names.iter().any(|name| !name.is_empty()) {
-            self.header = layout.names;
-        }
+        self.name_columns(layout.names);
         Ok((n_above as usize, layout.notes))
+    }
+
+    /// The same for JSON Lines.
+    fn find_arrays(
+        &mut self,
+        lines: &[&str],
+        options: &ReadOptions,
+    ) -> Result<(usize, Vec<String>)> {
+        let start = json_lines::survey(&lines.join("\n"), options)?;
+        self.has_arrays = start.names.is_some();
+        self.name_columns(start.names.unwrap_or_default());
+        Ok((start.n_above as usize, start.notes))
+    }
+
+    fn name_columns(&mut self, names: Vec<String>) {
+        self.columns = vec![FeedColumn::default(); names.len()];
+        if names.iter().any(|name| !name.is_empty()) {
+            self.header = names;
+        }
     }
 
     fn learn_habits(&mut self, table: Table, options: &ReadOptions, na: &[String]) {

@@ -5,6 +5,7 @@
 
 mod detect;
 mod screen;
+mod start;
 
 use std::sync::Arc;
 
@@ -28,6 +29,9 @@ use crate::{BadRows, Cell, Cells, Column, DateOrder, Decimal, Keep, Result, Tabl
 pub struct Feed {
     /// `None` for JSON Lines.
     delimiter: Option<u8>,
+    /// Whether each line of JSON is an array with an item for every column.
+    #[serde(default)]
+    has_arrays: bool,
     columns: Vec<FeedColumn>,
     /// The header as it was written; empty if there is none.
     header: Vec<String>,
@@ -79,7 +83,7 @@ impl Feed {
 
     fn parse(&self, bytes: Vec<u8>, lines_before: u64, skips: bool, keep: &Keep) -> Result<Table> {
         let mut table = self.cells(Block::of(bytes, lines_before), skips, keep)?;
-        if self.delimiter.is_none() {
+        if self.has_keys() {
             // A key that these records lack is a column of gaps, and one that is new is left out.
             let known = self.columns.iter().map(|one| Column::new(&one.name, Cells::default()));
             let mut all = Table::new("", known.collect())?;
@@ -100,6 +104,11 @@ impl Feed {
         Ok(table.with_decimal(self.decimal).skipping_bad_rows(skips))
     }
 
+    /// Whether each record names its own columns.
+    fn has_keys(&self) -> bool {
+        self.delimiter.is_none() && !self.has_arrays
+    }
+
     fn habits(&self, column: &FeedColumn) -> Habits {
         let FeedColumn { unit, bare, order, width, .. } = column.clone();
         let kind = if column.is_numeric { Kind::Numbers } else { Kind::Text };
@@ -107,11 +116,12 @@ impl Feed {
     }
 
     fn cells(&self, block: Block, skips_bad_rows: bool, keep: &Keep) -> Result<Table> {
-        let Some(delimiter) = self.delimiter else {
-            return json_lines::table_of(block, skips_bad_rows, keep);
-        };
         let mut names = self.header.clone();
         names.resize(self.columns.len().max(1), String::new());
+        let Some(delimiter) = self.delimiter else {
+            let names = self.has_arrays.then_some(&*names);
+            return json_lines::table_of(block, names, skips_bad_rows, keep);
+        };
         let parser = Parser {
             delimiter,
             keeps_spelling: names.iter().map(|name| keep.may_include(name)).collect(),
@@ -127,7 +137,7 @@ impl Feed {
     pub fn expect(&mut self, keys: &[String]) {
         let known: Vec<String> = self.columns.iter().map(|column| name_key(&column.name)).collect();
         let lacking: Vec<_> = keys.iter().filter(|key| !known.contains(&name_key(key))).collect();
-        if self.delimiter.is_none() && lacking.len() < keys.len() {
+        if self.has_keys() && lacking.len() < keys.len() {
             let column = |name: &String| FeedColumn { name: name.clone(), ..FeedColumn::default() };
             self.columns.extend(lacking.into_iter().map(column));
         }

@@ -1,8 +1,10 @@
 //! Records of one line each, so that a broken line costs only itself.
 
 use super::Feed;
+use crate::read::decode::not_text;
 use crate::read::fields::Fields;
 use crate::read::footer::TOTALS;
+use crate::read::json_lines::array_fields;
 use crate::read::layout::is_word;
 use crate::spelling::number::Written;
 use crate::spelling::percent::{PERCENT, may_be_share};
@@ -21,6 +23,8 @@ pub struct Records {
 
 enum Line {
     Record,
+    /// A record that is to be read as this.
+    Mended(String),
     /// A blank line, or the header again.
     Nothing,
     Broken(Error),
@@ -42,8 +46,13 @@ impl Feed {
         for (index, (number, line)) in lines.enumerate() {
             let end = line.iter().rposition(|byte| !b"\r\n".contains(byte));
             let mut line = &line[..end.map_or(0, |last| last + 1)];
+            let mended;
             match self.screen(line, number, &initials) {
                 Line::Record => {}
+                Line::Mended(text) => {
+                    mended = text;
+                    line = mended.as_bytes();
+                }
                 Line::Nothing => continue,
                 Line::Broken(error) => {
                     bad.push(rows.len(), || error.at(Place::Line(number)));
@@ -70,8 +79,9 @@ impl Feed {
         if table.n_rows() != rows.len() {
             return Err(Error::new("each record of a stream must be one line"));
         }
-        table.bad.unite(&bad);
-        self.reject_doubtful(&mut table);
+        bad.unite(&table.bad);
+        table.bad = bad;
+        self.reject_ambiguous(&mut table);
         Ok(Records { table, lines: rows, fault })
     }
 
@@ -87,15 +97,23 @@ impl Feed {
     }
 
     fn screen(&self, line: &[u8], number: u64, initials: &[bool; 256]) -> Line {
-        let Ok(text) = simdutf8::basic::from_utf8(line) else { return Line::Broken(not_utf8()) };
+        let Ok(text) = simdutf8::basic::from_utf8(line) else { return Line::Broken(not_text()) };
         let may_be_other = number == 1 || line.first().is_none_or(|&byte| initials[byte as usize]);
         if line == Self::OVERLONG {
             return Line::Broken(Error::new("this line is longer than any record"));
         } else if may_be_other && text.trim().is_empty() {
             return Line::Nothing;
         }
-        let Some(delimiter) = self.delimiter else { return Line::Record };
+        let Some(delimiter) = self.delimiter else {
+            let may_be_header =
+                self.header.last().is_some_and(|name| number == 1 || text.contains(name));
+            let fields = may_be_header.then(|| array_fields(text)).flatten();
+            return fields.map_or(Line::Record, |fields| self.compare_to_header(&fields, number));
+        };
         if has_open_quote(text, delimiter) {
+            if delimiter == b'\t' {
+                return Line::Mended(with_stray_quotes_as_text(text));
+            }
             let problem = "a quote is not closed; in a stream, each record must be one line";
             return Line::Broken(Error::new(problem));
         }
@@ -109,12 +127,15 @@ impl Feed {
         } else if !may_be_other || number > 1 && !is_name(&first()) {
             return Line::Record;
         }
-        let fields = split(text, delimiter).unwrap_or_default();
+        self.compare_to_header(&split(text, delimiter).unwrap_or_default(), number)
+    }
+
+    fn compare_to_header(&self, fields: &[String], number: u64) -> Line {
         let keys = |names: &[String]| -> Vec<String> {
             let keys = names.iter().map(|name| name_key(name.trim_start_matches("# ")));
             keys.filter(|key| !key.is_empty()).collect()
         };
-        let (found, header) = (keys(&fields), keys(&self.header));
+        let (found, header) = (keys(fields), keys(&self.header));
         if fields.iter().all(String::is_empty) || !found.is_empty() && found == header {
             return Line::Nothing;
         }
@@ -129,11 +150,11 @@ impl Feed {
     }
 
     /// Makes bad rows of numbers that can be read in two ways, between which the first lines did not decide.
-    fn reject_doubtful(&self, table: &mut Table) {
+    fn reject_ambiguous(&self, table: &mut Table) {
         let mut all = BadRows::default();
         for (column, known) in table.columns.iter().zip(&self.columns) {
             let wants_sign = known.unit == PERCENT && known.bare.is_none();
-            let doubt = |cell: Cell| match cell {
+            let ambiguity = |cell: Cell| match cell {
                 Cell::Number(number) if wants_sign && may_be_share(number) => {
                     Some("may be a share or a percentage; write it with %, like the first rows")
                 }
@@ -146,14 +167,14 @@ impl Feed {
                 }
                 _ => None,
             };
-            let may_doubt =
+            let may_be_ambiguous =
                 |_: &&Column| known.is_numeric && (wants_sign || self.decimal.is_none());
-            let Some(cells) = Some(column).filter(may_doubt).and_then(Column::cells) else {
+            let Some(cells) = Some(column).filter(may_be_ambiguous).and_then(Column::cells) else {
                 continue;
             };
             let mut bad = BadRows::default();
             for (row, cell) in cells.iter().enumerate() {
-                let Some(problem) = doubt(cell) else { continue };
+                let Some(problem) = ambiguity(cell) else { continue };
                 let problem = || format!("{} {problem}", quoted(&cell.text()));
                 bad.push(row, || table.cell_error(row, &column.name, problem()));
             }
@@ -161,10 +182,6 @@ impl Feed {
         }
         table.bad.unite(&all);
     }
-}
-
-pub(super) fn not_utf8() -> Error {
-    Error::new("this is not UTF-8 text; pipe other encodings through iconv")
 }
 
 pub(super) fn has_open_quote(line: &str, delimiter: u8) -> bool {
@@ -182,6 +199,15 @@ pub(super) fn has_open_quote(line: &str, delimiter: u8) -> bool {
             true
         }
     }
+}
+
+/// TSV is often written without any quoting, and then a field may start with a quote.
+fn with_stray_quotes_as_text(line: &str) -> String {
+    let mend = |field: &str| match has_open_quote(field, b'\t') {
+        true => format!("\"{}\"", field.replace('"', "\"\"")),
+        false => field.to_owned(),
+    };
+    line.split('\t').map(mend).collect::<Vec<_>>().join("\t")
 }
 
 fn split(line: &str, delimiter: u8) -> Result<Vec<String>> {

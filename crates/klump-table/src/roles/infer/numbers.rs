@@ -160,7 +160,7 @@ impl Numbers {
             _ if self.high >= 1e7 && !is_quantity(name) && are_serials(&self.distinct()) => {
                 id("long whole numbers of one length, like phone or account numbers")
                     .last_resort()
-                    .doubtful("if they are quantities, name it in `columns`")
+                    .uncertain("if they are quantities, name it in `columns`")
             }
             _ => return None,
         })

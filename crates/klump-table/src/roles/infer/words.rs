@@ -56,7 +56,7 @@ pub(super) fn codes(cells: &Cells, reader: &Reader, reason: &str) -> Guess {
 }
 
 /// Amounts such as `$1.3M` and durations such as `12:05` rarely repeat, but are no ids.
-pub(super) fn doubt_if_amounts(guess: Guess, words: &[&str]) -> Guess {
+pub(super) fn ignore_if_amounts(guess: Guess, words: &[&str]) -> Guess {
     let is_amount = |word: &&&str| {
         let digits = word
             .trim_start_matches(['-', '$', '€', '£', '¥'])
@@ -70,5 +70,5 @@ pub(super) fn doubt_if_amounts(guess: Guess, words: &[&str]) -> Guess {
         return guess;
     }
     let reason = format!("amounts in a spelling that is not read, such as {}", quoted(amounts[0]));
-    Guess::new(Role::Ignored, reason).doubtful("to use it, write them as plain numbers")
+    Guess::new(Role::Ignored, reason).uncertain("to use it, write them as plain numbers")
 }

@@ -42,7 +42,7 @@ pub(super) fn corrected(
 
 /// Corrects the newest `times` for a query that cannot wait for the rows after them. Those are taken
 /// to go on from before any leap, since a wrong time costs the whole model and a pause only a few rows.
-pub(super) fn doubt(now: f64, times: &mut [f64], half_life: f64) {
+pub(super) fn correct_newest(now: f64, times: &mut [f64], half_life: f64) {
     let mut sorted = times.to_vec();
     sorted.sort_unstable_by(f64::total_cmp);
     let usual = if now > NEVER { now } else { sorted[(sorted.len() - 1) / 2] };

@@ -183,7 +183,7 @@ impl KMeansStream {
         if !self.coreset.held.weights.is_empty() {
             let nothing = Data::new::<f64>(&[], self.coreset.n_cols)?;
             let Coreset { now, held, .. } = &mut stream.to_mut().coreset;
-            clock::doubt(*now, &mut held.times, self.params.half_life.unwrap_or(f64::MAX));
+            clock::correct_newest(*now, &mut held.times, self.params.half_life.unwrap_or(f64::MAX));
             stream.to_mut().admit((&nothing, Some(&[])), false, run)?;
         }
         Ok(stream)
