@@ -39,7 +39,14 @@ def _events(n_rows):
     return _groups(n_rows, ["clicks", "seconds"])
 
 
+def _sales(path):
+    _events(300).assign(year=[2023, 2024] * 150).to_parquet(path, partition_cols=["year"])
+
+
 MAKERS = {
+    "sales/": _sales,
+    "january.csv": _customers,
+    "february.csv": lambda path: _customers(path, seed=1),
     "customers.csv": _customers,
     "next-month.csv": lambda path: _customers(path, seed=1),
     "sensors.csv": _sensors,

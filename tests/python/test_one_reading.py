@@ -4,7 +4,8 @@ import gzip
 import json
 import subprocess
 import sys
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import openpyxl
@@ -48,7 +49,7 @@ def table_of(seed):
         "embedding": np.stack([around(2) for _ in range(3)], 1).round(3).tolist(),
         "country": ["NL"] * N_ROWS,
     }
-    start = datetime(2024, 3, 1, 22, tzinfo=timezone(timedelta(hours=5.5)))
+    start = datetime(2024, 3, 1, 22, tzinfo=ZoneInfo("Asia/Kolkata"))
     columns["seen"] = [start + timedelta(minutes=int(60 * hours)) for hours in around(3)]
     names = [str(name) for name in random.permutation(list(columns))]
     # Last and sorted, which is where a partitioned folder puts it.

@@ -175,7 +175,7 @@ FORMS = {
     "savetxt": "# x y\n" + TABLE.to_csv(index=False, header=False, sep=" "),
     "R's short header": "x\ty\n" + TABLE.rename("r{}".format).to_csv(header=False, sep="\t"),
     "declared separator": "sep=^\n" + TABLE.to_csv(index=False, sep="^"),
-    "stray quotes in TSV": DECORATED.to_csv(index=False, sep="\t").replace("a, b", '"a', 300),
+    "stray quotes in TSV": DECORATED.to_csv(index=False, sep="\t").replace("a, b", '"a'),
     "vectors": "".join(json.dumps({"at": row}) + "\n" for row in TABLE.to_numpy().tolist()),
 }
 
@@ -192,7 +192,7 @@ def test_other_ways_of_saving_give_the_same_centres(form):
         ([1000, 1001, 1010, 1011] * 250, "-k 2", [1000.5, 1010.5]),
         (
             np.repeat([0, 100, 200], 1000) + np.arange(3000) % 100 / 100,
-            "-k 3",
+            "-k 3 --scale standard",
             [0.495, 100.495, 200.495],
         ),
         ([1] * 5, "-k 1 --half-life 1000", [1]),
@@ -228,10 +228,10 @@ def test_an_endless_line_costs_only_itself():
 
 def test_a_constant_column_is_kept_and_counts_once_it_varies():
     table = pd.DataFrame({"x": np.linspace(0, 1, 1000) * 618 % 1, "valve": [0] * 600 + [50] * 400})
-    reports, _ = stream("-k 2 --every 500", table.to_csv(index=False))
+    reports, _ = stream("-k 4 --every 500", table.to_csv(index=False))
     assert [report["columns"] for report in reports] == [["x", "valve"]] * 3
-    assert_allclose([center[1] for center in reports[0]["centers"]], [0, 0], atol=1e-6)
-    assert_allclose(sorted(center[1] for center in reports[-1]["centers"]), [0, 50], atol=1e-6)
+    assert_allclose([center[1] for center in reports[0]["centers"]], 0, atol=1e-6)
+    assert_allclose(sorted(center[1] for center in reports[-1]["centers"]), [0, 0, 50, 50], atol=1e-6)
 
 
 def test_weights_and_a_half_life_in_time():
@@ -351,7 +351,7 @@ def test_a_state_takes_the_flags_that_its_messages_suggest():
     assert stream("rows.csv -k 3 --state early")[0] == stream("rows.csv -k 3")[0]
     arguments = "-k 1 --state state --scale none"
     assert "--decimal" in stream(arguments, "x;y\n" + "5;6\n7;9\n" * 150 + "1.234;5\n")[1]
-    assert stream(arguments + " --decimal comma --na=-1", "1.234;5\n-1;5\n")[0][0]["rows"] == 301
+    assert stream(arguments + " --decimal comma --na=-1", "1.234;5\n-1;5\n")[0][0]["rows"] == 302
     assert "--decimal" in stream(arguments + " --decimal point --na=-1", status=1)[1]
 
 

@@ -122,11 +122,14 @@ def test_a_group_far_outside_the_first_rows_gets_its_own_centre(method):
     assert_allclose(np.array(report["weights"])[order], [15_000, 15_000, 2000], rtol=0.03)
 
 
-def test_a_category_that_comes_late_is_learnt():
-    table = pd.DataFrame({"kind": ["a", "b"] * 1000 + ["a", "b", "c"] * 1000})
+@pytest.mark.parametrize("later", [["a", "b", "c"], ["c"] * 3], ids=["among others", "alone"])
+def test_a_category_that_comes_late_is_learnt(later):
+    table = pd.DataFrame({"kind": ["a", "b"] * 1000 + later * 1000})
     report, labels, _ = stream(table, "-k 3")
     assert sorted(report["columns"]) == ["kind=a", "kind=b", "kind=c"]
-    assert adjusted_rand_score(table["kind"][-1000:], labels["cluster"][-1000:]) == 1
+    placed = labels["cluster"] >= 0
+    assert report["skipped"] == (~placed).sum() < 300
+    assert adjusted_rand_score(table["kind"][placed], labels["cluster"][placed]) == 1
 
 
 def test_centres_do_not_name_people():

@@ -99,6 +99,11 @@ impl Features {
         }
     }
 
+    /// Whether a row of the table is in the matrix.
+    pub fn holds(&self, table_row: usize) -> bool {
+        self.kept.as_ref().is_none_or(|kept| kept.binary_search(&table_row).is_ok())
+    }
+
     fn rows_above(&self, table_row: usize) -> usize {
         self.kept.as_ref().map_or(table_row, |kept| kept.partition_point(|&row| row < table_row))
     }

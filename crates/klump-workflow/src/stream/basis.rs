@@ -29,6 +29,14 @@ pub(super) struct Rows<'t> {
     pub times: Option<Vec<f64>>,
     /// The table's rows that the basis has no place for: those with a capped value or an unseen category.
     pub strange: Vec<usize>,
+    /// Those of them that have nothing but unseen categories, and so get no cluster.
+    pub unplaced: Vec<usize>,
+}
+
+impl Rows<'_> {
+    pub fn unplaced_from(&self, start: usize) -> &[usize] {
+        &self.unplaced[self.unplaced.partition_point(|&row| row < start)..]
+    }
 }
 
 impl Basis {
@@ -103,12 +111,17 @@ impl Basis {
         unusable.sort_unstable();
         strange.sort_unstable();
         strange.dedup();
+        let is_unplaced = |&row: &usize| {
+            let has_nothing = !features.holds(row) || unusable.binary_search(&row).is_ok();
+            has_nothing && !bad_rows.contains(row) && features.capped.binary_search(&row).is_err()
+        };
+        let unplaced = strange.iter().copied().filter(is_unplaced).collect();
         features.weights = weights.take();
         let mut usable = encoded.features.without(&encoded.bad_rows);
         if !unusable.is_empty() {
             usable = usable.retain(|row| unusable.binary_search(&row).is_err());
         }
-        Ok(Rows { encoded: Encoded { features: usable, ..encoded }, times, strange })
+        Ok(Rows { encoded: Encoded { features: usable, ..encoded }, times, strange, unplaced })
     }
 }
 

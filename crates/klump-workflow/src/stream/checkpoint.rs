@@ -80,6 +80,9 @@ pub(super) struct Counts {
     /// The records that were clustered, and those that were broken.
     pub rows: u64,
     pub skipped: u64,
+    /// The skipped records that had nothing but unseen categories.
+    #[serde(default)]
+    pub unplaced: u64,
     /// The rows with a value far outside its column.
     pub far: u64,
     /// The records that there were at the last report, and at the last final one.

@@ -28,7 +28,10 @@ impl Complaints {
             let bad =
                 rows.encoded.bad_rows.tally().first.filter(|_| rows.encoded.bad_rows.contains(row));
             let unusable = || {
-                let problem = "there is nothing to cluster on, or a value beyond ±1e130";
+                let problem = match rows.unplaced.first() == Some(&row) {
+                    true => "it has only categories that have not been learnt yet",
+                    false => "there is nothing to cluster on, or a value beyond ±1e130",
+                };
                 Error::new(problem).at(table.place(row))
             };
             let (fault, count) =

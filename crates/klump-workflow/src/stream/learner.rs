@@ -38,6 +38,8 @@ pub(super) struct Learner {
     pub stream: KMeansStream,
     /// The centres of the last query, which label rows and fill their gaps until the next.
     pub labelling: Option<Model>,
+    /// The time of the last row of this run, if the half-life is a time.
+    last_time: Option<f64>,
 }
 
 impl Learner {
@@ -46,7 +48,7 @@ impl Learner {
         let (outlier_distances, schedule, watch) = Default::default();
         let learnt =
             Learnt { feed, basis, labelling: None, outlier_distances, sample, schedule, watch };
-        Ok(Self { learnt, stream, labelling: None })
+        Ok(Self { learnt, stream, labelling: None, last_time: None })
     }
 
     pub fn restore(mut learnt: Learnt, model: &[u8]) -> Result<Self> {
@@ -65,7 +67,7 @@ impl Learner {
         }
         let model = |centers| Model::new(centers, n_cols, Metric::Euclidean);
         let labelling = learnt.labelling.take().map(model).transpose()?;
-        Ok(Self { learnt, stream, labelling })
+        Ok(Self { learnt, stream, labelling, last_time: None })
     }
 
     /// What a checkpoint keeps.
@@ -107,15 +109,26 @@ impl Learner {
     ) -> Result<Option<Warning>> {
         let in_table = |row: usize| span.start + part.table_row(row);
         let arrival = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
-        let time = |row| match &rows.times {
-            Some(times) => times[in_table(row)],
-            None if self.is_timed() => arrival,
-            None => (counts.rows + 1 + row as u64) as f64,
+        let (is_timed, n_rows) = (self.is_timed(), part.n_rows());
+        let time = |at: usize, number: u64| match &rows.times {
+            Some(times) => times[at],
+            None if is_timed => arrival,
+            None => number as f64,
         };
-        let times: Vec<f64> = (0..part.n_rows()).map(time).collect();
-        for (row, &time) in times.iter().enumerate() {
-            let (number, time) = (counts.rows + 1 + row as u64, self.in_half_lives(time));
-            self.learnt.sample.offer(number, time, || line(in_table(row)));
+        let mut times = Vec::with_capacity(n_rows);
+        // The sample needs the rows without a cluster too, or their categories would never be learnt.
+        let mut unplaced = rows.unplaced_from(span.start).iter().copied().peekable();
+        for (row, number) in (0..=n_rows).zip(counts.rows + 1..) {
+            let at = if row < n_rows { in_table(row) } else { span.end };
+            while let Some(at) = unplaced.next_if(|&other| other < at) {
+                counts.unplaced += 1;
+                let time = self.in_half_lives(time(at, number));
+                self.learnt.sample.offer(!counts.unplaced, time, || line(at));
+            }
+            if row < n_rows {
+                times.push(time(at, number));
+                self.learnt.sample.offer(number, self.in_half_lives(times[row]), || line(at));
+            }
         }
         let strange_before = |end: usize| rows.strange.partition_point(|&row| row < end) as u64;
         self.learnt.schedule.strange += strange_before(span.end) - strange_before(span.start);
@@ -128,6 +141,7 @@ impl Learner {
         let data = weights.as_ref().map_or(Ok(data), |weights| data.with_batch_weights(weights))?;
         let timed = self.is_timed().then_some(&times[..]);
         self.stream.insert(&data, timed, run)?;
+        self.last_time = timed.and_then(<[f64]>::last).copied().or(self.last_time);
         let (variables, first) = (&rows.encoded.variables, counts.records() + 1);
         self.learnt.watch.observe_columns(variables, span.clone(), first);
         self.learnt.watch.observe_clusters(part, self.labelling.as_ref(), first, run)?;
@@ -135,6 +149,12 @@ impl Learner {
         counts.skipped += (span.len() - part.n_rows()) as u64;
         counts.far += part.capped.len() as u64;
         Ok(times.last().and_then(|&time| self.stream.time_warning(time)))
+    }
+
+    /// Warns if the last rows leap ahead in time, and too few follow for that to be believed.
+    pub fn end_warning(&self, run: &Run) -> Result<Option<Warning>> {
+        let (Some(time), now) = (self.last_time, self.stream.now(run)?) else { return Ok(None) };
+        Ok((self.in_half_lives(time - now) > 1.0).then_some(Warning::TimesAhead))
     }
 
     /// Labels rows by the centres of the last query.

@@ -43,7 +43,7 @@ impl Schedule {
         let since = rows.saturating_sub(self.last);
         let excess = self.strange as f64 - 2.0 * self.usual * since as f64;
         let has_group = excess >= LEAST_GROUP.max(LEAST_GROUP_SHARE * self.memory);
-        rows >= self.next || has_group && since >= LEAST_WAIT.min(self.last / 8)
+        rows >= self.next || has_group && since.max(self.strange) >= LEAST_WAIT.min(self.last / 8)
     }
 
     /// Something has changed, and will fill the sample once the memory has turned over.

@@ -18,6 +18,8 @@ use crate::{Labelled, Result};
 const LABELLING_ROWS: u64 = 256;
 /// Without labels, the rows between two looks at the schedule of reviews.
 const LEARNING_ROWS: u64 = 2048;
+/// The same for rows that get no cluster, which may be all that still come.
+const UNPLACED_ROWS: u64 = 64;
 
 pub(super) struct Session<'a> {
     options: &'a StreamOptions,
@@ -180,6 +182,7 @@ impl<'a> Session<'a> {
         if self.counts.finished < self.counts.records() {
             self.counts.finished = self.counts.records();
             if let Some(learner) = &mut self.learner {
+                self.complaints.about_times(learner.end_warning(self.run)?, self.tell);
                 // While the sample is whole a review loses nothing, and later it needs news.
                 let (last, rows) = (learner.learnt.schedule.last, self.counts.rows);
                 let has_news = learner.learnt.sample.is_whole() || rows - rows / 8 > last;
@@ -276,6 +279,10 @@ impl<'a> Session<'a> {
             let (pause, report) = self.next_stops();
             let (stop, features) = (pause.min(report), &rows.encoded.features);
             let span = features.span_of(from, (stop - self.counts.rows) as usize);
+            let n_before = UNPLACED_ROWS - 1 - self.counts.unplaced % UNPLACED_ROWS;
+            let early_end = rows.unplaced_from(from).get(n_before as usize).map(|row| row + 1);
+            let early_end = early_end.filter(|&end| end <= span.end && self.warm_rows == 0);
+            let span = from..early_end.unwrap_or(span.end);
             let (mut part, learner) =
                 (features.slice(span.clone()), self.learner.as_mut().expect("it was there"));
             let line = |row: usize| line(records.lines[row]);
@@ -292,7 +299,9 @@ impl<'a> Session<'a> {
             if self.labels.is_some() && self.warm_rows == 0 {
                 labelled.append(learner.label(&mut part, run)?);
             }
-            if self.counts.rows == pause && !ends_warm_up && self.pause()? {
+            if (self.counts.rows == pause && !ends_warm_up || early_end.is_some())
+                && self.pause()?
+            {
                 let basis = &self.learner.as_ref().expect("it was there").learnt.basis;
                 rows = basis.encode(&table, options, run)?;
             }

@@ -69,7 +69,8 @@ impl WarmUp {
         let encoded = rough.encode(&records.table, options, run)?.encoded;
         let n_rows = encoded.features.n_rows().min(options.full_warm_up());
         if n_rows < needed {
-            let is_hopeless = held.len() >= SURVEYED_LINES && n_rows * 20 < held.len();
+            let is_hopeless =
+                n_rows == 0 || held.len() >= SURVEYED_LINES && n_rows * 20 < held.len();
             return match encoded.bad_rows.tally().first.filter(|_| is_hopeless) {
                 Some(fault) => {
                     let problem =

@@ -1,6 +1,6 @@
 //! Works out a feed from its first lines, by the rules for whole tables.
 
-use super::screen::{has_open_quote, is_total};
+use super::screen::{has_open_quote, is_total, with_stray_quotes_as_text};
 use super::{Feed, FeedColumn};
 use crate::read::blocks::Block;
 use crate::read::decode::not_text;
@@ -42,8 +42,12 @@ impl Feed {
         if let Some((number, _)) = top.into_iter().find(|(_, line)| str::from_utf8(line).is_err()) {
             return Err(not_text().at(crate::Place::Line(number)));
         }
-        let is_whole = |line: &&&str| !feed.delimiter.is_some_and(|by| has_open_quote(line, by));
-        let body: Vec<&str> = texts[n_above..].iter().filter(is_whole).copied().collect();
+        let whole = |&line: &&str| match feed.delimiter.filter(|&by| has_open_quote(line, by)) {
+            Some(b'\t') => Some(with_stray_quotes_as_text(line)),
+            Some(_) => None,
+            None => Some(line.to_owned()),
+        };
+        let body: Vec<String> = texts[n_above..].iter().filter_map(whole).collect();
         let block = Block::of((body.join("\n") + "\n").into_bytes(), n_above as u64);
         let table = feed.cells(block, true, &Keep::Named(Vec::new()))?;
         if table.bad.rows.len() == table.n_rows() || table.columns.is_empty() {
@@ -61,9 +65,12 @@ impl Feed {
         options: &ReadOptions,
     ) -> Result<(usize, Vec<String>)> {
         // A stray quote would swallow the lines below it.
-        let paired =
-            lines.iter().map(|&line| if line.matches('"').count() % 2 == 0 { line } else { "" });
-        let text = paired.collect::<Vec<_>>().join("\n") + "\n";
+        let paired = |&line: &&str| match (line.matches('"').count() % 2, line.contains('\t')) {
+            (0, _) => line.to_owned(),
+            (_, true) => with_stray_quotes_as_text(line),
+            _ => String::new(),
+        };
+        let text = lines.iter().map(paired).collect::<Vec<_>>().join("\n") + "\n";
         let (delimiter, preview, layout) = csv::survey(&text, options)?;
         let above = layout.first_row.checked_sub(1);
         let n_above = above.map_or(preview.rows[0].line - 1, |last| preview.rows[last].line);

@@ -97,8 +97,10 @@ impl Feed {
             (table.columns, table.has_names) = (all.columns, true);
         }
         for (column, known) in table.columns.iter_mut().zip(&self.columns) {
-            let habits =
-                Habits { width: known.width.or(Some(1)), is_final: true, ..self.habits(known) };
+            // Where the mark is open, a number that depends on it makes a bad row, so either will do.
+            let decimal = self.decimal.or(known.is_numeric.then_some(Decimal::Point));
+            let width = known.width.or(Some(1));
+            let habits = Habits { decimal, width, is_final: true, ..self.habits(known) };
             column.habits = Some(Arc::new(habits));
         }
         Ok(table.with_decimal(self.decimal).skipping_bad_rows(skips))

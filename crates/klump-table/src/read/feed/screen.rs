@@ -202,7 +202,7 @@ pub(super) fn has_open_quote(line: &str, delimiter: u8) -> bool {
 }
 
 /// TSV is often written without any quoting, and then a field may start with a quote.
-fn with_stray_quotes_as_text(line: &str) -> String {
+pub(super) fn with_stray_quotes_as_text(line: &str) -> String {
     let mend = |field: &str| match has_open_quote(field, b'\t') {
         true => format!("\"{}\"", field.replace('"', "\"\"")),
         false => field.to_owned(),
