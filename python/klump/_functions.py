@@ -38,7 +38,7 @@ def fit(
     stop_words: Names | Path = None,
     user_words: Names | Path = None,
     skip_bad_rows: bool = False,
-    format: Literal["csv", "jsonl", "parquet", "xlsx", "npy", "lines"] | None = None,
+    format: Literal["csv", "jsonl", "parquet", "arrow", "xlsx", "npy", "lines"] | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
     decimal: Literal["point", "comma"] | None = None,
@@ -144,7 +144,8 @@ def fit(
     header
         The table starts with a row of names.
     labels
-        Write each row's cluster as .csv, .tsv, .jsonl or .parquet; - for standard output.
+        Write each row's cluster as .csv, .tsv, .jsonl (each also .gz or .zst), .parquet,
+        .feather or .xlsx; - for standard output.
     keep
         The input's columns to write beside the labels: id, all, none, or their names.
     distances
@@ -198,7 +199,7 @@ def compare(
     stop_words: Names | Path = None,
     user_words: Names | Path = None,
     skip_bad_rows: bool = False,
-    format: Literal["csv", "jsonl", "parquet", "xlsx", "npy", "lines"] | None = None,
+    format: Literal["csv", "jsonl", "parquet", "arrow", "xlsx", "npy", "lines"] | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
     decimal: Literal["point", "comma"] | None = None,

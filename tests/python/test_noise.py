@@ -124,7 +124,9 @@ def test_calling_the_hardest_rows_noise_raises_no_score(share, sizes, tmp_path):
     def scores(labels):
         table = pd.DataFrame({"x": X[:, 0], "y": X[:, 1], "truth": truth, "cluster": labels})
         table.to_csv(tmp_path / "rows.csv", index=False)
-        printed = command("score", "rows.csv", "--truth", "truth", "--scale=none", "--json", folder=tmp_path)
+        printed = command(
+            "score", "rows.csv", "--truth", "truth", "--scale=none", "--json", folder=tmp_path
+        )
         return json.loads(printed)["scores"]
 
     full = scores(model.labels_)

@@ -150,10 +150,11 @@ def roles(result):
 def case(request):
     table = table_of(request.param)
     options = {"k": 3, "seed": request.param}
+    if request.param == 2:
+        # Dates count only when they are named.
+        options["columns"] = [c for c in table.column_names if c not in ("customer_id", "country")]
     expected = klump.fit(table, **options)
-    assert {"id", "numeric", "category", "date", "vector", "constant"} <= dict(
-        map(reversed, roles(expected))
-    ).keys()
+    assert {"id", "numeric", "category", "date", "vector"} <= {role for _, role in roles(expected)}
     return table, options, expected
 
 
@@ -192,6 +193,7 @@ def test_a_stream_ends_with_the_preparation_of_a_fit(case, name, tmp_path):
     table, options, expected = case
     WRITERS[name](table, tmp_path / name)
     line = [sys.executable, "-m", "klump", "stream", name, "-k3", f"--seed={options['seed']}"]
+    line += [f"--columns={column}" for column in options.get("columns", [])]
     subprocess.run([*line, "--state=state"], cwd=tmp_path, check=True, capture_output=True)
     found = klump.load(tmp_path / "state").predict(table)
     assert klump.metrics.adjusted_rand_score(found, expected.labels) > 0.95

@@ -231,7 +231,9 @@ def test_a_constant_column_is_kept_and_counts_once_it_varies():
     reports, _ = stream("-k 4 --every 500", table.to_csv(index=False))
     assert [report["columns"] for report in reports] == [["x", "valve"]] * 3
     assert_allclose([center[1] for center in reports[0]["centers"]], 0, atol=1e-6)
-    assert_allclose(sorted(center[1] for center in reports[-1]["centers"]), [0, 0, 50, 50], atol=1e-6)
+    assert_allclose(
+        sorted(center[1] for center in reports[-1]["centers"]), [0, 0, 50, 50], atol=1e-6
+    )
 
 
 def test_weights_and_a_half_life_in_time():
@@ -255,6 +257,7 @@ def test_weights_and_a_half_life_in_time():
         ("-k 3 --encoding klingon", CSV, "unknown encoding"),
         ("-k 1", '[\n{"x": 1},\n{"x": 2}\n]\n', "one JSON array"),
         ("-k 1", '["x", "y"]\n[1, 2]\n[3, 5]\n["y", "x"]\n', "line 4: this header differs"),
+        (". -k 3", "", "not from a folder"),
         ("-k 0", CSV, "-k: lower than 1"),
         ("rows.csv -k 3 -o rows.csv", "", "this is an input"),
         ("-k 3 --labels -", CSV, "--output"),

@@ -183,7 +183,9 @@ def test_a_wrong_year_in_the_last_rows_keeps_the_model(n_rows, n_wrong):
 
 @pytest.mark.parametrize("zone", ["+01:00", "+0100"])
 def test_times_keep_their_zone(zone):
-    table = pd.DataFrame({"at": ["2030-01-01T00:00:00Z", f"2030-01-01T03:00:00{zone}"], "x": [0, 5]})
+    table = pd.DataFrame(
+        {"at": ["2030-01-01T00:00:00Z", f"2030-01-01T03:00:00{zone}"], "x": [0, 5]}
+    )
     report, _, _ = stream(table, "-k 1 --time at --half-life 1h --scale none")
     assert (report["weights"], report["centers"]) == ([1.25], [[4]])
 
@@ -208,7 +210,9 @@ def test_a_checkpoint_without_a_sample_goes_on_in_its_scale_and_its_file_of_labe
         shutil.copy(path, ".")
     before = Path("labels.csv").read_text()
     with open("rows.csv", "a", newline="") as file:
-        file.writelines(f'{row},a,${row % 2 * 90 + 10},"[{row % 2}, 5]",2\n' for row in range(40, 600))
+        file.writelines(
+            f'{row},a,${row % 2 * 90 + 10},"[{row % 2}, 5]",2\n' for row in range(40, 600)
+        )
     flags = "-k 2 --warm-up 10 --weight n --state state"
     report, labels, _ = stream(None, flags)
     assert Path("labels.csv").read_text().startswith(before)

@@ -170,7 +170,8 @@ def test_unseen_categories_and_cents_are_reported(january):
     frame["spend"] = frame.spend.str.replace("[$,.]", "", regex=True)
     facts = january[0].assign(frame).to_dict()
     assert facts["unseen"] == [{"column": "region", "value": "Moon", "rows": 10}]
-    assert facts["drifted"] == ["spend"] and len(facts["warnings"]) == 2
+    assert facts["drifted"] == ["spend"] and len(facts["warnings"]) == 3
+    assert "shares differ" in facts["warnings"][-1]
     with pytest.raises(ValueError, match='no column "age", which the model needs'):
         january[0].predict(frame.drop(columns="age"))
 

@@ -221,4 +221,6 @@ def test_predict_follows_a_file_across_rotation_until_ctrl_c(model, start):
     assert [process.stdout.readline() for _ in range(4)] == expected[5:9]
     process.send_signal(signal.SIGINT)
     assert process.wait() == -signal.SIGINT
-    assert "standard output" in run("predict model.klump log.csv -f --labels l.csv", status=1).stderr
+    assert (
+        "standard output" in run("predict model.klump log.csv -f --labels l.csv", status=1).stderr
+    )

@@ -67,7 +67,7 @@ fn typed(values: &[Option<String>]) -> ArrayRef {
     };
     if let Some(integers) = all(values, integer) {
         Arc::new(Int64Array::from(integers))
-    } else if let Some(numbers) = all(values, |text| plain(text)) {
+    } else if let Some(numbers) = all(values, plain) {
         Arc::new(Float64Array::from(numbers))
     } else if let Some(days) = all(values, date) {
         Arc::new(Date32Array::from(days))

@@ -49,6 +49,12 @@ impl Source {
     pub fn open(path: &Path, follow: bool, reading: &ReadOptions) -> Result<Self> {
         let is_stdin = is_standard_stream(path);
         let name = if is_stdin { "standard input".into() } else { path.display().to_string() };
+        if !is_stdin && path.is_dir() {
+            return Err(refusal(
+                name,
+                "rows come as a stream from one file or a pipe, not from a folder",
+            ));
+        }
         let file = (!is_stdin).then(|| File::open(path)).transpose();
         let file = file.map_err(|error| refusal(&name, format!("cannot open it: {error}")))?;
         let is_file = !is_stdin && path.is_file();

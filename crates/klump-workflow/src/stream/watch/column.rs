@@ -81,7 +81,9 @@ impl ColumnWatch {
         // A value at a lower cut counts as above it, so that a constant is seen to fall too.
         let [a, b, c, d] = [least - range, least - range / 4.0, least, low].map(f64::next_down);
         let cuts = [a, b, c, d, middle, high, most, most + range / 4.0, most + range];
-        self.cuts = Some(cuts.map(|cut| cut.max(f64::MIN).min(f64::MAX)));
+        // A checkpoint's JSON holds only finite numbers.
+        self.cuts =
+            Some(cuts.map(|cut| if cut.is_finite() { cut } else { f64::MAX.copysign(cut) }));
     }
 
     fn bin(&mut self, level: &str) -> usize {
