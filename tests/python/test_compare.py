@@ -31,10 +31,13 @@ def test_every_method_is_ranked_or_has_a_reason():
     agreements = [each["ari"] for each in comparison.ranking]
     assert agreements == sorted(agreements, reverse=True)
 
+    # scikit-learn would score noise as one more cluster.
+    ranked.remove("dbscan")
+    comparison = klump.compare(table, 2, truth="side", scale="none", methods=ranked)
     first, labels = comparison.ranking[0], comparison.best.labels
     assert first["ari"] == pytest.approx(adjusted_rand_score(table["side"], labels))
     assert first["silhouette"] == pytest.approx(silhouette_score(table[["a", "b"]], labels))
-    assert comparison.ranking[ranked.index("kmeans")]["ari"] < first["ari"]
+    assert {each["method"]: each["ari"] for each in comparison.ranking}["kmeans"] < first["ari"]
 
 
 def test_without_known_classes_the_internal_scores_rank():
