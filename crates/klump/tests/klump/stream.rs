@@ -242,7 +242,10 @@ fn states() -> Vec<State> {
     let clustream =
         CluStream { n_micro_clusters: Some(12), max_idle: Some(40.0), ..CluStream::new(3) }
             .start(2, 3);
-    let others = [birch.map(State::Birch), clustream.map(State::CluStream)];
+    // Only a stream without a half-life keeps a sample.
+    let sampled = small(Structure::OnlineCc, 6, 4).start(2, 3);
+    let others =
+        [sampled.map(State::KMeans), birch.map(State::Birch), clustream.map(State::CluStream)];
     methods
         .map(|method| kmeans(method).map(State::KMeans))
         .chain(others)
