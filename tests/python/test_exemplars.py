@@ -22,7 +22,8 @@ from klump.metrics import normalized_mutual_info_score
 
 pytestmark = pytest.mark.filterwarnings("error")
 HERE = Path(__file__).parent
-cd = runpy.run_path(str(HERE.parents[1] / "benchmarks/exemplar_inputs.py"))["cd"]
+INPUTS = runpy.run_path(str(HERE.parents[1] / "benchmarks/exemplar_inputs.py"))
+cd = INPUTS["cd"]
 B = np.array([[0.0], [1], [10], [11]])
 
 
@@ -80,7 +81,7 @@ def test_one_cloud_is_one_cluster(kind, n_cols):
     assert MEAP(random_state=0).fit(rows[:200]).n_clusters_ == 1
 
 
-@pytest.mark.parametrize(("n_cols", "n_remote", "k"), [(2, 20, 4), (20, 20, 4), (2, 3, 4)])
+@pytest.mark.parametrize(("n_cols", "n_remote", "k"), [(2, 20, 4), (20, 20, 4), (2, 6, 4)])
 def test_frsmeap_finds_remote_rows_that_its_sample_misses(n_cols, n_remote, k):
     centers = np.pad([[0, 0], [20, 0], [0, 20], [1000, 1000]], [(0, 0), (0, n_cols - 2)])
     rows, groups = make_blobs([40_000] * 3 + [n_remote], centers=centers, random_state=0)
@@ -89,6 +90,20 @@ def test_frsmeap_finds_remote_rows_that_its_sample_misses(n_cols, n_remote, k):
         assert adjusted_rand_score(groups, model.labels_) == 1
         assert len(model.reduced_indices_) <= 500
     assert_array_equal(model.predict(rows), model.labels_)
+
+
+def test_stray_rows_take_no_cluster_from_frsmeap():
+    rows, groups = make_blobs([40_000] * 3, centers=[[0, 0], [20, 0], [0, 20]], random_state=0)
+    rows[:3] = [[1e4, 0], [0, -2e4], [-3e4, 3e4]]
+    assert adjusted_rand_score(groups[3:], FRSMEAP(3, random_state=0).fit_predict(rows)[3:]) == 1
+
+
+@pytest.mark.parametrize("name", ["faces", "shuttle"])
+def test_clumps_without_a_clear_valley_are_not_one_cloud(shared, name):
+    rows, classes = INPUTS[name]()
+    for seed in range(2):
+        labels = FRSMEAP(random_state=seed).fit_predict(rows)
+        assert normalized_mutual_info_score(classes, labels) > {"faces": 0.8, "shuttle": 0.2}[name]
 
 
 def test_a_power_of_two_changes_nothing_in_frsmeap():

@@ -27,7 +27,8 @@ class FRSMEAP(HierarchyEstimator):
         The preference of exemplars, as a multiple of the median similarity. Lower gives more.
     super_preference_scale : default=None
         The preference of super-exemplars, as a multiple of the median linkage. Lower gives more
-        clusters. By default 0.5, or 1 for the paper's pipeline.
+        clusters. If it is given, it alone decides their number. By default 0.5, or 1 for the
+        paper's pipeline.
     n_neighbors : default=1
         The nearest reduced rows that vote on a row's cluster. More than one smooths the
         borders. Those over three times as far as the nearest have no vote.

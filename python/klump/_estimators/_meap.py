@@ -12,7 +12,8 @@ class MEAP(HierarchyEstimator):
     Parameters
     ----------
     n_clusters : default=None
-        The number of clusters. By default the preferences decide.
+        The number of clusters. By default it is found as by FRSMEAP, unless `super_preference`
+        is given or `safeguard` is off, and then the preferences decide.
     preference : default=None
         The similarity of a row to itself as an exemplar. Higher gives more exemplars. By
         default the median similarity, which is minus the median squared distance.

@@ -4,13 +4,14 @@ use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::clumps::are_clumped;
 use super::distinct::{DistinctRows, mean_weight, weighted_rows};
 use super::facility::FacilityLocation;
 use super::hierarchy::{HierarchyFit, Prototypes};
 use super::links::Links;
 use super::meap::{self, Levels};
 use super::median::{Pairs, median};
-use super::remote::farthest_rows;
+use super::remote::remote_rows;
 use super::staged::Evidence;
 use super::thresholds::{BANDWIDTHS, MAX_CLUSTERS, REMOTE_RATIO, USUAL_REDUCED};
 use super::{costs, staged};
@@ -161,13 +162,19 @@ impl FRSMEAP {
         let is_open = self.n_clusters.is_none() && self.super_preference_scale.is_none();
         if !is_open || self.preset == Preset::Paper {
             return Ok(Evidence::Absent);
-        } else if bandwidth.is_some() {
-            return Evidence::of(data, data.n_rows(), run);
         }
-        // Merged, so that copies of a row and its weight give the same answer.
-        let values = super::gather(data, &points.rows)?;
-        let merged = Data::new(&values, data.n_cols())?.with_weights(&points.weights)?;
-        Evidence::of(&merged, points.len(), run)
+        let evidence = if bandwidth.is_some() {
+            Evidence::of(data, data.n_rows(), run)?
+        } else {
+            // Merged, so that copies of a row and its weight give the same answer.
+            let values = super::gather(data, &points.rows)?;
+            let merged = Data::new(&values, data.n_cols())?.with_weights(&points.weights)?;
+            Evidence::of(&merged, points.len(), run)?
+        };
+        Ok(match evidence {
+            Evidence::NoGaps if are_clumped(data, &points.rows, run)? => Evidence::Absent,
+            evidence => evidence,
+        })
     }
 
     fn fit_rows(&self, data: &Data, run: &Run) -> Result<Fit> {
@@ -177,7 +184,7 @@ impl FRSMEAP {
         run.report("labelling", 0, 1, None);
         let mut prototypes = Prototypes::new(data, &rows, run)?;
         if n_spare > 0 {
-            let remote = farthest_rows(data, &prototypes, n_spare, run)?;
+            let remote = remote_rows(data, &prototypes, n_spare, run)?;
             prototypes.extend(data, &remote, run)?;
             rows.extend(remote);
         }

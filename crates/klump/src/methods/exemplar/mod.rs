@@ -11,6 +11,7 @@
 //! | Penalty | What a point pays to be an exemplar: minus its preference |
 
 mod affinity;
+mod clumps;
 mod costs;
 mod distinct;
 mod enclosing_ball;

@@ -1,14 +1,15 @@
-//! Adds to a reduced set the rows that it covers worst, since a sample misses small remote groups.
+//! Finds the small remote groups that a reduced set lacks, since a sample misses them.
 
 use klump_kernels::{Rows, distances_to_point};
 
-use super::distinct::weighted_rows;
+use super::distinct::{mean_weight, weighted_rows};
 use super::hierarchy::Prototypes;
-use super::thresholds::USUAL_POOL;
+use super::thresholds::{REMOTE_RADIUS, REMOTE_ROWS, USUAL_POOL};
 use crate::{Data, Result, Run};
 
-/// Up to `count` rows, each the farthest from the prototypes and from those before it.
-pub(super) fn farthest_rows(
+/// Of `count` rows, each the farthest from the prototypes and from those before it, the ones that
+/// lie in a group. Stray rows are left out, or the tails of a column would take every cluster.
+pub(super) fn remote_rows(
     data: &Data,
     prototypes: &Prototypes,
     count: usize,
@@ -24,15 +25,19 @@ pub(super) fn farthest_rows(
     let (values, isa) = (super::gather(data, &shortlist)?, run.isa()?);
     let rows = Rows::new(&values, data.n_cols());
     let mut gaps: Vec<f64> = shortlist.iter().map(|&row| squares[row as usize]).collect();
-    let mut chosen = Vec::new();
-    while chosen.len() < count
-        && let Some(at) = (0..gaps.len()).max_by(|&a, &b| gaps[a].total_cmp(&gaps[b]))
-        && gaps[at] > 0.0
-    {
+    let weight = |at: usize| data.weights.map_or(1.0, |weights| weights[shortlist[at] as usize]);
+    let (mut chosen, least) = (Vec::new(), REMOTE_ROWS * mean_weight(data));
+    for _ in 0..count {
         run.check()?;
-        chosen.push(shortlist[at]);
+        let farthest = (0..gaps.len()).max_by(|&a, &b| gaps[a].total_cmp(&gaps[b]));
+        let Some(at) = farthest.filter(|&at| gaps[at] > 0.0) else { break };
+        let (reach, mut group) = (gaps[at] * REMOTE_RADIUS.powi(2), 0.0);
         let others = distances_to_point(isa, &rows, 0..gaps.len(), &rows.gather([at]));
-        gaps.iter_mut().zip(others).for_each(|(gap, other)| *gap = gap.min(other));
+        for (other, square) in others.into_iter().enumerate() {
+            group += if square <= reach { weight(other) } else { 0.0 };
+            gaps[other] = gaps[other].min(square);
+        }
+        chosen.extend((group >= least).then_some(shortlist[at]));
     }
     Ok(chosen)
 }

@@ -42,7 +42,7 @@ pub(super) fn with_count(mut problem: FacilityLocation, count: usize) -> Result<
 /// What is known of the number of clusters beforehand.
 #[derive(Clone, Copy)]
 pub(super) enum Evidence {
-    /// Nothing was looked for.
+    /// Nothing, so the price decides.
     Absent,
     /// The rows thin out nowhere.
     NoGaps,

@@ -45,8 +45,18 @@ pub const EXEMPLARS_PER_CLUSTER: usize = 3;
 pub const CLEAR_SHORTFALL: f64 = 0.83;
 /// Clusters of this silhouette need no valley to show them. Halving an even spread gives 0.63.
 pub const STRONG_SILHOUETTE: f64 = 0.7;
-/// One place in this many of FRSMEAP's reduced set is for the rows that are farthest from the rest.
+/// Rows are clumped if their neighbours lie within this share of the distance in a normal cloud,
+pub const CLUMPED_SPACING: f64 = 0.7;
+/// less this over the root of their number, for chance. An even spread gives 0.84 or more.
+pub const SPACING_NOISE: f64 = 2.0;
+/// A sum of this many rows, each times a random factor, is nearly normal.
+pub const NORMAL_TERMS: usize = 32;
+/// One place in this many of FRSMEAP's reduced set is kept for small remote groups.
 pub const REMOTE_RATIO: usize = 16;
+/// Such a group has the weight of this many rows,
+pub const REMOTE_ROWS: f64 = 5.0;
+/// within this share of its distance from the rest.
+pub const REMOTE_RADIUS: f64 = 0.25;
 /// MEAP searches sparse rows for their number of clusters as dense ones, up to this many columns.
 pub const MAX_SEARCHED_COLUMNS: usize = 1024;
 
