@@ -1,5 +1,6 @@
 """`klump stream`."""
 
+import gzip
 import json
 import shutil
 import signal
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_blobs
@@ -80,26 +82,27 @@ def test_centres_are_written_in_the_inputs_units_and_rows_are_labelled():
     assert_array_equal(labels["row"], range(1, 1001))
     assert adjusted_rand_score(TRUTH, labels["cluster"]) == 1
     assert_allclose(reports[-1]["centers"], TABLE.groupby(labels["cluster"]).mean())
-    gaps = (TABLE - np.array(reports[-1]["centers"])[labels["cluster"]]) / TABLE[:200].std(ddof=0)
+    gaps = (TABLE - np.array(reports[-1]["centers"])[labels["cluster"]]) / TABLE.std(ddof=0)
     assert_allclose(labels["distance"], np.linalg.norm(gaps, axis=1), atol=0.05)
+    assert labels["outlier"].dtype == bool and labels["outlier"].sum() < 10
 
 
 @pytest.mark.parametrize("source", ["csv", "jsonl"])
 def test_labels_carry_the_id_or_the_kept_columns(source):
     ids = [f"{row:05}" for row in range(1000)]
     table = TABLE.assign(order_id=ids, cluster='a, "b"', formula="=1+x")
-    table.loc[500, "x"] = None
+    table.loc[500, ["x", "y"]] = None
     lines = table.to_json(orient="records", lines=True)
     text = lines if source == "jsonl" else table.to_csv(index=False)
     stream("-k 3 --labels ids.csv", text)
     labels = pd.read_csv("ids.csv", dtype={"order_id": str})
-    assert list(labels) == ["row", "order_id", "cluster", "distance"]
+    assert list(labels) == ["row", "order_id", "cluster", "distance", "outlier"]
     assert list(labels["order_id"]) == ids
     assert list(labels.index[labels["cluster"] == -1]) == [500]
 
     stream("-k 3 --labels kept.tsv --keep formula,cluster", text)
     kept = pd.read_csv("kept.tsv", sep="\t")
-    assert list(kept) == ["row", "formula", "input_cluster", "cluster", "distance"]
+    assert list(kept) == ["row", "formula", "input_cluster", "cluster", "distance", "outlier"]
     assert set(kept["formula"] + kept["input_cluster"]) == {'\'=1+xa, "b"'}
     stream("-k 3 --labels all.jsonl --keep all", text)
     kept = pd.read_json("all.jsonl", lines=True, dtype={"order_id": str})
@@ -123,7 +126,7 @@ def test_predict_labels_with_a_state():
     predict = [*COMMAND[:-1], "predict", "state", "new.csv", "--labels", "labels.csv"]
     subprocess.run(predict, check=True, capture_output=True)
     labels, rows = pd.read_csv("labels.csv"), table[["x", "y"]]
-    gaps = (rows.to_numpy()[:, None] - report["centers"]) / rows[:200].std(ddof=0).to_numpy()
+    gaps = (rows.to_numpy()[:, None] - report["centers"]) / rows.std(ddof=0).to_numpy()
     assert_array_equal(labels["id"], table["id"])
     assert_array_equal(labels["cluster"], np.linalg.norm(gaps, axis=2).argmin(axis=1))
     assert_allclose(labels["distance"], np.linalg.norm(gaps, axis=2).min(axis=1))
@@ -146,13 +149,15 @@ def test_a_time_in_the_far_future_is_reported_and_not_believed():
 def test_the_command_and_python_agree():
     (report,), _ = stream("-k 7 --scale none --half-life 300 --seed 4", CSV)
     model = klump.StreamingKMeans(7, half_life=300, random_state=4).partial_fit(TABLE)
-    assert_array_equal(report["centers"], model.cluster_centers_)
-    assert report["inertia_bound"] == model.inertia_bound_
+    # The command's earlier answers give its last one a second start.
+    assert 0.97 < report["inertia_bound"] / model.inertia_bound_ <= 1 + 1e-12
+    assert_allclose(sum(report["weights"]), model.cluster_weights_.sum())
 
 
 DECORATED = TABLE.assign(id=range(1000), note="a, b", day="2030-01-31")[
     ["id", "x", "note", "y", "day"]
 ]
+ARRAYS = [list(DECORATED), *DECORATED.to_numpy().tolist()]
 FORMS = {
     "semicolons and commas": TABLE.to_csv(index=False, sep=";", decimal=","),
     "tabs, BOM and CRLF": "\ufeff" + TABLE.to_csv(index=False, sep="\t", lineterminator="\r\n"),
@@ -162,6 +167,15 @@ FORMS = {
     "no header or last line end": "".join(LINES[1:]).rstrip(),
     "ids and text": DECORATED.to_csv(index=False),
     "JSON Lines": DECORATED.to_json(orient="records", lines=True),
+    "JSON arrays": "".join(json.dumps(row) + "\n" for row in ARRAYS + ARRAYS[:1]),
+    "JSON arrays without a header": "".join(json.dumps(row) + "\n" for row in ARRAYS[1:]),
+    "JSON with NaN": "".join(
+        json.dumps(row) + "\n" for row in TABLE.assign(z=np.nan).to_dict("records")
+    ),
+    "savetxt": "# x y\n" + TABLE.to_csv(index=False, header=False, sep=" "),
+    "R's short header": "x\ty\n" + TABLE.rename("r{}".format).to_csv(header=False, sep="\t"),
+    "declared separator": "sep=^\n" + TABLE.to_csv(index=False, sep="^"),
+    "stray quotes in TSV": DECORATED.to_csv(index=False, sep="\t").replace("a, b", '"a'),
     "vectors": "".join(json.dumps({"at": row}) + "\n" for row in TABLE.to_numpy().tolist()),
 }
 
@@ -178,7 +192,7 @@ def test_other_ways_of_saving_give_the_same_centres(form):
         ([1000, 1001, 1010, 1011] * 250, "-k 2", [1000.5, 1010.5]),
         (
             np.repeat([0, 100, 200], 1000) + np.arange(3000) % 100 / 100,
-            "-k 3",
+            "-k 3 --scale standard",
             [0.495, 100.495, 200.495],
         ),
         ([1] * 5, "-k 1 --half-life 1000", [1]),
@@ -190,8 +204,8 @@ def test_centres_end_on_the_groups(values, flags, expected):
     assert_allclose(np.sort(np.ravel(reports[-1]["centers"])), expected)
 
 
-def test_broken_records_are_reported_and_leave_no_trace():
-    faults = ["nan,1", "1,inf", "1,", "abc,2", "1", "1,2,3", '"1,2', "1e200,1", "\0\0"]
+def test_broken_records_are_counted_and_leave_no_trace():
+    faults = ["nan,NA", "1,inf", "?,", "-inf,2", "1", "1,2,3", '"1,2', "Total,1", "\0\0"]
     lines, places = list(LINES), [*range(3, 120, 13), *range(500, 590, 10)]
     for place, fault in zip(places, faults * 2, strict=True):
         lines.insert(place - 1, fault + "\n")
@@ -199,7 +213,8 @@ def test_broken_records_are_reported_and_leave_no_trace():
     reports, messages = stream("-k 3 --every 70 --labels labels.csv", "".join(lines))
     assert [report | {"skipped": 0} for report in reports] == clean
     assert reports[-1]["skipped"] == len(places)
-    assert all(f"skipped: standard input, line {place}" in messages for place in places)
+    assert "skipped: standard input, line 3: " in messages
+    assert messages.count("skipped: ") <= 2 and "18 skipped" in messages
     labels = pd.read_csv("labels.csv", index_col="row")
     assert list(labels.index[labels["cluster"] == -1] + 1) == places
     assert_array_equal(labels.dropna(), pd.read_csv("clean.csv", index_col="row"))
@@ -211,15 +226,14 @@ def test_an_endless_line_costs_only_itself():
     assert "line 10: this line is longer" in messages
 
 
-def test_a_constant_column_is_kept_and_far_values_are_reported():
-    table = TABLE.assign(valve=[0] * 600 + [50] * 400)
-    table.loc[300, "x"] = 4000
-    (report,), messages = stream("-k 2", table.to_csv(index=False))
-    assert report["columns"] == ["x", "y", "valve"]
-    assert report["far"] == 401
-    assert_allclose(sorted(center[2] for center in report["centers"]), [0, 50], atol=1e-9)
-    assert 'line 302, column "x": 4,000 is far outside' in messages
-    assert messages.count('column "valve": 50 is far outside') == 1
+def test_a_constant_column_is_kept_and_counts_once_it_varies():
+    table = pd.DataFrame({"x": np.linspace(0, 1, 1000) * 618 % 1, "valve": [0] * 600 + [50] * 400})
+    reports, _ = stream("-k 4 --every 500", table.to_csv(index=False))
+    assert [report["columns"] for report in reports] == [["x", "valve"]] * 3
+    assert_allclose([center[1] for center in reports[0]["centers"]], 0, atol=1e-6)
+    assert_allclose(
+        sorted(center[1] for center in reports[-1]["centers"]), [0, 0, 50, 50], atol=1e-6
+    )
 
 
 def test_weights_and_a_half_life_in_time():
@@ -233,10 +247,17 @@ def test_weights_and_a_half_life_in_time():
     [
         ("-k 3", "", "no rows"),
         ("-k 3", "x,y\n1.5,2\n", "only 1 usable row for 3 clusters"),
-        ("-k 3", "a,b\n" + "red,blue\n" * 300, "no column holds numbers"),
+        ("-k 3", "a,b\n" + "red,blue\n" * 300, "no column can be clustered"),
         ("-k 3 --columns z", CSV, 'standard input: no column "z"'),
         ("-k 3", CSV + "y,x\n1,2\n", "line 1002: this header differs"),
         ("-k 1", "x;y\n1.234;5\n2.345;6\n", "--decimal"),
+        ("-k 3 --labels labels.feather", CSV, "written line by line"),
+        ("-k 3 --labels labels.csv.zst", CSV, "written line by line"),
+        ("-k 3 --labels labels.npy", CSV, "written line by line"),
+        ("-k 3 --encoding klingon", CSV, "unknown encoding"),
+        ("-k 1", '[\n{"x": 1},\n{"x": 2}\n]\n', "one JSON array"),
+        ("-k 1", '["x", "y"]\n[1, 2]\n[3, 5]\n["y", "x"]\n', "line 4: this header differs"),
+        (". -k 3", "", "not from a folder"),
         ("-k 0", CSV, "-k: lower than 1"),
         ("rows.csv -k 3 -o rows.csv", "", "this is an input"),
         ("-k 3 --labels -", CSV, "--output"),
@@ -272,7 +293,7 @@ def test_a_signal_checkpoints_and_a_pipe_resumes(start, stop, n_lines):
     (process.stdout if n_lines > 200 else process.stderr).readline()
     assert "another process" in stream("-k 3 --state state", status=1)[1]
     process.send_signal(stop)
-    assert process.wait() == 128 + stop
+    assert process.wait() == (-stop if stop == signal.SIGINT else 128 + stop)
     reached = "after row 400" if n_lines > 200 else "after 51 lines of the warm-up"
     assert f"stopped {reached}" in process.stderr.read()
     reports, messages = stream(
@@ -333,7 +354,7 @@ def test_a_state_takes_the_flags_that_its_messages_suggest():
     assert stream("rows.csv -k 3 --state early")[0] == stream("rows.csv -k 3")[0]
     arguments = "-k 1 --state state --scale none"
     assert "--decimal" in stream(arguments, "x;y\n" + "5;6\n7;9\n" * 150 + "1.234;5\n")[1]
-    assert stream(arguments + " --decimal comma --na=-1", "1.234;5\n-1;5\n")[0][0]["rows"] == 301
+    assert stream(arguments + " --decimal comma --na=-1", "1.234;5\n-1;5\n")[0][0]["rows"] == 302
     assert "--decimal" in stream(arguments + " --decimal point --na=-1", status=1)[1]
 
 
@@ -344,6 +365,52 @@ def test_a_followed_file_that_is_rewritten_is_read_from_its_start(start):
     with open("rows.csv", "r+") as file:
         file.write("".join([LINES[0], *LINES[301:]]))
     assert json.loads(process.stdout.readline()) == stream("-k 3 --every 300", CSV)[0][1]
+
+
+# How some text is saved, so that more can be appended, and the flags that read it.
+WRAPPINGS = {
+    "gzip": (lambda text: gzip.compress(text.encode()), ""),
+    "zstd": (lambda text: pa.compress(text.encode(), "zstd", asbytes=True), ""),
+    "UTF-16": (lambda text: text.encode("utf-16-le"), ""),
+    "cp936": (lambda text: text.encode("cp936"), "--encoding cp936"),
+    "UTF-8": (str.encode, ""),
+}
+
+
+@pytest.mark.parametrize("wrapping", WRAPPINGS)
+def test_a_packed_or_encoded_file_is_read_and_resumed(wrapping):
+    save, flags = WRAPPINGS[wrapping]
+    lines = TABLE.assign(city=["北京", "Rome"] * 500).to_csv(index=False).splitlines(True)
+    lines[0] = "\ufeff" * wrapping.startswith("UTF") + lines[0]
+    arguments = f"{RESUMABLE} --keep city {flags}"
+    for part in lines[:400], lines[400:]:
+        with open("rows.csv", "wb" if part[0] == lines[0] else "ab") as file:
+            file.write(save("".join(part)))
+        _, messages = stream(arguments)
+    assert "at line 401" in messages
+    labels = pd.read_csv("labels.csv")
+    assert list(labels["city"]) == ["北京", "Rome"] * 500
+    assert adjusted_rand_score(TRUTH, labels["cluster"]) == 1
+    Path("rows.csv").write_bytes(save("".join(lines[:1] + lines[:0:-1])))
+    assert "not the file" in stream(arguments, status=1)[1]
+
+
+@pytest.mark.parametrize("wrapping", ["zstd", "cp936"])
+def test_a_packed_or_encoded_file_is_followed(start, wrapping):
+    save, flags = WRAPPINGS[wrapping]
+    Path("rows.csv").write_bytes(save("宽,高\n" + "".join(LINES[1:301])))
+    process = start(f"rows.csv --follow -k 3 --every 300 {flags}")
+    assert json.loads(process.stdout.readline())["columns"] == ["宽", "高"]
+    with open("rows.csv", "ab") as file:
+        file.write(save("".join(LINES[301:601])))
+    assert json.loads(process.stdout.readline())["rows"] == 600
+
+
+def test_a_file_that_is_not_lines_is_refused():
+    TABLE.to_parquet("rows.parquet")
+    Path("cut.csv.gz").write_bytes(gzip.compress(CSV.encode())[:-99])
+    assert "use klump fit" in stream("rows.parquet -k 3", status=1)[1]
+    assert "cut off" in stream("cut.csv.gz -k 3", status=1)[1]
 
 
 def test_a_checkpoint_of_format_1_still_resumes():

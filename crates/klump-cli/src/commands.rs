@@ -5,9 +5,9 @@ use std::path::Path;
 use clap::ArgMatches;
 use klump_table::ReadOptions;
 use klump_workflow::files::{self, Pass, Sink};
-use klump_workflow::{Pipeline, Result};
+use klump_workflow::{Live, Pipeline, Result};
 
-use crate::console::Console;
+use crate::console::{Console, tell};
 use crate::outputs::Outputs;
 use crate::{args, method_flags};
 
@@ -27,7 +27,7 @@ pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
     // The centres are spelled like the rows, but have a layout of their own.
     let (encoding, decimal) = (reading.encoding.clone(), reading.decimal);
     let spelling = ReadOptions { encoding, decimal, ..ReadOptions::default() };
-    options.start = start.map(|path| files::read(&path, &spelling, &console.run)).transpose()?;
+    options.start = start.map(|path| files::read(&[path], &spelling, &console.run)).transpose()?;
     input.read_words_into(&mut options.terms)?;
 
     let deliver = |pass: Pass| outputs.draft_labels(pass);
@@ -65,15 +65,28 @@ pub fn compare(args::Compare { mut options, files: flags }: args::Compare) -> Re
 pub fn predict(args: args::Predict) -> Result<()> {
     let console = Console::new(&args.common, 0);
     let mut outputs = Outputs::of_prediction(&args.output, &console);
-    outputs.check(&[&args.file, &args.model])?;
+    outputs
+        .check(&args.file.iter().chain([&args.model]).map(|path| &**path).collect::<Vec<_>>())?;
     let reading = outputs.reading(&args.reading)?;
     let pipeline = Pipeline::load(&args.model)?.with_text(args.text)?;
     let pipeline = if args.output.memberships { pipeline.with_memberships()? } else { pipeline };
 
+    let is_printed = outputs.labels.is_some_and(files::is_standard_output);
+    if args.follow && !is_printed {
+        let problem = "--follow never ends, so its labels go to standard output; redirect that, and drop --labels and --json";
+        return Err(klump_table::Error::new(problem).into());
+    }
     let deliver = |pass: Pass| outputs.draft_labels(pass);
-    let truth = args.truth.as_deref();
-    let mut summary =
-        pipeline.predict_file(&args.file, &reading, &args.na, truth, deliver, &console.run)?;
+    let (truth, run) = (args.truth.as_deref(), &console.run);
+    let mut summary = match &args.file[..] {
+        [path] if args.follow || is_printed && files::is_standard_stream(path) => {
+            let (follow, na) = (args.follow, &args.na);
+            let live = Live { path, follow, reading: &reading, na, truth, tell: &tell };
+            pipeline.predict_live(&live, deliver, run)?
+        }
+        _ if args.follow => return Err(klump_table::Error::new("--follow takes one file").into()),
+        paths => pipeline.predict_file(paths, &reading, &args.na, truth, deliver, run)?,
+    };
     console.drafts.commit()?;
     summary.warnings.splice(..0, outputs.warning.take());
     let print = || console.print(&summary, |width| summary.to_text(width));
@@ -87,7 +100,7 @@ pub fn score(args::Score { labels, mut options, input }: args::Score) -> Result<
     match (labels.as_deref().and_then(Path::to_str), &labels) {
         (Some(column), _) if table.position(column).is_some() => options.cluster = column.into(),
         (_, Some(path)) => {
-            options.labels = Some(files::read(path, &ReadOptions::default(), &console.run)?);
+            options.labels = Some(files::read(&[path], &ReadOptions::default(), &console.run)?);
         }
         (_, None) => {}
     }

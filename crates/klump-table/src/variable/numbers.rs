@@ -103,12 +103,14 @@ impl<'a> Reader<'a, '_> {
         let cells = self.cells(column)?;
         let mut values = Cow::Borrowed(cells.numbers());
         let own_unit = || if cells.n_texts() > 0 { self.unit(cells) } else { String::new() };
-        let bare =
-            column.habits.as_ref().and_then(|habits| habits.bare).or_else(|| Bare::of(cells));
+        let bare = match &column.habits {
+            Some(habits) if habits.is_final || habits.bare.is_some() => habits.bare,
+            _ => Bare::of(cells),
+        };
         // A block follows its file: a unit that most of its cells have may be an error in the whole.
         let unit = match (fitted, &column.habits) {
             (Some(unit @ ("" | PERCENT)), _) if bare == Some(Bare::Shares) => unit.to_owned(),
-            (_, Some(habits)) if !habits.unit.is_empty() => habits.unit.clone(),
+            (_, Some(habits)) if habits.is_final || !habits.unit.is_empty() => habits.unit.clone(),
             (_, Some(_)) => Some(own_unit()).filter(|unit| is_currency(unit)).unwrap_or_default(),
             (_, None) => own_unit(),
         };
@@ -130,10 +132,11 @@ impl<'a> Reader<'a, '_> {
         if !ambiguous.is_empty() || self.table.is_sample() {
             evidence.note_plain(cells.numbers());
         }
-        let (mut mark, mut doubt) = (evidence.verdict(), None);
+        let (mut mark, mut warning) = (evidence.verdict(), None);
         if let Some((row, number)) = ambiguous.first() {
             let all_alike = values.iter().all(|value| value.is_nan());
-            let decimal = self.decimal(column, (*row, number), &evidence, all_alike, &mut doubt)?;
+            let decimal =
+                self.decimal(column, (*row, number), &evidence, all_alike, &mut warning)?;
             mark = Some(decimal);
             ambiguous.iter().for_each(|(row, number)| {
                 values.to_mut()[*row] = number.value(decimal).unwrap_or(f64::NAN)
@@ -149,7 +152,7 @@ impl<'a> Reader<'a, '_> {
             }
         }
         if let Some(bare) = bare {
-            doubt = doubt.or(self.unify_percentages(column, values.to_mut(), &unit, bare));
+            warning = warning.or(self.unify_percentages(column, values.to_mut(), &unit, bare));
         } else if fitted == Some(PERCENT) {
             // Owned values tell a file read in blocks that it needs a survey: these may be shares.
             values.to_mut();
@@ -173,7 +176,7 @@ impl<'a> Reader<'a, '_> {
             unit,
             unreadable: Tally::of(words.len(), first_word),
             decimal: mark,
-            doubt,
+            warning,
             bad,
             ..Self::variable(column, Values::Numbers(values), n_missing)
         })
@@ -187,15 +190,15 @@ impl<'a> Reader<'a, '_> {
         unit: &str,
         bare: Bare,
     ) -> Option<String> {
-        let mut doubtful = None;
+        let mut ambiguous = None;
         for (row, (cell, value)) in column.cells()?.iter().zip(values).enumerate() {
             let has_sign = has_sign(cell);
             if bare == Bare::Percentages && !has_sign && may_be_share(*value) {
-                doubtful.get_or_insert((row, *value));
+                ambiguous.get_or_insert((row, *value));
             }
             *value = bare.convert(*value, has_sign, unit);
         }
-        let (row, value) = doubtful?;
+        let (row, value) = ambiguous?;
         let problem = format!(
             "{} stands among percentages and is read as {value}%; if it means {}%, write it so",
             quoted(&column.text(row)),
@@ -211,7 +214,7 @@ impl<'a> Reader<'a, '_> {
         (row, number): (usize, &Written),
         evidence: &Evidence,
         all_alike: bool,
-        doubt: &mut Option<String>,
+        warning: &mut Option<String>,
     ) -> Result<Decimal> {
         let is_mixed = evidence.point && evidence.comma;
         let from_table = || if is_mixed { None } else { self.table_evidence().verdict() };
@@ -247,7 +250,7 @@ impl<'a> Reader<'a, '_> {
         let [taken, other] = [decimal, other].map(|mark| number.value(mark).unwrap_or(f64::NAN));
         let problem =
             format!("is read as {taken}; if it means {other}, pass {}", for_caller(option));
-        *doubt = Some(about_cell(&problem).to_string());
+        *warning = Some(about_cell(&problem).to_string());
         Ok(decimal)
     }
 
