@@ -46,6 +46,27 @@ NAMED_VIEWS = Parameter(
     "views", "Sequence[Sequence[str]]", None, "A column is an index, or a name in a data frame."
 )
 
+
+
+def default(name: str, value: Any) -> Parameter:
+    """scikit-learn's default, where the command's comes from the data."""
+    return Parameter(name, "", value, "")
+
+
+def idle(reason: str, **defaults: Any) -> list[Parameter]:
+    """Parameters of scikit-learn that klump has no need of."""
+    return [Parameter(name, "Any", value, f"Has no effect, since {reason}.") for name, value in defaults.items()]
+
+
+N_JOBS = Parameter("n_jobs", "int | None", None, "Another name for `n_threads`.")
+COPY = Parameter("copy", "bool", True, "Has no effect, since X is never modified.")
+POWER = Parameter("p", "float | None", None, "The power of the Minkowski metric, which must be 2.")
+SEARCH = [
+    Parameter("metric_params", "Any", None, "Must be empty, since no metric has any."),
+    *idle("the shape of the data picks the search", algorithm="auto", leaf_size=30),
+    N_JOBS,
+]
+
 # A method that no family names has only the behaviour of every estimator.
 PLAIN = Family("klump._base.Estimator")
 FAMILIES = [
@@ -69,11 +90,50 @@ FAMILIES = [
     Family(
         "klump._exemplars.AffinityEstimator",
         forms=[Parameter("preference", "ArrayLike", None, "")],
-        extras=[Parameter("copy", "bool", True, "Has no effect, since X is never modified.")],
+        extras=[COPY],
         methods=("affinity",),
     ),
     Family("klump._exemplars.HierarchyEstimator", methods=("meap", "frsmeap")),
     Family("klump._exemplars.DensityEstimator", methods=("frsde",)),
+    Family("klump._neighbors.DBSCANEstimator", [default("eps", 0.5)], [POWER, *SEARCH], ("dbscan",)),
+    Family(
+        "klump._neighbors.HDBSCANEstimator",
+        forms=[default("min_cluster_size", 5)],
+        extras=[Parameter("store_centers", "str | None", None, '"centroid", "medoid" or "both".'), COPY, *SEARCH],
+        methods=("hdbscan",),
+    ),
+    Family(
+        "klump._neighbors.OPTICSEstimator",
+        forms=[default("min_samples", 5)],
+        extras=[POWER, *SEARCH, *idle("nothing is cached", memory=None)],
+        methods=("optics",),
+    ),
+    Family(
+        "klump._neighbors.MeanShiftEstimator",
+        extras=[Parameter("seeds", "ArrayLike | None", None, "The points to start from."), N_JOBS],
+        methods=("meanshift",),
+    ),
+    Family(
+        "klump._neighbors.AgglomerativeEstimator",
+        forms=[default("n_clusters", 2)],
+        extras=[
+            Parameter("connectivity", "Any", None, "Is not supported, and must be None."),
+            *idle("the whole tree is kept", compute_full_tree="auto", compute_distances=False, memory=None),
+        ],
+        methods=("agglomerative",),
+    ),
+    Family(
+        "klump._neighbors.SpectralEstimator",
+        forms=[default("n_clusters", 8), default("affinity", "rbf")],
+        extras=[
+            *idle("klump has its own solver", eigen_solver=None, eigen_tol="auto", n_init=10),
+            *idle("no affinity uses it", degree=3, coef0=1, kernel_params=None),
+            N_JOBS,
+        ],
+        methods=("spectral",),
+    ),
+    Family("klump._neighbors.NeighborEstimator", methods=("mst",)),
+    Family("klump._neighbors.UnweightedEstimator", methods=("leiden",)),
     Family("klump._exemplars.MedoidsEstimator", methods=("medoids",)),
     Family("klump._exemplars.MediansEstimator", methods=("medians",)),
     Family("klump._exemplars.RadiusEstimator", methods=("kcenter",)),

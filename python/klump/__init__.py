@@ -7,13 +7,17 @@ from klump._core import VERSION as __version__
 from klump._core import estimator_names as _estimator_names
 
 if TYPE_CHECKING:
+    from klump import cluster as cluster
     from klump import metrics as metrics
+    from klump import mixture as mixture
+    from klump import neighbors as neighbors
     from klump import text as text
     from klump._compare import Comparison as Comparison
     from klump._estimators import *  # noqa: F403
     from klump._functions import compare as compare
     from klump._functions import fit as fit
     from klump._load import load as load
+    from klump._nearest import NearestNeighbors as NearestNeighbors
     from klump._results import Clustering as Clustering
     from klump._results import Pipeline as Pipeline
     from klump._results import Prediction as Prediction
@@ -33,7 +37,8 @@ _MODULES = {
     "Prediction": "_results",
     "TableWarning": "_results",
     "fit": "_functions",
-    "metrics": "metrics",
+    "NearestNeighbors": "_nearest",
+    **{name: name for name in ("cluster", "metrics", "mixture", "neighbors")},
 }
 
 __all__ = ["__version__", *_MODULES]

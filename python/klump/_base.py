@@ -58,6 +58,8 @@ class NativeEstimator(BaseEstimator):
     _method: ClassVar[str]
     _native_params: ClassVar[tuple[str, ...]]
     _takes_sparse: ClassVar[bool]
+    # Whether None is a choice for any parameter, and not only for `n_clusters`.
+    _keeps_none: ClassVar[bool] = False
 
     # What a fit sets, beside the model's details and the values of the rows.
     _results: ClassVar[tuple[str, ...]] = (
@@ -90,7 +92,7 @@ class NativeEstimator(BaseEstimator):
 
     def predict(self, X: Any) -> NDArray[np.int32]:
         """The cluster of each row, the lowest on a tie."""
-        return self._current_model().predict(native(self._new_rows(X)), threads_of(self.n_threads))
+        return self._current_model().predict(native(self._new_rows(X)), self._threads())
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a model file, which `klump.load` and the command line can open."""
@@ -166,7 +168,7 @@ class NativeEstimator(BaseEstimator):
             "weights": weights,
             "columns": self._column_names(),
             "seed": seed_of(self.random_state),
-            "threads": threads_of(self.n_threads),
+            "threads": self._threads(),
             "verbose": bool(self.verbose),
         }
 
@@ -206,6 +208,9 @@ class NativeEstimator(BaseEstimator):
         rows = checked(X, self, min_rows)
         validate_data(self, X, reset=False, skip_check_array=True)
         return rows
+
+    def _threads(self) -> int | None:
+        return threads_of(self.n_threads)
 
     def _column_names(self) -> list[str] | None:
         return list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None

@@ -30,8 +30,8 @@ def load(path: str | PathLike[str]) -> Any:
         raise ValueError(f"{path}: the method {header['method']!r} is unknown; upgrade klump")
     cls = ESTIMATORS[header["method"]]
     params = header["params"] if isinstance(header["params"], dict) else {}
-    # A null is the default, except that no n_clusters is a choice.
-    given = {name for name, value in params.items() if value is not None or name == "n_clusters"}
+    choices = params if cls._keeps_none else ["n_clusters"]
+    given = {name for name, value in params.items() if value is not None or name in choices}
     estimator = cls(**{name: params[name] for name in cls._native_params if name in given})
     estimator._adopt(model, np.float64)
     if header["columns"] is not None:

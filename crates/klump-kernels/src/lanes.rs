@@ -60,7 +60,7 @@ pub(crate) fn sum_each<S: Simd, V: SimdBase<S>>(vectors: &[V; LANES]) -> V {
 
 /// The positions of the set bits, lowest first.
 #[inline(always)]
-pub(crate) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+pub fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let position = (bits != 0).then(|| bits.trailing_zeros() as usize);
         bits &= bits.wrapping_sub(1);

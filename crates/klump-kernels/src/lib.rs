@@ -49,7 +49,7 @@ pub use density::{add_gaussians, descend, gaussians};
 pub use exact::{distances_to_own, distances_to_point, squared_distance, squared_distances};
 pub use frame::Frame;
 pub use isa::Isa;
-pub use lanes::LANES;
+pub use lanes::{LANES, set_bits};
 pub use manhattan::ManhattanTargets;
 pub use means::Means;
 pub use messages::{Offers, Responsibility};

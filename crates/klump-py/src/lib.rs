@@ -10,6 +10,7 @@ mod matrix;
 mod metrics;
 mod mixture;
 mod model;
+mod neighbors;
 mod pipeline;
 mod request;
 mod spark;
@@ -36,6 +37,8 @@ mod _core {
     use crate::mixture::{mixture_likelihood, mixture_precisions, mixture_sample};
     #[pymodule_export]
     use crate::model::Model;
+    #[pymodule_export]
+    use crate::neighbors::Index;
     #[pymodule_export]
     use crate::pipeline::Pipeline;
     #[pymodule_export]

@@ -165,7 +165,36 @@ impl Model {
                 PyArray1::from_iter(py, indices).reshape(&*detail.dims).map(Bound::into_any)
             }
         };
-        self.file.model.details().iter().map(|(name, detail)| Ok((name, array(detail)?))).collect()
+        // A copy of all training rows would double the memory of the model.
+        let model = &self.file.model;
+        let is_shown = |name: &str| !name.starts_with("prototype") || model.n_held_rows().is_none();
+        let shown = model.details().iter().filter(|(name, _)| is_shown(name));
+        shown.map(|(name, detail)| Ok((name, array(detail)?))).collect()
+    }
+
+    /// The labels of the training rows at another place of their hierarchy.
+    fn cut<'py>(
+        &self,
+        py: Python<'py>,
+        n_clusters: Option<usize>,
+        height: Option<f64>,
+    ) -> Result<Labels<'py>, Failure> {
+        let hierarchy = self.file.model.hierarchy()?;
+        let partition = match (n_clusters, height) {
+            (Some(n_clusters @ 1..), None) => hierarchy.cut(n_clusters),
+            (None, Some(height @ 0.0..)) => hierarchy.cut_at(height),
+            _ => {
+                let problem = "give either n_clusters from 1, or a distance from 0";
+                return Err(klump::Error::Parameter(problem.into()).into());
+            }
+        };
+        Ok(labels(py, partition.labels))
+    }
+
+    /// The same by the parameters of HDBSCAN.
+    fn cut_by_density<'py>(&self, py: Python<'py>, params: &str) -> Result<Labels<'py>, Failure> {
+        let hdbscan: klump::HDBSCAN = parse(params)?;
+        Ok(labels(py, hdbscan.cut(&self.file.model.hierarchy()?)?.labels))
     }
 
     fn memberships(

@@ -38,7 +38,20 @@ static METHODS: &[Method] = &[
     Method::of::<crate::MEAP>("MEAP").pairwise().sparse().k(Optional),
     Method::of::<crate::FRSDE>("FRSDE").k(Optional),
     Method::of::<crate::FRSMEAP>("FRSMEAP").k(Optional),
-    Method::of::<crate::DBSCAN>("DBSCAN").k(Found).noise().centerless().pairwise(),
+    Method::of::<crate::HDBSCAN>("HDBSCAN").k(Found).noise().centerless().sparse(),
+    Method::of::<crate::DBSCAN>("DBSCAN").k(Found).noise().centerless().sparse(),
+    Method::of::<crate::OPTICS>("OPTICS").k(Found).noise().centerless().sparse().unweighted(),
+    Method::of::<crate::MeanShift>("MeanShift").k(Found),
+    Method::of::<crate::AgglomerativeClustering>("AgglomerativeClustering")
+        .k(Optional)
+        .centerless(),
+    Method::of::<crate::SpanningTreeCut>("SpanningTreeCut").k(Optional).centerless().sparse(),
+    Method::of::<crate::SpectralClustering>("SpectralClustering")
+        .k(Optional)
+        .centerless()
+        .sparse()
+        .unweighted(),
+    Method::of::<crate::Leiden>("Leiden").k(Found).centerless().sparse().unweighted(),
     Method::of::<crate::GaussianMixture>("GaussianMixture").soft(),
     Method::of::<crate::FuzzyCMeans>("FuzzyCMeans").soft(),
     Method::of::<crate::MEC>("MEC").soft(),

@@ -23,7 +23,10 @@
 //! | Other distances, or rows as centres | [`KMedoids`], [`KMedians`], [`KCenter`] |
 //! | Degrees of membership | [`GaussianMixture`], [`FuzzyCMeans`], [`MEC`] |
 //! | An unknown number of clusters | [`select`], [`AffinityPropagation`], [`FRSMEAP`] |
-//! | Any shape, with [`NOISE`] | [`DBSCAN`] |
+//! | Any shape, with [`NOISE`] | [`HDBSCAN`], [`DBSCAN`], [`OPTICS`] |
+//! | Any shape, every row in a cluster | [`SpanningTreeCut`], [`SpectralClustering`], [`Leiden`] |
+//! | A [`Hierarchy`] | [`AgglomerativeClustering`] |
+//! | Nearest rows, duplicates and outliers | [`NearestNeighbors`] |
 //! | Several views of the same rows | [`WCoMEC`], [`TWKMeans`] |
 //! | More rows than fit in memory | [`stream`], [`step`], [`distributed`] |
 //! | Scoring a clustering | [`metrics`] |
@@ -83,12 +86,14 @@ pub use klump_kernels::{Distance, Element};
 pub use kmeans::{Effort, KMeans, SphericalKMeans, step};
 #[doc(hidden)]
 pub use linalg::principal_components;
-pub use methods::dbscan::DBSCAN;
+pub use methods::density::{ClusterSelection, DBSCAN, Extraction, HDBSCAN, MeanShift, OPTICS};
 pub use methods::exemplar::{
     Affinity, AffinityPropagation, DensityTarget, Dissimilarity, FRSDE, FRSMEAP, KCenter, KMedians,
     KMedoids, MEAP, MedoidInit, MedoidSearch, Preference, Preset,
 };
 pub use methods::global::{GlobalKMeans, GlobalMiniBatchKMeans, GlobalPreset, GlobalVariant};
+pub use methods::graph::{GraphAffinity, LabelAssignment, Leiden, SpectralClustering};
+pub use methods::linkage::{AgglomerativeClustering, Linkage, SpanningTreeCut};
 pub use methods::minibatch::MiniBatchKMeans;
 pub use methods::mixture::{GaussianMixture, InitParams};
 pub use methods::multiview::{CoFKM, CoMEC, CombKM, DRCC, LSSMTC, TWKMeans, WCoMEC};
@@ -96,6 +101,9 @@ pub use methods::soft::{FuzzyCMeans, MEC};
 pub use methods::stream::{self, Birch, CluStream, StreamingKMeans};
 pub use methods::subspace::{self, SubspaceKMeans};
 pub use model_file::ModelFile;
+#[doc(hidden)]
+pub use neighbors::NeighborIndex;
+pub use neighbors::{Duplicates, Hierarchy, Merge, NearestNeighbors, NeighborMetric, Neighbors};
 pub use passes::distributed;
 #[doc(hidden)]
 pub use passes::lloyd::{Blocks, Iteration, LloydPasses, Tolerance};

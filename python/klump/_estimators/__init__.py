@@ -2,6 +2,7 @@
 
 from klump._base import NativeEstimator
 from klump._estimators._affinity import AffinityPropagation
+from klump._estimators._agglomerative import AgglomerativeClustering
 from klump._estimators._birch import Birch
 from klump._estimators._clustream import CluStream
 from klump._estimators._cofkm import CoFKM
@@ -15,14 +16,20 @@ from klump._estimators._fuzzy import FuzzyCMeans
 from klump._estimators._global import GlobalKMeans
 from klump._estimators._global_minibatch import GlobalMiniBatchKMeans
 from klump._estimators._gmm import GaussianMixture
+from klump._estimators._hdbscan import HDBSCAN
 from klump._estimators._kcenter import KCenter
 from klump._estimators._kmeans import KMeans
+from klump._estimators._leiden import Leiden
 from klump._estimators._lssmtc import LSSMTC
+from klump._estimators._meanshift import MeanShift
 from klump._estimators._meap import MEAP
 from klump._estimators._mec import MEC
 from klump._estimators._medians import KMedians
 from klump._estimators._medoids import KMedoids
 from klump._estimators._minibatch import MiniBatchKMeans
+from klump._estimators._mst import SpanningTreeCut
+from klump._estimators._optics import OPTICS
+from klump._estimators._spectral import SpectralClustering
 from klump._estimators._spherical import SphericalKMeans
 from klump._estimators._streaming import StreamingKMeans
 from klump._estimators._subspace import SubspaceKMeans
@@ -43,7 +50,14 @@ __all__ = [
     "MEAP",
     "FRSDE",
     "FRSMEAP",
+    "HDBSCAN",
     "DBSCAN",
+    "OPTICS",
+    "MeanShift",
+    "AgglomerativeClustering",
+    "SpanningTreeCut",
+    "SpectralClustering",
+    "Leiden",
     "GaussianMixture",
     "FuzzyCMeans",
     "MEC",
@@ -73,7 +87,14 @@ ESTIMATORS: dict[str, type[NativeEstimator]] = {
     "meap": MEAP,
     "frsde": FRSDE,
     "frsmeap": FRSMEAP,
+    "hdbscan": HDBSCAN,
     "dbscan": DBSCAN,
+    "optics": OPTICS,
+    "meanshift": MeanShift,
+    "agglomerative": AgglomerativeClustering,
+    "mst": SpanningTreeCut,
+    "spectral": SpectralClustering,
+    "leiden": Leiden,
     "gmm": GaussianMixture,
     "fuzzy": FuzzyCMeans,
     "mec": MEC,

@@ -103,7 +103,13 @@ impl Sieve {
     }
 
     /// By lane, the highest score that can be within reach.
-    fn limits(&self, packer: &Packer, margin: Margin, picks: &[i32], reach: &[f64]) -> [f32; BATCH] {
+    fn limits(
+        &self,
+        packer: &Packer,
+        margin: Margin,
+        picks: &[i32],
+        reach: &[f64],
+    ) -> [f32; BATCH] {
         let (mut limits, scale) = ([-1.0; BATCH], packer.frame.scale);
         dispatch!(packer.isa, simd => {
             for (limit, &query) in limits.iter_mut().zip(picks) {

@@ -97,7 +97,12 @@ impl Walk {
 
     /// Goes on to the next leaf with any hits, and returns its first point and a bit for each query
     /// that has some.
-    pub fn next_leaf(&mut self, isa: Isa, tree: &BoxTree, tags: Option<&Tags>) -> Option<(u32, u32)> {
+    pub fn next_leaf(
+        &mut self,
+        isa: Isa,
+        tree: &BoxTree,
+        tags: Option<&Tags>,
+    ) -> Option<(u32, u32)> {
         dispatch!(isa, simd => {
             let mut searching = 0;
             for (at, reach) in self.reach.as_chunks::<WIDE>().0.iter().enumerate() {

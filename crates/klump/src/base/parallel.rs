@@ -29,6 +29,20 @@ pub(crate) fn map<T: Send, R: Send>(
     }
 }
 
+/// Sorts items that all differ, or whose order among equals does not matter.
+pub(crate) fn sort<T: Ord + Send>(items: &mut [T]) {
+    if is_worth_sharing(items) { items.par_sort_unstable() } else { items.sort_unstable() }
+}
+
+/// Items with equal keys keep their order.
+pub(crate) fn sort_by_key<T: Send, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K + Sync) {
+    if is_worth_sharing(items) { items.par_sort_by_key(key) } else { items.sort_by_key(key) }
+}
+
+fn is_worth_sharing<T>(items: &[T]) -> bool {
+    items.len() > 10_000 && rayon::current_thread_index().is_some()
+}
+
 /// The rows in a block: enough to fill batches, few enough to stay in cache and to share out.
 pub(crate) fn block_rows(n_rows: usize) -> usize {
     n_rows.div_ceil(8).next_multiple_of(LANES).clamp(128, 1024)

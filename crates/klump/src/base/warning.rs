@@ -1,10 +1,10 @@
-//! Doubts that come with a result.
+//! Warnings that come with a result.
 
 use std::fmt;
 
-use super::wording::{for_caller, option_name};
+use super::wording::{for_caller, option_name, uses_flags};
 
-/// A doubt about a result that is still usable.
+/// A caution about a result that is still usable.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the fields explain themselves")]
@@ -39,6 +39,8 @@ pub enum Warning {
     CollapsedComponents { count: usize },
     /// A component has no spread in some column, which misleads the choice of K.
     FlatComponents,
+    /// A graph has more separate parts than clusters were asked for.
+    Disconnected { n_parts: usize, n_clusters: usize },
     /// No row is in a cluster.
     AllNoise,
     /// Clusters ended without rows.
@@ -63,9 +65,10 @@ impl fmt::Display for Warning {
         match self {
             Self::NotConverged { max_iter } => {
                 let name = option_name("max_iter");
+                let sign = if uses_flags() { ' ' } else { '=' };
                 write!(
                     f,
-                    "not converged when {name}={max_iter} ran out; raise it for a lower inertia"
+                    "not converged when {name}{sign}{max_iter} ran out; raise it for a lower inertia"
                 )
             }
             Self::FewDistinctRows { distinct, n_clusters } => write!(
@@ -109,6 +112,11 @@ impl fmt::Display for Warning {
             Self::EmptyClusters { count } => {
                 write!(f, "{count} of the clusters ended without rows; ask for fewer")
             }
+            Self::Disconnected { n_parts, n_clusters } => write!(
+                f,
+                "the graph has {n_parts} separate parts, so its {n_clusters} largest are the \
+                 clusters and the others join them; link more rows, or ask for more clusters"
+            ),
             Self::AllNoise => {
                 write!(f, "every row is noise; let the method join rows that lie further apart")
             }

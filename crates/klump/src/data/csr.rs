@@ -154,6 +154,16 @@ impl<'a> Csr<'a> {
         self.span(row).map(move |at| (indices.get(at), values.get(at)))
     }
 
+    /// The value that is stored in one cell.
+    pub(crate) fn get(&self, row: usize, column: usize) -> Option<f64> {
+        let span = self.span(row);
+        let place = match self.indices {
+            Indices::I32(all) => all[span.clone()].binary_search(&(column as i32)),
+            Indices::I64(all) => all[span.clone()].binary_search(&(column as i64)),
+        };
+        Some(self.values.get(span.start + place.ok()?))
+    }
+
     /// A row's squared length.
     pub(crate) fn square(&self, row: usize) -> f64 {
         // Four sums, so that no addition waits for the one before.

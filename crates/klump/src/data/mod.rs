@@ -1,12 +1,14 @@
 //! The borrowed input of every method.
 
 mod csr;
+mod hash;
 mod points;
 pub(crate) mod sparse;
 pub(crate) mod sphere;
 
 pub use csr::{Csr, Indices, SparseValues};
 pub(crate) use csr::{CsrBuffer, merged_distance, with_entries};
+pub(crate) use hash::hash;
 use klump_kernels::{Element, Rows, Values};
 pub(crate) use points::Points;
 use serde::{Deserialize, Serialize};
@@ -48,6 +50,15 @@ pub struct Data<'a> {
 pub(crate) enum Matrix<'a> {
     Dense(Rows<'a>),
     Sparse(Csr<'a>),
+}
+
+impl Matrix<'_> {
+    pub fn n_cols(&self) -> usize {
+        match self {
+            Self::Dense(rows) => rows.n_cols(),
+            Self::Sparse(matrix) => matrix.n_cols(),
+        }
+    }
 }
 
 impl<'a> Data<'a> {
@@ -92,10 +103,7 @@ impl<'a> Data<'a> {
 
     /// The number of columns.
     pub fn n_cols(&self) -> usize {
-        match &self.matrix {
-            Matrix::Dense(rows) => rows.n_cols(),
-            Matrix::Sparse(matrix) => matrix.n_cols(),
-        }
+        self.matrix.n_cols()
     }
 
     /// The row weights, if any were given.
@@ -110,6 +118,13 @@ impl<'a> Data<'a> {
             return Err(Error::TooFewRows { n_rows, n_clusters });
         }
         self.check_total_weight()
+    }
+
+    /// For a `method` that takes none.
+    pub(crate) fn refuse_weights(&self, method: &str) -> Result<()> {
+        let problem =
+            || format!("{method} takes no row weights; leave them out, or use another method");
+        self.weights.map_or(Ok(()), |_| Err(Error::Weights(problem())))
     }
 
     fn check_total_weight(&self) -> Result<()> {

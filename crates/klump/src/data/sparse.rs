@@ -95,6 +95,10 @@ impl<'a> Points<'a> {
         self.matrix.n_rows()
     }
 
+    pub fn into_factors(self) -> Vec<f64> {
+        self.factors
+    }
+
     pub fn n_values(&self) -> usize {
         self.matrix.stored().len()
     }

@@ -92,6 +92,19 @@ pub(crate) fn whitener(cells: &[f64], side: usize, run: &Run) -> Result<Option<V
     Ok(Some(upper.data.into()))
 }
 
+/// `AB`, where `B` is square with this side.
+pub(crate) fn product(a: &[f64], b: &[f64], side: usize) -> Vec<f64> {
+    let view = |cells| DMatrixView::from_slice(cells, side, <[f64]>::len(cells) / side);
+    (view(b) * view(a)).data.into()
+}
+
+/// `AᵀB`, where both have this width.
+pub(crate) fn cross_product(a: &[f64], b: &[f64], width: usize) -> Vec<f64> {
+    let n_rows = a.len() / width;
+    let transposed = DMatrixView::from_slice_with_strides(a, n_rows, width, width, 1);
+    (DMatrixView::from_slice(b, width, n_rows) * transposed).data.into()
+}
+
 /// `WᵀW`: the inverse of the matrix whose [`whitener`] is `W`.
 pub(crate) fn inverse_from(whitener: &[f64], side: usize, run: &Run) -> Result<Vec<f64>> {
     let upper = DMatrixView::from_slice(whitener, side, side);

@@ -60,13 +60,18 @@ impl<'a> PointInput<'a> {
     }
 
     /// The hierarchy that a tree of `edges` among the points gives the rows.
-    pub fn hierarchy(&self, edges: Vec<Edge>, own_height: impl Fn(usize) -> f64) -> Result<Hierarchy> {
+    pub fn hierarchy(
+        &self,
+        edges: Vec<Edge>,
+        own_height: impl Fn(usize) -> f64,
+    ) -> Result<Hierarchy> {
         let point_of = self.points.nearest_of_rows(&self.search())?;
         let weight = |(row, &point): (usize, &u32)| {
             if point == NOISE { 0.0 } else { self.data.weights.map_or(1.0, |weights| weights[row]) }
         };
         let are_uneven = self.data.weights.is_some() || self.points.point_of.contains(&NOISE);
-        let weights = are_uneven.then(|| self.points.point_of.iter().enumerate().map(weight).collect());
+        let weights =
+            are_uneven.then(|| self.points.point_of.iter().enumerate().map(weight).collect());
         Ok(Hierarchy::of_rows(&self.points, &point_of, edges, own_height).with_weights(weights))
     }
 
@@ -81,7 +86,9 @@ impl<'a> PointInput<'a> {
         let Self { data, points, run } = self;
         let order = order_by_weight(&labels, points.weights.iter().copied(), n_clusters);
         let numbers = new_numbers(&order);
-        labels.iter_mut().for_each(|label| *label = numbers.get(*label as usize).copied().unwrap_or(NOISE));
+        labels
+            .iter_mut()
+            .for_each(|label| *label = numbers.get(*label as usize).copied().unwrap_or(NOISE));
 
         let (mut rows, mut noise, mut own_labels) = (Vec::new(), Vec::new(), Vec::new());
         for (point, (&row, &label)) in points.index.rows.iter().zip(&labels).enumerate() {
@@ -100,13 +107,18 @@ impl<'a> PointInput<'a> {
             let predicted = model.predict_with(data, run)?;
             left_out.iter().for_each(|&row| labels[row as usize] = predicted[row as usize]);
         }
-        let count = left_out.iter().filter(|&&row| points.embedding.lacks_direction(row as usize)).count();
+        let count =
+            left_out.iter().filter(|&&row| points.embedding.lacks_direction(row as usize)).count();
         let warnings = Vec::from_iter((count > 0).then_some(Warning::ZeroRows { count }));
         Ok(Fit { warnings, ..Fit::new(Partition::new(labels, n_clusters), model) })
     }
 }
 
-fn order_by_weight(labels: &[u32], weights: impl Iterator<Item = f64>, n_clusters: usize) -> Vec<usize> {
+fn order_by_weight(
+    labels: &[u32],
+    weights: impl Iterator<Item = f64>,
+    n_clusters: usize,
+) -> Vec<usize> {
     let mut totals = vec![0.0; n_clusters];
     for (&label, weight) in labels.iter().zip(weights) {
         totals.get_mut(label as usize).into_iter().for_each(|total| *total += weight);
@@ -135,7 +147,8 @@ impl Hierarchy {
     /// The details in which a model keeps it.
     pub(super) fn details(&self) -> Details {
         let details = Details::default().with("linkage", Detail::matrix(self.linkage(), 4));
-        let weights = self.row_weights().map(|weights| Detail::list(crate::Cells::Reals(weights.to_vec())));
+        let weights =
+            self.row_weights().map(|weights| Detail::list(crate::Cells::Reals(weights.to_vec())));
         weights.into_iter().fold(details, |details, weights| details.with("row_weights", weights))
     }
 }
@@ -145,7 +158,8 @@ impl Model {
     /// or [`HDBSCAN`](crate::HDBSCAN).
     pub fn hierarchy(&self) -> Result<Hierarchy> {
         let hierarchy = Hierarchy::from_linkage(self.details().reals("linkage")?)?;
-        let weights = self.details().reals("row_weights").ok().filter(|all| all.len() == hierarchy.n_rows());
+        let weights =
+            self.details().reals("row_weights").ok().filter(|all| all.len() == hierarchy.n_rows());
         Ok(hierarchy.with_weights(weights.map(<[f64]>::to_vec)))
     }
 }

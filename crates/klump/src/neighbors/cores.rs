@@ -26,7 +26,12 @@ impl Search<'_> {
     }
 
     /// The core distances of some ascending points.
-    pub fn core_distances(&self, points: &[u32], weights: &[f64], min_weight: f64) -> Result<Vec<f64>> {
+    pub fn core_distances(
+        &self,
+        points: &[u32],
+        weights: &[f64],
+        min_weight: f64,
+    ) -> Result<Vec<f64>> {
         let all = self.reaches(points.to_vec(), (weights, min_weight), 1, &|_, _| ())?;
         Ok(points.iter().map(|&point| all[point as usize]).collect())
     }

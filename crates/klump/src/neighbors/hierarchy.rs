@@ -46,12 +46,17 @@ impl Hierarchy {
         let further = (0..n_rows).filter(|&row| first_rows[point_of[row as usize] as usize] != row);
         let mut further = Vec::from_iter(further.map(|row| (point_of[row as usize], row)));
         parallel::sort(&mut further);
-        let own_edge = |(&(point, _), at): (&(u32, u32), u32)| Edge { height: own_height(point as usize), a: point, b: first_rows.len() as u32 + at };
+        let own_edge = |(&(point, _), at): (&(u32, u32), u32)| Edge {
+            height: own_height(point as usize),
+            a: point,
+            b: first_rows.len() as u32 + at,
+        };
         edges.splice(..0, further.iter().zip(0..).map(own_edge));
         parallel::sort_by_key(&mut edges, |edge| edge.height.to_bits());
 
         let leaves = first_rows.iter().copied().chain(further.iter().map(|&(_, row)| row));
-        let (sets, mut tops) = (UnionFind::new(n_rows as usize), Vec::from_iter(leaves.map(|row| (row, 1))));
+        let (sets, mut tops) =
+            (UnionFind::new(n_rows as usize), Vec::from_iter(leaves.map(|row| (row, 1))));
         let merge = |(Edge { height, a, b }, node): (Edge, u32)| {
             let (a, b) = (sets.root(a), sets.root(b));
             let (first, second) = (tops[a.min(b) as usize], tops[a.max(b) as usize]);
@@ -74,10 +79,14 @@ impl Hierarchy {
         for &[first, second, height, _] in rows {
             let children = [first as u32, second as u32];
             // Each node is used once, and after it is made.
-            let parts = children.map(|child| sizes.get_mut(child as usize).map_or(0, std::mem::take));
+            let parts =
+                children.map(|child| sizes.get_mut(child as usize).map_or(0, std::mem::take));
             let is_in_order = height >= merges.last().map_or(0.0, |last| last.height);
             if parts.contains(&0) || !is_in_order || !rest.is_empty() {
-                return Err(Error::Data(format!("row {} of the linkage is no valid merge", merges.len())));
+                return Err(Error::Data(format!(
+                    "row {} of the linkage is no valid merge",
+                    merges.len()
+                )));
             }
             sizes.push(parts[0] + parts[1]);
             merges.push(Merge { children, height, n_rows: parts[0] + parts[1] });
@@ -87,7 +96,9 @@ impl Hierarchy {
 
     /// SciPy's linkage matrix, row-major: the two nodes, the height and the rows of each merge.
     pub fn linkage(&self) -> Vec<f64> {
-        let row = |&Merge { children: [a, b], height, n_rows }| [a.into(), b.into(), height, n_rows.into()];
+        let row = |&Merge { children: [a, b], height, n_rows }| {
+            [a.into(), b.into(), height, n_rows.into()]
+        };
         Vec::from_iter(self.merges.iter().map(row)).into_flattened()
     }
 
@@ -129,7 +140,9 @@ impl Hierarchy {
 
     /// The same for the clusters that merges below `height` make.
     pub(crate) fn labels_below(&self, height: f64) -> (Vec<u32>, usize) {
-        self.labels_after(self.merges.partition_point(|merge| merge.height < height || merge.height == 0.0))
+        self.labels_after(
+            self.merges.partition_point(|merge| merge.height < height || merge.height == 0.0),
+        )
     }
 
     fn labels_after(&self, n_merges: usize) -> (Vec<u32>, usize) {

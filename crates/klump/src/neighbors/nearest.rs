@@ -89,7 +89,12 @@ impl Search<'_> {
     }
 
     /// By the number of the query, its nearest point within `limit`.
-    pub fn nearest_point(&self, queries: Queries, limit: f64, ranks: Option<&[u32]>) -> Result<Vec<Neighbor>> {
+    pub fn nearest_point(
+        &self,
+        queries: Queries,
+        limit: f64,
+        ranks: Option<&[u32]>,
+    ) -> Result<Vec<Neighbor>> {
         let len = queries.ids.last().map_or(0, |&last| last as usize + 1);
         let (points, costs) = (cells_of(NOISE, len), cells_of(f64::INFINITY, len));
         let take = |query: u32, best: &[Neighbor]| {
@@ -119,10 +124,14 @@ impl Search<'_> {
         // No point beyond a plane is nearer than the plane, so this share misses none.
         let sample = Queries { ids: &ids, probe: Some(1.0), ..queries };
         self.best(sample, count, &ByDistance::new(take))?;
-        let lists = Vec::from_iter(lists.into_iter().map(|list| list.into_inner().unwrap_or_default()));
-        let points = Vec::from_iter(lists.iter().map(|list| list.iter().map(|one| one.point).collect()));
+        let lists =
+            Vec::from_iter(lists.into_iter().map(|list| list.into_inner().unwrap_or_default()));
+        let points =
+            Vec::from_iter(lists.iter().map(|list| list.iter().map(|one| one.point).collect()));
         let mut shares = Vec::new();
-        for (list, planes) in lists.iter().zip(self.plane_distances(sample, &points)?.unwrap_or_default()) {
+        for (list, planes) in
+            lists.iter().zip(self.plane_distances(sample, &points)?.unwrap_or_default())
+        {
             let reach = list.last().map_or(0.0, |farthest| farthest.cost.sqrt());
             // The query itself, or its copy, is found for nothing.
             let others = planes.iter().zip(list).filter(|(_, one)| one.cost > 0.0);
@@ -162,7 +171,10 @@ impl<R: Ranking> Best<'_, R> {
             let points = Vec::from_iter(open.map(|one| one.point));
             let mut reduced = Vec::with_capacity(points.len());
             ruler.measure(query, &points, &mut reduced);
-            let measured = |(point, reduced)| Neighbor { cost: self.ranking.cost(query, point, reduced), point };
+            let measured = |(point, reduced)| Neighbor {
+                cost: self.ranking.cost(query, point, reduced),
+                point,
+            };
             candidates.extend(points.into_iter().zip(reduced).map(measured));
         }
         // Without a branch, which could not be predicted.
@@ -219,7 +231,9 @@ impl<R: Ranking> Visitor for Best<'_, R> {
         place.push(Neighbor { cost, point });
         if list.uppers.len() < self.count {
             list.uppers.push(upper.to_bits());
-        } else if let Some(mut worst) = list.uppers.peek_mut().filter(|worst| upper.to_bits() < **worst) {
+        } else if let Some(mut worst) =
+            list.uppers.peek_mut().filter(|worst| upper.to_bits() < **worst)
+        {
             *worst = upper.to_bits();
         }
         if list.candidates.len() + list.doubtful.len() > self.room() {
@@ -250,6 +264,14 @@ impl Lists {
     pub fn new(n_lists: usize, width: usize) -> Self {
         let len = n_lists * width;
         Self { width, points: cells_of(NOISE, len), costs: cells_of(f64::INFINITY, len) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.points.len() / self.width
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
     }
 
     /// Keeps as many as fit.

@@ -2,7 +2,7 @@
 //! the values alone. So neither the order of the rows nor their repeats can change a result.
 
 use super::index::{EQUAL, Sorted};
-use super::{Embedding, Index, NeighborMetric, Queries, Search, Space};
+use super::{Embedding, Index, NeighborMetric, Queries, Search};
 use crate::{Data, Error, NOISE, Result, Run};
 
 pub(crate) struct PointSet {
@@ -18,11 +18,6 @@ pub(crate) struct PointSet {
 
 impl PointSet {
     pub fn new(data: &Data, metric: NeighborMetric, run: &Run) -> Result<Self> {
-        Self::for_queries(data, metric, usize::MAX, run)
-    }
-
-    /// The same, with no more preparation than `n_queries` repay.
-    pub fn for_queries(data: &Data, metric: NeighborMetric, n_queries: usize, run: &Run) -> Result<Self> {
         let (embedding, n_rows) = (Embedding::new(data, metric, run)?, data.n_rows());
         if metric == NeighborMetric::Precomputed && data.n_cols() != n_rows {
             return Err(Error::Data(format!(
@@ -47,7 +42,7 @@ impl PointSet {
         }
         rows.truncate(n_points);
         likeness.truncate(n_points);
-        let index = Index::new(space, Sorted { rows, likeness }, n_queries, run)?;
+        let index = Index::new(space, Sorted { rows, likeness }, usize::MAX, run)?;
 
         let mut point_of = vec![NOISE; n_rows];
         (0..).zip(&index.rows).for_each(|(point, &row)| point_of[row as usize] = point);
@@ -74,23 +69,47 @@ impl PointSet {
         self.index.search(self.embedding.space(data), run)
     }
 
-    /// What other rows need to be its queries.
-    pub fn embed(&self, queries: &Data, run: &Run) -> Result<Embedding> {
-        let embedding = Embedding::new(queries, self.metric, run)?;
-        if self.index.is_dense() { embedding.densified(queries, run) } else { Ok(embedding) }
+    /// Runs `job` on the rows of other data that have a direction.
+    pub fn with_queries<T>(
+        &self,
+        data: &Data,
+        run: &Run,
+        job: impl FnOnce(Queries) -> Result<T>,
+    ) -> Result<T> {
+        let (mut embedding, mut rows) =
+            (Embedding::new(data, self.metric, run)?, Vec::from_iter(0..data.n_rows() as u32));
+        rows.retain(|&row| !embedding.lacks_direction(row as usize));
+        if self.index.is_dense() {
+            embedding = embedding.densified(data, run)?;
+        }
+        job(Queries::rows(embedding.space(data), &rows))
+    }
+
+    /// Frees the memory of the index, unless rows that were left out still need it.
+    pub fn shed_index(&mut self) {
+        if !self.point_of.contains(&NOISE) {
+            self.index.shed();
+        }
     }
 
     /// The rows that are no point's.
     pub fn left_out(&self) -> Vec<u32> {
-        (0..).zip(&self.point_of).filter(|&(_, &point)| point == NOISE).map(|(row, _)| row).collect()
+        (0..)
+            .zip(&self.point_of)
+            .filter(|&(_, &point)| point == NOISE)
+            .map(|(row, _)| row)
+            .collect()
     }
 
     /// The point of each row, and for a row that was left out the nearest, or else the first.
     pub fn nearest_of_rows(&self, search: &Search) -> Result<Vec<u32>> {
         let (left_out, mut point_of) = (self.left_out(), self.point_of.clone());
         if !left_out.is_empty() {
-            let space: Space = search.space;
-            let nearest = search.nearest_point(Queries::rows(space, &left_out), f64::INFINITY, None)?;
+            let nearest = search.nearest_point(
+                Queries::rows(search.space, &left_out),
+                f64::INFINITY,
+                None,
+            )?;
             for row in left_out {
                 point_of[row as usize] = nearest[row as usize].point().unwrap_or(0);
             }
@@ -100,7 +119,10 @@ impl PointSet {
 
     /// The value of each row's point, or `otherwise`.
     pub fn by_row<T: Copy>(&self, values: &[T], otherwise: T) -> Vec<T> {
-        self.point_of.iter().map(|&point| values.get(point as usize).copied().unwrap_or(otherwise)).collect()
+        self.point_of
+            .iter()
+            .map(|&point| values.get(point as usize).copied().unwrap_or(otherwise))
+            .collect()
     }
 }
 

@@ -93,7 +93,11 @@ impl NeighborIndex {
         if (data.n_rows(), data.n_cols()) != (self.0.points.point_of.len(), self.0.n_cols) {
             return Err(Error::Data("the indexed rows have changed; index them again".into()));
         }
-        Ok(NearestNeighbors { data: Data { weights: None, ..*data }, index: self.clone(), is_exact: true })
+        Ok(NearestNeighbors {
+            data: Data { weights: None, ..*data },
+            index: self.clone(),
+            is_exact: true,
+        })
     }
 }
 
@@ -105,8 +109,15 @@ impl<'a> NearestNeighbors<'a> {
         let data = Data { weights: None, ..*data };
         let cycles = data.n_rows().saturating_mul(100 + data.n_cols().min(1000));
         let points = run.install_for(cycles, || PointSet::new(&data, metric, run))?;
-        let (rows_of_points, zero_rows) = (Groups::new(&points.point_of, points.len()), points.left_out());
-        NeighborIndex(Arc::new(Indexed { points, rows_of_points, zero_rows, n_cols: data.n_cols() })).attach(&data)
+        let (rows_of_points, zero_rows) =
+            (Groups::new(&points.point_of, points.len()), points.left_out());
+        NeighborIndex(Arc::new(Indexed {
+            points,
+            rows_of_points,
+            zero_rows,
+            n_cols: data.n_cols(),
+        }))
+        .attach(&data)
     }
 
     /// Lets [`nearest`](Self::nearest) miss about one neighbour in 150, where that saves time. The
@@ -123,7 +134,10 @@ impl<'a> NearestNeighbors<'a> {
     /// The `count` nearest rows to each query. Without queries, to each row, which is not its own
     /// neighbour.
     pub fn nearest(&self, queries: Option<&Data>, count: usize, run: &Run) -> Result<Neighbors> {
-        let (n_queries, wanted) = (queries.unwrap_or(&self.data).n_rows(), count.saturating_add(usize::from(queries.is_none())));
+        let (n_queries, wanted) = (
+            queries.unwrap_or(&self.data).n_rows(),
+            count.saturating_add(usize::from(queries.is_none())),
+        );
         if count == 0 || wanted > self.data.n_rows() {
             return Err(Error::Parameter(format!(
                 "n_neighbors = {count} must be from 1 to the {} other rows, with n_samples = {}",
@@ -132,22 +146,35 @@ impl<'a> NearestNeighbors<'a> {
             )));
         }
         let what = format_args!("{count} neighbours for each of {n_queries} rows");
-        check_memory(what, 12.0 * n_queries as f64 * count as f64, "pass fewer rows at a time", run)?;
+        check_memory(
+            what,
+            12.0 * n_queries as f64 * count as f64,
+            "pass fewer rows at a time",
+            run,
+        )?;
         let lists = Lists::new(n_queries, count);
         self.find(queries, (wanted, f64::INFINITY), run, &|row, found| lists.set(row, found))?;
         let (rows, distances) = lists.into_parts();
         if let Some(place) = rows.iter().position(|&row| row == NOISE) {
             let query = place / count;
-            return Err(Error::Data(format!("row {query} stores fewer than {count} distances; store more")));
+            return Err(Error::Data(format!(
+                "row {query} stores fewer than {count} distances; store more"
+            )));
         }
-        Ok(Neighbors { offsets: (0..=n_queries).map(|query| query * count).collect(), rows, distances })
+        Ok(Neighbors {
+            offsets: (0..=n_queries).map(|query| query * count).collect(),
+            rows,
+            distances,
+        })
     }
 
     /// The rows within `radius` of each query, or of each other.
     pub fn within(&self, queries: Option<&Data>, radius: f64, run: &Run) -> Result<Neighbors> {
         let reach = self.reach("radius", radius)?;
-        let lists = Vec::from_iter((0..queries.unwrap_or(&self.data).n_rows()).map(|_| OnceLock::new()));
-        let (n_pairs, most) = (crossbeam_utils::atomic::AtomicCell::new(0_usize), run.memory() / 32);
+        let lists =
+            Vec::from_iter((0..queries.unwrap_or(&self.data).n_rows()).map(|_| OnceLock::new()));
+        let (n_pairs, most) =
+            (crossbeam_utils::atomic::AtomicCell::new(0_usize), run.memory() / 32);
         self.find(queries, (usize::MAX, reach), run, &|row, found| {
             if n_pairs.load() <= most {
                 n_pairs.fetch_add(lists[row as usize].get_or_init(|| Vec::from_iter(found)).len());
@@ -185,7 +212,12 @@ impl<'a> NearestNeighbors<'a> {
     /// The local outlier factor (Breunig, Kriegel, Ng and Sander, 2000) of each query, or of each
     /// row: how many times sparser its surroundings are than those of its `count` nearest rows. It
     /// is about one inside a group. Equal rows count once, and a row without direction gets NaN.
-    pub fn outlier_factors(&self, queries: Option<&Data>, count: usize, run: &Run) -> Result<Vec<f64>> {
+    pub fn outlier_factors(
+        &self,
+        queries: Option<&Data>,
+        count: usize,
+        run: &Run,
+    ) -> Result<Vec<f64>> {
         let points = &self.index.0.points;
         let count = count.clamp(1, points.len().max(2) - 1);
         let own = Lists::new(points.len(), count);
@@ -199,7 +231,8 @@ impl<'a> NearestNeighbors<'a> {
         let sparsity = |lists: &Lists, list: u32| {
             lists.of(list).map(|one| one.cost.max(own.floor(one.point))).sum::<f64>()
         };
-        let sparsities = Vec::from_iter((0..points.len() as u32).map(|point| sparsity(&own, point)));
+        let sparsities =
+            Vec::from_iter((0..points.len() as u32).map(|point| sparsity(&own, point)));
         let factor = |lists: &Lists, list: u32| {
             let densities = lists.of(list).map(|one| sparsities[one.point as usize].recip());
             let factor = sparsity(lists, list) * densities.sum::<f64>() / count as f64;
@@ -210,7 +243,8 @@ impl<'a> NearestNeighbors<'a> {
             let factors = Vec::from_iter((0..points.len() as u32).map(|point| factor(&own, point)));
             return Ok(points.by_row(&factors, f64::NAN));
         };
-        let (lists, mut factors) = (Lists::new(data.n_rows(), count), vec![f64::NAN; data.n_rows()]);
+        let (lists, mut factors) =
+            (Lists::new(data.n_rows(), count), vec![f64::NAN; data.n_rows()]);
         self.ask(queries, run, |search, all| {
             let take = |row, best: &[Neighbor]| lists.set(row, best.iter().copied().map(distance));
             search.best(self.tuned(search, all, count)?, count, &ByDistance::new(take))?;
@@ -224,15 +258,28 @@ impl<'a> NearestNeighbors<'a> {
         if distance >= 0.0 {
             return Ok(self.index.0.points.metric.reduce(distance + 0.0));
         }
-        Err(Error::Parameter(format!("{}: must be 0 or more, not {distance}", crate::option_name(name))))
+        Err(Error::Parameter(format!(
+            "{}: must be 0 or more, not {distance}",
+            crate::option_name(name)
+        )))
     }
 
-    fn tuned<'q>(&self, search: &Search, queries: Queries<'q>, count: usize) -> Result<Queries<'q>> {
+    fn tuned<'q>(
+        &self,
+        search: &Search,
+        queries: Queries<'q>,
+        count: usize,
+    ) -> Result<Queries<'q>> {
         if self.is_exact { Ok(queries) } else { search.approximate(queries, count) }
     }
 
     /// Runs `job` on the queries that have a direction, or else on the points.
-    fn ask(&self, queries: Option<&Data>, run: &Run, job: impl FnOnce(&Search, Queries) -> Result<()> + Send) -> Result<()> {
+    fn ask(
+        &self,
+        queries: Option<&Data>,
+        run: &Run,
+        job: impl FnOnce(&Search, Queries) -> Result<()> + Send,
+    ) -> Result<()> {
         let Indexed { points, n_cols, .. } = &*self.index.0;
         let found = queries.map_or(*n_cols, Data::n_cols);
         if found != *n_cols {
@@ -248,14 +295,24 @@ impl<'a> NearestNeighbors<'a> {
     }
 
     /// Gives `take` each query's rows and distances: up to `count` within a `reach`, less itself.
-    fn find(&self, queries: Option<&Data>, (count, reach): (usize, f64), run: &Run, take: Take) -> Result<()> {
+    fn find(
+        &self,
+        queries: Option<&Data>,
+        (count, reach): (usize, f64),
+        run: &Run,
+        take: Take,
+    ) -> Result<()> {
         let Indexed { points, rows_of_points, zero_rows, .. } = &*self.index.0;
         let are_own = queries.is_none();
         let give = |query: u32, rows: &mut dyn Iterator<Item = Neighbor>| {
             let others = rows.filter(|one| !are_own || one.point != query);
-            take(query, &mut others.map(|one| Neighbor { cost: points.metric.restore(one.cost), ..one }));
+            take(
+                query,
+                &mut others.map(|one| Neighbor { cost: points.metric.restore(one.cost), ..one }),
+            );
         };
-        let unrelated = |row: u32| (UNRELATED <= reach).then_some(Neighbor { cost: UNRELATED, point: row });
+        let unrelated =
+            |row: u32| (UNRELATED <= reach).then_some(Neighbor { cost: UNRELATED, point: row });
         let expand = |query: u32, found: &[Neighbor]| {
             let (mut rows, mut farthest) = (Vec::with_capacity(found.len()), 0.0);
             for one in found {
@@ -268,7 +325,9 @@ impl<'a> NearestNeighbors<'a> {
             }
             rows.extend(zero_rows.iter().take(count).map_while(|&row| unrelated(row)));
             rows.sort_unstable_by_key(|one| (one.cost.to_bits(), one.point));
-            for &query in if are_own { rows_of_points.of(query) } else { std::slice::from_ref(&query) } {
+            for &query in
+                if are_own { rows_of_points.of(query) } else { std::slice::from_ref(&query) }
+            {
                 give(query, &mut rows.iter().copied());
             }
         };

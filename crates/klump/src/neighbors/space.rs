@@ -170,7 +170,9 @@ fn on_sphere(rows: Rows) -> Result<Vec<f64>> {
 fn check_distances(space: Space) -> Result<()> {
     for row in 0..space.n_rows() as u32 {
         let mut bad = None;
-        space.for_each_entry(row, |column, x| bad = bad.or((x < LEAST_DISTANCE).then_some((column, x))));
+        space.for_each_entry(row, |column, x| {
+            bad = bad.or((x < LEAST_DISTANCE).then_some((column, x)))
+        });
         if let Some((column, value)) = bad {
             return Err(Error::Data(format!(
                 "Negative values in data: row {row}, column {column} is {value:?}, which is no distance"

@@ -41,24 +41,39 @@ impl Search<'_> {
             offers.roots = sets.roots();
             parallel::map(self.run, 20 * n_points, has_list.chunks_mut(TASK), |task, has_list| {
                 let points = (task * TASK) as u32..;
-                points.zip(has_list).for_each(|(point, has_list)| offers.renew(point, cores, has_list));
+                points
+                    .zip(has_list)
+                    .for_each(|(point, has_list)| offers.renew(point, cores, has_list));
                 Ok(())
             })?;
-            let open = Vec::from_iter((0..n_points as u32).filter(|&point| offers.may_improve(point)));
+            let open =
+                Vec::from_iter((0..n_points as u32).filter(|&point| offers.may_improve(point)));
             if !open.is_empty() {
                 let tags = self.index.tags(offers.roots.clone());
                 // A few points from all over set a limit for the rest, which spares long searches.
-                let scouts = Vec::from_iter(open.iter().copied().step_by(64).filter(|&point| offers.limit(point) == f64::INFINITY));
+                let scouts = Vec::from_iter(
+                    open.iter()
+                        .copied()
+                        .step_by(64)
+                        .filter(|&point| offers.limit(point) == f64::INFINITY),
+                );
                 self.best(Queries::points(&scouts).ignoring(&tags), 1, &offers)?;
                 self.best(Queries::points(&open).ignoring(&tags), 1, &offers)?;
             }
 
             let before = edges.len();
             offers.choose(&mut winners);
-            for (root, winner) in winners.iter_mut().enumerate().filter(|(_, winner)| winner.0 != NOISE) {
+            for (root, winner) in
+                winners.iter_mut().enumerate().filter(|(_, winner)| winner.0 != NOISE)
+            {
                 let (a, b) = std::mem::replace(winner, (NOISE, NOISE));
-                let height = std::mem::replace(offers.least[root].get_mut(), f64::INFINITY.to_bits());
-                edges.extend(sets.join(a, b).then_some(Edge { height: f64::from_bits(height), a, b }));
+                let height =
+                    std::mem::replace(offers.least[root].get_mut(), f64::INFINITY.to_bits());
+                edges.extend(sets.join(a, b).then_some(Edge {
+                    height: f64::from_bits(height),
+                    a,
+                    b,
+                }));
             }
             if edges.len() == before {
                 return Err(Error::Data(format!(
@@ -122,7 +137,9 @@ impl Offers<'_> {
             return;
         }
         let mut best = Neighbor::NONE;
-        for one in cores.lists.of(point).filter(|one| *has_list && self.roots[one.point as usize] != root) {
+        for one in
+            cores.lists.of(point).filter(|one| *has_list && self.roots[one.point as usize] != root)
+        {
             let offer = Neighbor { cost: self.cost(point, one.point, one.cost), ..one };
             best = if offer < best { offer } else { best };
         }
@@ -187,7 +204,9 @@ impl Ranking for Offers<'_> {
                 floor.store(-best.cost);
                 self.offer(query, best);
             }
-            None if floor.load().is_sign_positive() => floor.store(floor.load().max(limit.next_up())),
+            None if floor.load().is_sign_positive() => {
+                floor.store(floor.load().max(limit.next_up()))
+            }
             None => {}
         }
     }

@@ -15,7 +15,8 @@ const JOINS_PER_ROUND: u32 = 3;
 impl Search<'_> {
     /// Whether the points within `reach` of each point weigh `min_weight` or more.
     pub fn are_dense(&self, reach: f64, weights: &[f64], min_weight: f64) -> Result<Vec<bool>> {
-        let count = Count { reach, weights, min_weight, is_dense: cells_of(false, self.n_points()) };
+        let count =
+            Count { reach, weights, min_weight, is_dense: cells_of(false, self.n_points()) };
         self.visit(Queries::points(&self.all_points()), &count)?;
         Ok(values_of(count.is_dense))
     }
@@ -28,7 +29,10 @@ impl Search<'_> {
         open.retain(|&point| included[point as usize]);
         loop {
             let mut roots = sets.roots();
-            roots.iter_mut().zip(included).for_each(|(root, &is_in)| *root = if is_in { *root } else { ABSENT });
+            roots
+                .iter_mut()
+                .zip(included)
+                .for_each(|(root, &is_in)| *root = if is_in { *root } else { ABSENT });
             if open.is_empty() {
                 return Ok(roots);
             }
@@ -39,7 +43,12 @@ impl Search<'_> {
     }
 
     /// Gives `take` the points within `reach` of each query, in no fixed order.
-    pub fn within(&self, queries: Queries, reach: f64, take: &(dyn Fn(u32, &mut Vec<Neighbor>) + Sync)) -> Result<()> {
+    pub fn within(
+        &self,
+        queries: Queries,
+        reach: f64,
+        take: &(dyn Fn(u32, &mut Vec<Neighbor>) + Sync),
+    ) -> Result<()> {
         self.visit(queries, &Collect { reach, take })
     }
 }
@@ -129,7 +138,9 @@ impl Visitor for Collect<'_> {
         if !doubtful.is_empty() {
             let mut reduced = Vec::with_capacity(doubtful.len());
             ruler.measure(query, doubtful, &mut reduced);
-            found.extend(doubtful.drain(..).zip(reduced).map(|(point, cost)| Neighbor { cost, point }));
+            found.extend(
+                doubtful.drain(..).zip(reduced).map(|(point, cost)| Neighbor { cost, point }),
+            );
         }
         found.retain(|one| one.cost <= self.reach);
         (self.take)(query, found);

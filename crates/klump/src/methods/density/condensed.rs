@@ -37,9 +37,14 @@ pub(super) struct CondensedTree {
 
 impl CondensedTree {
     pub fn new(hierarchy: &Hierarchy, min_weight: f64) -> Self {
-        let (n_rows, merges, weights) = (hierarchy.n_rows(), hierarchy.merges(), hierarchy.node_weights());
+        let (n_rows, merges, weights) =
+            (hierarchy.n_rows(), hierarchy.merges(), hierarchy.node_weights());
         // Equal rows are infinitely dense, and count as twice as dense as any others.
-        let floor = merges.iter().map(|merge| merge.height).find(|&height| height > 0.0).map_or(1.0, |least| least / 2.0);
+        let floor = merges
+            .iter()
+            .map(|merge| merge.height)
+            .find(|&height| height > 0.0)
+            .map_or(1.0, |least| least / 2.0);
         // The merges of one height are consecutive nodes, and this is the first of each's.
         let mut first_tied = Vec::with_capacity(merges.len());
         for tied in merges.chunk_by(|a, b| a.height == b.height) {
@@ -54,7 +59,11 @@ impl CondensedTree {
                 false => u8::from(weights[child as usize] >= min_weight),
             };
             // Equal rows never part.
-            places[node].n_large = if merge.height > 0.0 { merge.children.map(n_large).iter().sum::<u8>().min(2) } else { 0 };
+            places[node].n_large = if merge.height > 0.0 {
+                merge.children.map(n_large).iter().sum::<u8>().min(2)
+            } else {
+                0
+            };
         }
 
         let mut clusters = vec![Cluster::new(NOISE, f64::INFINITY, weights[weights.len() - 1])];
@@ -80,7 +89,9 @@ impl CondensedTree {
         }
         places.truncate(n_rows);
         // A row that is heavy enough to be a cluster by itself.
-        for (place, &weight) in places.iter_mut().zip(&weights).filter(|(place, _)| place.exit == 0.0) {
+        for (place, &weight) in
+            places.iter_mut().zip(&weights).filter(|(place, _)| place.exit == 0.0)
+        {
             place.exit = floor;
             clusters[place.cluster as usize].lose(weight, floor);
         }

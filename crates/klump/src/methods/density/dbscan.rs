@@ -54,7 +54,8 @@ impl DBSCAN {
         let mut others = search.all_points();
         others.retain(|&point| !is_core[point as usize]);
         let cores = points.index.tags(labels.clone());
-        let nearest = search.nearest_point(Queries::points(&others).ignoring(&cores), reach, None)?;
+        let nearest =
+            search.nearest_point(Queries::points(&others).ignoring(&cores), reach, None)?;
         for point in others {
             if let Some(core) = nearest[point as usize].point() {
                 labels[point as usize] = labels[core as usize];
@@ -74,8 +75,10 @@ impl DBSCAN {
     /// least to the greatest.
     fn choose_eps(&self, input: &PointInput) -> Result<f64> {
         let (search, points) = (input.search(), &input.points);
-        let sample = Vec::from_iter((0..points.len() as u32).step_by(points.len().div_ceil(EPS_SAMPLE)));
-        let cores = search.core_distances(&sample, &points.weights, self.min_samples.max(2) as f64)?;
+        let sample =
+            Vec::from_iter((0..points.len() as u32).step_by(points.len().div_ceil(EPS_SAMPLE)));
+        let cores =
+            search.core_distances(&sample, &points.weights, self.min_samples.max(2) as f64)?;
         let mut distances = Vec::from_iter(cores.into_iter().map(|core| self.metric.restore(core)));
         distances.retain(|distance| distance.is_finite() && *distance > 0.0);
         distances.sort_by(f64::total_cmp);
@@ -84,7 +87,8 @@ impl DBSCAN {
         };
         let slope = (greatest - least) / distances.len() as f64;
         let below = |at: &usize| slope * *at as f64 - distances[*at];
-        let knee = (distances.len() / 2..distances.len()).max_by(|a, b| below(a).total_cmp(&below(b)));
+        let knee =
+            (distances.len() / 2..distances.len()).max_by(|a, b| below(a).total_cmp(&below(b)));
         // Rounding must not leave out the rows that are exactly this far apart.
         Ok(knee.map_or(greatest, |at| distances[at]) * (1.0 + 1e-9))
     }

@@ -27,7 +27,7 @@ pub struct HDBSCAN {
     pub min_samples: Option<usize>,
     /// Clusters that are nearer to each other than this are one.
     #[garde(custom(within(0.0..)))]
-    #[schemars(extend("unit" = "distance", "x-optional" = true))]
+    #[schemars(extend("unit" = "distance"))]
     pub cluster_selection_epsilon: f64,
     /// The most rows, or the greatest weight, of a cluster that has smaller ones inside.
     #[garde(range(min = 1))]
@@ -93,22 +93,40 @@ impl HDBSCAN {
     }
 
     /// The spanning tree under mutual reachability, and the core distances. Neither is reduced.
-    pub(in crate::methods) fn spanning_tree(&self, input: &PointInput) -> Result<(Vec<Edge>, Vec<f64>)> {
+    pub(in crate::methods) fn spanning_tree(
+        &self,
+        input: &PointInput,
+    ) -> Result<(Vec<Edge>, Vec<f64>)> {
         let (search, metric) = (input.search(), self.metric);
         // With fewer rows than that, each reaches to the farthest.
         let min_weight = self.min_weight(input).min(input.total_weight() * (1.0 - 1e-9));
         let mut cores = search.cores(&input.points.weights, min_weight)?;
         if self.alpha != 1.0 {
-            cores.distances.iter_mut().for_each(|core| *core = metric.reduce(metric.restore(*core) * self.alpha));
+            cores
+                .distances
+                .iter_mut()
+                .for_each(|core| *core = metric.reduce(metric.restore(*core) * self.alpha));
         }
-        let (mut edges, restore) = (search.spanning_tree(&cores)?, |reduced| metric.restore(reduced) / self.alpha);
+        let (mut edges, restore) =
+            (search.spanning_tree(&cores)?, |reduced| metric.restore(reduced) / self.alpha);
         edges.iter_mut().for_each(|edge| edge.height = restore(edge.height));
         Ok((edges, cores.distances.into_iter().map(restore).collect()))
     }
 
-    /// The number of clusters in a spanning tree.
-    pub(in crate::methods) fn count_clusters(&self, input: &PointInput, edges: &[Edge], cores: &[f64]) -> Result<usize> {
-        Ok(self.select(&input.hierarchy(edges.to_vec(), |point| cores[point])?).radii.len())
+    /// The number of clusters in a spanning tree, and at least one.
+    pub(in crate::methods) fn count_clusters(
+        &self,
+        input: &PointInput,
+        edges: &[Edge],
+        cores: &[f64],
+    ) -> Result<usize> {
+        Ok(self.select(&input.hierarchy(edges.to_vec(), |point| cores[point])?).radii.len().max(1))
+    }
+
+    /// The number of clusters among the points, and at least one.
+    pub(in crate::methods) fn count_clusters_in(&self, input: &PointInput) -> Result<usize> {
+        let (edges, cores) = self.spanning_tree(input)?;
+        self.count_clusters(input, &edges, &cores)
     }
 
     fn min_weight(&self, input: &PointInput) -> f64 {
@@ -118,7 +136,9 @@ impl HDBSCAN {
 
     fn min_cluster_weight(&self, hierarchy: &Hierarchy) -> f64 {
         let chosen = || {
-            let Some(weights) = hierarchy.row_weights() else { return min_cluster_size(hierarchy.n_rows()) as f64 };
+            let Some(weights) = hierarchy.row_weights() else {
+                return min_cluster_size(hierarchy.n_rows()) as f64;
+            };
             let n_rows = weights.iter().filter(|&&weight| weight > 0.0).count();
             min_cluster_size(n_rows) as f64 * weights.iter().sum::<f64>() / n_rows as f64
         };
@@ -131,9 +151,12 @@ impl HDBSCAN {
         let (clusters, epsilon) = (&tree.clusters, self.cluster_selection_epsilon);
         let (mut is_taken, mut below) = (vec![false; clusters.len()], vec![0.0; clusters.len()]);
         for (at, cluster) in clusters.iter().enumerate().rev() {
-            let is_too_large = self.max_cluster_size.is_some_and(|most| cluster.weight > most as f64);
+            let is_too_large =
+                self.max_cluster_size.is_some_and(|most| cluster.weight > most as f64);
             is_taken[at] = match self.cluster_selection_method {
-                _ if at == 0 && !(self.allow_single_cluster && cluster.weight >= min_weight) => false,
+                _ if at == 0 && !(self.allow_single_cluster && cluster.weight >= min_weight) => {
+                    false
+                }
                 ClusterSelection::Eom => cluster.stability >= below[at] && !is_too_large,
                 ClusterSelection::Leaf => cluster.is_leaf,
             };
@@ -142,7 +165,10 @@ impl HDBSCAN {
         }
         // One that parts from its siblings below epsilon gives way to its parent.
         for (at, cluster) in clusters.iter().enumerate().skip(1).rev() {
-            if is_taken[at] && cluster.birth < epsilon && (cluster.parent > 0 || self.allow_single_cluster) {
+            if is_taken[at]
+                && cluster.birth < epsilon
+                && (cluster.parent > 0 || self.allow_single_cluster)
+            {
                 is_taken[cluster.parent as usize] = true;
             }
         }
@@ -153,7 +179,14 @@ impl HDBSCAN {
             if number == NOISE && is_taken {
                 number = taken.len() as u32;
                 // The root has no birth to set it apart from noise, and keeps its densest rows.
-                taken.push((if cluster.parent == NOISE { cluster.death.max(epsilon) } else { cluster.birth }, cluster.death));
+                taken.push((
+                    if cluster.parent == NOISE {
+                        cluster.death.max(epsilon)
+                    } else {
+                        cluster.birth
+                    },
+                    cluster.death,
+                ));
             }
             numbers.push(number);
         }
@@ -165,7 +198,11 @@ impl HDBSCAN {
             }
         };
         let (labels, probabilities) = tree.places.iter().map(member).unzip();
-        Selected { labels, probabilities, radii: taken.into_iter().map(|(radius, _)| radius).collect() }
+        Selected {
+            labels,
+            probabilities,
+            radii: taken.into_iter().map(|(radius, _)| radius).collect(),
+        }
     }
 
     fn fit_points(&self, input: PointInput) -> Result<Fit> {
@@ -178,7 +215,9 @@ impl HDBSCAN {
             .with("min_samples", Detail::number(self.min_weight(&input)));
         let fit = input.conclude(PointClusters {
             details,
-            radii: Some(radii.iter().map(|&radius| self.metric.reduce(radius * self.alpha)).collect()),
+            radii: Some(
+                radii.iter().map(|&radius| self.metric.reduce(radius * self.alpha)).collect(),
+            ),
             ..PointClusters::new((input.by_point(&labels), radii.len()))
         })?;
         Ok(Fit { row_values: [("probabilities", probabilities)].into(), ..fit })

@@ -14,7 +14,9 @@ use crate::methods::points::PointInput;
 use crate::neighbors::{Pair, PointSet, Queries, Ruler, Space, Visitor, cells_of};
 use crate::result::model::check_centers;
 use crate::result::{Limits, Solver};
-use crate::{Data, Detail, Details, Error, Fit, Metric, Model, NeighborMetric, Result, Run, Stop, for_caller};
+use crate::{
+    Data, Detail, Details, Error, Fit, Metric, Model, NeighborMetric, Result, Run, Stop, for_caller,
+};
 
 /// Mean shift: the peaks of the density, each with the rows that are nearest to it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Validate)]
@@ -43,7 +45,14 @@ pub struct MeanShift {
 
 impl Default for MeanShift {
     fn default() -> Self {
-        Self { bandwidth: None, bin_seeding: false, min_bin_freq: 1, cluster_all: true, max_iter: 300, seeds: None }
+        Self {
+            bandwidth: None,
+            bin_seeding: false,
+            min_bin_freq: 1,
+            cluster_all: true,
+            max_iter: 300,
+            seeds: None,
+        }
     }
 }
 
@@ -77,8 +86,10 @@ impl Visitor for Windows<'_> {
         let sums = &self.sums[seed as usize * self.width..][..self.width];
         // Four columns at a time stay in registers.
         for (start, sums) in (0..).step_by(4).zip(sums.chunks(4)) {
-            let terms = points.iter().map(|&point| &self.terms[point as usize * self.width + start..][..4]);
-            let totals = terms.fold([0.0; 4], |totals, terms| std::array::from_fn(|at| totals[at] + terms[at]));
+            let terms =
+                points.iter().map(|&point| &self.terms[point as usize * self.width + start..][..4]);
+            let totals = terms
+                .fold([0.0; 4], |totals, terms| std::array::from_fn(|at| totals[at] + terms[at]));
             sums.iter().zip(totals).for_each(|(sum, total)| sum.store(total));
         }
     }
@@ -90,23 +101,38 @@ impl MeanShift {
         let points = all.select(&input.points.index.rows);
         let bandwidth = self.bandwidth.map_or_else(|| bandwidth_of(&input, points), Ok)?;
         let seeds = match &self.seeds {
-            Some(seeds) => check_centers(seeds, n_cols, Metric::Euclidean).map(|()| seeds.clone())?,
-            None if self.bin_seeding && bandwidth > 0.0 => self.grid_seeds(points, &input.points.weights, bandwidth),
+            Some(seeds) => {
+                check_centers(seeds, n_cols, Metric::Euclidean).map(|()| seeds.clone())?
+            }
+            None if self.bin_seeding && bandwidth > 0.0 => {
+                self.grid_seeds(points, &input.points.weights, bandwidth)
+            }
             None => covering_seeds(&input, points, bandwidth)?,
         };
         let (peaks, n_iter, stop) = self.climb(&input, points, seeds, bandwidth)?;
         if peaks.is_empty() {
-            return Err(Error::Data(for_caller("no seed has a row within `bandwidth`; raise it, or give other seeds")));
+            return Err(Error::Data(for_caller(
+                "no seed has a row within `bandwidth`; raise it, or give other seeds",
+            )));
         }
         let centers = highest_apart(peaks, n_cols, bandwidth, run)?;
-        let (n_clusters, details) = (centers.len() / n_cols, Details::default().with("bandwidth", Detail::number(bandwidth)));
+        let (n_clusters, details) = (
+            centers.len() / n_cols,
+            Details::default().with("bandwidth", Detail::number(bandwidth)),
+        );
         let model = Model::fitted(centers.clone(), n_cols, Metric::Euclidean);
         let model = if self.cluster_all {
             model.with_predictor(crate::result::predictors::PredictorKind::Centers, details)?
         } else {
-            let (numbers, radii) = (Vec::from_iter(0..n_clusters as u32), vec![bandwidth * bandwidth; n_clusters]);
+            let (numbers, radii) =
+                (Vec::from_iter(0..n_clusters as u32), vec![bandwidth * bandwidth; n_clusters]);
             let prototypes = (&Data::new(&centers, n_cols)?, &numbers[..]);
-            model.with_prototypes(NeighborMetric::Euclidean, prototypes, (numbers.clone(), Some(radii)), details)?
+            model.with_prototypes(
+                NeighborMetric::Euclidean,
+                prototypes,
+                (numbers.clone(), Some(radii)),
+                details,
+            )?
         };
         Fit::of(model, data, n_iter, stop, run)?.numbered_by_size(data, run)
     }
@@ -114,8 +140,10 @@ impl MeanShift {
     fn grid_seeds(&self, points: Rows, weights: &[f64], bandwidth: f64) -> Vec<f64> {
         let mut bins = BTreeMap::<Vec<u64>, f64>::new();
         for (point, weight) in weights.iter().enumerate() {
-            let nearest = |value: f64| ((value / bandwidth).round_ties_even() * bandwidth + 0.0).to_bits();
-            *bins.entry(points.gather([point]).into_iter().map(nearest).collect()).or_default() += weight;
+            let nearest =
+                |value: f64| ((value / bandwidth).round_ties_even() * bandwidth + 0.0).to_bits();
+            *bins.entry(points.gather([point]).into_iter().map(nearest).collect()).or_default() +=
+                weight;
         }
         bins.retain(|_, weight| *weight >= self.min_bin_freq as f64);
         // In many columns each row has a bin of its own, whose corner lies far from all rows.
@@ -126,11 +154,23 @@ impl MeanShift {
     }
 
     /// Moves the seeds to their peaks, which it returns with the weight around them.
-    fn climb(&self, input: &PointInput, points: Rows, mut seeds: Vec<f64>, bandwidth: f64) -> Result<(Vec<Peak>, usize, Stop)> {
+    fn climb(
+        &self,
+        input: &PointInput,
+        points: Rows,
+        mut seeds: Vec<f64>,
+        bandwidth: f64,
+    ) -> Result<(Vec<Peak>, usize, Stop)> {
         let (n_cols, origin, search) = (points.n_cols(), points.gather([0]), input.search());
         let (width, mut terms) = ((n_cols + 1).next_multiple_of(4), Vec::new());
         for (point, &weight) in input.points.weights.iter().enumerate() {
-            terms.extend(origin.iter().enumerate().map(|(col, at)| weight * (points.cell(point, col) - at)).chain([weight]));
+            terms.extend(
+                origin
+                    .iter()
+                    .enumerate()
+                    .map(|(col, at)| weight * (points.cell(point, col) - at))
+                    .chain([weight]),
+            );
             terms.resize((point + 1) * width, 0.0);
         }
         let (mut peaks, mut n_iter, mut stop) = (Vec::new(), 0, Stop::Converged);
@@ -138,13 +178,21 @@ impl MeanShift {
             input.run.report("shifting", n_iter, self.max_iter, None);
             n_iter += 1;
             let ids = Vec::from_iter(0..(seeds.len() / n_cols) as u32);
-            let windows = Windows { reach: bandwidth * bandwidth, terms: &terms, width, sums: cells_of(0.0, ids.len() * width) };
+            let windows = Windows {
+                reach: bandwidth * bandwidth,
+                terms: &terms,
+                width,
+                sums: cells_of(0.0, ids.len() * width),
+            };
             search.visit(Queries::rows(Space::Dense(Rows::new(&seeds, n_cols)), &ids), &windows)?;
             let mut moving = Vec::new();
             for (seed, sums) in seeds.chunks(n_cols).zip(windows.sums.chunks(width)) {
                 let weight = sums[n_cols].load();
-                let place = Vec::from_iter(origin.iter().zip(sums).map(|(at, sum)| at + sum.load() / weight));
-                let has_arrived = klump_kernels::squared_distance(seed, &place).sqrt() <= ARRIVED * bandwidth;
+                let place = Vec::from_iter(
+                    origin.iter().zip(sums).map(|(at, sum)| at + sum.load() / weight),
+                );
+                let has_arrived =
+                    klump_kernels::squared_distance(seed, &place).sqrt() <= ARRIVED * bandwidth;
                 if weight > 0.0 && (has_arrived || n_iter == self.max_iter) {
                     stop = if has_arrived { stop } else { Stop::MaxIter };
                     peaks.push(Peak { weight, place });
@@ -153,8 +201,18 @@ impl MeanShift {
                 }
             }
             // Seeds that have met go on as one. Their sums may differ in the last bits.
-            let key = |place: &[f64]| Vec::from_iter(place.iter().zip(&origin).map(|(x, at)| ((x - at) / bandwidth * 1e9).round().to_bits()));
-            seeds = BTreeMap::from_iter(moving.into_iter().map(|place| (key(&place), place))).into_values().flatten().collect();
+            let key = |place: &[f64]| {
+                Vec::from_iter(
+                    place
+                        .iter()
+                        .zip(&origin)
+                        .map(|(x, at)| ((x - at) / bandwidth * 1e9).round().to_bits()),
+                )
+            };
+            seeds = BTreeMap::from_iter(moving.into_iter().map(|place| (key(&place), place)))
+                .into_values()
+                .flatten()
+                .collect();
         }
         Ok((peaks, n_iter, stop))
     }
@@ -173,27 +231,43 @@ fn sample(n_points: usize) -> impl Iterator<Item = usize> + Clone {
 
 fn bandwidth_of(input: &PointInput, points: Rows) -> Result<f64> {
     let (picks, run) = (sample(points.n_rows()), input.run);
-    let (cells, weights) = (points.gather(picks.clone()), Vec::from_iter(picks.map(|point| input.points.weights[point])));
+    let (cells, weights) = (
+        points.gather(picks.clone()),
+        Vec::from_iter(picks.map(|point| input.points.weights[point])),
+    );
     let (isa, total) = (run.isa()?, weights.iter().sum::<f64>());
     // Whole rows, as scikit-learn counts them.
     let unit = input.counted_rows().1;
-    let wanted = ((BANDWIDTH_SHARE * total / unit).floor().max(1.0) * unit).min(total) * (1.0 - 1e-12);
-    let (targets, rows) = (klump_kernels::Targets::new(cells.clone(), points.n_cols()), Rows::new(&cells, points.n_cols()));
-    let reaches = crate::base::parallel::map(run, 10 * weights.len().pow(2), weights.chunks(48), |block, own| {
-        let mut distances = vec![0.0; own.len() * weights.len()];
-        targets.distances(isa, &rows, 48 * block, &mut distances);
-        let reach = |(distances, own): (&[f64], &f64)| {
-            own * weighted_quantile(&mut Vec::from_iter(distances.iter().copied().zip(weights.iter().copied())), wanted)
-        };
-        Ok(distances.chunks(weights.len()).zip(own).map(reach).sum::<f64>())
-    })?;
+    let wanted =
+        ((BANDWIDTH_SHARE * total / unit).floor().max(1.0) * unit).min(total) * (1.0 - 1e-12);
+    let (targets, rows) = (
+        klump_kernels::Targets::new(cells.clone(), points.n_cols()),
+        Rows::new(&cells, points.n_cols()),
+    );
+    let reaches = crate::base::parallel::map(
+        run,
+        10 * weights.len().pow(2),
+        weights.chunks(48),
+        |block, own| {
+            let mut distances = vec![0.0; own.len() * weights.len()];
+            targets.distances(isa, &rows, 48 * block, &mut distances);
+            let reach = |(distances, own): (&[f64], &f64)| {
+                own * weighted_quantile(
+                    &mut Vec::from_iter(distances.iter().copied().zip(weights.iter().copied())),
+                    wanted,
+                )
+            };
+            Ok(distances.chunks(weights.len()).zip(own).map(reach).sum::<f64>())
+        },
+    )?;
     Ok(reaches.iter().sum::<f64>() / total)
 }
 
 /// The least value up to which the pairs of a value and a weight weigh `wanted`.
 fn weighted_quantile(mut pairs: &mut [(f64, f64)], mut wanted: f64) -> f64 {
     loop {
-        let (lower, &mut (value, weight), higher) = pairs.select_nth_unstable_by_key(pairs.len() / 2, |pair| pair.0.to_bits());
+        let (lower, &mut (value, weight), higher) =
+            pairs.select_nth_unstable_by_key(pairs.len() / 2, |pair| pair.0.to_bits());
         let below: f64 = lower.iter().map(|pair| pair.1).sum();
         if below >= wanted && !lower.is_empty() {
             pairs = lower;
@@ -214,7 +288,8 @@ fn covering_seeds(input: &PointInput, points: Rows, bandwidth: f64) -> Result<Ve
         let index = PointSet::new(&sampled, NeighborMetric::Euclidean, run)?;
         let rows = Vec::from_iter(0..input.data.n_rows() as u32);
         let queries = Queries::rows(input.search().space, &rows);
-        let nearest = index.search(&sampled, run).nearest_point(queries, bandwidth * bandwidth, None)?;
+        let nearest =
+            index.search(&sampled, run).nearest_point(queries, bandwidth * bandwidth, None)?;
         let is_far = |&point: &usize| nearest[points.source_row(point)].point().is_none();
         seeds.extend(points.gather((0..points.n_rows()).filter(is_far)));
     }
@@ -222,11 +297,19 @@ fn covering_seeds(input: &PointInput, points: Rows, bandwidth: f64) -> Result<Ve
 }
 
 /// The peaks that have no higher one within the bandwidth, of those that are kept.
-fn highest_apart(mut peaks: Vec<Peak>, n_cols: usize, bandwidth: f64, run: &Run) -> Result<Vec<f64>> {
+fn highest_apart(
+    mut peaks: Vec<Peak>,
+    n_cols: usize,
+    bandwidth: f64,
+    run: &Run,
+) -> Result<Vec<f64>> {
     peaks.sort_by(|a, b| b.partial_cmp(a).unwrap_or(std::cmp::Ordering::Equal));
     let places = Vec::from_iter(peaks.into_iter().flat_map(|peak| peak.place));
     let all = Data::new(&places, n_cols)?;
-    let (index, mut is_covered) = (crate::NearestNeighbors::new(&all, NeighborMetric::Euclidean, run)?, vec![false; all.n_rows()]);
+    let (index, mut is_covered) = (
+        crate::NearestNeighbors::new(&all, NeighborMetric::Euclidean, run)?,
+        vec![false; all.n_rows()],
+    );
     let mut kept = Vec::new();
     for (at, place) in places.chunks(n_cols).enumerate() {
         if !is_covered[at] {

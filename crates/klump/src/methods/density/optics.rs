@@ -35,7 +35,7 @@ pub struct OPTICS {
     pub min_samples: Option<f64>,
     /// Rows that are further apart are never neighbours.
     #[garde(custom(within(0.0..)))]
-    #[schemars(extend("unit" = "distance", "x-optional" = true))]
+    #[schemars(extend("unit" = "distance"))]
     pub max_eps: Option<f64>,
     /// The distance between two rows.
     pub metric: NeighborMetric,
@@ -43,7 +43,7 @@ pub struct OPTICS {
     pub cluster_method: Extraction,
     /// For "dbscan", the distance at which the order is cut. Without it, `max_eps`.
     #[garde(custom(within(0.0..)))]
-    #[schemars(extend("unit" = "distance", "x-optional" = true))]
+    #[schemars(extend("unit" = "distance"))]
     pub eps: Option<f64>,
     /// For "xi", the share by which reachability must rise or fall at the edge of a cluster.
     #[garde(custom(within(0.0..=1.0)))]
@@ -95,10 +95,13 @@ type Queue = BinaryHeap<Reverse<(u64, u32)>>;
 fn order(search: &Search, cores: &Cores, limit: f64) -> Result<Order> {
     let (n_points, nodes) = (search.n_points(), search.index.nodes());
     let (mut left, mut is_done) = (search.index.tags(vec![0; n_points]), vec![false; n_points]);
-    let mut order = Order { points: Vec::with_capacity(n_points), sources: vec![Neighbor::NONE; n_points] };
+    let mut order =
+        Order { points: Vec::with_capacity(n_points), sources: vec![Neighbor::NONE; n_points] };
     // Points by their reachability, and done points by the least that they can still offer.
     let (mut offers, mut floors) = (Queue::new(), Queue::new());
-    let mut starts = Queue::from_iter((0..).zip(&cores.distances).map(|(point, core)| Reverse((core.to_bits(), point))));
+    let mut starts = Queue::from_iter(
+        (0..).zip(&cores.distances).map(|(point, core)| Reverse((core.to_bits(), point))),
+    );
     let mut fresh: Vec<u32> = Vec::new();
     while order.points.len() < n_points {
         for point in fresh.drain(..) {
@@ -117,8 +120,12 @@ fn order(search: &Search, cores: &Cores, limit: f64) -> Result<Order> {
             offers.pop();
         }
         let level = offers.peek().map_or(u64::MAX, |offer| offer.0.0);
-        while let Some(&Reverse((floor, point))) = floors.peek() && fresh.len() < MOST_RENEWED {
-            if floor >= level && !(search.has_cells() && (1..LEAST_RENEWED_IN_CELLS).contains(&fresh.len())) {
+        while let Some(&Reverse((floor, point))) = floors.peek()
+            && fresh.len() < MOST_RENEWED
+        {
+            if floor >= level
+                && !(search.has_cells() && (1..LEAST_RENEWED_IN_CELLS).contains(&fresh.len()))
+            {
                 break;
             }
             floors.pop();
@@ -127,7 +134,11 @@ fn order(search: &Search, cores: &Cores, limit: f64) -> Result<Order> {
         if !fresh.is_empty() {
             fresh.sort_unstable();
             let take = |point, best: &[Neighbor]| cores.lists.set(point, best.iter().copied());
-            search.best(Queries::points(&fresh).ignoring(&left), cores.lists.width(), &ByDistance { limit, ..ByDistance::new(take) })?;
+            search.best(
+                Queries::points(&fresh).ignoring(&left),
+                cores.lists.width(),
+                &ByDistance { limit, ..ByDistance::new(take) },
+            )?;
             continue;
         }
         let Some(Reverse((_, point))) = offers.pop().or_else(|| starts.pop()) else { break };
@@ -147,39 +158,62 @@ fn order(search: &Search, cores: &Cores, limit: f64) -> Result<Order> {
 impl OPTICS {
     fn fit_points(&self, input: PointInput) -> Result<Fit> {
         let (points, metric, (n_rows, _)) = (&input.points, self.metric, input.counted_rows());
-        let count = |size: f64| if size <= 1.0 { (size * n_rows as f64) as usize } else { size as usize }.max(2);
-        let min_samples = self.min_samples.map_or(min_cluster_size(n_rows).clamp(MIN_SAMPLES, 30), count);
+        let count = |size: f64| {
+            if size <= 1.0 { (size * n_rows as f64) as usize } else { size as usize }.max(2)
+        };
+        let min_samples =
+            self.min_samples.map_or(min_cluster_size(n_rows).clamp(MIN_SAMPLES, 30), count);
         let limit = self.max_eps.map_or(f64::MAX, |most| metric.reduce(most).min(f64::MAX));
         let mut cores = input.search().cores(&points.weights, min_samples as f64)?;
-        cores.distances.iter_mut().filter(|core| **core > limit).for_each(|core| *core = f64::INFINITY);
+        cores
+            .distances
+            .iter_mut()
+            .filter(|core| **core > limit)
+            .for_each(|core| *core = f64::INFINITY);
         let order = order(&points.search(input.data, input.run), &cores, limit)?;
 
         // Equal rows follow the first, and are reached from it unless it was reached more easily.
-        let (rows_of_points, first_row) = (Groups::new(&points.point_of, points.len()), |point| points.index.rows.get(point as usize));
-        let (mut ordering, mut reachability) = (Vec::new(), vec![f64::INFINITY; points.point_of.len()]);
+        let (rows_of_points, first_row) = (Groups::new(&points.point_of, points.len()), |point| {
+            points.index.rows.get(point as usize)
+        });
+        let (mut ordering, mut reachability) =
+            (Vec::new(), vec![f64::INFINITY; points.point_of.len()]);
         let mut predecessors = vec![-1.0; points.point_of.len()];
         for &point in &order.points {
             let mut source = order.sources[point as usize];
             for &row in rows_of_points.of(point) {
                 ordering.push(row);
                 reachability[row as usize] = metric.restore(source.cost);
-                predecessors[row as usize] = first_row(source.point).map_or(-1.0, |&row| row.into());
+                predecessors[row as usize] =
+                    first_row(source.point).map_or(-1.0, |&row| row.into());
                 let own = Neighbor { cost: cores.distances[point as usize], point };
                 source = if own.cost < source.cost { own } else { source };
             }
         }
         ordering.extend(points.left_out());
 
-        let mut details = Details::default().with("min_samples", Detail::number(min_samples as f64));
+        let mut details =
+            Details::default().with("min_samples", Detail::number(min_samples as f64));
         let mut labels = match self.cluster_method {
             Extraction::Dbscan => self.cut(&order, &cores, limit)?,
             Extraction::Xi => {
-                let size = self.min_cluster_size.or(self.min_samples).map_or(min_cluster_size(n_rows), count);
-                let valleys = Valleys { xi: self.xi, min_samples, min_size: size, trims: self.predecessor_correction };
+                let size = self
+                    .min_cluster_size
+                    .or(self.min_samples)
+                    .map_or(min_cluster_size(n_rows), count);
+                let valleys = Valleys {
+                    xi: self.xi,
+                    min_samples,
+                    min_size: size,
+                    trims: self.predecessor_correction,
+                };
                 let (labels, spans) = valleys.find(&ordering, &reachability, &predecessors);
                 let dims = [spans.len(), 2];
                 details = details
-                    .with("cluster_hierarchy", Detail::list(Cells::Rows(spans.into_flattened())).with_dims(dims))
+                    .with(
+                        "cluster_hierarchy",
+                        Detail::list(Cells::Rows(spans.into_flattened())).with_dims(dims),
+                    )
                     .with("min_cluster_size", Detail::number(size as f64));
                 input.by_point(&labels)
             }
@@ -193,7 +227,11 @@ impl OPTICS {
             }
         }
         let details = details.with("ordering", Detail::list(Cells::Rows(ordering)));
-        let fit = input.conclude(PointClusters { radii: Some(radii), details, ..PointClusters::new((labels, n_clusters)) })?;
+        let fit = input.conclude(PointClusters {
+            radii: Some(radii),
+            details,
+            ..PointClusters::new((labels, n_clusters))
+        })?;
         let cores = Vec::from_iter(cores.distances.iter().map(|&core| metric.restore(core)));
         let row_values = [
             ("reachability", reachability),
@@ -211,7 +249,10 @@ impl OPTICS {
         }
         let (mut labels, mut label) = (vec![NOISE; order.points.len()], NOISE);
         for &point in &order.points {
-            let (is_reached, is_core) = (order.sources[point as usize].cost <= reach, cores.distances[point as usize] <= reach);
+            let (is_reached, is_core) = (
+                order.sources[point as usize].cost <= reach,
+                cores.distances[point as usize] <= reach,
+            );
             label = if !is_reached && is_core { point } else { label };
             labels[point as usize] = if is_reached || is_core { label } else { NOISE };
         }

@@ -25,7 +25,12 @@ struct Fall {
 
 impl Valleys {
     /// The label of each row, and the first and last place of every valley, inner ones first.
-    pub fn find(&self, ordering: &[u32], reachability: &[f64], predecessors: &[f64]) -> (Vec<u32>, Vec<[u32; 2]>) {
+    pub fn find(
+        &self,
+        ordering: &[u32],
+        reachability: &[f64],
+        predecessors: &[f64],
+    ) -> (Vec<u32>, Vec<[u32; 2]>) {
         let plot = ordering.iter().map(|&row| reachability[row as usize]).chain([f64::INFINITY]);
         let (plot, mut places) = (Vec::from_iter(plot), vec![0; ordering.len()]);
         ordering.iter().enumerate().for_each(|(place, &row)| places[row as usize] = place);
@@ -39,7 +44,9 @@ impl Valleys {
         let (mut labels, mut taken) = (vec![NOISE; ordering.len()], BTreeMap::new());
         for &[first, last] in &spans {
             if taken.range(..=last).next_back().is_none_or(|(_, &end)| end < first) {
-                ordering[first as usize..=last as usize].iter().for_each(|&row| labels[row as usize] = first);
+                ordering[first as usize..=last as usize]
+                    .iter()
+                    .for_each(|&row| labels[row as usize] = first);
                 taken.insert(first, last);
             }
         }
@@ -65,7 +72,11 @@ impl Valleys {
                 open.push(Fall { start, end: place, peak: 0.0 });
             } else {
                 place = self.slope_end(places, rises, |place| ratio(place) > 1.0);
-                spans.extend(open.iter().rev().filter_map(|fall| self.valley(plot, fall, (start, place), source)));
+                spans.extend(
+                    open.iter()
+                        .rev()
+                        .filter_map(|fall| self.valley(plot, fall, (start, place), source)),
+                );
             }
             (place, peak) = (place + 1, 0.0);
         }
@@ -73,7 +84,12 @@ impl Valleys {
     }
 
     /// The last steep place before the plot turns, or levels out for too long.
-    fn slope_end(&self, places: std::ops::Range<usize>, is_steep: impl Fn(usize) -> bool, turns: impl Fn(usize) -> bool) -> usize {
+    fn slope_end(
+        &self,
+        places: std::ops::Range<usize>,
+        is_steep: impl Fn(usize) -> bool,
+        turns: impl Fn(usize) -> bool,
+    ) -> usize {
         let mut end = places.start;
         for place in places {
             if is_steep(place) {
@@ -86,18 +102,27 @@ impl Valleys {
     }
 
     /// The valley between a fall and a rise, cut to the lower of their rims.
-    fn valley(&self, plot: &[f64], fall: &Fall, (foot, top): (usize, usize), source: &dyn Fn(usize) -> Option<usize>) -> Option<[u32; 2]> {
+    fn valley(
+        &self,
+        plot: &[f64],
+        fall: &Fall,
+        (foot, top): (usize, usize),
+        source: &dyn Fn(usize) -> Option<usize>,
+    ) -> Option<[u32; 2]> {
         let (keep, left_rim, right_rim) = (1.0 - self.xi, plot[fall.start], plot[top + 1]);
         let (mut first, mut last) = (fall.start, top);
         if right_rim * keep < fall.peak {
             return None;
         } else if left_rim * keep >= right_rim {
-            first = (first..fall.end).find(|&place| plot[place + 1] <= right_rim).unwrap_or(fall.end);
+            first =
+                (first..fall.end).find(|&place| plot[place + 1] <= right_rim).unwrap_or(fall.end);
         } else if right_rim * keep >= left_rim {
             last = (foot + 1..=top).rfind(|&place| plot[place - 1] <= left_rim).unwrap_or(foot);
         }
         if self.trims {
-            let belongs = |&place: &usize| plot[first] > plot[place] || source(place).is_some_and(|from| from >= first);
+            let belongs = |&place: &usize| {
+                plot[first] > plot[place] || source(place).is_some_and(|from| from >= first)
+            };
             last = (foot..=last).rfind(belongs)?;
         }
         (last + 1 - first >= self.min_size).then_some([first as u32, last as u32])

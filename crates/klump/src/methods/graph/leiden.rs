@@ -33,22 +33,32 @@ pub struct Leiden {
 
 impl Default for Leiden {
     fn default() -> Self {
-        Self { n_neighbors: 15, resolution: 1.0, metric: NeighborMetric::Euclidean, exact: true, n_iterations: 2 }
+        Self {
+            n_neighbors: 15,
+            resolution: 1.0,
+            metric: NeighborMetric::Euclidean,
+            exact: true,
+            n_iterations: 2,
+        }
     }
 }
 
 impl Leiden {
     fn fit_points(&self, input: PointInput) -> Result<Fit> {
         let (run, search) = (input.run, input.search());
-        let graph = Graph::fuzzy(&search.neighbor_lists(self.n_neighbors, self.exact)?, self.metric, run)?;
+        let graph =
+            Graph::fuzzy(&search.neighbor_lists(self.n_neighbors, self.exact)?, self.metric, run)?;
         let (mut labels, mut n_clusters, mut random) = (search.all_points(), 0, run.random(0));
         for done in 0..self.n_iterations {
             run.report("finding communities", done, self.n_iterations, None);
             run.check()?;
-            n_clusters = graph.improve_communities(&mut labels, self.resolution, &mut random, run)?;
+            n_clusters =
+                graph.improve_communities(&mut labels, self.resolution, &mut random, run)?;
         }
-        let details = Details::default().with("modularity", Detail::number(graph.modularity(&labels, self.resolution)));
-        let fit = input.conclude(PointClusters { details, ..PointClusters::new((labels, n_clusters)) })?;
+        let details = Details::default()
+            .with("modularity", Detail::number(graph.modularity(&labels, self.resolution)));
+        let fit = input
+            .conclude(PointClusters { details, ..PointClusters::new((labels, n_clusters)) })?;
         Ok(Fit { n_iter: self.n_iterations, ..fit })
     }
 }

@@ -12,7 +12,11 @@ pub(super) fn by_pivots(embedding: &[f64], width: usize, run: &Run) -> Result<Ve
     let (mut residues, mut pivots) = (embedding.to_vec(), Vec::new());
     for _ in 0..width {
         run.check()?;
-        let longest = residues.chunks(width).map(|row| dot(row, row)).enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
+        let longest = residues
+            .chunks(width)
+            .map(|row| dot(row, row))
+            .enumerate()
+            .max_by(|a, b| a.1.total_cmp(&b.1));
         let place = longest.map_or(0, |(row, _)| row * width);
         pivots.extend(&embedding[place..][..width]);
         let mut axis = residues[place..][..width].to_vec();

@@ -15,7 +15,10 @@ use crate::neighbors::graph::Graph;
 use crate::neighbors::{Neighbor, Queries, renumber};
 use crate::result::numbering::{new_numbers, order_by_size};
 use crate::result::{Limits, Solver};
-use crate::{Algorithm, Data, Error, Fit, HDBSCAN, KMeans, NeighborMetric, Result, Run, Warning, count_labels};
+use crate::{
+    Algorithm, Data, Error, Fit, HDBSCAN, KMeans, NeighborMetric, Result, Run, Warning,
+    count_labels,
+};
 
 /// A Gaussian link is dropped where it is this many powers of e weaker than the strongest link at
 /// each of its ends. That is a ten-millionth.
@@ -106,11 +109,14 @@ impl SpectralClustering {
             GraphAffinity::Rbf => self.gaussian_graph(input),
             GraphAffinity::Precomputed => {
                 let (space, mut greatest) = (search.space, f64::MIN_POSITIVE);
-                (0..space.n_rows() as u32).for_each(|row| space.for_each_entry(row, |_, x| greatest = x.max(greatest)));
+                (0..space.n_rows() as u32)
+                    .for_each(|row| space.for_each_entry(row, |_, x| greatest = x.max(greatest)));
                 let one_way = Graph::new(space.n_rows(), usize::MAX, run, |node, links| {
                     space.for_each_entry(node, |other, weight| {
                         let link = (other as u32, (weight / greatest) as f32);
-                        links.extend((link.0 != node && link.1 >= f32::MIN_POSITIVE).then_some(link));
+                        links.extend(
+                            (link.0 != node && link.1 >= f32::MIN_POSITIVE).then_some(link),
+                        );
                     })
                 })?;
                 one_way.symmetrized(|a, b| (a + b) / 2.0, run)
@@ -127,7 +133,8 @@ impl SpectralClustering {
             _ => self.gamma * metric.restore(reduced).powi(2),
         };
         let nearest = search.neighbor_lists(1, true)?;
-        let floors = Vec::from_iter((0..points.len() as u32).map(|point| exponent(nearest.floor(point))));
+        let floors =
+            Vec::from_iter((0..points.len() as u32).map(|point| exponent(nearest.floor(point))));
         // Only ratios matter, and so the strongest link gets the weight one.
         let least = floors.iter().fold(f64::MAX, |least, &floor| least.min(floor));
         let lists = Vec::from_iter(floors.iter().map(|_| OnceLock::new()));
@@ -135,8 +142,13 @@ impl SpectralClustering {
             let link = |one: &Neighbor| {
                 let (a, b, exponent) = (point as usize, one.point as usize, exponent(one.cost));
                 let counts = a != b && exponent <= floors[a].max(floors[b]) + NEGLIGIBLE;
-                let weight = counts.then(|| ((least - exponent) as f32).exp() * (points.weights[a] * points.weights[b]) as f32);
-                weight.filter(|&weight| weight >= f32::MIN_POSITIVE).map(|weight| (one.point, weight))
+                let weight = counts.then(|| {
+                    ((least - exponent) as f32).exp()
+                        * (points.weights[a] * points.weights[b]) as f32
+                });
+                weight
+                    .filter(|&weight| weight >= f32::MIN_POSITIVE)
+                    .map(|weight| (one.point, weight))
             };
             lists[point as usize].get_or_init(|| Vec::from_iter(found.iter().filter_map(link)));
         })?;
@@ -144,7 +156,9 @@ impl SpectralClustering {
             links.extend(lists[node as usize].get().into_iter().flatten());
         })?;
         // The links among equal rows.
-        for (volume, weight) in graph.volumes.iter_mut().zip(&points.weights).filter(|(_, weight)| **weight > 1.0) {
+        for (volume, weight) in
+            graph.volumes.iter_mut().zip(&points.weights).filter(|(_, weight)| **weight > 1.0)
+        {
             *volume += weight * (weight - 1.0) * least.min(30.0).exp();
         }
         Ok(graph)
@@ -155,9 +169,13 @@ impl SpectralClustering {
         let n_clusters = match self.n_clusters {
             Some(n_clusters) => n_clusters.min(points.len()),
             None if self.affinity == GraphAffinity::Precomputed => {
-                return Err(Error::Parameter("a precomputed affinity needs the number of clusters".into()));
+                return Err(Error::Parameter(
+                    "a precomputed affinity needs the number of clusters".into(),
+                ));
             }
-            None => HDBSCAN { metric: points.metric, ..HDBSCAN::default() }.count_clusters_in(&input)?,
+            None => {
+                HDBSCAN { metric: points.metric, ..HDBSCAN::default() }.count_clusters_in(&input)?
+            }
         };
         let graph = self.graph(&input)?;
         let (parts, n_parts) = graph.components();
@@ -172,14 +190,21 @@ impl SpectralClustering {
                 LabelAssignment::ClusterQr => rotation::by_pivots(&embedding, width, run)?,
                 LabelAssignment::Kmeans => {
                     let rows = Data::new(&embedding, width)?;
-                    let rows = if points.len() < points.point_of.len() { rows.with_weights(&points.weights)? } else { rows };
+                    let rows = if points.len() < points.point_of.len() {
+                        rows.with_weights(&points.weights)?
+                    } else {
+                        rows
+                    };
                     KMeans::new(n_clusters).fit_with(&rows, &run.unobserved())?.labels
                 }
             }
         };
         let n_found = renumber(&mut labels, n_clusters);
         let mut fit = input.conclude(PointClusters::new((labels, n_found)))?;
-        fit.warnings.extend((n_parts > n_clusters && n_clusters > 1).then_some(Warning::Disconnected { n_parts, n_clusters }));
+        fit.warnings.extend(
+            (n_parts > n_clusters && n_clusters > 1)
+                .then_some(Warning::Disconnected { n_parts, n_clusters }),
+        );
         if self.affinity == GraphAffinity::Precomputed {
             fit.model = fit.model.by_similarity()?;
         }
@@ -188,21 +213,40 @@ impl SpectralClustering {
 
     /// Where no link need be cut, the largest parts are the clusters, and each other part joins the
     /// one that it comes nearest to.
-    fn largest_parts(&self, input: &PointInput, (parts, n_parts): (Vec<u32>, usize), n_clusters: usize) -> Result<Vec<u32>> {
+    fn largest_parts(
+        &self,
+        input: &PointInput,
+        (parts, n_parts): (Vec<u32>, usize),
+        n_clusters: usize,
+    ) -> Result<Vec<u32>> {
         let numbers = new_numbers(&order_by_size(&count_labels(&parts, n_parts), |part| [part]));
         let number = |point: u32| numbers[parts[point as usize] as usize];
-        let (search, is_kept) = (input.search(), |point: u32| (number(point) as usize) < n_clusters);
+        let (search, is_kept) =
+            (input.search(), |point: u32| (number(point) as usize) < n_clusters);
         let (all, mut joins) = (search.all_points(), vec![(f64::INFINITY, 0); n_parts]);
         if self.affinity != GraphAffinity::Precomputed {
-            let kept = search.index.tags(all.iter().map(|&point| if is_kept(point) { 0 } else { ABSENT }).collect());
+            let kept = search
+                .index
+                .tags(all.iter().map(|&point| if is_kept(point) { 0 } else { ABSENT }).collect());
             let others = Vec::from_iter(all.iter().copied().filter(|&point| !is_kept(point)));
-            let nearest = search.nearest_point(Queries::points(&others).ignoring(&kept), f64::INFINITY, None)?;
+            let nearest = search.nearest_point(
+                Queries::points(&others).ignoring(&kept),
+                f64::INFINITY,
+                None,
+            )?;
             for point in others {
                 let (one, join) = (nearest[point as usize], &mut joins[number(point) as usize]);
                 *join = if one.cost < join.0 { (one.cost, number(one.point)) } else { *join };
             }
         }
-        Ok(all.into_iter().map(|point| if is_kept(point) { number(point) } else { joins[number(point) as usize].1 }).collect())
+        Ok(all
+            .into_iter()
+            .map(
+                |point| {
+                    if is_kept(point) { number(point) } else { joins[number(point) as usize].1 }
+                },
+            )
+            .collect())
     }
 }
 
@@ -215,7 +259,10 @@ impl Solver for SpectralClustering {
 
     fn solve(&self, data: &Data, run: &Run) -> Result<Fit> {
         data.refuse_weights("SpectralClustering")?;
-        let is_given = matches!(self.affinity, GraphAffinity::Precomputed | GraphAffinity::PrecomputedNearestNeighbors);
+        let is_given = matches!(
+            self.affinity,
+            GraphAffinity::Precomputed | GraphAffinity::PrecomputedNearestNeighbors
+        );
         let metric = if is_given { NeighborMetric::Precomputed } else { self.metric };
         PointInput::fit(data, metric, run, |input| self.fit_points(input))
     }

@@ -27,7 +27,7 @@ pub struct AgglomerativeClustering {
     pub linkage: Linkage,
     /// Clusters that are this far apart, or further, stay apart.
     #[garde(custom(within(0.0..)))]
-    #[schemars(extend("unit" = "distance", "x-optional" = true))]
+    #[schemars(extend("unit" = "distance"))]
     pub distance_threshold: Option<f64>,
 }
 
@@ -63,15 +63,23 @@ impl AgglomerativeClustering {
             }
             (Linkage::Ward, _) => MeanLinkage::Ward,
             (Linkage::Average, NeighborMetric::Cosine) => MeanLinkage::MeanSquare,
-            (Linkage::Average, _) => return by_table(TableLinkage::Average, &input.points, &input.search()),
-            (Linkage::Complete, _) => return by_table(TableLinkage::Complete, &input.points, &input.search()),
+            (Linkage::Average, _) => {
+                return by_table(TableLinkage::Average, &input.points, &input.search());
+            }
+            (Linkage::Complete, _) => {
+                return by_table(TableLinkage::Complete, &input.points, &input.search());
+            }
         };
         input.points.shed_index();
         let Space::Dense(rows) = input.search().space else {
-            return Err(Error::Parameter(for_caller("Ward's `linkage` needs the rows, and not precomputed distances; choose another")));
+            return Err(Error::Parameter(for_caller(
+                "Ward's `linkage` needs the rows, and not precomputed distances; choose another",
+            )));
         };
-        let mut edges = by_means(linkage, (rows, &input.points.index.rows), &input.points.weights, input.run)?;
-        let height = |cost: f64| if linkage == MeanLinkage::Ward { (2.0 * cost).sqrt() } else { cost / 2.0 };
+        let mut edges =
+            by_means(linkage, (rows, &input.points.index.rows), &input.points.weights, input.run)?;
+        let height =
+            |cost: f64| if linkage == MeanLinkage::Ward { (2.0 * cost).sqrt() } else { cost / 2.0 };
         edges.iter_mut().for_each(|edge| edge.height = height(edge.height));
         Ok(edges)
     }
@@ -110,7 +118,9 @@ impl Solver for AgglomerativeClustering {
 
     fn solve(&self, data: &Data, run: &Run) -> Result<Fit> {
         if self.n_clusters.is_some() && self.distance_threshold.is_some() {
-            return Err(Error::Parameter(for_caller("give either the number of clusters or `distance_threshold`, and leave the other out")));
+            return Err(Error::Parameter(for_caller(
+                "give either the number of clusters or `distance_threshold`, and leave the other out",
+            )));
         }
         data.dense("AgglomerativeClustering")?;
         PointInput::fit(data, self.metric, run, |input| self.fit_points(input))

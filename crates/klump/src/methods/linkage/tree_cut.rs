@@ -32,7 +32,12 @@ pub struct SpanningTreeCut {
 
 impl Default for SpanningTreeCut {
     fn default() -> Self {
-        Self { n_clusters: None, min_share: 0.25, min_samples: 5, metric: NeighborMetric::Euclidean }
+        Self {
+            n_clusters: None,
+            min_share: 0.25,
+            min_samples: 5,
+            metric: NeighborMetric::Euclidean,
+        }
     }
 }
 
@@ -43,12 +48,21 @@ impl SpanningTreeCut {
     }
 
     fn fit_points(&self, input: PointInput) -> Result<Fit> {
-        let hdbscan = HDBSCAN { min_samples: Some(self.min_samples), metric: self.metric, ..HDBSCAN::default() };
+        let hdbscan = HDBSCAN {
+            min_samples: Some(self.min_samples),
+            metric: self.metric,
+            ..HDBSCAN::default()
+        };
         let (edges, cores) = hdbscan.spanning_tree(&input)?;
-        let n_clusters = self.n_clusters.map_or_else(|| hdbscan.count_clusters(&input, &edges, &cores), Ok)?;
-        let (n_clusters, tree) = (n_clusters.clamp(1, input.points.len()), RootedTree::new(&edges, &input.points.weights));
+        let n_clusters =
+            self.n_clusters.map_or_else(|| hdbscan.count_clusters(&input, &edges, &cores), Ok)?;
+        let (n_clusters, tree) = (
+            n_clusters.clamp(1, input.points.len()),
+            RootedTree::new(&edges, &input.points.weights),
+        );
         let mut least = self.min_share * input.total_weight() / n_clusters as f64;
-        let lightest = input.points.weights.iter().fold(f64::MAX, |least, &weight| least.min(weight));
+        let lightest =
+            input.points.weights.iter().fold(f64::MAX, |least, &weight| least.min(weight));
         loop {
             if let Some(labels) = tree.cut(n_clusters, least, input.run)? {
                 return input.conclude(PointClusters::new((labels, n_clusters)));
@@ -79,7 +93,11 @@ impl RootedTree {
             let (place, from) = (points.len() as u32, points.get(parent as usize).copied());
             for &end in incident.of(point) {
                 let other = ends_of_edges[end as usize ^ 1];
-                stack.extend((Some(other) != from).then_some((other, place, edges[end as usize / 2].height)));
+                stack.extend((Some(other) != from).then_some((
+                    other,
+                    place,
+                    edges[end as usize / 2].height,
+                )));
             }
             points.push(point);
             parents.push(parent);
@@ -92,7 +110,13 @@ impl RootedTree {
             ends[parent as usize] = ends[parent as usize].max(ends[place]);
         }
         crate::base::parallel::sort(&mut lengths[1..]);
-        Self { points, parents, ends, weights, by_length: lengths[1..].iter().map(|&(_, place)| place).collect() }
+        Self {
+            points,
+            parents,
+            ends,
+            weights,
+            by_length: lengths[1..].iter().map(|&(_, place)| place).collect(),
+        }
     }
 
     /// The label of each point, unless too few cuts leave `least` on both sides.
@@ -119,7 +143,10 @@ impl RootedTree {
             tops.push(place);
         }
         let mut labels = vec![0; clusters.len()];
-        self.points.iter().zip(clusters).for_each(|(&point, cluster)| labels[point as usize] = cluster);
+        self.points
+            .iter()
+            .zip(clusters)
+            .for_each(|(&point, cluster)| labels[point as usize] = cluster);
         Ok((tops.len() == n_clusters).then_some(labels))
     }
 }

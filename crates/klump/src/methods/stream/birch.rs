@@ -14,13 +14,15 @@ use serde::{Deserialize, Serialize};
 use super::batch::for_each_row;
 use super::bucket::WeightedPoints;
 use super::solve::model_of;
-use super::thresholds::{MIN_THRESHOLD_GROWTH, SUBCLUSTERS_PER_CLUSTER};
+use super::thresholds::{MIN_THRESHOLD_GROWTH, SUBCLUSTERS_PER_CLUSTER, most_subclusters};
 use crate::base::memory::{check_centers_fit, check_memory};
 use crate::base::params::{POSITIVE, check_params, within};
 use crate::neighbors::cluster_feature::{Feature, Features};
-use crate::neighbors::ward::{max_points, ward};
 use crate::result::predictors::PredictorKind;
-use crate::{Cells, Data, Detail, Details, Error, Model, Result, Run, Warning, order_by_size};
+use crate::{
+    AgglomerativeClustering, Algorithm, Cells, Data, Detail, Details, Error, Model, Result, Run,
+    Warning, order_by_size,
+};
 
 /// BIRCH: gathers rows into small subclusters in one pass, and joins those by Ward's method. A row
 /// belongs to the cluster of its nearest subcluster.
@@ -145,10 +147,11 @@ impl BirchTree {
             _ if count == 0 => return Err(Error::TooFewRows { n_rows: 0, n_clusters }),
             Some(n_clusters) if n_clusters < count => {
                 let mut groups = BTreeMap::<usize, Vec<usize>>::new();
-                for (at, label) in
-                    ward(&points, self.n_cols, n_clusters, run)?.into_iter().enumerate()
-                {
-                    groups.entry(label).or_default().push(at);
+                let ward = AgglomerativeClustering::new(n_clusters);
+                let labels =
+                    ward.fit_with(&Data::new(&points, self.n_cols)?, &run.unobserved())?.labels;
+                for (at, label) in labels.into_iter().enumerate() {
+                    groups.entry(label as usize).or_default().push(at);
                 }
                 let groups = Vec::from_iter(groups.into_values());
                 let weight =
@@ -219,7 +222,8 @@ impl BirchTree {
 
     /// The most subclusters. Where they are not joined they are the answer, and have no limit.
     fn limit(&self) -> usize {
-        let limit = |n_clusters: usize| max_points(self.n_cols).max(n_clusters.saturating_mul(10));
+        let limit =
+            |n_clusters: usize| most_subclusters(self.n_cols).max(n_clusters.saturating_mul(10));
         self.params.n_clusters.map_or(usize::MAX, limit)
     }
 

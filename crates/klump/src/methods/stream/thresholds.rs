@@ -56,3 +56,8 @@ pub const MAX_SLICE_SHARE: f64 = 0.125;
 pub const MIN_THRESHOLD_GROWTH: f64 = 1.05;
 /// It lowers one until there are this many subclusters for each cluster, to leave Ward a choice.
 pub const SUBCLUSTERS_PER_CLUSTER: usize = 4;
+
+/// The most subclusters that Birch joins. Each query joins them again, and they are all saved.
+pub(super) fn most_subclusters(n_cols: usize) -> usize {
+    if n_cols >= 64 { 8192 } else { 20_000 }
+}

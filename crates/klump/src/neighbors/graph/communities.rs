@@ -17,7 +17,13 @@ use crate::{Result, Run};
 impl Graph {
     /// Improves the communities that `labels` names, each below the number of nodes. Returns their
     /// number. Each is connected.
-    pub fn improve_communities(&self, labels: &mut [u32], resolution: f64, random: &mut Random, run: &Run) -> Result<usize> {
+    pub fn improve_communities(
+        &self,
+        labels: &mut [u32],
+        resolution: f64,
+        random: &mut Random,
+        run: &Run,
+    ) -> Result<usize> {
         let price = resolution / self.volumes.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         let (mut graph, mut communities) = (Cow::Borrowed(self), labels.to_vec());
         // Until the end, each label is the node's place in the present graph.
@@ -34,7 +40,10 @@ impl Graph {
             }
             labels.iter_mut().for_each(|label| *label = parts[*label as usize]);
             let mut of_parts = vec![0; n_parts];
-            parts.iter().zip(&communities).for_each(|(&part, &community)| of_parts[part as usize] = community);
+            parts
+                .iter()
+                .zip(&communities)
+                .for_each(|(&part, &community)| of_parts[part as usize] = community);
             (graph, communities) = (Cow::Owned(graph.contracted(&parts, n_parts, run)?), of_parts);
         }
     }
@@ -43,23 +52,39 @@ impl Graph {
     pub fn modularity(&self, labels: &[u32], resolution: f64) -> f64 {
         let total = self.volumes.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         let inside = |node: u32| {
-            let links = self.links_of(node).iter().filter(move |link| labels[link.0 as usize] == labels[node as usize]);
+            let links = self
+                .links_of(node)
+                .iter()
+                .filter(move |link| labels[link.0 as usize] == labels[node as usize]);
             links.map(|link| f64::from(link.1))
         };
-        let chance: f64 = self.volumes_of(labels).iter().map(|volume| (volume / total).powi(2)).sum();
+        let chance: f64 =
+            self.volumes_of(labels).iter().map(|volume| (volume / total).powi(2)).sum();
         (0..self.len() as u32).flat_map(inside).sum::<f64>() / total - resolution * chance
     }
 
     fn volumes_of(&self, communities: &[u32]) -> Vec<f64> {
         let mut volumes = vec![0.0; self.len()];
-        communities.iter().zip(&self.volumes).for_each(|(&community, own)| volumes[community as usize] += own);
+        communities
+            .iter()
+            .zip(&self.volumes)
+            .for_each(|(&community, own)| volumes[community as usize] += own);
         volumes
     }
 
     /// Moves each node to its best community, and then looks again at the neighbours it left.
-    fn move_nodes(&self, communities: &mut [u32], order: &[u32], price: f64, run: &Run) -> Result<()> {
-        let (mut volumes, mut sizes) = (self.volumes_of(communities), crate::base::tally(communities, self.len()));
-        let mut unused = Vec::from_iter((0..self.len() as u32).filter(|&community| sizes[community as usize] == 0));
+    fn move_nodes(
+        &self,
+        communities: &mut [u32],
+        order: &[u32],
+        price: f64,
+        run: &Run,
+    ) -> Result<()> {
+        let (mut volumes, mut sizes) = (self.volumes_of(communities), vec![0_u32; self.len()]);
+        communities.iter().for_each(|&community| sizes[community as usize] += 1);
+        let mut unused = Vec::from_iter(
+            (0..self.len() as u32).filter(|&community| sizes[community as usize] == 0),
+        );
         let (mut queue, mut is_queued) = (VecDeque::from(order.to_vec()), vec![true; self.len()]);
         let (mut tally, mut turn) = (Tally::default(), 0_u32);
         while let Some(node) = queue.pop_front() {
@@ -70,13 +95,23 @@ impl Graph {
             let (own, volume) = (communities[node as usize], self.volumes[node as usize]);
             is_queued[node as usize] = false;
             tally.reset(self.len());
-            self.links_of(node).iter().for_each(|&(other, weight)| tally.add(communities[other as usize], weight));
+            self.links_of(node)
+                .iter()
+                .for_each(|&(other, weight)| tally.add(communities[other as usize], weight));
             volumes[own as usize] -= volume;
-            let gain = |community: u32, weight: f64| weight - price * volume * volumes[community as usize];
+            let gain =
+                |community: u32, weight: f64| weight - price * volume * volumes[community as usize];
             // A move must gain more than rounding could, or two nodes might trade places for ever.
             let mut best = (own, gain(own, tally.sums[own as usize]) + 1e-9 * volume);
-            let alone = unused.last().filter(|_| sizes[own as usize] > 1).map(|&community| (community, 0.0));
-            for other in tally.sums().map(|(community, weight)| (community, gain(community, weight))).chain(alone) {
+            let alone = unused
+                .last()
+                .filter(|_| sizes[own as usize] > 1)
+                .map(|&community| (community, 0.0));
+            for other in tally
+                .sums()
+                .map(|(community, weight)| (community, gain(community, weight)))
+                .chain(alone)
+            {
                 best = if other.1 > best.1 { other } else { best };
             }
             let new = best.0;
@@ -85,11 +120,14 @@ impl Graph {
                 continue;
             }
             unused.pop_if(|community| *community == new);
-            (sizes[own as usize], sizes[new as usize]) = (sizes[own as usize] - 1, sizes[new as usize] + 1);
+            (sizes[own as usize], sizes[new as usize]) =
+                (sizes[own as usize] - 1, sizes[new as usize] + 1);
             unused.extend((sizes[own as usize] == 0).then_some(own));
             communities[node as usize] = new;
             for &(other, _) in self.links_of(node) {
-                if communities[other as usize] != new && !std::mem::replace(&mut is_queued[other as usize], true) {
+                if communities[other as usize] != new
+                    && !std::mem::replace(&mut is_queued[other as usize], true)
+                {
                     queue.push_back(other);
                 }
             }
@@ -107,18 +145,24 @@ impl Graph {
         let (totals, mut volumes) = (self.volumes_of(communities), self.volumes.clone());
         let mut parts = Vec::from_iter(0..self.len() as u32);
         // The weight from each part to the rest of its community.
-        let mut outward = Vec::from_iter(parts.iter().map(|&node| inside(node).map(|link| f64::from(link.1)).sum::<f64>()));
+        let mut outward = Vec::from_iter(
+            parts.iter().map(|&node| inside(node).map(|link| f64::from(link.1)).sum::<f64>()),
+        );
         let (mut is_alone, mut tally) = (vec![true; self.len()], Tally::default());
         for &node in order {
             let (at, total) = (node as usize, totals[communities[node as usize] as usize]);
-            let is_well_connected = |part: usize| outward[part] >= price * volumes[part] * (total - volumes[part]);
+            let is_well_connected =
+                |part: usize| outward[part] >= price * volumes[part] * (total - volumes[part]);
             if !is_alone[at] || !is_well_connected(at) {
                 continue;
             }
             tally.reset(self.len());
             inside(node).for_each(|&(other, weight)| tally.add(parts[other as usize], weight));
-            let gain = |&(part, weight): &(u32, f64)| weight - price * volumes[at] * volumes[part as usize];
-            let open = tally.sums().filter(|one| gain(one) >= 0.0 && is_well_connected(one.0 as usize));
+            let gain = |&(part, weight): &(u32, f64)| {
+                weight - price * volumes[at] * volumes[part as usize]
+            };
+            let open =
+                tally.sums().filter(|one| gain(one) >= 0.0 && is_well_connected(one.0 as usize));
             if let Some((part, weight)) = open.max_by(|a, b| gain(a).total_cmp(&gain(b))) {
                 (parts[at], is_alone[at], is_alone[part as usize]) = (part, false, false);
                 outward[part as usize] += outward[at] - 2.0 * weight;

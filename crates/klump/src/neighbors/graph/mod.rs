@@ -3,7 +3,9 @@
 mod communities;
 mod spectrum;
 
-use super::{ByDistance, Groups, Lists, Neighbor, NeighborMetric, Queries, Search, UnionFind, renumber};
+use super::{
+    ByDistance, Groups, Lists, Neighbor, NeighborMetric, Queries, Search, UnionFind, renumber,
+};
 use crate::base::parallel;
 use crate::{Result, Run};
 
@@ -27,10 +29,21 @@ impl Search<'_> {
     pub fn neighbor_lists(&self, count: usize, is_exact: bool) -> Result<Lists> {
         let count = count.min(self.n_points().saturating_sub(1)).max(1);
         let what = format_args!("{count} neighbours for each of {} rows", self.n_points());
-        crate::base::memory::check_memory(what, 48.0 * count as f64 * self.n_points() as f64, "ask for fewer", self.run)?;
+        crate::base::memory::check_memory(
+            what,
+            48.0 * count as f64 * self.n_points() as f64,
+            "ask for fewer",
+            self.run,
+        )?;
         let (lists, all) = (Lists::new(self.n_points(), count), self.all_points());
-        let queries = if is_exact { Queries::points(&all) } else { self.approximate(Queries::points(&all), count + 1)? };
-        let take = |point, best: &[Neighbor]| lists.set(point, best.iter().copied().filter(|one| one.point != point));
+        let queries = if is_exact {
+            Queries::points(&all)
+        } else {
+            self.approximate(Queries::points(&all), count + 1)?
+        };
+        let take = |point, best: &[Neighbor]| {
+            lists.set(point, best.iter().copied().filter(|one| one.point != point))
+        };
         self.best(queries, count + 1, &ByDistance::new(take))?;
         Ok(lists)
     }
@@ -38,14 +51,22 @@ impl Search<'_> {
 
 impl Graph {
     /// `fill` appends the links of a node, in which each must also be found from its other end.
-    pub fn new(n_nodes: usize, cycles: usize, run: &Run, fill: impl Fn(u32, &mut Vec<Link>) + Sync) -> Result<Self> {
+    pub fn new(
+        n_nodes: usize,
+        cycles: usize,
+        run: &Run,
+        fill: impl Fn(u32, &mut Vec<Link>) + Sync,
+    ) -> Result<Self> {
         let len = (n_nodes / 16).clamp(1, TASK);
         let parts = parallel::map(run, cycles, (0..n_nodes).step_by(len), |_, first| {
             let (mut links, mut nodes) = (Vec::new(), Vec::new());
             for node in first..n_nodes.min(first + len) {
                 let start = links.len();
                 fill(node as u32, &mut links);
-                nodes.push((links.len() - start, links[start..].iter().map(|link| f64::from(link.1)).sum()));
+                nodes.push((
+                    links.len() - start,
+                    links[start..].iter().map(|link| f64::from(link.1)).sum(),
+                ));
             }
             Ok((links, nodes))
         })?;
@@ -65,7 +86,8 @@ impl Graph {
     /// which one may be zero.
     pub fn symmetrized(&self, join: impl Fn(f32, f32) -> f32 + Sync, run: &Run) -> Result<Self> {
         let targets = Vec::from_iter(self.links.iter().map(|link| link.0));
-        let sources = (0..self.len() as u32).flat_map(|node| self.links_of(node).iter().map(move |_| node));
+        let sources =
+            (0..self.len() as u32).flat_map(|node| self.links_of(node).iter().map(move |_| node));
         let (incoming, sources) = (Groups::new(&targets, self.len()), Vec::from_iter(sources));
         Self::new(self.len(), 40 * targets.len(), run, |node, links| {
             let start = links.len();
@@ -101,10 +123,14 @@ impl Graph {
     /// nearest neighbour, at a rate that suits its own surroundings.
     pub fn fuzzy(lists: &Lists, metric: NeighborMetric, run: &Run) -> Result<Self> {
         let one_way = Self::new(lists.len(), 2000 * lists.len(), run, |node, links| {
-            let (start, distances) = (links.len(), lists.of(node).map(|one| (one.point, metric.restore(one.cost))));
-            let (nearest, farthest) = distances.clone().fold((f64::MAX, 0.0), |(least, _), (_, d)| (d.min(least), d));
+            let (start, distances) =
+                (links.len(), lists.of(node).map(|one| (one.point, metric.restore(one.cost))));
+            let (nearest, farthest) =
+                distances.clone().fold((f64::MAX, 0.0), |(least, _), (_, d)| (d.min(least), d));
             let span = (farthest - nearest).max(f64::MIN_POSITIVE);
-            links.extend(distances.map(|(point, distance)| (point, ((distance - nearest) / span) as f32)));
+            links.extend(
+                distances.map(|(point, distance)| (point, ((distance - nearest) / span) as f32)),
+            );
             let rate = decay_rate(&links[start..]);
             links[start..].iter_mut().for_each(|link| link.1 = (-rate * link.1).exp());
         })?;
@@ -124,7 +150,10 @@ impl Graph {
     pub fn components(&self) -> (Vec<u32>, usize) {
         let mut sets = UnionFind::new(self.len());
         for node in 0..self.len() as u32 {
-            self.links_of(node).iter().filter(|link| link.0 < node).for_each(|link| _ = sets.join(node, link.0));
+            self.links_of(node)
+                .iter()
+                .filter(|link| link.0 < node)
+                .for_each(|link| _ = sets.join(node, link.0));
         }
         let mut parts = sets.roots();
         let n_parts = renumber(&mut parts, self.len());
@@ -138,14 +167,24 @@ impl Graph {
         let graph = Self::new(n_groups, 6 * self.links.len(), run, |group, links| {
             TALLY.with_borrow_mut(|tally| {
                 tally.reset(n_groups);
-                for &(other, weight) in groups.of(group).iter().flat_map(|&node| self.links_of(node)) {
+                for &(other, weight) in
+                    groups.of(group).iter().flat_map(|&node| self.links_of(node))
+                {
                     tally.add(group_of[other as usize], weight);
                 }
-                links.extend(tally.sums().filter(|&(other, _)| other != group).map(|(other, sum)| (other, sum as f32)));
+                links.extend(
+                    tally
+                        .sums()
+                        .filter(|&(other, _)| other != group)
+                        .map(|(other, sum)| (other, sum as f32)),
+                );
             })
         })?;
         let mut volumes = vec![0.0; n_groups];
-        group_of.iter().zip(&self.volumes).for_each(|(&group, volume)| volumes[group as usize] += volume);
+        group_of
+            .iter()
+            .zip(&self.volumes)
+            .for_each(|(&group, volume)| volumes[group as usize] += volume);
         Ok(Self { volumes, ..graph })
     }
 }
@@ -158,7 +197,8 @@ fn decay_rate(gaps: &[Link]) -> f32 {
     // Newton's steps on the logarithm of the sum, which is convex, rise to the answer.
     for _ in 0..5 {
         let terms = gaps.iter().map(|&(_, gap)| ((-rate * gap).exp(), gap));
-        let (sum, slope) = terms.fold((0.0, 0.0), |(sum, slope), (term, gap)| (sum + term, slope + term * gap));
+        let (sum, slope) =
+            terms.fold((0.0, 0.0), |(sum, slope), (term, gap)| (sum + term, slope + term * gap));
         if slope > 0.0 {
             rate = (rate + (sum / wanted).ln() * sum / slope).clamp(0.0, STEEPEST);
         }

@@ -54,7 +54,10 @@ impl Graph {
             (groups.iter().flat_map(row).copied().collect(), coarse.values)
         } else {
             // A star hardly contracts, but its values lie apart, so any start will do.
-            ((1..=self.len() * width).map(|at| (at as f64).powi(2).sin()).collect(), vec![0.5; width])
+            (
+                (1..=self.len() * width).map(|at| (at as f64).powi(2).sin()).collect(),
+                vec![0.5; width],
+            )
         };
         let mut basis = Basis { cells, width, values };
         for (step, degree) in DEGREES.into_iter().enumerate() {
@@ -70,8 +73,14 @@ impl Graph {
     }
 
     fn dense_basis(&self, width: usize, run: &Run) -> Result<Basis> {
-        let (n, scales) = (self.len(), Vec::from_iter(self.volumes.iter().map(|v| v.sqrt().recip())));
-        crate::base::memory::check_memory(format_args!("the eigenvectors of {n} nodes"), 24.0 * (n as f64).powi(2), "ask for fewer clusters", run)?;
+        let (n, scales) =
+            (self.len(), Vec::from_iter(self.volumes.iter().map(|v| v.sqrt().recip())));
+        crate::base::memory::check_memory(
+            format_args!("the eigenvectors of {n} nodes"),
+            24.0 * (n as f64).powi(2),
+            "ask for fewer clusters",
+            run,
+        )?;
         let mut matrix = vec![0.0; n * n];
         for (node, row) in matrix.chunks_mut(n).enumerate() {
             for &(other, weight) in self.links_of(node as u32) {
@@ -81,7 +90,9 @@ impl Graph {
         }
         let (mut values, vectors) = symmetric_eigen(matrix, n, run)?;
         values.resize(width, 2.0);
-        let cell = |at: usize| vectors.get(at % width * n + at / width).map_or(0.0, |x| x * scales[at / width]);
+        let cell = |at: usize| {
+            vectors.get(at % width * n + at / width).map_or(0.0, |x| x * scales[at / width])
+        };
         Ok(Basis { cells: (0..n * width).map(cell).collect(), width, values })
     }
 
@@ -95,7 +106,9 @@ impl Graph {
             let links = self.links_of(node as u32);
             let least = links.iter().fold(0.0, |most, link| link.1.max(most)) / 2.0;
             free.clear();
-            free.extend(links.iter().filter(|link| link.1 >= least && groups[link.0 as usize] == NOISE));
+            free.extend(
+                links.iter().filter(|link| link.1 >= least && groups[link.0 as usize] == NOISE),
+            );
             if free.len() >= GROUP {
                 free.select_nth_unstable_by(GROUP - 1, |a: &super::Link, b| b.1.total_cmp(&a.1));
             }
@@ -107,26 +120,50 @@ impl Graph {
     }
 
     /// Calls `finish` on each node's rows of `L x` and of `out`.
-    fn for_each_product(&self, x: &[f64], out: &mut [f64], run: &Run, finish: impl Fn(usize, &[f64], &mut [f64]) + Sync) -> Result<()> {
-        let (isa, width, len) = (run.isa()?, x.len() / self.len(), (self.len() / 16).clamp(1, TASK / 4));
+    fn for_each_product(
+        &self,
+        x: &[f64],
+        out: &mut [f64],
+        run: &Run,
+        finish: impl Fn(usize, &[f64], &mut [f64]) + Sync,
+    ) -> Result<()> {
+        let (isa, width, len) =
+            (run.isa()?, x.len() / self.len(), (self.len() / 16).clamp(1, TASK / 4));
         let cycles = self.links.len() * width / 4;
         parallel::map(run, cycles, out.chunks_mut(len * width), |task, out| {
             let mut products = vec![0.0; out.len()];
             let graph = (&self.offsets[task * len..], &self.links[..]);
-            laplacian_product(isa, graph, (x.as_chunks().0, width / 8), task * len, products.as_chunks_mut().0);
+            laplacian_product(
+                isa,
+                graph,
+                (x.as_chunks().0, width / 8),
+                task * len,
+                products.as_chunks_mut().0,
+            );
             let rows = products.chunks(width).zip(out.chunks_mut(width));
-            (task * len..).zip(rows).for_each(|(node, (products, out))| finish(node, products, out));
+            (task * len..)
+                .zip(rows)
+                .for_each(|(node, (products, out))| finish(node, products, out));
             Ok(())
         })
         .map(drop)
     }
 
     /// Damps the eigenvalues above those of the basis.
-    fn filtered(&self, Basis { cells, width, values }: Basis, degree: usize, run: &Run) -> Result<Vec<f64>> {
-        let leak = |node: usize| self.links_of(node as u32).iter().map(|link| f64::from(link.1)).sum::<f64>() / self.volumes[node];
+    fn filtered(
+        &self,
+        Basis { cells, width, values }: Basis,
+        degree: usize,
+        run: &Run,
+    ) -> Result<Vec<f64>> {
+        let leak = |node: usize| {
+            self.links_of(node as u32).iter().map(|link| f64::from(link.1)).sum::<f64>()
+                / self.volumes[node]
+        };
         let highest = 2.0 * (0..self.len()).map(leak).fold(f64::MIN_POSITIVE, f64::max);
         // A short polynomial cannot fall steeply, so it leaves the lowest to the contracted graphs.
-        let lowest = values[width - 1].clamp(highest * (2.0 / degree as f64).powi(2), 0.6 * highest);
+        let lowest =
+            values[width - 1].clamp(highest * (2.0 / degree as f64).powi(2), 0.6 * highest);
         let (middle, radius) = ((highest + lowest) / 2.0, (highest - lowest) / 2.0);
         let degree = degree.min((MOST_GAIN.acosh() / (middle / radius).acosh()) as usize);
         let (mut before, mut present) = (vec![0.0; cells.len()], cells);
@@ -146,9 +183,13 @@ impl Graph {
     /// The best estimates of eigenvectors that these vectors span.
     fn rayleigh_ritz(&self, cells: Vec<f64>, width: usize, run: &Run) -> Result<Basis> {
         let mut other = vec![0.0; cells.len()];
-        self.for_each_product(&cells, &mut other, run, |_, products, out| out.copy_from_slice(products))?;
+        self.for_each_product(&cells, &mut other, run, |_, products, out| {
+            out.copy_from_slice(products)
+        })?;
         let mut energies = cross_product(&cells, &other, width);
-        for ((out, row), volume) in other.chunks_mut(width).zip(cells.chunks(width)).zip(&self.volumes) {
+        for ((out, row), volume) in
+            other.chunks_mut(width).zip(cells.chunks(width)).zip(&self.volumes)
+        {
             out.iter_mut().zip(row).for_each(|(out, cell)| *out = volume * cell);
         }
         let mut overlaps = cross_product(&cells, &other, width);
@@ -157,9 +198,12 @@ impl Graph {
             let jitter = 1e-13 * overlaps[at] + f64::MIN_POSITIVE;
             (overlaps[at], energies[at]) = (overlaps[at] + jitter, energies[at] + 2.0 * jitter);
         }
-        let lost = || Error::Data("the weights of the graph are too uneven for its eigenvectors".into());
+        let lost =
+            || Error::Data("the weights of the graph are too uneven for its eigenvectors".into());
         let white = whitener(&overlaps, width, run)?.ok_or_else(lost)?;
-        let transposed = |matrix: &[f64]| Vec::from_iter((0..width * width).map(|at| matrix[at % width * width + at / width]));
+        let transposed = |matrix: &[f64]| {
+            Vec::from_iter((0..width * width).map(|at| matrix[at % width * width + at / width]))
+        };
         let reduced = product(&product(&white, &energies, width), &transposed(&white), width);
         let (values, vectors) = symmetric_eigen(reduced, width, run)?;
         let rotation = transposed(&product(&vectors, &white, width));

@@ -40,7 +40,8 @@ impl Cells {
     /// Orders `order`, which must come shuffled, by cell. Fewer queries repay fewer cells.
     pub fn new(all: Rows, order: &mut Vec<u32>, n_queries: usize, run: &Run) -> Result<Self> {
         let (isa, n_cols) = (run.isa()?, all.n_cols());
-        let n_cells = (order.len() / cell_size(order.len())).min(n_queries / QUERIES_PER_CELL).max(1);
+        let n_cells =
+            (order.len() / cell_size(order.len())).min(n_queries / QUERIES_PER_CELL).max(1);
         let sample = all.select(&order[..order.len().min(n_cells * SAMPLE_PER_CELL)]);
         let centers = centers_of(sample, n_cells, run)?;
         let mut members = vec![Vec::new(); n_cells];
@@ -66,7 +67,9 @@ impl Cells {
         let targets = Targets::new(centers.clone(), n_cols);
         let mut slopes = vec![0.0; nodes.len().pow(2)];
         targets.distances(isa, &Rows::new(&centers, n_cols), 0, &mut slopes);
-        slopes.iter_mut().for_each(|gap: &mut f64| *gap = if *gap * *gap > TINY { 0.5 / *gap } else { 0.0 });
+        slopes
+            .iter_mut()
+            .for_each(|gap: &mut f64| *gap = if *gap * *gap > TINY { 0.5 / *gap } else { 0.0 });
         Ok(Self { packer, centers, targets, nodes, packed, slopes, margins: OnceLock::new() })
     }
 
@@ -85,7 +88,7 @@ impl Cells {
             self.for_each_distances(points.select(&ruler.rows[node.points()]), |_, distances| {
                 let own = (1.0 + SLACK) * distances[cell] * distances[cell] + TINY;
                 for (least, distance) in least.iter_mut().zip(distances) {
-                    let margin = (1.0 - SLACK) * distance * distance - own;
+                    let margin = (1.0 - SLACK) * distance.powi(2) - own;
                     *least = if margin < *least { margin } else { *least };
                 }
             });
@@ -125,7 +128,9 @@ impl Cells {
     fn homes(&self, pass: &Pass, ids: &[u32]) -> Result<Vec<u32>> {
         match pass.are_own() {
             true => Ok(ids.iter().map(|&id| self.cell_of(id) as u32).collect()),
-            false => nearest_centers(pass.ruler.dense_queries().select(ids), &self.centers, pass.run),
+            false => {
+                nearest_centers(pass.ruler.dense_queries().select(ids), &self.centers, pass.run)
+            }
         }
     }
 
@@ -143,7 +148,8 @@ impl Cells {
     pub fn search<V: Visitor>(&self, pass: &Pass, visitor: &V) -> Result<()> {
         let is_exact = pass.probe.is_none() && self.nodes.len() > 1;
         let margins = is_exact.then(|| self.margins(&pass.ruler, pass.run)).transpose()?;
-        let mut queries = Vec::from_iter(self.homes(pass, pass.ids)?.into_iter().zip(pass.ids.iter().copied()));
+        let mut queries =
+            Vec::from_iter(self.homes(pass, pass.ids)?.into_iter().zip(pass.ids.iter().copied()));
         parallel::sort(&mut queries);
         let len = (queries.len() / 16).clamp(LEAST_BLOCK, MOST_BLOCK);
         let cycles = pass.ruler.rows.len() * (4 + self.packer.words()) / 32;
@@ -170,7 +176,8 @@ struct Block<'a, V: Visitor> {
 impl<'a, V: Visitor> Block<'a, V> {
     fn new(cells: &'a Cells, pass: &'a Pass, visitor: &'a V, queries: &'a [(u32, u32)]) -> Self {
         let ids = || queries.iter().map(|&(_, id)| id);
-        let (rows, mut sieve) = (Vec::from_iter(ids().map(|id| pass.ruler.query_row(id))), Sieve::default());
+        let (rows, mut sieve) =
+            (Vec::from_iter(ids().map(|id| pass.ruler.query_row(id))), Sieve::default());
         sieve.load(&cells.packer, &pass.ruler.dense_queries().select(&rows));
         let mut states = Vec::from_iter(ids().map(|_| V::State::default()));
         let reach = ids().zip(&mut states).map(|(id, state)| visitor.begin(id, state)).collect();
@@ -186,7 +193,8 @@ impl<'a, V: Visitor> Block<'a, V> {
             start += neighbors.len() as i32;
         }
         let visitors = self.visitors(margins);
-        let nearest = |cell: usize| visitors[cell].iter().fold(f64::MAX, |least, one| least.min(one.1));
+        let nearest =
+            |cell: usize| visitors[cell].iter().fold(f64::MAX, |least, one| least.min(one.1));
         let mut order = Vec::from_iter((0..visitors.len()).map(|cell| (nearest(cell), cell)));
         order.retain(|&(_, cell)| !visitors[cell].is_empty());
         order.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -206,16 +214,19 @@ impl<'a, V: Visitor> Block<'a, V> {
         let open = Vec::from_iter((0..self.queries.len()).filter(is_open));
         let rows = Vec::from_iter(open.iter().map(|&at| self.rows[at]));
         let share = self.pass.probe.unwrap_or(1.0);
-        self.cells.for_each_distances(self.pass.ruler.dense_queries().select(&rows), |row, bounds| {
-            let (at, home) = (open[row], self.queries[open[row]].0 as usize);
-            self.cells.to_bounds(bounds, home, margins);
-            let reach = share * self.reach[at].sqrt();
-            for (cell, &bound) in bounds.iter().enumerate() {
-                if bound <= reach && cell != home {
-                    visitors[cell].push((at as i32, bound / share));
+        self.cells.for_each_distances(
+            self.pass.ruler.dense_queries().select(&rows),
+            |row, bounds| {
+                let (at, home) = (open[row], self.queries[open[row]].0 as usize);
+                self.cells.to_bounds(bounds, home, margins);
+                let reach = share * self.reach[at].sqrt();
+                for (cell, &bound) in bounds.iter().enumerate() {
+                    if bound <= reach && cell != home {
+                        visitors[cell].push((at as i32, bound / share));
+                    }
                 }
-            }
-        });
+            },
+        );
         visitors
     }
 
@@ -223,7 +234,8 @@ impl<'a, V: Visitor> Block<'a, V> {
     fn sift(&mut self, cell: usize, queries: impl Iterator<Item = (i32, f64)>) -> Result<()> {
         let Self { cells, pass, visitor, states, .. } = self;
         let is_open = |&(at, bound): &(i32, f64)| {
-            let is_hidden = pass.tags.is_some_and(|tags| tags.hides_node(cell, self.tags[at as usize]));
+            let is_hidden =
+                pass.tags.is_some_and(|tags| tags.hides_node(cell, self.tags[at as usize]));
             bound.max(0.0).powi(2) <= self.reach[at as usize] && !is_hidden
         };
         let picks = Vec::from_iter(queries.filter(is_open).map(|(at, _)| at));
@@ -261,8 +273,12 @@ fn centers_of(sample: Rows, n_cells: usize, run: &Run) -> Result<Vec<f64>> {
             values.clear();
             sample.append_row(row, &mut values);
             counts[cell as usize] += 1.0;
-            let (center, step) = (&mut centers[cell as usize * n_cols..], 1.0 / counts[cell as usize]);
-            center.iter_mut().zip(&values).for_each(|(mean, value)| *mean += step * (value - *mean));
+            let (center, step) =
+                (&mut centers[cell as usize * n_cols..], 1.0 / counts[cell as usize]);
+            center
+                .iter_mut()
+                .zip(&values)
+                .for_each(|(mean, value)| *mean += step * (value - *mean));
         }
     }
     Ok(centers)
@@ -281,7 +297,8 @@ fn precision(all: Rows, cells: &[Vec<u32>], run: &Run) -> Result<Precision> {
         let (point, mut squares) = (all.gather([rows[0] as usize]), Vec::new());
         squared_distances(isa, &all, &rows[..rows.len().min(1024)], &point, &mut squares);
         squares.sort_by(f64::total_cmp);
-        let peak = point.iter().zip(frame.origin()).fold(0.0, |peak, (x, at)| (x - at).abs().max(peak));
+        let peak =
+            point.iter().zip(frame.origin()).fold(0.0, |peak, (x, at)| (x - at).abs().max(peak));
         // Each of two rows errs, and so does the reach that comes from another two.
         let error = 4.0 * peak / 127.0 * (all.n_cols() as f64 / 12.0).sqrt();
         let near = squares[4.min(squares.len() - 1)];

@@ -16,7 +16,7 @@ pub(crate) use visitor::{DONE, Pair, Ruler, Visitor};
 
 use super::Space;
 use crate::base::parallel;
-use crate::data::{Matrix, sparse::Columns};
+use crate::data::sparse::Columns;
 use crate::{Result, Run};
 
 /// A search of this many cycles, about a tenth of a second, reports its progress.
@@ -53,21 +53,25 @@ impl Index {
                 let columns = Columns::used_by(Some(&matrix), &[], matrix.n_cols());
                 Structure::Inverted(Inverted::new(space, columns, &sorted.rows))
             }
-            Space::Precomputed(matrix) => return Ok(Self::of_columns(sorted.rows, matrix.n_cols())),
+            Space::Precomputed(matrix) => {
+                let mut point_of = vec![None; matrix.n_cols()];
+                (0..)
+                    .zip(&sorted.rows)
+                    .for_each(|(point, &row)| point_of[row as usize] = Some(point));
+                Structure::Precomputed(point_of)
+            }
         };
         Ok(Self { rows: sorted.rows, structure })
-    }
-
-    /// The index of some columns of precomputed distances.
-    pub fn of_columns(rows: Vec<u32>, n_cols: usize) -> Self {
-        let mut point_of = vec![None; n_cols];
-        (0..).zip(&rows).for_each(|(point, &row)| point_of[row as usize] = Some(point));
-        Self { rows, structure: Structure::Precomputed(point_of) }
     }
 
     /// `space` must be the one that it was built on.
     pub fn search<'a>(&'a self, space: Space<'a>, run: &'a Run) -> Search<'a> {
         Search { index: self, space, run }
+    }
+
+    /// Frees the memory of its structure. It then finds nothing.
+    pub fn shed(&mut self) {
+        self.structure = Structure::Empty;
     }
 
     /// Whether its queries must be dense.
@@ -155,7 +159,11 @@ impl<'a> Search<'a> {
 
     /// For each query and some points, the distance to the plane before the point's cell. `None`
     /// for an index that has no cells to skip.
-    pub fn plane_distances(&self, queries: Queries, points: &[Vec<u32>]) -> Result<Option<Vec<Vec<f64>>>> {
+    pub fn plane_distances(
+        &self,
+        queries: Queries,
+        points: &[Vec<u32>],
+    ) -> Result<Option<Vec<Vec<f64>>>> {
         let Structure::Cells(cells) = &self.index.structure else { return Ok(None) };
         cells.plane_distances(&self.pass(queries)?, points).map(Some)
     }
@@ -213,11 +221,5 @@ impl Pass<'_> {
             task(item)
         })
         .map(drop)
-    }
-}
-
-impl Matrix<'_> {
-    fn n_cols(&self) -> usize {
-        crate::Data { matrix: *self, weights: None }.n_cols()
     }
 }

@@ -40,17 +40,19 @@ impl Sorted {
 }
 
 fn by_hash(space: Space, rows: &[u32], likeness: &mut [u16], run: &Run) -> Result<Vec<u32>> {
-    let hashed = parallel::map(run, 100 * rows.len(), rows.chunks(block_rows(rows.len())), |_, rows| {
-        let mut room = Vec::new();
-        Ok(Vec::from_iter(rows.iter().map(|&row| (space.fingerprint(row, &mut room), row))))
-    })?;
+    let hashed =
+        parallel::map(run, 100 * rows.len(), rows.chunks(block_rows(rows.len())), |_, rows| {
+            let mut room = Vec::new();
+            Ok(Vec::from_iter(rows.iter().map(|&row| (space.fingerprint(row, &mut room), row))))
+        })?;
     let (mut keys, mut room) = (hashed.concat(), Default::default());
     parallel::sort(&mut keys);
     let mut start = 0;
     for twins in keys.chunk_by_mut(|a, b| a.0 == b.0) {
         twins.sort_by(|a, b| space.compare(a.1, b.1, &mut room));
         for (pair, likeness) in twins.windows(2).zip(&mut likeness[start + 1..]) {
-            *likeness = if space.compare(pair[0].1, pair[1].1, &mut room).is_eq() { EQUAL } else { 0 };
+            *likeness =
+                if space.compare(pair[0].1, pair[1].1, &mut room).is_eq() { EQUAL } else { 0 };
         }
         start += twins.len();
     }
@@ -67,7 +69,8 @@ struct Curve<'a> {
 
 impl<'a> Curve<'a> {
     fn new(cells: &'a [f64], n_cols: usize, run: &'a Run) -> Self {
-        let spread = |byte: usize| (0..8).map(|bit| (byte as u64 >> bit & 1) << (bit * n_cols)).sum();
+        let spread =
+            |byte: usize| (0..8).map(|bit| (byte as u64 >> bit & 1) << (bit * n_cols)).sum();
         Self { cells, n_cols, spread: std::array::from_fn(spread), run }
     }
 
@@ -95,7 +98,8 @@ impl<'a> Curve<'a> {
         let encode = |key: &mut u64| {
             let code = self.row(*key).iter().zip(lows).fold(0, |code, (value, low)| {
                 let bytes = (((value - low) / side * steps) as u32).to_be_bytes();
-                let spread = |all: u64, &byte| all << (8 * self.n_cols) | self.spread[usize::from(byte)];
+                let spread =
+                    |all: u64, &byte| all << (8 * self.n_cols) | self.spread[usize::from(byte)];
                 code << 1 | bytes.iter().fold(0, spread)
             });
             *key = code << CODE_BITS | u64::from(*key as u32);
@@ -118,7 +122,11 @@ impl<'a> Curve<'a> {
             before = square[0];
             if square.len() > 1 {
                 // Each level gains five bits or more, so the range of `f64` ends long before `u16`.
-                self.sort(square, &mut likeness[start..][..square.len()], depth + CODE_BITS as u16)?;
+                self.sort(
+                    square,
+                    &mut likeness[start..][..square.len()],
+                    depth + CODE_BITS as u16,
+                )?;
             }
             start += square.len();
         }

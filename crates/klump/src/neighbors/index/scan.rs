@@ -51,7 +51,8 @@ impl Inverted {
                     let lengths = own + square;
                     let (middle, error) = (lengths - 2.0 * product, slack * lengths + 1e-300);
                     if middle - error <= reach && !pass.hides(id, point) {
-                        let pair = pass.ruler.pair(id, point, (middle - error).max(0.0), middle + error);
+                        let pair =
+                            pass.ruler.pair(id, point, (middle - error).max(0.0), middle + error);
                         reach = visitor.visit(&mut state, pair);
                         if reach < 0.0 {
                             break;
@@ -67,7 +68,11 @@ impl Inverted {
 
 /// `point_of` gives the point of each column, if it has one. A point is at zero from itself,
 /// whatever the diagonal says.
-pub(super) fn search_precomputed<V: Visitor>(point_of: &[Option<u32>], pass: &Pass, visitor: &V) -> Result<()> {
+pub(super) fn search_precomputed<V: Visitor>(
+    point_of: &[Option<u32>],
+    pass: &Pass,
+    visitor: &V,
+) -> Result<()> {
     pass.share(pass.ids.chunks(TASK), 4 * point_of.len(), |ids| {
         let mut state = V::State::default();
         for &id in ids {

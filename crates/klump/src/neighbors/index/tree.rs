@@ -31,7 +31,12 @@ fn nodes(likeness: &[u16]) -> Vec<Node> {
     nodes
 }
 
-fn split(points: Range<usize>, (parent, depth): (u32, usize), likeness: &[u16], nodes: &mut Vec<Node>) {
+fn split(
+    points: Range<usize>,
+    (parent, depth): (u32, usize),
+    likeness: &[u16],
+    nodes: &mut Vec<Node>,
+) {
     let at = nodes.len();
     nodes.push(Node { parent, ..Node::single(points.clone()) });
     if points.len() <= LEAF {
@@ -57,14 +62,16 @@ pub(super) fn search<V: Visitor>(tree: &BoxTree, pass: &Pass, visitor: &V) -> Re
     };
     let mut blocks: Vec<&[u32]> = Vec::new();
     if let Some(ids) = &sorted {
-        blocks.extend(own_nodes.iter().filter(|node| node.is_leaf()).map(|leaf| &ids[leaf.points()]));
+        blocks
+            .extend(own_nodes.iter().filter(|node| node.is_leaf()).map(|leaf| &ids[leaf.points()]));
     } else {
         let (mut rest, mut nodes) = (pass.ids, tree.nodes());
         while let Some(&first) = rest.first() {
             // Mostly the next leaf, which a few steps find sooner than a bisection.
             let after = |node: &Node| node.start > first;
             let next = nodes.iter().take(8).position(after);
-            nodes = &nodes[next.unwrap_or_else(|| nodes.partition_point(|node| !after(node))) - 1..];
+            nodes =
+                &nodes[next.unwrap_or_else(|| nodes.partition_point(|node| !after(node))) - 1..];
             let len = rest.iter().take_while(|&&id| id < nodes[0].end).count();
             blocks.extend(rest.split_off(..len));
         }
@@ -76,7 +83,11 @@ pub(super) fn search<V: Visitor>(tree: &BoxTree, pass: &Pass, visitor: &V) -> Re
             for (at, &id) in ids.iter().enumerate() {
                 match pass.are_own() {
                     true => walk.set(at, tree.point(id), pass.tag(id)),
-                    false => walk.set(at, (0..rows.n_cols()).map(|col| rows.cell(id as usize, col)), pass.tag(id)),
+                    false => walk.set(
+                        at,
+                        (0..rows.n_cols()).map(|col| rows.cell(id as usize, col)),
+                        pass.tag(id),
+                    ),
                 }
                 walk.reach[at] = visitor.begin(id, &mut states[at]);
             }
@@ -86,7 +97,8 @@ pub(super) fn search<V: Visitor>(tree: &BoxTree, pass: &Pass, visitor: &V) -> Re
                     let (squares, mut reach) = (&walk.squares[at], walk.reach[at]);
                     for point in set_bits(walk.hits[at]) {
                         if squares[point] <= reach {
-                            let pair = pass.ruler.exact(ids[at], first + point as u32, squares[point]);
+                            let pair =
+                                pass.ruler.exact(ids[at], first + point as u32, squares[point]);
                             reach = visitor.visit(&mut states[at], pair);
                         }
                         if reach < 0.0 {
@@ -96,7 +108,9 @@ pub(super) fn search<V: Visitor>(tree: &BoxTree, pass: &Pass, visitor: &V) -> Re
                     walk.reach[at] = reach;
                 }
             }
-            ids.iter().zip(&mut states).for_each(|(&id, state)| visitor.end(id, state, &pass.ruler));
+            ids.iter()
+                .zip(&mut states)
+                .for_each(|(&id, state)| visitor.end(id, state, &pass.ruler));
             run.check()?;
         }
         Ok(())

@@ -43,12 +43,20 @@ pub(crate) fn by_means(
     parallel::map(run, means.len(), means.chunks_mut(64 * n_cols), |block, means| {
         let values = points.gather((64 * block..).take(means.len() / n_cols));
         for (mean, values) in means.chunks_mut(n_cols).zip(values.chunks(n_cols)) {
-            mean.iter_mut().zip(values).zip(frame.offset()).for_each(|((mean, x), at)| *mean = x - at);
+            mean.iter_mut()
+                .zip(values)
+                .zip(frame.offset())
+                .for_each(|((mean, x), at)| *mean = x - at);
         }
         Ok(())
     })?;
     let mut clusters = Means {
-        sizes: Sizes { linkage, inverse_weights: weights.iter().map(|weight| weight.recip()).collect(), spreads: vec![0.0; n_points], lightest: 0.0 },
+        sizes: Sizes {
+            linkage,
+            inverse_weights: weights.iter().map(|weight| weight.recip()).collect(),
+            spreads: vec![0.0; n_points],
+            lightest: 0.0,
+        },
         means,
         n_cols,
         lists: Lists::new(n_points, list_len(n_cols)),
@@ -97,10 +105,12 @@ impl Sizes {
     /// The floor of a union from those of its parts, by the rule of Lance and Williams (1967). For
     /// Ward, it is lowest towards the lightest cluster.
     fn floor_of_union(&self, parts: [(u32, f64); 2], cost: f64) -> f64 {
-        let [(a, a_floor), (b, b_floor)] = parts.map(|(at, floor)| (self.inverse_weights[at as usize].recip(), floor));
+        let [(a, a_floor), (b, b_floor)] =
+            parts.map(|(at, floor)| (self.inverse_weights[at as usize].recip(), floor));
         let other = if self.linkage == MeanLinkage::Ward { self.lightest.recip() } else { 0.0 };
         let total = a + b + other;
-        let floor = (a + other) / total * a_floor + (b + other) / total * b_floor - other / total * cost;
+        let floor =
+            (a + other) / total * a_floor + (b + other) / total * b_floor - other / total * cost;
         floor.max(a_floor.min(b_floor))
     }
 }
@@ -131,13 +141,18 @@ impl Means<'_> {
         for one in [cluster].into_iter().chain(part).flat_map(|list| self.lists.of(list)) {
             if part.is_none() && self.changed_at[one.point as usize] <= self.listed_at[at] {
                 known.push(one);
-            } else if let other = self.sets.root(one.point) && other != cluster && !stale.contains(&other) {
+            } else if let other = self.sets.root(one.point)
+                && other != cluster
+                && !stale.contains(&other)
+            {
                 stale.push(other);
             }
         }
-        let (means, own) = (Rows::new(&self.means, self.n_cols), &self.means[at * self.n_cols..][..self.n_cols]);
+        let (means, own) =
+            (Rows::new(&self.means, self.n_cols), &self.means[at * self.n_cols..][..self.n_cols]);
         squared_distances(self.isa, &means, stale, own, squares);
-        let measured = |(&point, &square)| Neighbor { cost: self.sizes.cost(cluster, point, square), point };
+        let measured =
+            |(&point, &square)| Neighbor { cost: self.sizes.cost(cluster, point, square), point };
         known.extend(stale.iter().zip(&*squares).map(measured));
         known.sort_unstable_by_key(|one| (one.cost.to_bits(), one.point));
         if let Some(dropped) = known.get(list_len(self.n_cols)) {
@@ -150,13 +165,15 @@ impl Means<'_> {
 
 impl Clusters for Means<'_> {
     fn nearest(&mut self, cluster: u32, favorite: Option<Neighbor>) -> Option<Neighbor> {
-        let is_stale = |one: Neighbor| self.changed_at[one.point as usize] > self.listed_at[cluster as usize];
+        let is_stale =
+            |one: Neighbor| self.changed_at[one.point as usize] > self.listed_at[cluster as usize];
         // No union is nearer than its parts were, so the first holds for as long as it is unchanged.
         if self.lists.of(cluster).next().is_some_and(is_stale) {
             self.relist(cluster, None);
         }
         let first = self.lists.of(cluster).next();
-        let nearest = favorite.filter(|one| first.is_none_or(|first| one.cost <= first.cost)).or(first);
+        let nearest =
+            favorite.filter(|one| first.is_none_or(|first| one.cost <= first.cost)).or(first);
         nearest.filter(|one| one.cost <= self.floors[cluster as usize].load())
     }
 
@@ -166,13 +183,15 @@ impl Clusters for Means<'_> {
         self.floors[a].store(sizes.floor_of_union(floors, cost));
 
         let inverse_sum = sizes.inverse_weights[a] + sizes.inverse_weights[b];
-        let (share, rest) = (sizes.inverse_weights[a] / inverse_sum, sizes.inverse_weights[b] / inverse_sum);
+        let (share, rest) =
+            (sizes.inverse_weights[a] / inverse_sum, sizes.inverse_weights[b] / inverse_sum);
         let (before, after) = self.means.split_at_mut(b * self.n_cols);
         let pairs = before[a * self.n_cols..][..self.n_cols].iter_mut().zip(&*after);
         pairs.for_each(|(mean, other)| *mean += share * (other - *mean));
         if sizes.linkage == MeanLinkage::MeanSquare {
             let square = (cost - (sizes.spreads[a] + sizes.spreads[b])).max(0.0);
-            sizes.spreads[a] = rest * sizes.spreads[a] + share * sizes.spreads[b] + share * rest * square;
+            sizes.spreads[a] =
+                rest * sizes.spreads[a] + share * sizes.spreads[b] + share * rest * square;
         }
         sizes.inverse_weights[a] *= rest;
 
@@ -183,9 +202,11 @@ impl Clusters for Means<'_> {
     }
 
     fn refresh(&mut self, unsure: &[u32], alive: &[u32]) -> Result<()> {
-        let inverse_weights = alive.iter().map(|&cluster| self.sizes.inverse_weights[cluster as usize]);
+        let inverse_weights =
+            alive.iter().map(|&cluster| self.sizes.inverse_weights[cluster as usize]);
         self.sizes.lightest = inverse_weights.fold(0.0, f64::max);
-        let (space, run) = (Space::Dense(Rows::new(&self.means, self.n_cols)), &self.run.unobserved());
+        let (space, run) =
+            (Space::Dense(Rows::new(&self.means, self.n_cols)), &self.run.unobserved());
         let index = Index::new(space, Sorted::new(space, alive.to_vec(), run)?, unsure.len(), run)?;
         // A list that is being made is marked by a time in the future.
         unsure.iter().for_each(|&cluster| self.listed_at[cluster as usize] = u32::MAX);

@@ -46,13 +46,16 @@ fn agglomerate(clusters: &mut impl Clusters, n_points: usize, run: &Run) -> Resu
         clusters.refresh(&unsure, &alive)?;
         unsure.clear();
         for &start in &alive {
-            while (status[start as usize] == Status::Free || !chain.is_empty()) && edges.len() + 1 < n_points {
+            while (status[start as usize] == Status::Free || !chain.is_empty())
+                && edges.len() + 1 < n_points
+            {
                 if chain.is_empty() {
                     chain.push(Neighbor { point: start, ..Neighbor::NONE });
                 }
                 let tip = chain[chain.len() - 1];
                 status[tip.point as usize] = Status::InChain;
-                let before = chain.len().checked_sub(2).map(|at| Neighbor { point: chain[at].point, ..tip });
+                let before =
+                    chain.len().checked_sub(2).map(|at| Neighbor { point: chain[at].point, ..tip });
                 let next = clusters.nearest(tip.point, before);
                 match (next.map(|next| (next, status[next.point as usize])), before) {
                     (Some((next, Status::Free)), _) => chain.push(next),
@@ -71,7 +74,9 @@ fn agglomerate(clusters: &mut impl Clusters, n_points: usize, run: &Run) -> Resu
                     }
                     _ => {
                         unsure.extend(next.is_none().then_some(tip.point));
-                        chain.drain(..).for_each(|link| status[link.point as usize] = Status::Waiting);
+                        chain
+                            .drain(..)
+                            .for_each(|link| status[link.point as usize] = Status::Waiting);
                     }
                 }
             }

@@ -26,11 +26,20 @@ pub(crate) enum TableLinkage {
 }
 
 /// The heights are distances, and not reduced ones.
-pub(crate) fn by_table(linkage: TableLinkage, points: &PointSet, search: &Search) -> Result<Vec<Edge>> {
+pub(crate) fn by_table(
+    linkage: TableLinkage,
+    points: &PointSet,
+    search: &Search,
+) -> Result<Vec<Edge>> {
     MEMORY.check(points.len(), search.run)?;
     search.check_symmetry()?;
     let alive = search.all_points();
-    let mut table = Table { linkage, distances: distances(points, search)?, weights: points.weights.clone(), alive };
+    let mut table = Table {
+        linkage,
+        distances: distances(points, search)?,
+        weights: points.weights.clone(),
+        alive,
+    };
     agglomerate(&mut table, points.len(), search.run)
 }
 
@@ -43,16 +52,23 @@ fn distances(points: &PointSet, search: &Search) -> Result<Vec<f64>> {
     let (rows, n_points, run) = (&points.index.rows, points.len(), search.run);
     let (all, panels) = match search.space {
         Space::Dense(all) => {
-            let panel = |rows: &[u32]| Targets::new(all.select(rows).gather(0..rows.len()), all.n_cols());
+            let panel =
+                |rows: &[u32]| Targets::new(all.select(rows).gather(0..rows.len()), all.n_cols());
             (all, Vec::from_iter(rows.chunks(PANEL).map(panel)))
         }
         Space::Precomputed(Matrix::Dense(all)) => (all, Vec::new()),
-        _ => return Err(Error::Data("average and complete linkage take no sparse input; pass a dense matrix".into())),
+        _ => {
+            return Err(Error::Data(
+                "average and complete linkage take no sparse input; pass a dense matrix".into(),
+            ));
+        }
     };
     let (mut distances, isa) = (vec![0.0; start(n_points)], run.isa()?);
     let mut rest = &mut distances[..];
     let bands = (0..n_points).step_by(BAND).map(|first| first..n_points.min(first + BAND));
-    let bands = bands.map(|band| (rest.split_off_mut(..start(band.end) - start(band.start)).unwrap_or_default(), band));
+    let bands = bands.map(|band| {
+        (rest.split_off_mut(..start(band.end) - start(band.start)).unwrap_or_default(), band)
+    });
     parallel::map(run, start(n_points) * 8, bands, |_, (out, band)| {
         let mut block = Vec::new();
         for first in (0..band.end).step_by(PANEL) {
@@ -62,12 +78,17 @@ fn distances(points: &PointSet, search: &Search) -> Result<Vec<f64>> {
                 panel.distances(isa, &all.select(rows), band.start, &mut block);
                 block.iter_mut().for_each(|line: &mut f64| *line = points.metric.of_line(*line));
             } else {
-                let pairs = rows[band.clone()].iter().flat_map(|&a| rows[first..][..width].iter().map(move |&b| (a, b)));
-                block.iter_mut().zip(pairs).for_each(|(cell, (a, b))| *cell = all.cell(a as usize, b as usize).max(0.0) + 0.0);
+                let pairs = rows[band.clone()]
+                    .iter()
+                    .flat_map(|&a| rows[first..][..width].iter().map(move |&b| (a, b)));
+                block.iter_mut().zip(pairs).for_each(|(cell, (a, b))| {
+                    *cell = all.cell(a as usize, b as usize).max(0.0) + 0.0
+                });
             }
             for (point, block) in band.clone().zip(block.chunks(width)) {
                 let len = point.saturating_sub(first).min(width);
-                out[start(point) - start(band.start) + first.min(point)..][..len].copy_from_slice(&block[..len]);
+                out[start(point) - start(band.start) + first.min(point)..][..len]
+                    .copy_from_slice(&block[..len]);
             }
             run.check()?;
         }

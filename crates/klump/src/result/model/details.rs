@@ -4,6 +4,7 @@
 //! all without code for any one method.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::result::numbering::{new_numbers, reorder_rows};
 use crate::{Error, Result};
@@ -31,9 +32,9 @@ pub struct Detail {
     pub cells: Cells,
 }
 
-/// A model's arrays, by name.
+/// A model's arrays, by name. Copies share them, since some are as large as the data.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Details(BTreeMap<String, Detail>);
+pub struct Details(BTreeMap<String, Arc<Detail>>);
 
 impl Cells {
     fn len(&self) -> usize {
@@ -76,7 +77,9 @@ impl Detail {
         len == Some(self.cells.len())
             && (!self.per_cluster || self.dims.first() == Some(&n_clusters))
             && match &self.cells {
-                Cells::Reals(reals) => reals.iter().all(|value| value.is_finite()),
+                Cells::Reals(reals) => {
+                    reals.iter().fold(true, |all, value| all & value.is_finite())
+                }
                 Cells::Rows(_) => true,
                 Cells::Clusters(labels) => labels.iter().all(|&l| (l as usize) < n_clusters),
             }
@@ -100,18 +103,18 @@ impl Detail {
 impl Details {
     /// These details and one more.
     pub(crate) fn with(mut self, name: &str, detail: Detail) -> Self {
-        self.0.insert(name.into(), detail);
+        self.0.insert(name.into(), Arc::new(detail));
         self
     }
 
     /// The detail with this name.
     pub fn get(&self, name: &str) -> Option<&Detail> {
-        self.0.get(name)
+        self.0.get(name).map(|detail| &**detail)
     }
 
     /// All of them, in the order of their names.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Detail)> {
-        self.0.iter().map(|(name, detail)| (name.as_str(), detail))
+        self.0.iter().map(|(name, detail)| (name.as_str(), &**detail))
     }
 
     /// The numbers under this name.
@@ -148,7 +151,10 @@ impl Details {
 
     pub(super) fn reordered(&self, order: &[usize]) -> Self {
         let numbers = new_numbers(order);
-        let each = self.0.iter().map(|(name, d)| (name.clone(), d.reordered(order, &numbers)));
-        Self(each.collect())
+        let reordered = |detail: &Arc<Detail>| match detail.cells {
+            Cells::Reals(_) | Cells::Rows(_) if !detail.per_cluster => Arc::clone(detail),
+            _ => Arc::new(detail.reordered(order, &numbers)),
+        };
+        Self(self.0.iter().map(|(name, detail)| (name.clone(), reordered(detail))).collect())
     }
 }

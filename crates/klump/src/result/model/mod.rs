@@ -15,7 +15,7 @@ use super::predictors::{Predictor, PredictorKind, no_density, no_memberships, sq
 use crate::base::memory::check_memory;
 use crate::data::{Matrix, Points, check_cells, sparse, sphere};
 use crate::engine::sparse::Centers;
-use crate::{Assignment, Csr, Data, Error, Metric, Result, Run, engine};
+use crate::{Assignment, Csr, Data, Error, Metric, NeighborMetric, Result, Run, engine};
 
 /// A rule that labels rows, with the arrays that it needs. Most models have a centre for each cluster
 /// and choose the nearest; others have their own rule, and some have no centres.
@@ -143,7 +143,11 @@ impl Model {
 
     /// Whether it was fitted on distances or similarities, and so takes those instead of points.
     pub fn is_precomputed(&self) -> bool {
-        matches!(self.kind, PredictorKind::Precomputed { .. })
+        matches!(
+            self.kind,
+            PredictorKind::Precomputed { .. }
+                | PredictorKind::Neighbors { distance: NeighborMetric::Precomputed, .. }
+        )
     }
 
     pub(crate) fn kind(&self) -> &PredictorKind {
@@ -157,7 +161,7 @@ impl Model {
 
     /// Whether the rows' distances from their clusters add up to an objective.
     pub(crate) fn has_objective(&self) -> bool {
-        self.has_centers() || self.is_precomputed()
+        self.has_centers() || matches!(self.kind, PredictorKind::Precomputed { .. })
     }
 
     /// The centre of one cluster; empty if there are none.
@@ -214,8 +218,9 @@ impl Model {
         if !self.has_centers() {
             return Err(no_centers("distances to them"));
         }
+        let may_be_noise = matches!(self.kind, PredictorKind::Neighbors { .. });
         if labels.len() != data.n_rows()
-            || labels.iter().any(|&label| label as usize >= self.n_clusters)
+            || labels.iter().any(|&label| label as usize >= self.n_clusters) && !may_be_noise
         {
             return Err(Error::Data("the labels are not of these rows and clusters".into()));
         }

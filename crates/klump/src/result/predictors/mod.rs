@@ -4,6 +4,7 @@ mod density;
 mod labels;
 mod manhattan;
 pub(crate) mod mixture;
+mod neighbors;
 mod precomputed;
 mod prototypes;
 mod views;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use density::Density;
 use labels::Labels;
 pub(crate) use manhattan::Manhattan;
+use neighbors::NearestPrototype;
 pub(crate) use precomputed::{DISTANCES, Precomputed, check_precomputed};
 use prototypes::Prototypes;
 pub(crate) use views::Family;
@@ -24,7 +26,7 @@ use views::ViewCentersPredictor;
 use votes::Votes;
 pub(crate) use votes::squares_to_own;
 
-use crate::{Assignment, Covariance, Data, Error, Mixture, Model, Result, Run};
+use crate::{Assignment, Covariance, Data, Error, Mixture, Model, NeighborMetric, Result, Run};
 
 /// Which predictor a model has. It is part of the model file, and the arrays that each needs are
 /// among the model's [`Details`](crate::Details).
@@ -33,9 +35,11 @@ use crate::{Assignment, Covariance, Data, Error, Mixture, Model, Result, Run};
 pub(crate) enum PredictorKind {
     /// The nearest centre.
     Centers,
-    /// The cluster of the nearest of many `prototypes`, which `prototype_labels` gives. With
-    /// `prototype_radii`, a row that lies beyond the radius of that prototype is noise.
+    /// The cluster of the nearest of many `prototypes`, which `prototype_labels` gives.
     Prototypes,
+    /// The same among rows of any kind, by any `distance`, and with noise. With `similarities`, a
+    /// precomputed row holds those instead.
+    Neighbors { distance: NeighborMetric, similarities: bool },
     /// The cluster that most of the nearest `prototypes` are in.
     Votes { n_neighbors: usize },
     /// The nearest centre. Each has a Gaussian of one `bandwidth`, and one of the `weights`.
@@ -59,12 +63,17 @@ impl PredictorKind {
     /// The predictor for a model's centres and details, which it checks, since they may come from a
     /// file. `None` for the nearest centre.
     pub fn predictor(&self, model: &Model) -> Result<Option<Arc<dyn Predictor>>> {
-        if !model.has_centers() && !matches!(self, Self::Prototypes | Self::Precomputed { .. }) {
+        if !model.has_centers()
+            && !matches!(self, Self::Neighbors { .. } | Self::Precomputed { .. })
+        {
             return Err(Error::Data("the model has no centres".into()));
         }
         Ok(match self {
             Self::Centers => None,
             Self::Prototypes => Some(Arc::new(Prototypes::of(model)?)),
+            &Self::Neighbors { distance, similarities } => {
+                Some(Arc::new(NearestPrototype::of(model, distance, similarities)?))
+            }
             &Self::Votes { n_neighbors } => Some(Arc::new(Votes::of(model, n_neighbors)?)),
             Self::Density => Some(Arc::new(Density::of(model)?)),
             Self::Manhattan => Some(Arc::new(Manhattan::new(model.centers(), model.n_cols()))),

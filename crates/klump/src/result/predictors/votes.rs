@@ -25,8 +25,8 @@ pub(super) struct Votes {
 
 impl Votes {
     pub fn of(model: &Model, n_neighbors: usize) -> Result<Self> {
-        if n_neighbors == 0 || model.details().get("prototype_radii").is_some() {
-            return Err(Error::Data("a vote needs at least one neighbour, and no radii".into()));
+        if n_neighbors == 0 {
+            return Err(Error::Data("a vote needs at least one neighbour".into()));
         }
         let prototypes = Prototypes::of(model)?;
         Ok(Self {

@@ -89,11 +89,7 @@ impl DRCC {
 
     fn check(&self, data: &Data, run: &Run) -> Result<()> {
         let (n_rows, n_cols) = (data.n_rows(), data.n_cols());
-        if data.weights().is_some() {
-            return Err(Error::Weights(
-                "DRCC takes none, since its graph has no place for them".into(),
-            ));
-        }
+        data.refuse_weights("DRCC")?;
         if n_rows.max(n_cols) > MOST_NODES {
             return Err(Error::Data(format!(
                 "DRCC takes at most {MOST_NODES} rows and as many columns, not {n_rows} and \

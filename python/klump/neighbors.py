@@ -1,0 +1,5 @@
+"""The search under the name of `sklearn.neighbors`."""
+
+from klump._nearest import NearestNeighbors
+
+__all__ = ["NearestNeighbors"]
