@@ -18,38 +18,12 @@ impl Search<'_> {
     pub fn cores(&self, weights: &[f64], min_weight: f64) -> Result<Cores> {
         let width = if self.index.is_dense() && !self.has_cells() { TREE_LIST } else { CELL_LIST };
         let lists = Lists::new(self.n_points(), width);
-        let list = |query: u32, best: &[Neighbor]| {
-            lists.set(query, best.iter().copied().filter(|one| one.point != query));
-        };
-        let distances = self.reaches(self.all_points(), (weights, min_weight), width + 1, &list)?;
-        Ok(Cores { distances, lists })
-    }
-
-    /// The core distances of some ascending points.
-    pub fn core_distances(
-        &self,
-        points: &[u32],
-        weights: &[f64],
-        min_weight: f64,
-    ) -> Result<Vec<f64>> {
-        let all = self.reaches(points.to_vec(), (weights, min_weight), 1, &|_, _| ())?;
-        Ok(points.iter().map(|&point| all[point as usize]).collect())
-    }
-
-    /// `observe` sees the nearest points of each query, at least `count` if there are as many.
-    fn reaches(
-        &self,
-        mut open: Vec<u32>,
-        (weights, min_weight): (&[f64], f64),
-        mut count: usize,
-        observe: &(dyn Fn(u32, &[Neighbor]) + Sync),
-    ) -> Result<Vec<f64>> {
-        let distances = cells_of(f64::NAN, self.n_points());
+        let (mut open, distances) = (self.all_points(), cells_of(f64::NAN, self.n_points()));
         let mean_weight = weights.iter().sum::<f64>() / weights.len() as f64;
-        count = count.max((min_weight / mean_weight).ceil() as usize).min(self.n_points());
+        let mut count = (width + 1).max((min_weight / mean_weight).ceil() as usize);
         while !open.is_empty() {
             let take = |query: u32, best: &[Neighbor]| {
-                observe(query, best);
+                lists.set(query, best.iter().copied().filter(|one| one.point != query));
                 let mut weight = 0.0;
                 let enough = best.iter().find(|one| {
                     weight += weights[one.point as usize];
@@ -64,6 +38,6 @@ impl Search<'_> {
             open.retain(|&point| distances[point as usize].load().is_nan());
             count = count.saturating_mul(4);
         }
-        Ok(values_of(distances))
+        Ok(Cores { distances: values_of(distances), lists })
     }
 }

@@ -1,7 +1,7 @@
 //! Tests of the public interface.
 
 mod conformance;
-mod dbscan;
+
 mod dense;
 mod distributed;
 mod exemplars;

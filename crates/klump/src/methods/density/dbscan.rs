@@ -7,20 +7,21 @@ use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::thresholds::{EPS_SAMPLE, MIN_SAMPLES};
+use super::thresholds::{MIN_SAMPLES, NEARLY_ALL};
+use crate::base::parallel;
 use crate::base::params::{POSITIVE, within};
 use crate::methods::points::{PointClusters, PointInput};
 use crate::neighbors::{Queries, renumber};
 use crate::result::Solver;
-use crate::{Cells, Data, Detail, Details, Fit, NeighborMetric, Result, Run};
+use crate::{Cells, Data, Detail, Details, Fit, HDBSCAN, NeighborMetric, Result, Run};
 
 /// DBSCAN: clusters of any shape where rows lie densely, and noise elsewhere.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Validate)]
 #[serde(default, deny_unknown_fields)]
 #[garde(allow_unvalidated)]
 pub struct DBSCAN {
-    /// The distance within which two rows are neighbours. Without one, it is the distance that sets
-    /// the dense rows apart from the sparse.
+    /// The distance within which two rows are neighbours. Without one, it is the distance that best
+    /// keeps the clusters of HDBSCAN whole and apart.
     #[garde(custom(within(POSITIVE)))]
     #[schemars(extend("unit" = "distance"))]
     pub eps: Option<f64>,
@@ -71,26 +72,31 @@ impl DBSCAN {
         input.conclude(PointClusters { labels, n_clusters, radii, is_prototype, details })
     }
 
-    /// The knee of the sorted core distances: the one that lies farthest below the line from the
-    /// least to the greatest.
+    /// The least distance at which nearly as many rows are in HDBSCAN's clusters as at any. Below
+    /// it rows fall into noise or fragments, and well above it clusters merge.
     fn choose_eps(&self, input: &PointInput) -> Result<f64> {
-        let (search, points) = (input.search(), &input.points);
-        let sample =
-            Vec::from_iter((0..points.len() as u32).step_by(points.len().div_ceil(EPS_SAMPLE)));
-        let cores =
-            search.core_distances(&sample, &points.weights, self.min_samples.max(2) as f64)?;
-        let mut distances = Vec::from_iter(cores.into_iter().map(|core| self.metric.restore(core)));
-        distances.retain(|distance| distance.is_finite() && *distance > 0.0);
-        distances.sort_by(f64::total_cmp);
-        let (Some(&least), Some(&greatest)) = (distances.first(), distances.last()) else {
-            return Ok(0.0);
+        let hdbscan = HDBSCAN {
+            min_samples: Some(self.min_samples),
+            metric: self.metric,
+            ..HDBSCAN::default()
         };
-        let slope = (greatest - least) / distances.len() as f64;
-        let below = |at: &usize| slope * *at as f64 - distances[*at];
-        let knee =
-            (distances.len() / 2..distances.len()).max_by(|a, b| below(a).total_cmp(&below(b)));
+        let (edges, cores) = hdbscan.spanning_tree(input)?;
+        let hierarchy = input.hierarchy(edges, |point| cores[point])?;
+        let (mut changes, mut weight) = (Vec::new(), 0.0);
+        for (heights, weight) in hdbscan.memberships(&hierarchy) {
+            changes.extend([(heights.start, weight), (heights.end, -weight)]);
+        }
+        parallel::sort_by_key(&mut changes, |change| change.0.to_bits());
+        let totals = changes.chunk_by(|a, b| a.0 == b.0).map(|changes| {
+            weight += changes.iter().map(|change| change.1).sum::<f64>();
+            (changes[0].0, weight)
+        });
+        let totals = Vec::from_iter(totals);
+        let most = totals.iter().fold(0.0, |most, total| total.1.max(most));
+        let eps =
+            totals.iter().find(|total| total.1 >= NEARLY_ALL * most).map_or(0.0, |total| total.0);
         // Rounding must not leave out the rows that are exactly this far apart.
-        Ok(knee.map_or(greatest, |at| distances[at]) * (1.0 + 1e-9))
+        Ok(eps * (1.0 + 1e-9))
     }
 }
 

@@ -1,5 +1,7 @@
 //! HDBSCAN (Campello, Moulavi and Sander, 2013), from the exact spanning tree.
 
+use std::ops::Range;
+
 use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -73,9 +75,12 @@ impl Default for HDBSCAN {
 struct Selected {
     /// By row.
     labels: Vec<u32>,
-    probabilities: Vec<f64>,
+    /// By row, the height from which it is in its whole cluster.
+    entries: Vec<f64>,
     /// By cluster, the distance within which rows belong to it.
     radii: Vec<f64>,
+    /// By cluster, the height below which it is no more.
+    deaths: Vec<f64>,
 }
 
 impl HDBSCAN {
@@ -193,22 +198,38 @@ impl HDBSCAN {
         let member = |&Place { cluster, exit, .. }: &Place| {
             let label = numbers[cluster as usize];
             match taken.get(label as usize) {
-                Some(&(radius, death)) if exit <= radius => (label, (death / exit).min(1.0)),
-                _ => (NOISE, 0.0),
+                Some(&(radius, death)) if exit <= radius => (label, exit.max(death)),
+                _ => (NOISE, f64::INFINITY),
             }
         };
-        let (labels, probabilities) = tree.places.iter().map(member).unzip();
-        Selected {
-            labels,
-            probabilities,
-            radii: taken.into_iter().map(|(radius, _)| radius).collect(),
+        let (labels, entries) = tree.places.iter().map(member).unzip();
+        let (radii, deaths) = taken.into_iter().unzip();
+        Selected { labels, entries, radii, deaths }
+    }
+
+    /// For each row of a cluster: the heights at which it is in that cluster, whole and by itself,
+    /// and its weight. If there are no clusters, all rows are one.
+    pub(super) fn memberships(&self, hierarchy: &Hierarchy) -> Vec<(Range<f64>, f64)> {
+        let Selected { labels, entries, radii, .. } = self.select(hierarchy);
+        let weight = |row: usize| hierarchy.row_weights().map_or(1.0, |weights| weights[row]);
+        if radii.is_empty() {
+            let tree = CondensedTree::new(hierarchy, self.min_cluster_weight(hierarchy));
+            let exits = tree.places.iter().enumerate();
+            return exits.map(|(row, place)| (place.exit..f64::INFINITY, weight(row))).collect();
         }
+        let member =
+            |row: usize| Some((entries[row]..*radii.get(labels[row] as usize)?, weight(row)));
+        (0..labels.len()).filter_map(member).collect()
     }
 
     fn fit_points(&self, input: PointInput) -> Result<Fit> {
         let (edges, cores) = self.spanning_tree(&input)?;
         let hierarchy = input.hierarchy(edges, |point| cores[point])?;
-        let Selected { labels, probabilities, radii } = self.select(&hierarchy);
+        let Selected { labels, entries: mut probabilities, radii, deaths } =
+            self.select(&hierarchy);
+        for (entry, &label) in probabilities.iter_mut().zip(&labels) {
+            *entry = deaths.get(label as usize).map_or(0.0, |death| death / *entry);
+        }
         let details = hierarchy
             .details()
             .with("min_cluster_size", Detail::number(self.min_cluster_weight(&hierarchy)))

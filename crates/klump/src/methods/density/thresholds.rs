@@ -9,8 +9,9 @@ pub(super) fn min_cluster_size(n_rows: usize) -> usize {
     n_rows.isqrt().max(MIN_SAMPLES)
 }
 
-/// The points from whose core distances `eps` is chosen.
-pub(super) const EPS_SAMPLE: usize = 20_000;
+/// A chosen `eps` gives up the last of the rows that a greater one would cluster, since it would
+/// have to reach for them to the very edge of merging two clusters.
+pub(super) const NEARLY_ALL: f64 = 0.99;
 
 /// The share of the rows that lie within the bandwidth of a row, on average, as in scikit-learn.
 pub(super) const BANDWIDTH_SHARE: f64 = 0.3;
