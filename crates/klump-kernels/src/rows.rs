@@ -160,8 +160,19 @@ impl<'a> Rows<'a> {
     pub fn gather(&self, rows: impl IntoIterator<Item = usize>) -> Vec<f64> {
         let rows = rows.into_iter();
         let mut out = Vec::with_capacity(rows.size_hint().0 * self.n_cols);
-        rows.for_each(|row| self.append_row(row, &mut out));
+        with_cells!(self.values, cells => for row in rows {
+            let row = self.row(cells, row);
+            out.extend(row.cells().iter().map(|cell| cell.widen() * row.factor));
+        });
         out
+    }
+
+    /// Appends the values of one column to `out`.
+    pub fn append_column(&self, column: usize, out: &mut Vec<f64>) {
+        with_cells!(self.values, cells => out.extend((0..self.n_rows).map(|row| {
+            let row = self.row(cells, row);
+            row.onward[column].widen() * row.factor
+        })));
     }
 
     /// Starts to load a row that will be needed soon.

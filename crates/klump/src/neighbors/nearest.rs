@@ -215,6 +215,7 @@ impl<R: Ranking> Visitor for Best<'_, R> {
     fn begin(&self, query: u32, list: &mut Shortlist) -> f64 {
         list.uppers.clear();
         list.candidates.clear();
+        list.uppers.reserve(self.count);
         list.limit = self.ranking.limit(query);
         (list.first_limit, list.reach) = (list.limit, self.ranking.reach(query, list.limit));
         list.reach
@@ -228,6 +229,9 @@ impl<R: Ranking> Visitor for Best<'_, R> {
         }
         let upper = self.ranking.cost(query, point, upper);
         let place = if cost == upper { &mut list.candidates } else { &mut list.doubtful };
+        if place.capacity() == 0 {
+            place.reserve(self.room() + 1);
+        }
         place.push(Neighbor { cost, point });
         if list.uppers.len() < self.count {
             list.uppers.push(upper.to_bits());

@@ -101,8 +101,6 @@ impl NeighborIndex {
     }
 }
 
-type Take<'a> = &'a (dyn Fn(u32, &mut dyn Iterator<Item = Neighbor>) + Sync);
-
 impl<'a> NearestNeighbors<'a> {
     /// Indexes the rows of `data`, whose weights play no part.
     pub fn new(data: &Data<'a>, metric: NeighborMetric, run: &Run) -> Result<Self> {
@@ -153,7 +151,9 @@ impl<'a> NearestNeighbors<'a> {
             run,
         )?;
         let lists = Lists::new(n_queries, count);
-        self.find(queries, (wanted, f64::INFINITY), run, &|row, found| lists.set(row, found))?;
+        self.find(queries, (wanted, f64::INFINITY), run, &|row, found| {
+            lists.set(row, self.others(found, row, queries))
+        })?;
         let (rows, distances) = lists.into_parts();
         if let Some(place) = rows.iter().position(|&row| row == NOISE) {
             let query = place / count;
@@ -177,7 +177,11 @@ impl<'a> NearestNeighbors<'a> {
             (crossbeam_utils::atomic::AtomicCell::new(0_usize), run.memory() / 32);
         self.find(queries, (usize::MAX, reach), run, &|row, found| {
             if n_pairs.load() <= most {
-                n_pairs.fetch_add(lists[row as usize].get_or_init(|| Vec::from_iter(found)).len());
+                n_pairs.fetch_add(
+                    lists[row as usize]
+                        .get_or_init(|| Vec::from_iter(self.others(found, row, queries)))
+                        .len(),
+                );
             }
         })?;
         check_memory("the pairs within the radius", 32.0 * n_pairs.load() as f64, "lower it", run)?;
@@ -294,49 +298,54 @@ impl<'a> NearestNeighbors<'a> {
         })
     }
 
-    /// Gives `take` each query's rows and distances: up to `count` within a `reach`, less itself.
+    /// Gives `take` each query with up to `count` rows within `reach`, by their reduced distances.
     fn find(
         &self,
         queries: Option<&Data>,
         (count, reach): (usize, f64),
         run: &Run,
-        take: Take,
+        take: &(dyn Fn(u32, &[Neighbor]) + Sync),
     ) -> Result<()> {
         let Indexed { points, rows_of_points, zero_rows, .. } = &*self.index.0;
-        let are_own = queries.is_none();
-        let give = |query: u32, rows: &mut dyn Iterator<Item = Neighbor>| {
-            let others = rows.filter(|one| !are_own || one.point != query);
-            take(
-                query,
-                &mut others.map(|one| Neighbor { cost: points.metric.restore(one.cost), ..one }),
-            );
-        };
         let unrelated =
             |row: u32| (UNRELATED <= reach).then_some(Neighbor { cost: UNRELATED, point: row });
+        let are_distinct = points.len() == self.data.n_rows();
         let expand = |query: u32, found: &[Neighbor]| {
-            let (mut rows, mut farthest) = (Vec::with_capacity(found.len()), 0.0);
-            for one in found {
-                if rows.len() >= count && one.cost > farthest {
-                    break;
+            let mut rows: Vec<Neighbor> = Vec::with_capacity(found.len());
+            if are_distinct {
+                rows.extend(
+                    found.iter().map(|one| Neighbor {
+                        point: points.index.rows[one.point as usize],
+                        ..*one
+                    }),
+                );
+            } else {
+                for one in found {
+                    if rows.len() >= count && rows.last().is_some_and(|last| one.cost > last.cost) {
+                        break;
+                    }
+                    let repeats = rows_of_points.of(one.point).iter().take(count);
+                    rows.extend(repeats.map(|&row| Neighbor { point: row, ..*one }));
                 }
-                let repeats = rows_of_points.of(one.point).iter().take(count);
-                rows.extend(repeats.map(|&row| Neighbor { point: row, ..*one }));
-                farthest = one.cost;
+                rows.extend(zero_rows.iter().take(count).map_while(|&row| unrelated(row)));
             }
-            rows.extend(zero_rows.iter().take(count).map_while(|&row| unrelated(row)));
             rows.sort_unstable_by_key(|one| (one.cost.to_bits(), one.point));
-            for &query in
-                if are_own { rows_of_points.of(query) } else { std::slice::from_ref(&query) }
-            {
-                give(query, &mut rows.iter().copied());
+            match queries {
+                Some(_) => take(query, &rows),
+                None => rows_of_points.of(query).iter().for_each(|&row| take(row, &rows)),
             }
         };
         self.ask(queries, run, |search, all| {
             let mut has_direction = all.ids.iter().peekable();
             let rows = 0..queries.map_or(0, |queries| queries.n_rows() as u32);
             let zeros = rows.filter(|row| has_direction.next_if_eq(&row).is_none());
-            for query in zeros.chain(zero_rows.iter().copied().filter(|_| are_own)) {
-                give(query, &mut (0..self.data.n_rows() as u32).map_while(unrelated));
+            for query in zeros.chain(zero_rows.iter().copied().filter(|_| queries.is_none())) {
+                take(
+                    query,
+                    &Vec::from_iter(
+                        (0..self.data.n_rows() as u32).take(count).map_while(unrelated),
+                    ),
+                );
             }
             if count == usize::MAX {
                 return search.within(all, reach, &|query, found| expand(query, found));
@@ -344,5 +353,20 @@ impl<'a> NearestNeighbors<'a> {
             let ranking = ByDistance { ranks: Some(&points.index.rows), ..ByDistance::new(expand) };
             search.best(self.tuned(search, all, count)?, count, &ranking)
         })
+    }
+
+    /// The rows that were found, by their distances and without the query itself, if it is a row.
+    fn others<'f>(
+        &self,
+        found: &'f [Neighbor],
+        query: u32,
+        queries: Option<&Data>,
+    ) -> impl Iterator<Item = Neighbor> + use<'f> {
+        let (own, metric) =
+            (if queries.is_none() { query } else { NOISE }, self.index.0.points.metric);
+        found
+            .iter()
+            .filter(move |one| one.point != own)
+            .map(move |one| Neighbor { cost: metric.restore(one.cost), ..*one })
     }
 }

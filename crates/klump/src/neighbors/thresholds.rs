@@ -3,7 +3,7 @@
 /// The mean number of points in a cell. Smaller cells rule out more pairs, but each query is
 /// measured against every centre, and batches of queries get emptier.
 pub(super) fn cell_size(n_points: usize) -> usize {
-    n_points.isqrt().max(192)
+    (3 * n_points.isqrt() / 2).max(192)
 }
 
 /// Building a cell costs about as much as this many queries without any.
@@ -15,12 +15,12 @@ pub(super) const LLOYD_STEPS: usize = 3;
 
 /// The queries that are sifted together. More fill their batches better, and fewer share out better.
 pub(super) const LEAST_BLOCK: usize = 64;
-pub(super) const MOST_BLOCK: usize = 512;
+pub(super) const MOST_BLOCK: usize = 1024;
 
 /// Below this width, turning products into scores costs more than bytes could save.
 pub(super) const LEAST_BYTE_COLS: usize = 40;
-/// Measuring one doubtful pair for each query costs what bytes save on this many points.
-pub(super) const POINTS_PER_DOUBT: usize = 1000;
+/// The points on which bytes are tried.
+pub(super) const TRIALS: usize = 16;
 
 /// The share of the true neighbours that an approximate search aims for. It is above the 0.99 that
 /// is promised, by three times the error of its sample.

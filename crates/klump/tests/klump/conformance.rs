@@ -13,6 +13,8 @@ use serde_json::{Value, json};
 
 use crate::support::{data, uniform};
 
+/// Distances that only limit a method, which works without them.
+const LIMITS: [&str; 3] = ["cluster_selection_epsilon", "max_eps", "distance_threshold"];
 const WIDTH: usize = 4;
 const SIZES: [usize; 3] = [60, 50, 40];
 
@@ -27,11 +29,13 @@ fn takes_k(method: &Method) -> bool {
     method.capabilities.k != ClusterCount::Found
 }
 
-/// The number of clusters if the method takes one, and `distance` for each parameter that is one.
+/// The number of clusters if the method takes one, and `distance` for each that sets a scale.
 fn params(method: &Method, n_clusters: usize, distance: f64) -> Value {
     let schema = method.schema();
     let properties = schema["properties"].as_object().unwrap().iter();
-    let distances = properties.filter(|(_, property)| property["unit"] == "distance");
+    let distances = properties.filter(|(name, property)| {
+        property["unit"] == "distance" && !LIMITS.contains(&name.as_str())
+    });
     let distances = distances.map(|(name, _)| (name.clone(), json!(distance)));
     distances.chain(takes_k(method).then(|| ("n_clusters".into(), json!(n_clusters)))).collect()
 }
@@ -64,7 +68,13 @@ fn groups() -> (Vec<f64>, Vec<u32>) {
 
 /// Rows without groups, on which rounding decides labels, and enough to be shared among threads.
 fn cloud(method: &Method) -> Vec<f64> {
-    let has_pairs = method.capabilities.pairwise || ["medoids", "frsmeap"].contains(&method.name);
+    if method.capabilities.noise {
+        // Density needs groups to leave both clusters and noise.
+        let shift = |(at, value): (usize, &f64)| 3.0 * value.powi(3) + (at / WIDTH % 3 * 5) as f64;
+        return uniform(1200 * WIDTH, 1).iter().enumerate().map(shift).collect();
+    }
+    let has_pairs =
+        method.capabilities.pairwise || ["medoids", "frsmeap", "meanshift"].contains(&method.name);
     uniform(if has_pairs { 300 } else { 12_000 } * WIDTH, 1).iter().map(|v| 3.0 * v).collect()
 }
 
@@ -147,7 +157,10 @@ fn one_cluster_takes_every_row_even_if_there_is_only_one() {
         for n_rows in [1, values.len() / WIDTH] {
             let fit = fit(method, 1, &values[..n_rows * WIDTH]).unwrap();
             assert_eq!((fit.sizes, fit.labels), (vec![n_rows], vec![0; n_rows]));
-            assert!(fit.inertia.is_finite() && fit.model.centers().iter().all(|v| v.is_finite()));
+            assert!(
+                fit.objective().is_none_or(f64::is_finite)
+                    && fit.model.centers().iter().all(|v| v.is_finite())
+            );
         }
     });
 }

@@ -1,7 +1,6 @@
 //! Tests of the public interface.
 
 mod conformance;
-
 mod dense;
 mod distributed;
 mod exemplars;
@@ -11,7 +10,9 @@ mod input;
 mod line;
 mod minibatch;
 mod model_file;
+mod neighbors;
 mod select;
+mod shapes;
 mod soft;
 mod sparse;
 mod step;

@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use klump::select::ChooseK;
 use klump::{
-    Algorithm, Csr, Data, Effort, KMeans, Metric, MiniBatchKMeans, Model, Run, SphericalKMeans,
+    AgglomerativeClustering, Algorithm, Csr, DBSCAN, Data, Effort, HDBSCAN, KMeans, Metric,
+    MiniBatchKMeans, Model, Run, SphericalKMeans,
 };
 use rand::RngExt;
 
@@ -112,4 +113,14 @@ fn predicting_seldom_needs_exact_distances() {
         let model = Model::new(values[..k * n_cols].to_vec(), n_cols, Metric::Euclidean).unwrap();
         assert_passes(&data, k, 1.05, |run| model.predict_with(&data, run));
     }
+}
+
+#[test]
+fn methods_on_neighbours_skip_most_pairs() {
+    let values = blobs(12_000, 12, 60, 0.3);
+    let data = Data::new(&values, 12).unwrap();
+    // Passes of a hundred rows, of which all pairs would take 120.
+    assert_fit_passes(&DBSCAN::new(0.6), &data, 100, 15.0);
+    assert_fit_passes(&HDBSCAN::new(10), &data, 100, 30.0);
+    assert_fit_passes(&AgglomerativeClustering::new(10), &data, 100, 30.0);
 }

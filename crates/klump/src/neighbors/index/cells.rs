@@ -52,11 +52,6 @@ impl Cells {
         let centers = Rows::new(&centers, n_cols).gather(used);
         members.retain(|rows| !rows.is_empty());
 
-        let precision = precision(all, &members, run)?;
-        let packer = Packer::new(isa, Frame::new(&sample), precision);
-        let packed = parallel::map(run, order.len() * n_cols, &members, |_, rows| {
-            Ok(PackedRows::new(&packer, &all.select(rows)))
-        })?;
         order.clear();
         let place = |rows: &Vec<u32>| {
             order.extend(rows);
@@ -70,7 +65,50 @@ impl Cells {
         slopes
             .iter_mut()
             .for_each(|gap: &mut f64| *gap = if *gap * *gap > TINY { 0.5 / *gap } else { 0.0 });
-        Ok(Self { packer, centers, targets, nodes, packed, slopes, margins: OnceLock::new() })
+        let (frame, packed, margins) = (Frame::new(&sample), Vec::new(), OnceLock::new());
+        let packer = Packer::new(isa, frame.clone(), Precision::I16);
+        let mut cells = Self { packer, centers, targets, nodes, packed, slopes, margins };
+        if n_cols >= LEAST_BYTE_COLS && cells.bytes_pay(all.select(order)) {
+            cells.packer = Packer::new(isa, frame, Precision::I8);
+        }
+        cells.packed = parallel::map(run, order.len() * n_cols, &members, |_, rows| {
+            Ok(PackedRows::new(&cells.packer, &all.select(rows)))
+        })?;
+        Ok(cells)
+    }
+
+    /// Bytes are twice as fast, but their rounding leaves more points to be measured exactly. A
+    /// trial on a few points weighs the one against the other, in cycles.
+    fn bytes_pay(&self, points: Rows) -> bool {
+        let (n_cols, isa) = (points.n_cols() as f64, self.packer.isa());
+        let (mut saved, mut lost) = (0.0, 0.0);
+        for point in (0..points.n_rows()).step_by(points.n_rows().div_ceil(TRIALS)) {
+            let (home, values) = (self.cell_of(point as u32), points.gather([point]));
+            let near = Vec::from_iter(self.nodes[home].points().take(1024).map(|at| at as u32));
+            let mut squares = Vec::new();
+            squared_distances(isa, &points, &near, &values, &mut squares);
+            squares.sort_by(f64::total_cmp);
+            let reach = squares[4.min(squares.len() - 1)].sqrt();
+            let gaps =
+                values.iter().zip(self.packer.frame().origin()).map(|(x, at)| (x - at).abs());
+            // Each of two rows errs, and so does the reach that comes from another two.
+            let error = 4.0 * gaps.fold(0.0, f64::max) / 127.0 * (n_cols / 12.0).sqrt();
+            let within = |reach: f64| squares.partition_point(|square| square.sqrt() <= reach);
+            let doubtful = (within(reach + error) - within(reach)) as f64 / squares.len() as f64;
+
+            let mut scored = 0.0;
+            self.for_each_distances(Rows::new(&values, values.len()), |_, bounds| {
+                self.to_bounds(bounds, home, None);
+                let reached =
+                    self.nodes.iter().zip(bounds).filter(|(_, plane)| **plane <= reach / 2.0);
+                scored = reached.map(|(node, _)| node.points().len() as f64).sum();
+            });
+            saved += scored * n_cols / 128.0;
+            // Doubt that fills much of its own cell fills others too.
+            let cell = self.nodes[home].points().len() as f64;
+            lost += doubtful * (2.0 * cell + doubtful * scored) * (100.0 + n_cols / 2.0);
+        }
+        lost < saved
     }
 
     pub fn cell_of(&self, point: u32) -> usize {
@@ -282,32 +320,6 @@ fn centers_of(sample: Rows, n_cells: usize, run: &Run) -> Result<Vec<f64>> {
         }
     }
     Ok(centers)
-}
-
-/// Bytes are twice as fast, unless their rounding leaves many points to be measured exactly. A
-/// trial counts those near a few rows.
-fn precision(all: Rows, cells: &[Vec<u32>], run: &Run) -> Result<Precision> {
-    let n_points: usize = cells.iter().map(Vec::len).sum();
-    if all.n_cols() < LEAST_BYTE_COLS || n_points < POINTS_PER_DOUBT {
-        return Ok(Precision::I16);
-    }
-    let (isa, frame) = (run.isa()?, Frame::new(&all.select(&cells.concat())));
-    let (mut doubtful, mut tried, mut n_trials) = (0, 0, 0);
-    for rows in cells.iter().step_by(cells.len().div_ceil(16)) {
-        let (point, mut squares) = (all.gather([rows[0] as usize]), Vec::new());
-        squared_distances(isa, &all, &rows[..rows.len().min(1024)], &point, &mut squares);
-        squares.sort_by(f64::total_cmp);
-        let peak =
-            point.iter().zip(frame.origin()).fold(0.0, |peak, (x, at)| (x - at).abs().max(peak));
-        // Each of two rows errs, and so does the reach that comes from another two.
-        let error = 4.0 * peak / 127.0 * (all.n_cols() as f64 / 12.0).sqrt();
-        let near = squares[4.min(squares.len() - 1)];
-        let within = |square: f64| squares.partition_point(|&other| other <= square);
-        doubtful += within((near.sqrt() + error).powi(2)).saturating_sub(within(near));
-        (tried, n_trials) = (tried + squares.len(), n_trials + 1);
-    }
-    let is_sharp = 4 * doubtful < tried && doubtful * POINTS_PER_DOUBT < n_trials * n_points;
-    Ok(if is_sharp { Precision::I8 } else { Precision::I16 })
 }
 
 impl<'a> Ruler<'a> {

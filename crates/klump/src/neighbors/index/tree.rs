@@ -19,7 +19,7 @@ pub(super) fn build(rows: Rows, sorted: &Sorted, run: &Run) -> Result<BoxTree> {
     let cycles = 20 * sorted.rows.len();
     let columns = parallel::map(run, cycles, 0..rows.n_cols(), |_, col| {
         let mut column = Vec::with_capacity(sorted.rows.len() + LEAF);
-        column.extend(sorted.rows.iter().map(|&row| rows.cell(row as usize, col)));
+        rows.select(&sorted.rows).append_column(col, &mut column);
         Ok(column)
     })?;
     Ok(BoxTree::new(nodes(&sorted.likeness), columns))
