@@ -367,3 +367,44 @@ def test_a_preparation_of_format_2_still_opens():
     assert list(prediction.labels) == [0, 1, 2, 0, 2] and prediction.warnings == []
     assert list(prediction.outliers) == [False, False, False, False, True]
     assert prediction.distances == pytest.approx([0.714, 0.692, 0.725, 0.693, 0.808], abs=1e-3)
+
+
+NEAR_ZERO = {
+    "even": lambda truth, random: 100 * truth + random.random(len(truth)),
+    "folded": lambda truth, random: abs(random.normal(100 * truth, 5)),
+    "clipped": lambda truth, random: random.normal(100 * truth, 3).clip(0),
+    "idle": lambda truth, random: abs(random.normal(100 * truth, np.where(truth, 10, 0.01))),
+    "counts": lambda truth, random: random.poisson(1 + 50 * truth),
+}
+
+
+@pytest.mark.parametrize("kind", NEAR_ZERO)
+@pytest.mark.parametrize(
+    ("shares", "n_rows"), [([1 / 3] * 3, 90), ([1 / 3] * 3, 1500), ([0.9, 0.05, 0.05], 1500)]
+)
+def test_a_group_near_zero_is_not_spread_by_a_logarithm(kind, shares, n_rows):
+    random = np.random.default_rng(1)
+    truth = random.choice(3, n_rows, p=shares)
+    table = {"x": NEAR_ZERO[kind](truth, random)}
+    assert adjusted_rand_score(truth, klump.fit(table, k=3).labels) > 0.95
+    assert_found(klump.fit(table), truth, 0.95)
+
+
+def test_a_logarithm_that_shows_more_groups_is_taken():
+    random = np.random.default_rng(0)
+    truth = random.integers(4, size=1000)
+    spend = random.lognormal(np.log([1, 10, 1000, 2000])[truth], 0.08)
+    assert adjusted_rand_score(truth, klump.fit({"spend": spend}, k=4).labels) > 0.99
+
+
+@pytest.mark.parametrize("n_rows", [100, 1000])
+def test_skewed_amounts_without_groups_are_logged(n_rows):
+    random = np.random.default_rng(0)
+    table = {
+        "wide": random.lognormal(3, 2, n_rows),
+        "capped": random.lognormal(0, 1.5, n_rows).clip(max=12),
+        "often_zero": random.lognormal(3, 1, n_rows) * (random.random(n_rows) < 0.5),
+        "visits": random.geometric(0.1, n_rows) - 1,
+    }
+    reasons = [column["reason"] for column in columns(klump.fit(table, k=2)).values()]
+    assert all("logged" in reason for reason in reasons), reasons

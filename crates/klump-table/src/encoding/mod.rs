@@ -6,6 +6,7 @@ mod census;
 mod decode;
 mod describe;
 mod fit;
+mod modes;
 mod numbers;
 mod reread;
 mod rescale;

@@ -2,6 +2,7 @@
 
 use std::f64::consts::SQRT_2;
 
+use super::modes::spoils_groups;
 use super::{Transform, soft_log};
 use crate::stats::{Limits, MOST_STEPS, Moments, Quantiles, spread};
 
@@ -84,7 +85,7 @@ impl<'a> Numbers<'a> {
     }
 
     /// The knee of the logarithm, if that makes the values likelier as Gaussians of one width (Box
-    /// and Cox, 1964). `groups` has rows with their group; without it, all rows are one.
+    /// and Cox, 1964) and spoils no groups. `groups` has rows with their group; without it, all rows are one.
     pub fn knee(&self, groups: Option<&[(usize, u32)]>) -> Option<f64> {
         let sorted = self.sample.values();
         let has_many_values = sorted.chunk_by(|a, b| a == b).nth(MOST_STEPS).is_some();
@@ -113,7 +114,9 @@ impl<'a> Numbers<'a> {
         let stretch = rows.iter().map(|&(x, _)| -soft_log(x, knee).abs()).sum::<f64>();
         let gain = log_deviation(&|x| x / knee) - log_deviation(&|x| soft_log(x, knee))
             + stretch / rows.len() as f64;
-        (gain > if groups.is_some() { LEAST_GAIN_IN_GROUPS } else { LEAST_GAIN }).then_some(knee)
+        let is_likelier = gain > if groups.is_some() { LEAST_GAIN_IN_GROUPS } else { LEAST_GAIN };
+        // A group near zero makes any logarithm likely, which then spreads it and squeezes the others together.
+        (is_likelier && !spoils_groups(sorted, |x| soft_log(x, knee))).then_some(knee)
     }
 }
 
