@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -32,3 +34,20 @@ def spark(tmp_path_factory):
 
     with cluster(tmp_path_factory.mktemp("spark")) as session:
         yield session
+
+
+@pytest.fixture
+def start():
+    """Starts the command with pipes, and ends it with the test."""
+    running = []
+
+    def start(arguments):
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        line = [sys.executable, "-m", "klump", *arguments.split()]
+        running.append(subprocess.Popen(line, text=True, **pipes))
+        return running[-1]
+
+    yield start
+    for process in running:
+        process.kill()
+        process.wait()

@@ -181,6 +181,36 @@ def test_files_that_are_not_one_table_are_refused(tmp_path):
     assert "no file matches" in run("fit", "a/*.tsv").stderr
 
 
+@pytest.mark.parametrize(
+    "log", ["_delta_log/0.json", ".hoodie/0.commit", "metadata/1.metadata.json"]
+)
+def test_a_partition_of_a_versioned_table_is_refused(tmp_path, log):
+    inside = "t/data" if log.startswith("metadata") else "t"
+    write_parts(tmp_path / inside / "year=2024" / "month=1", [frame_of()] * 2, "parquet")
+    ways = [inside, f"{inside}/year=2024", f"{inside}/*/*/*.parquet", f"{inside}/*/month=1"]
+    assert [len(klump.fit(data, k=2).labels) for data in ways] == [120] * 4
+    (tmp_path / "t" / log).parent.mkdir()
+    (tmp_path / "t" / log).touch()
+    for data in ways:
+        with pytest.raises(ValueError, match="deleted rows"):
+            klump.fit(data, k=2)
+
+
+@pytest.mark.parametrize("memory", [None, "1M"])
+def test_parts_with_categories_of_their_own_keep_them(tmp_path, memory):
+    def part(name, n_levels):
+        shops = [f"{name}{row % n_levels}" if row % 7 else None for row in range(9000)]
+        return frame_of(9000).assign(shop=pd.Categorical(shops))
+
+    parts = [part("a", 100), part("b", 100), part("c", 300)]
+    for folder, some in ("narrow", parts[:2]), ("mixed", parts):
+        write_parts(tmp_path / folder, some, "parquet")
+        klump.fit(folder, k=2, columns=["x", "y"], keep="all", labels="l.parquet", memory=memory)
+        shops = pq.read_table("l.parquet")["shop"]
+        assert pa.types.is_dictionary(shops.type)
+        assert shops.to_pylist() == pa.array(pd.concat(some).shop.astype(object)).to_pylist()
+
+
 def test_no_output_replaces_a_part_or_lands_among_them(tmp_path):
     folder = write_parts(tmp_path / "set/n=1", [frame_of()] * 2)
     (tmp_path / "link.csv").hardlink_to(folder / "part-1.csv")
@@ -330,6 +360,7 @@ def test_a_workbook_changes_no_value():
         "flag": True,
         "at": datetime(2024, 1, 2, 3, 4, 5),
         "old": date(1850, 1, 2),
+        "day_zero": date(1899, 12, 31),
     }
     table = pa.table(frame_of().to_dict("list") | {k: [v] * 60 for k, v in kept.items()})
     klump.fit(table, k=2, keep=list(kept), labels="l.xlsx")
@@ -339,6 +370,7 @@ def test_a_workbook_changes_no_value():
     } == kept | {
         "long": str(kept["long"]),
         "old": "1850-01-02",
+        "day_zero": "1899-12-31",
     }
     assert header[0].data_type == row[0].data_type == "s"
 

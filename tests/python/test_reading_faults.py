@@ -16,6 +16,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from small_tables import field, groups, save
 
 import klump
 
@@ -43,28 +44,12 @@ def stream(text, *args):
     return json.loads(done.stdout.splitlines()[-1]), done.stderr
 
 
-def save(text, name="t.csv"):
-    Path(name).write_text(text, encoding="utf-8")
-    return name
-
-
 def save_workbook(rows):
     book = openpyxl.Workbook()
     for row in rows:
         book.active.append(row)
     book.save("t.xlsx")
     return "t.xlsx"
-
-
-def groups(n_rows):
-    random = np.random.default_rng(0)
-    truth = random.integers(3, size=n_rows)
-    X = np.c_[truth * 8, (truth == 1) * 8] + random.normal(size=(n_rows, 2))
-    return pd.DataFrame(X.round(2), columns=["a", "b"])
-
-
-def field(result, name):
-    return {column["column"]: column[name] for column in result.to_dict()["columns"]}
 
 
 def profiles(names, n_rows):

@@ -44,18 +44,8 @@ def stream(arguments, text="", status=0):
 
 
 @pytest.fixture
-def start():
-    running = []
-
-    def start(arguments):
-        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-        running.append(subprocess.Popen([*COMMAND, *arguments.split()], text=True, **pipes))
-        return running[-1]
-
-    yield start
-    for process in running:
-        process.kill()
-        process.communicate()
+def start(start):
+    return lambda arguments: start(f"stream {arguments}")
 
 
 def send(process, lines):
@@ -192,7 +182,7 @@ def test_other_ways_of_saving_give_the_same_centres(form):
         ([1000, 1001, 1010, 1011] * 250, "-k 2", [1000.5, 1010.5]),
         (
             np.repeat([0, 100, 200], 1000) + np.arange(3000) % 100 / 100,
-            "-k 3 --scale standard",
+            "-k 3",
             [0.495, 100.495, 200.495],
         ),
         ([1] * 5, "-k 1 --half-life 1000", [1]),
@@ -254,6 +244,7 @@ def test_weights_and_a_half_life_in_time():
         ("-k 3 --labels labels.feather", CSV, "written line by line"),
         ("-k 3 --labels labels.csv.zst", CSV, "written line by line"),
         ("-k 3 --labels labels.npy", CSV, "written line by line"),
+        ("-k 3 -o centers.jsonl.gz", CSV, "written line by line"),
         ("-k 3 --encoding klingon", CSV, "unknown encoding"),
         ("-k 1", '[\n{"x": 1},\n{"x": 2}\n]\n', "one JSON array"),
         ("-k 1", '["x", "y"]\n[1, 2]\n[3, 5]\n["y", "x"]\n', "line 4: this header differs"),

@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from small_tables import field, groups, save
 
 import klump
 
@@ -22,22 +23,6 @@ TINY = "1M"
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def save(content, name="t.csv"):
-    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return name
-
-
-def groups(n_rows):
-    random = np.random.default_rng(0)
-    truth = random.integers(3, size=n_rows)
-    X = np.c_[truth * 8, (truth == 1) * 8] + random.normal(size=(n_rows, 2))
-    return pd.DataFrame(X.round(2), columns=["a", "b"])
-
-
-def field(result, name):
-    return {column["column"]: column[name] for column in result.to_dict()["columns"]}
 
 
 def assert_reads_as(path, frame, **options):

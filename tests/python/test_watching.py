@@ -142,21 +142,6 @@ def test_predict_shows_the_shares_beside_those_of_training(model):
     assert "shares" not in run("predict model.klump -", "x,y\n0,20\n1,20\n").stderr
 
 
-@pytest.fixture
-def start():
-    running = []
-
-    def start(arguments):
-        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-        running.append(subprocess.Popen([*COMMAND, *arguments.split()], text=True, **pipes))
-        return running[-1]
-
-    yield start
-    for process in running:
-        process.kill()
-        process.wait()
-
-
 ORDERS = [
     "order_id,x,note,y\n001,0.5,a,0.25\n",
     '002,20,"two\n',

@@ -152,7 +152,7 @@ fn contents(paths: &[&Path], format: Option<Format>) -> Result<Contents> {
         let is_matched = is_pattern(given);
         for path in if is_matched { matches(given)? } else { vec![given.to_owned()] } {
             let refuse = |problem: &str| Err(Error::new(problem).in_file(&name_of(&path)));
-            check_unversioned(path.parent().unwrap_or(&path))?;
+            check_unversioned_above(&path)?;
             // A shell has expanded `folder/*`.
             if path.file_name().is_some_and(is_hidden) && !is_table(&path) {
                 continue;
@@ -202,9 +202,24 @@ fn check_unversioned(folder: &Path) -> Result<()> {
     Err(Error::new(problem).in_file(&name_of(folder)))
 }
 
+/// The same for the table of which `path` may be a part or a partition.
+fn check_unversioned_above(path: &Path) -> Result<()> {
+    let path = std::path::absolute(path)?;
+    for folder in path.ancestors().skip(1) {
+        check_unversioned(folder)?;
+        // Iceberg keeps its partitions in `data`.
+        let name = folder.file_name().unwrap_or_default();
+        if name != "data" && !name.as_encoded_bytes().contains(&b'=') {
+            break;
+        }
+    }
+    Ok(())
+}
+
 /// The parts in a folder and below, and the number of other files. There are none if it holds documents.
 fn parts_in(root: &Path, format: Option<Format>) -> Result<(Vec<PathBuf>, usize)> {
-    let (mut tables, mut others, mut obstacle) = (Vec::new(), Vec::new(), Ok(()));
+    let (mut tables, mut others) = (Vec::new(), Vec::new());
+    let mut obstacle = check_unversioned_above(root);
     let entries = WalkDir::new(root).follow_links(true).into_iter();
     for entry in entries.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name())) {
         match entry.map(walkdir::DirEntry::into_path) {

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::new_empty_array;
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, DictionaryArray, Int32Array, new_empty_array};
 use arrow_schema::DataType;
 use foldhash::{HashMap, HashSet};
 
@@ -33,12 +34,27 @@ fn arrow_type(column: &Column) -> Option<&DataType> {
     }
 }
 
+/// A part's keys may be just wide enough for its own categories, as those of pandas are.
+fn with_wide_keys(array: &ArrayRef) -> ArrayRef {
+    let Some(levels) = array.as_any_dictionary_opt() else { return array.clone() };
+    let keys = match levels.keys().data_type() {
+        DataType::Int32 => return array.clone(),
+        _ if levels.values().is_empty() => Int32Array::new_null(array.len()),
+        _ => {
+            let keys = levels.normalized_keys().into_iter().map(|key| key as i32);
+            Int32Array::new(keys.collect(), levels.keys().nulls().cloned())
+        }
+    };
+    Arc::new(DictionaryArray::new(keys, levels.values().clone()))
+}
+
 /// The columns of a block with their types, and no rows.
 pub(super) fn head_of(block: &Table) -> Table {
     let mut head = block.select(&[]);
     for (empty, column) in head.columns.iter_mut().zip(&block.columns) {
         if let Some(data_type) = arrow_type(column) {
-            empty.original = Some(Original::Arrow(vec![new_empty_array(data_type)]));
+            empty.original =
+                Some(Original::Arrow(vec![with_wide_keys(&new_empty_array(data_type))]));
         }
     }
     head
@@ -132,6 +148,9 @@ impl Union {
             let Some(known) = self.positions.get(&column.name).map(|&at| &self.columns[at]) else {
                 continue;
             };
+            if let Some(Original::Arrow(arrays)) = &mut column.original {
+                arrays.iter_mut().for_each(|array| *array = with_wide_keys(array));
+            }
             match (arrow_type(column), arrow_type(known)) {
                 (Some(DataType::Null), _) => *column = known.blank(n_rows),
                 (Some(_), None) => column.original = None,

@@ -13,6 +13,8 @@ const MAX_ROWS: usize = 1 << 20;
 const MAX_COLUMNS: usize = 1 << 14;
 /// A spreadsheet shows, and saves again, only so many digits of a number.
 const MAX_DIGITS: usize = 15;
+/// Earlier years, and those with a sign, sort before this. The library takes the day before for no date.
+const FIRST_YEAR: &str = "1900";
 /// Rows are spelled in runs of this many.
 const RUN_ROWS: usize = 4096;
 
@@ -113,7 +115,7 @@ fn write_cell(
         sheet.write_number(row, at, number)
     } else if let (DataType::Boolean, Ok(flag)) = (data_type, text.parse()) {
         sheet.write_boolean(row, at, flag)
-    } else if let Some(format) = format.filter(|_| text.starts_with(|c: char| c.is_ascii_digit()))
+    } else if let Some(format) = format.filter(|_| text >= FIRST_YEAR)
         && let Ok(moment) = ExcelDateTime::parse_from_str(text)
     {
         sheet.write_datetime_with_format(row, at, moment, format)

@@ -201,6 +201,8 @@ impl StreamOptions {
             "the labels would be mixed with the centres; send those elsewhere with --output"
         } else if labels.is_some_and(|path| !names_lines(path)) {
             "a stream's labels are written line by line; name the file .csv, .tsv or .jsonl"
+        } else if !names_lines(&self.output) {
+            "the centres are written line by line, as JSON; name the file .jsonl"
         } else {
             let outputs = [Some(&*self.output), labels, self.state.as_deref()];
             return check_outputs(
