@@ -132,6 +132,26 @@ def test_a_category_that_comes_late_is_learnt(later):
     assert adjusted_rand_score(table["kind"][placed], labels["cluster"][placed]) == 1
 
 
+@pytest.mark.parametrize("flags", ["", "--half-life 200"])
+def test_a_spare_sensor_stands_in_for_one_that_fails(flags):
+    random = np.random.default_rng(0)
+    truth = random.integers(3, size=3000)
+    table = pd.DataFrame({"main": random.normal(10 * truth)}).assign(spare=lambda t: t.main)
+    table.loc[300:, "main"] = np.nan
+    _, labels, messages = stream(table, f"-k 3 {flags}")
+    assert 'column "spare" is left out' in messages
+    assert adjusted_rand_score(truth[1000:], labels.cluster[1000:]) > 0.99
+
+
+def test_an_unrelated_column_does_not_stand_in():
+    random = np.random.default_rng(0)
+    x, noise = random.normal(10 * random.integers(3, size=3000)), random.normal(size=3000)
+    x[300:2500] = np.nan
+    last, _, _ = stream(pd.DataFrame({"x": x, "noise": noise}), "-k 3")
+    assert last["skipped"] == 2200
+    assert_allclose(sorted(center[0] for center in last["centers"]), [0, 10, 20], atol=0.3)
+
+
 def test_centres_do_not_name_people():
     truth, values = two_groups(600)
     names = np.array(["ann@example.com", "bob@example.com"])[truth]

@@ -4,13 +4,20 @@ use klump::Run;
 use klump::subspace::{self, Column, Relevance, SAMPLE_ROWS, Weighting};
 use klump_table::spelling::quoted;
 use klump_table::stats::spread;
-use klump_table::{Encoding, Gap, RoleOptions, Roles, Scale, Table, Transform, Variable};
+use klump_table::{Decision, Encoding, Gap, RoleOptions, Roles, Scale, Table, Transform, Variable};
 
 use super::features::Features;
 use crate::Result;
 
 /// Far from any likely seed of a run, by which the rows of a large file's sample were drawn already.
 const RANK_SEED: u64 = 0x9e37_79b9_7f4a_7c15;
+
+const FOLLOWS: &str = "it follows from";
+
+/// Whether a column was set aside as a copy of another.
+pub(crate) fn is_copy(decision: &Decision) -> bool {
+    decision.reason.contains(FOLLOWS)
+}
 
 /// The preparation of the used columns, of which `roles` gets an account. `n_clusters` is the number
 /// that was asked for.
@@ -182,7 +189,7 @@ impl Learnt<'_> {
             let why_not = match weighting.relevance[column] {
                 Relevance::Unrelated => Some("it is unrelated to the groups".to_owned()),
                 Relevance::Repeats(other) => Some(format!(
-                    "it follows from {}",
+                    "{FOLLOWS} {}",
                     quoted(&encoding.features[self.unit_of(other)[0]].column)
                 )),
                 _ => None,

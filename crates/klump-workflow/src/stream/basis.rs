@@ -19,6 +19,9 @@ pub(super) struct Basis {
     pub encoding: Encoding,
     /// The columns that identify people, which the centres do not show.
     pub hidden: Vec<String>,
+    /// The columns that were set aside as copies, and can stand in for one that fails.
+    #[serde(default)]
+    pub spares: Vec<String>,
 }
 
 /// A table in a basis.
@@ -27,9 +30,10 @@ pub(super) struct Rows<'t> {
     pub encoded: Encoded<'t>,
     /// For each row of the table, if a column gives them.
     pub times: Option<Vec<f64>>,
-    /// The table's rows that the basis has no place for: those with a capped value or an unseen category.
+    /// The table's rows that the basis has no place for: those with a capped value, an unseen category,
+    /// or values only in spare columns.
     pub strange: Vec<usize>,
-    /// Those of them that have nothing but unseen categories, and so get no cluster.
+    /// Those of them that have no value that counts, and so get no cluster.
     pub unplaced: Vec<usize>,
 }
 
@@ -64,7 +68,9 @@ impl Basis {
         let mut encoding = weighting::prepare(table, &mut roles, &wishes, Some(options.k), run)?;
         encoding.carry_idle_numbers(table, &roles, options.scale);
         let hidden = Disclosure::default().decide(table, &roles.variables)?.hidden;
-        let basis = Self { encoding, hidden };
+        let copies = roles.decisions.iter().filter(|one| weighting::is_copy(one));
+        let spares = copies.map(|one| one.column.clone()).collect();
+        let basis = Self { encoding, hidden, spares };
         let note = |Decision { column, role, reason, .. }: &Decision| {
             let is_named = *role == Role::Weight || options.time.as_ref() == Some(column);
             (!is_named && !basis.counted().contains(&&**column))
@@ -95,10 +101,19 @@ impl Basis {
 
         let (mut unusable, mut strange) = (features.rows_beyond(LARGEST), features.capped.clone());
         let n_counted = self.counted().len();
+        let is_spare = |at: usize| {
+            encoding.features[at].is_carried()
+                && self.spares.contains(&encoding.features[at].column)
+        };
+        let spares: Vec<usize> = (0..encoding.features.len()).filter(|&at| is_spare(at)).collect();
         for gaps in features.gaps.chunk_by(|a, b| a.row == b.row) {
             let row = features.table_row(gaps[0].row);
             let counted = gaps.iter().filter(|gap| !encoding.features[gap.feature].is_carried());
-            unusable.extend((counted.count() == n_counted).then_some(row));
+            if counted.count() == n_counted {
+                unusable.push(row);
+                let is_filled = |&spare: &usize| gaps.iter().all(|gap| gap.feature != spare);
+                strange.extend(spares.iter().any(is_filled).then_some(row));
+            }
         }
         // A row of nothing but unseen categories has no features, so the gaps would not show it.
         for (feature, variable) in encoding.features.iter().zip(&*variables) {

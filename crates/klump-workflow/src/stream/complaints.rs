@@ -29,7 +29,9 @@ impl Complaints {
                 rows.encoded.bad_rows.tally().first.filter(|_| rows.encoded.bad_rows.contains(row));
             let unusable = || {
                 let problem = match rows.unplaced.first() == Some(&row) {
-                    true => "it has only categories that have not been learnt yet",
+                    true => {
+                        "it has only categories that have not been learnt yet, or copies that are set aside"
+                    }
                     false => "there is nothing to cluster on, or a value beyond ±1e130",
                 };
                 Error::new(problem).at(table.place(row))

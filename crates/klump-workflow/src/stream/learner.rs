@@ -186,7 +186,7 @@ impl Learner {
     /// The centres of all rows that have been learnt, and the events since the last report.
     pub fn report(&mut self, counts: Counts, is_final: bool, run: &Run) -> Result<Option<Value>> {
         let Some(model) = self.query(is_final, run)?.cloned() else { return Ok(None) };
-        let Basis { encoding, hidden } = &self.learnt.basis;
+        let Basis { encoding, hidden, .. } = &self.learnt.basis;
         let decode = |center| encoding.decode(center, hidden).into_iter().unzip();
         let (columns, centers): (Vec<Vec<String>>, Vec<Vec<f64>>) =
             model.centers().chunks(model.n_cols()).map(decode).unzip();

@@ -61,7 +61,7 @@ pub(super) fn migrate(checkpoint: &mut Value) -> Option<()> {
     (schedule.last, schedule.next, schedule.is_fixed) = (rows, rows.saturating_add(200), true);
     let parts = [
         ("sample", json!(Sample::new(10 * encoding.width(), 0))),
-        ("basis", json!(Basis { encoding, hidden: Vec::new() })),
+        ("basis", json!(Basis { encoding, hidden: Vec::new(), spares: Vec::new() })),
         ("outlier_distances", json!([])),
         ("schedule", json!(schedule)),
         ("watch", json!(Watch::default())),
