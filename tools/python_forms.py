@@ -47,7 +47,6 @@ NAMED_VIEWS = Parameter(
 )
 
 
-
 def default(name: str, value: Any) -> Parameter:
     """scikit-learn's default, where the command's comes from the data."""
     return Parameter(name, "", value, "")
@@ -55,7 +54,10 @@ def default(name: str, value: Any) -> Parameter:
 
 def idle(reason: str, **defaults: Any) -> list[Parameter]:
     """Parameters of scikit-learn that klump has no need of."""
-    return [Parameter(name, "Any", value, f"Has no effect, since {reason}.") for name, value in defaults.items()]
+    return [
+        Parameter(name, "Any", value, f"Has no effect, since {reason}.")
+        for name, value in defaults.items()
+    ]
 
 
 N_JOBS = Parameter("n_jobs", "int | None", None, "Another name for `n_threads`.")
@@ -95,11 +97,17 @@ FAMILIES = [
     ),
     Family("klump._exemplars.HierarchyEstimator", methods=("meap", "frsmeap")),
     Family("klump._exemplars.DensityEstimator", methods=("frsde",)),
-    Family("klump._neighbors.DBSCANEstimator", [default("eps", 0.5)], [POWER, *SEARCH], ("dbscan",)),
+    Family(
+        "klump._neighbors.DBSCANEstimator", [default("eps", 0.5)], [POWER, *SEARCH], ("dbscan",)
+    ),
     Family(
         "klump._neighbors.HDBSCANEstimator",
         forms=[default("min_cluster_size", 5)],
-        extras=[Parameter("store_centers", "str | None", None, '"centroid", "medoid" or "both".'), COPY, *SEARCH],
+        extras=[
+            Parameter("store_centers", "str | None", None, '"centroid", "medoid" or "both".'),
+            COPY,
+            *SEARCH,
+        ],
         methods=("hdbscan",),
     ),
     Family(
@@ -118,7 +126,12 @@ FAMILIES = [
         forms=[default("n_clusters", 2)],
         extras=[
             Parameter("connectivity", "Any", None, "Is not supported, and must be None."),
-            *idle("the whole tree is kept", compute_full_tree="auto", compute_distances=False, memory=None),
+            *idle(
+                "the whole tree is kept",
+                compute_full_tree="auto",
+                compute_distances=False,
+                memory=None,
+            ),
         ],
         methods=("agglomerative",),
     ),

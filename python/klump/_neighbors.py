@@ -115,7 +115,9 @@ class HDBSCANEstimator(NeighborEstimator):
             raise ValueError(
                 f'store_centers must be "centroid", "medoid" or "both", not {self.store_centers!r}'
             )
-        if self.store_centers and (self.metric == "precomputed" or not isinstance(rows, np.ndarray)):
+        if self.store_centers and (
+            self.metric == "precomputed" or not isinstance(rows, np.ndarray)
+        ):
             raise ValueError("store_centers needs dense rows, and not precomputed distances")
         fit = super()._fit_rows(rows, weights)
         if self.store_centers:
@@ -197,7 +199,13 @@ class AgglomerativeEstimator(NeighborEstimator):
         The number of rows, and one.
     """
 
-    _results = (*Estimator._results, "children_", "distances_", "n_leaves_", "n_connected_components_")
+    _results = (
+        *Estimator._results,
+        "children_",
+        "distances_",
+        "n_leaves_",
+        "n_connected_components_",
+    )
 
     linkage_: NDArray[np.float64]
 

@@ -201,7 +201,7 @@ def test_mean_shift_on_many_rows_keeps_a_small_remote_group():
 @pytest.mark.parametrize("affinity", ["rbf", "nearest_neighbors", "precomputed"])
 def test_spectral_clustering_agrees_with_scikit_learn(affinity, assign_labels):
     X = make_blobs(900, centers=[[0, 0], [4, 0], [0, 4], [4, 4]], random_state=0)[0]
-    X = np.exp(-squareform(pdist(X)) ** 2) if affinity == "precomputed" else X
+    X = np.exp(-(squareform(pdist(X)) ** 2)) if affinity == "precomputed" else X
     params = {"affinity": affinity, "assign_labels": assign_labels, "random_state": 0}
     ours, theirs = (model.fit(X) for model in both("SpectralClustering", 4, **params))
     assert ari(ours.labels_, theirs.labels_) > 0.98
