@@ -10,6 +10,15 @@ import klump
 from klump import _core
 
 METHODS = {method["name"]: method for method in json.loads(_core.catalog())}
+# The distances that a method needs. Others, such as `max_eps`, are limits that are off by default.
+REACHES = {"birch": {"threshold": 0.5}, "dbscan": {"eps": 3}, "meanshift": {"bandwidth": 3}}
+# By default, Leiden and OPTICS look for structure within a group, and the class for spectral
+# clustering has scikit-learn's Gaussian, whose width is fixed.
+COARSE = {
+    "leiden": {"resolution": 0.2},
+    "optics": {"min_cluster_size": 0.2, "xi": 0.3},
+    "spectral": {"affinity": "nearest_neighbors"},
+}
 
 
 def estimator(name, k=3, unit=1, **params):
@@ -19,17 +28,15 @@ def estimator(name, k=3, unit=1, **params):
     """
     model = getattr(klump, METHODS[name]["class"])()
     known = model.get_params()
-    params = (
-        {"n_clusters": k, "n_components": k, "random_state": 0} | distances(name, unit) | params
-    )
+    count = {"n_clusters" if "n_clusters" in known else "n_components": k}
+    params = count | {"random_state": 0} | settings(name, unit) | params
     return model.set_params(**{key: value for key, value in params.items() if key in known})
 
 
-def distances(name, unit=1):
+def settings(name, unit=1):
     """A method that is not told the number of clusters must reach across a group."""
-    properties = METHODS[name]["schema"]["properties"]
-    value = unit * (0.5 if can(name, "takes_k") else 3)
-    return {key: value for key, schema in properties.items() if schema.get("unit") == "distance"}
+    reaches = {key: unit * reach for key, reach in REACHES.get(name, {}).items()}
+    return reaches | COARSE.get(name, {})
 
 
 def can(name, ability):

@@ -3,10 +3,12 @@
 import json
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 import klump
@@ -31,10 +33,9 @@ def test_every_method_is_ranked_or_has_a_reason():
     agreements = [each["ari"] for each in comparison.ranking]
     assert agreements == sorted(agreements, reverse=True)
 
-    # scikit-learn would score noise as one more cluster.
-    ranked.remove("dbscan")
-    comparison = klump.compare(table, 2, truth="side", scale="none", methods=ranked)
     first, labels = comparison.ranking[0], comparison.best.labels
+    # The stripes are found whole, by a method that needs no noise for it.
+    assert first["ari"] == 1 and first["n_noise"] == 0
     assert first["ari"] == pytest.approx(adjusted_rand_score(table["side"], labels))
     assert first["silhouette"] == pytest.approx(silhouette_score(table[["a", "b"]], labels))
     assert {each["method"]: each["ari"] for each in comparison.ranking}["kmeans"] < first["ari"]
@@ -47,10 +48,50 @@ def test_without_known_classes_the_internal_scores_rank():
     assert first["mean_rank"] < second["mean_rank"] == pytest.approx(3 - first["mean_rank"])
 
 
+def winner(X, truth, k=None):
+    comparison = klump.compare(pd.DataFrame(X, columns=["x", "y"]), k)
+    return adjusted_rand_score(truth, comparison.best.labels), comparison
+
+
+@pytest.mark.parametrize("k", [None, 2])
+@pytest.mark.parametrize("make", [make_moons, partial(make_circles, factor=0.5)])
+def test_the_winner_on_moons_and_rings_is_right(make, k):
+    agreement, comparison = winner(*make(500, noise=0.05, random_state=0), k)
+    by_name = {each["method"]: each for each in comparison.ranking}
+    assert agreement == 1 and comparison.ranking[0]["separation"] == pytest.approx(1, abs=0.1)
+    assert by_name["kmeans"]["tier"] > 1 and not comparison.warnings
+
+
+@pytest.mark.parametrize("k", [None, 9])
+def test_the_winner_on_round_groups_that_touch_is_right(k):
+    centres = [(4.5 * a, 4.5 * b) for a in range(3) for b in range(3)]
+    agreement, comparison = winner(*make_blobs(1350, centers=centres, random_state=0), k)
+    assert agreement > 0.88 and comparison.best.n_clusters == 9
+
+
+def test_neither_fewer_clusters_nor_noise_nor_a_cut_through_a_group_raises_the_separation():
+    X, _ = make_blobs(800, centers=[(0, 0), (20, 0), (0, 60), (20, 60)], random_state=0)
+
+    def first(k, method):
+        return klump.compare(X, k, methods=method).ranking[0]
+
+    bits = [first(k, "kmeans")["separation"] for k in (1, 2, 4, 5)]
+    assert bits[:3] == pytest.approx([0, 1, 2]) and bits[3] < 1.7
+    dbscan = first(None, "dbscan")
+    assert (dbscan["n_clusters"], dbscan["n_noise"] > 0) == (4, True)
+    assert dbscan["separation"] == pytest.approx(2 * (1 - dbscan["n_noise"] / 800))
+
+
+def test_methods_that_have_the_given_number_of_clusters_come_first():
+    X, _ = make_blobs(300, centers=[(0, 0), (20, 0), (0, 20)], random_state=0)
+    ranking = klump.compare(X, 2, methods="hdbscan,kmeans").ranking
+    assert [(each["method"], each["tier"]) for each in ranking] == [("kmeans", 1), ("hdbscan", 2)]
+
+
 def test_with_gaps_each_method_is_scored_on_the_labels_of_its_fit():
     table = stripes(300)
     table.loc[::4, "a"] = np.nan
-    comparison = klump.compare(table, 3, truth="side", methods="kmeans,gmm,medoids")
+    comparison = klump.compare(table, 3, truth="side", methods="kmeans,gmm,medoids,mst")
     assert comparison.best.scores["ari"] == comparison.ranking[0]["ari"]
     for each in comparison.ranking:
         fitted = klump.fit(table, 3, truth="side", method=each["method"])

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from catalogue import METHODS, can, command, distances, each, estimator, names
+from catalogue import METHODS, can, command, each, estimator, names, settings
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.datasets import make_blobs
@@ -138,7 +138,7 @@ def test_too_few_rows_are_refused_unless_the_count_is_a_cap(name, n_rows):
 @pytest.mark.parametrize(("rows", "k"), [(X[:1], 1), (X[[0] * 40], 3), (X[[0, 1] * 20], 3), (X, 1)])
 def test_one_row_one_cluster_and_duplicates_give_a_result(name, rows, k):
     model = estimator(name, k).fit(rows)
-    assert np.isfinite(model.cluster_centers_).all()
+    assert not can(name, "centers") or np.isfinite(model.cluster_centers_).all()
     assert len(set(model.labels_)) == min(k, len(np.unique(rows, axis=0)))
 
 
@@ -152,7 +152,7 @@ def test_the_command_fits_saves_and_predicts(name, tmp_path):
     assert METHODS[name]["class"] in klump_("methods", name)
     outputs = ["--labels", "fit.csv", "--model", "m.klump", "--report", "report.html"]
     flags = ["-k", "3"] if can(name, "takes_k") else []
-    flags += [f"--{key}={value}" for key, value in distances(name).items()]
+    flags += [f"--{key.replace('_', '-')}={value}" for key, value in settings(name).items()]
     klump_("fit", "rows.csv", "--method", name, *flags, "--scale", "none", *outputs)
     labels = pd.read_csv(tmp_path / "fit.csv")["cluster"]
     assert adjusted_rand_score(TRUTH, labels) == 1

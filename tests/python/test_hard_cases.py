@@ -33,6 +33,12 @@ def each(*abilities, **conditions):
     return pytest.mark.parametrize("name", names("centers", "takes_k", *abilities, **conditions))
 
 
+def each_told_k(*abilities, but=()):
+    """These need only the labels, and so take in the methods without centres."""
+    # Spectral clustering sees only who is whose neighbour, and among four rows all are.
+    return pytest.mark.parametrize("name", names("takes_k", *abilities, but=[*but, "spectral"]))
+
+
 @pytest.fixture(params=[1, 2], ids=["one column", "two columns"])
 def rows(request):
     """Values as a matrix. One column is solved exactly; beside a column of zeros, by search."""
@@ -65,7 +71,7 @@ def test_an_offset_changes_nothing_else(name, rows, offset, dtype):
         assert model.inertia_ == pytest.approx(plain.inertia_, rel=1e-3)
 
 
-@each("predict", but=COSINE)
+@each_told_k("predict", but=COSINE)
 @pytest.mark.parametrize(("offset", "dtype"), [(1e6, np.float32), (1.7e12, np.float64)])
 def test_a_label_does_not_depend_on_the_batch(name, rows, offset, dtype):
     X = rows(B + offset, dtype)
@@ -82,7 +88,7 @@ def test_structure_far_below_the_spread_is_kept(name, rows):
     assert squares(model, X) == pytest.approx(4 if name in EXEMPLARS else 2, rel=0.03)
 
 
-@each(but=COSINE)
+@each_told_k(but=COSINE)
 @pytest.mark.parametrize(
     ("factor", "dtype"), [(1e20, np.float32), (1e-25, np.float32), (1e128, float), (1e-128, float)]
 )
@@ -94,13 +100,13 @@ def test_squares_neither_overflow_nor_vanish(name, rows, factor, dtype):
         assert not can(name, "predict") or model.predict(X).tolist() == PAIRS
 
 
-@each()
+@each_told_k()
 def test_values_beyond_the_range_are_refused(name, rows):
     with pytest.raises(ValueError, match="range"):
         estimator(name, 2).fit(rows(B * 1e160))
 
 
-@each()
+@each_told_k()
 def test_values_below_the_range_are_refused_where_they_would_be_lost(name, rows):
     model, X = estimator(name, 2, unit=1e-160), rows(B * 1e-160)
     if name in ("medians", "birch"):
@@ -181,7 +187,7 @@ def test_the_inertia_of_views_is_that_of_all_scaled_rows(name):
     assert model.inertia_ == pytest.approx((gaps**2).sum(), rel=1e-9)
 
 
-@each(but=COSINE)
+@each_told_k(but=COSINE)
 def test_reported_sizes_count_the_labels(name):
     X = np.array([[7 * i * i % 101] for i in range(60)], float)
     starts = {"n_init": 10} if name in names(having="n_init") else {}
@@ -217,7 +223,7 @@ def test_a_row_of_no_weight_is_only_labelled(name, rows, values, far):
     assert model.labels_[-1] in model.labels_[:-1]
 
 
-@each("weights")
+@each_told_k("weights")
 @pytest.mark.parametrize(
     ("weights", "message"),
     [([0, 0, 0, 0], "weights are zero"), ([2, -1, 1, 1], "weights: row 1"), ([1], "1 weights")],
@@ -227,13 +233,13 @@ def test_bad_weights_are_named(name, weights, message):
         estimator(name, 2).fit(B[:, None], sample_weight=weights)
 
 
-@each("predict", but=COSINE)
+@each_told_k("predict", but=COSINE)
 def test_the_model_is_not_tied_to_a_type(name, rows):
     assert estimator(name, 2).fit(rows(B, np.float32)).predict(rows([3.0]).tolist()) == [0]
     assert estimator(name, 2).fit(rows(B)).predict(rows([3.0], np.float32)) == [0]
 
 
-@each("sparse")
+@each_told_k("sparse")
 def test_sparse_indices_may_have_64_bits(name):
     X = sparse.csr_array((np.ones(4), np.int64(PAIRS), np.arange(5, dtype=np.int64)), (4, 2))
     assert X.indices.dtype == X.indptr.dtype == np.int64
@@ -266,7 +272,7 @@ def test_the_layout_changes_nothing_and_input_is_never_modified(name, rows, tmp_
         assert form.tobytes() == before
 
 
-@each(but=COSINE)
+@each_told_k(but=COSINE)
 def test_cluster_numbers_do_not_depend_on_the_seed(name, rows):
     for seed in range(8):
         assert estimator(name, 2, random_state=seed).fit_predict(rows(B)).tolist() == PAIRS
@@ -313,7 +319,7 @@ def test_the_number_of_clusters_does_not_depend_on_the_range_or_exist_in_a_grid(
     assert chosen(np.indices((20, 20)).reshape(2, -1).T, range(1, 11)) is None
 
 
-@each("sparse")
+@each_told_k("sparse")
 def test_empty_documents_join_no_topic(name):
     texts = ["apple pear fruit", "pear apple juice", "goal match team", "team goal score"]
     with pytest.warns(UserWarning, match="3 rows in all"):
@@ -351,7 +357,7 @@ def test_short_documents_do_not_stick_as_a_dense_array_either(name, dtype):
         model.fit(X)
 
 
-@each("weights", but=COSINE)
+@each_told_k("weights", but=COSINE)
 def test_the_command_keeps_timestamps_apart_and_ignores_a_row_of_no_weight(name, tmp_path):
     table = pd.DataFrame({"x": np.r_[B, 1000] + 1.7e12, "w": [1, 1, 1, 1, 0]})
     table.to_csv(tmp_path / "rows.csv", index=False)

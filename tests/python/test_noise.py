@@ -5,11 +5,9 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn.cluster
 from catalogue import command
 from numpy.testing import assert_array_equal
 from sklearn.datasets import make_blobs, make_moons
-from sklearn.metrics import adjusted_rand_score
 
 import klump
 
@@ -26,21 +24,6 @@ def moons():
     return pd.DataFrame({"x": X[:, 0], "y": X[:, 1], "side": sides})
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_core_rows_and_noise_are_those_of_scikit_learn(seed):
-    random = np.random.default_rng(seed)
-    X, weights = random.random((400, 2)), random.integers(1, 4, 400) if seed % 2 else None
-    ours, theirs = (
-        module.DBSCAN(0.06, min_samples=6).fit(X, sample_weight=weights)
-        for module in (klump, sklearn.cluster)
-    )
-    cores = theirs.core_sample_indices_
-    assert_array_equal(ours.core_sample_indices_, cores)
-    assert_array_equal(ours.labels_ == -1, theirs.labels_ == -1)
-    assert adjusted_rand_score(ours.labels_[cores], theirs.labels_[cores]) == 1
-    assert (ours.n_neighbors_[cores] >= 6).all() and 1 < ours.n_clusters_ < len(cores) < 400
-
-
 def test_noise_and_unusable_rows_are_counted_and_explained_apart():
     fit = klump.fit(moons(), truth="side", **DBSCAN)
     facts = fit.to_dict()
@@ -51,11 +34,15 @@ def test_noise_and_unusable_rows_are_counted_and_explained_apart():
     assert facts["noise"]["share"] == pytest.approx(N_STRAY / 306)
     assert {measure["column"] for measure in facts["noise"]["distinguishing"]} == {"x", "y"}
     assert fit.scores["n_rows"] == 306 and 0.9 < fit.scores["ari"] < 1
-    assert fit.row_values["n_neighbors"][300] == 1 and np.isnan(fit.row_values["n_neighbors"][-1])
     assert "6 rows of noise, 1 row without a cluster" in fit.summary()
     assert "Noise: 6 rows" in fit.report() and '<path class="noise"' in fit.report()
     assert all(cluster["typical"] for cluster in facts["clusters"])
     assert [c["size"] for c in facts["silhouette"]["clusters"]] == [150, 150]
+
+
+def test_what_a_method_knows_of_each_row_keeps_the_order_of_the_table():
+    firmness = klump.fit(moons(), ignore="side", method="hdbscan").row_values["probabilities"]
+    assert firmness[:300].min() > 0 and firmness[300] == 0 and np.isnan(firmness[-1])
 
 
 def test_a_saved_model_finds_noise_and_fills_gaps(tmp_path):

@@ -184,7 +184,8 @@ def test_a_memory_map_is_neither_copied_nor_widened(dtype, many_rows, tmp_path):
     # Global k-means scores its candidates on a copy of two bytes a cell.
     allowed["global"] += 2 * rows.size
     # All pairs, and the factors of the whole matrix, take more by their nature.
-    measured = names(but=[*names("pairwise"), "lssmtc"])
+    # So do an index of neighbours, which mean shift builds too, and a model that holds the rows.
+    measured = names("centers", but=[*names("pairwise"), "lssmtc", "meanshift"])
     peaks = run_script(script, tmp_path / "rows.npy", *measured)
     assert {name: peaks[name] for name in measured if peaks[name] > allowed[name]} == {}
 

@@ -44,7 +44,7 @@ mod write;
 
 pub use cells::{Cell, Cells};
 pub use encoding::{
-    Census, Coding, Encoded, Encoding, Feature, Findings, Gap, Reading, Spread, Transform, Unseen,
+    Census, Coding, EARTH_RADIUS_KM, Encoded, Encoding, Feature, Findings, Gap, Reading, Spread, Transform, Unseen,
     on_circle,
 };
 pub use error::{Error, Place, Result};

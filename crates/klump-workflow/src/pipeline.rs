@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use klump::{ModelFile, catalog};
+use klump::{Model, ModelFile, catalog};
 use klump_table::Encoding;
 use klump_text::Vectorizer;
 use serde::{Deserialize, Serialize};
@@ -98,8 +98,7 @@ impl Pipeline {
 
     /// Whether its method may leave rows out as noise.
     pub(crate) fn has_noise(&self) -> bool {
-        !self.file.model.has_centers()
-            || catalog::find(&self.file.method).is_ok_and(|method| method.capabilities.noise)
+        has_noise(&self.file.method, &self.file.model)
     }
 
     /// Everything that is saved.
@@ -116,4 +115,11 @@ impl Pipeline {
     pub fn id(&self) -> Option<&str> {
         self.preparation.id.as_deref()
     }
+}
+
+/// Whether a method may leave rows out as noise. Some do only by a parameter, which gives their
+/// model's clusters a radius.
+pub(crate) fn has_noise(method: &str, model: &Model) -> bool {
+    model.details().get("prototype_radii").is_some()
+        || catalog::find(method).map_or(!model.has_centers(), |method| method.capabilities.noise)
 }

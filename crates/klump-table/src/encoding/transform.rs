@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::stats::Limits;
 
 /// The mean radius.
-pub(super) const EARTH_RADIUS_KM: f64 = 6371.0088;
+pub const EARTH_RADIUS_KM: f64 = 6371.0088;
 
 /// How a column's values become dimensions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -24,7 +24,7 @@ pub struct ComparisonSummary {
     pub n_rows: usize,
     /// The number of clusters that every method was asked for, unless it finds its own.
     pub n_clusters: usize,
-    /// The best first: by adjusted Rand if there are known classes, then by mean rank, then by time.
+    /// The best first: by adjusted Rand if there are known classes, then by tier, mean rank and time.
     pub ranking: Vec<Contender>,
     /// The methods that did not run or end.
     pub skipped: Vec<Skipped>,
@@ -48,6 +48,11 @@ pub struct Contender {
     pub n_noise: usize,
     /// The time of its fit, without preparing and scoring.
     pub seconds: f64,
+    /// The information in its clusters, in bits, as far as gaps between the rows set them apart.
+    pub separation: f64,
+    /// Methods of about the same separation share a tier, from 1. If the number of clusters was given,
+    /// those that have it come first.
+    pub tier: usize,
     /// The mean of its ranks by silhouette, Calinski-Harabasz and Davies-Bouldin, from 1.
     pub mean_rank: f64,
     /// Its scores.

@@ -152,11 +152,10 @@ impl Summary {
 pub(crate) fn rows_in_model(model: &Model, distances: Option<&[f64]>) -> Option<String> {
     let n_prototypes = model.details().indices("prototype_labels").map_or(0, <[u32]>::len);
     let n_rows = match model.exemplars().iter().map(Vec::len).sum() {
+        0 if !model.has_centers() => model.n_held_rows().unwrap_or(n_prototypes),
         0 if n_prototypes == 0 => 0,
         // A subcluster of one row is that row, but for the rounding of its distance.
-        // The prototypes of a model without centres are rows.
-        0 => distances
-            .map_or(n_prototypes, |all| all.iter().filter(|&&distance| distance < 1e-6).count()),
+        0 => distances.unwrap_or_default().iter().filter(|&&distance| distance < 1e-6).count(),
         n_exemplars => n_prototypes.max(n_exemplars),
     };
     (n_rows > 0).then(|| {

@@ -6,6 +6,7 @@ pub(crate) mod prediction;
 pub(crate) mod profile;
 pub(crate) mod projection;
 pub(crate) mod scores;
+pub(crate) mod separation;
 pub(crate) mod shares;
 pub(crate) mod softness;
 pub(crate) mod summary;
@@ -22,7 +23,7 @@ use projection::RowSample;
 use totals::Unlabelled;
 
 use crate::fit::Solution;
-use crate::pipeline::Preparation;
+use crate::pipeline::{Preparation, has_noise};
 use crate::prepare::PreparedTable;
 use crate::prepare::features::Features;
 use crate::prepare::text::Text;
@@ -87,7 +88,7 @@ impl PreparedTable<'_> {
         let mut rows = placement.into_labelled(
             features,
             &outlier_distances,
-            self.method()?.capabilities.noise,
+            has_noise(self.method()?.name, &model),
         );
         let spread = |(&name, values): (&&'static str, &Vec<f64>)| {
             (name, features.spread_out(values.clone(), f64::NAN))
@@ -119,6 +120,7 @@ impl PreparedTable<'_> {
         let method = self.method()?.name;
         let (views, softness) =
             (self.summarise_views(&model), Softness::of(&model, &hot_deck, run)?);
+        let chosen = self.chosen(&model, &params)?;
         let training = Some(Training { inertia, n_iter: fit.n_iter, sizes: sizes.clone() });
         let file = ModelFile { model, training, ..ModelFile::new(method, params.clone(), &fit) };
         let preparation = Preparation {
@@ -140,7 +142,8 @@ impl PreparedTable<'_> {
             n_sampled: None,
             n_outliers: rows.n_outliers().unwrap_or(0),
             method: method.to_owned(),
-            params,
+            params: self.as_given(params)?,
+            chosen,
             seed: run.seed(),
             n_iter: fit.n_iter,
             stop: fit.stop,
@@ -172,6 +175,9 @@ impl PreparedTable<'_> {
         sizes: &[usize],
         metric: Metric,
     ) -> RowSample {
+        if self.encoding.is_in_kilometres() && features.matrix.width == 3 {
+            return self.sample_of_places(features, labels, sizes);
+        }
         let (mut names, width) = (self.encoding.dimension_names(), features.matrix.width);
         // A level or a term may be one person's, so the axes are named by their columns.
         for (feature, span) in self.encoding.features.iter().zip(self.encoding.spans()) {
@@ -191,6 +197,20 @@ impl PreparedTable<'_> {
             let terms = features.text.iter().flat_map(|text| text.row(row));
             let terms = terms.map(|(term, value)| (width + term, value));
             features.matrix.row(row).into_iter().enumerate().chain(terms).collect()
+        })
+    }
+
+    /// Places are drawn as on a map, whose edge is opposite their mean.
+    fn sample_of_places(&self, features: &Features, labels: &[u32], sizes: &[usize]) -> RowSample {
+        let [latitude, longitude] = [0, 1].map(|at| self.encoding.units()[0][at]);
+        let (z, x) = (features.spans[latitude].start, features.spans[longitude].start);
+        let cell = |row: usize, at: usize| features.matrix.get(row, at);
+        let sum = |at: usize| (0..features.n_rows()).map(|row| cell(row, at)).sum::<f64>();
+        let (sin, cos) = sum(x + 1).atan2(sum(x)).sin_cos();
+        let names = [longitude, latitude].map(|at| self.encoding.features[at].column.clone());
+        RowSample::draw(labels, sizes, Metric::Euclidean, names.into(), |row| {
+            let (x, y, z) = (cell(row, x), cell(row, x + 1), cell(row, z));
+            vec![(0, (y * cos - x * sin).atan2(x * cos + y * sin)), (1, z.atan2(x.hypot(y)))]
         })
     }
 }

@@ -1,10 +1,11 @@
 //! Everything there is to say about a fit. The terminal, `--json`, Python and the report all show this one struct.
 
 use klump::metrics::SampledSilhouette;
+use klump::option_name;
 use klump_table::spelling::{counted, quoted};
 use klump_table::{Decision, Role};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{ChosenK, Disclosed, Scores};
 
@@ -36,6 +37,9 @@ pub struct Summary {
     pub method: String,
     /// Its parameters.
     pub params: Value,
+    /// The values that the method took from the data, as they would be given.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub chosen: Map<String, Value>,
     /// The seed.
     pub seed: u64,
     /// The passes over all rows.
@@ -158,6 +162,32 @@ impl Summary {
     pub(crate) fn weighting(&self) -> Option<String> {
         let weights = self.columns.iter().find(|decision| decision.role == Role::Weight)?;
         Some(format!("Shares, means and medians are weighted by {}.", quoted(&weights.column)))
+    }
+
+    /// The chosen values as the caller writes them: as flags, or as keywords.
+    pub(crate) fn chosen_options(&self) -> Option<String> {
+        let (mut options, mut joint) = (Vec::new(), ", ");
+        for (name, value) in &self.chosen {
+            options.push(match option_name(name) {
+                flag if flag.starts_with('-') => {
+                    joint = " ";
+                    format!("{flag} {}", value.to_string().trim_matches('"'))
+                }
+                keyword => format!("{keyword}={value}"),
+            });
+        }
+        (!options.is_empty()).then(|| options.join(joint))
+    }
+
+    /// The clusters that are described one by one, up to `most`. If there are more, only the first
+    /// few and the large ones are.
+    pub(crate) fn described(&self, most: usize) -> impl Iterator<Item = &Cluster> {
+        const FIRST_FEW: usize = 12;
+        const LARGE_SHARE: f64 = 0.01;
+        let is_described = move |cluster: &&Cluster| {
+            self.clusters.len() <= most || cluster.number < FIRST_FEW || cluster.share >= LARGE_SHARE
+        };
+        self.clusters.iter().filter(is_described).take(most)
     }
 
     /// What to say of a cluster that no column sets apart, if anything is known of it.

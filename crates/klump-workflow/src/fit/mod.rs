@@ -3,18 +3,18 @@
 mod labelled;
 mod memberships;
 mod numbering;
+mod parameters;
 mod placement;
 pub(crate) mod refine;
 
-use klump::catalog::{ClusterCount, Method};
+use klump::catalog::ClusterCount;
 use klump::select::Choice;
 use klump::{Algorithm, Data, Fit, Model, Run, for_caller};
 pub use labelled::{Labelled, NO_CLUSTER};
 pub(crate) use placement::Placement;
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use crate::options::method_parameters;
 use crate::prepare::PreparedTable;
 use crate::prepare::features::Features;
 use crate::{K, Result};
@@ -51,18 +51,6 @@ pub struct ChosenK {
 }
 
 impl PreparedTable<'_> {
-    /// The method's parameters, but for the number of clusters.
-    fn params(&self) -> Result<Map<String, Value>> {
-        let mut params = self.options.params.clone();
-        if params.values().any(|value| value == "precomputed") {
-            let problem = "a table holds points, not precomputed distances or similarities; give such a matrix to the estimator in Python or Rust";
-            return Err(klump::Error::Parameter(problem.into()).into());
-        }
-        check_names(&params, self.method()?)?;
-        self.add_views(self.method()?, &mut params)?;
-        Ok(params)
-    }
-
     /// Without `n_clusters`, the method finds their number itself.
     pub fn algorithm(&self, n_clusters: Option<usize>) -> Result<Box<dyn Algorithm>> {
         let mut params = self.params()?;
@@ -117,7 +105,7 @@ impl PreparedTable<'_> {
             }
             return Ok((fit_at(Some(start.n_rows()))?, None));
         }
-        let earlier = self.options.earlier_n_clusters().map(K::Exactly);
+        let earlier = self.options.earlier_n_clusters().filter(|_| !self.has_threshold()).map(K::Exactly);
         let ks = match self.options.k.clone().or(earlier).unwrap_or(K::Auto) {
             K::Exactly(k) => return Ok((fit_at(Some(k))?, None)),
             K::Auto if method.capabilities.k == ClusterCount::Optional => {
@@ -152,23 +140,11 @@ impl PreparedTable<'_> {
         choice: Option<ChosenK>,
         features: &mut Features,
     ) -> Result<Solution> {
-        let mut algorithm = self.algorithm(Some(fit.sizes.len()))?;
+        let mut algorithm = self.algorithm((!self.has_threshold()).then_some(fit.sizes.len()))?;
         let (params, hot_deck) = (algorithm.params(), features.clone());
         fit.model = features.refit_around_gaps(fit.model, &mut *algorithm, self.run)?;
         Ok(Solution { fit, choice, params, sizes: None, hot_deck })
     }
-}
-
-/// Refuses a parameter that the method lacks, and lists those that can be given with a table.
-fn check_names(params: &Map<String, Value>, method: &Method) -> Result<()> {
-    if params.is_empty() {
-        return Ok(());
-    }
-    let own = method_parameters(method);
-    let Some(unknown) = params.keys().find(|&name| !own.contains_key(name)) else { return Ok(()) };
-    let own: Vec<_> = own.keys().map(|name| format!("`{name}`")).collect();
-    let problem = format!("{unknown}: no such keyword; the method's own are {}", own.join(", "));
-    Err(klump::Error::Parameter(problem).into())
 }
 
 impl Features {

@@ -131,6 +131,11 @@ impl FitOptions {
         }
     }
 
+    /// Whether the number of clusters is given, or a range for it.
+    pub(crate) fn sets_k(&self) -> bool {
+        matches!(self.k, Some(K::Among(_))) || self.n_clusters().is_some()
+    }
+
     /// The number of clusters in `like`, unless it found only noise.
     pub(crate) fn earlier_n_clusters(&self) -> Option<usize> {
         self.like.as_ref().map(|like| like.file.model.n_clusters()).filter(|&count| count > 0)

@@ -29,6 +29,8 @@ pub(crate) struct PreparedTable<'a> {
     /// The text among the features, and the text that only names the clusters.
     pub text: Option<Text>,
     pub description: Option<Text>,
+    /// How many rows of a file each row stands for, if they are a sample that has no weights.
+    pub rows_per_row: f64,
     pub run: &'a Run,
 }
 
@@ -74,9 +76,14 @@ impl<'a> PreparedTable<'a> {
         if let Some(counts) = stands_for {
             roles.stand_for(counts);
         }
-        let encoding =
-            weighting::prepare(table, &mut roles, &options.roles, options.n_clusters(), run)?;
-        let prepared = Self { table, options, roles, encoding, owners, text, description, run };
+        let method = options.method.as_deref().map(catalog::find).transpose()?;
+        let encoding = match method.is_some_and(takes_any_shape) && is_a_drawing(&roles) {
+            true => weighting::prepare_evenly(table, &mut roles, &options.roles)?,
+            false => weighting::prepare(table, &mut roles, &options.roles, options.n_clusters(), run)?,
+        };
+        let rows_per_row = 1.0;
+        let prepared =
+            Self { table, options, roles, encoding, owners, text, description, rows_per_row, run };
         if prepared.options.memberships {
             check_is_soft(prepared.method()?.name)?;
         }
@@ -95,13 +102,31 @@ impl<'a> PreparedTable<'a> {
     }
 
     pub fn method(&self) -> Result<&'static catalog::Method> {
-        let usual = match () {
+        Ok(self.options.method.as_deref().map_or(Ok(self.usual_method()), catalog::find)?)
+    }
+
+    /// The method that the table gets unless one is named.
+    pub fn usual_method(&self) -> &'static catalog::Method {
+        let name = match () {
             () if !self.options.views.is_empty() => FitOptions::METHOD_FOR_VIEWS,
             () if self.roles.variables.is_empty() => "spherical",
             () => "kmeans",
         };
-        Ok(catalog::find(self.options.method.as_deref().unwrap_or(usual))?)
+        catalog::find(name).expect("the usual methods are in the catalogue")
     }
+}
+
+/// Whether its clusters need not lie around a centre.
+pub(crate) fn takes_any_shape(method: &catalog::Method) -> bool {
+    !method.capabilities.centers
+}
+
+/// Whether the rows are points in a plane or a space. The weights that suit round clusters would
+/// flatten a shape there, and so few columns cannot hide a gap.
+pub(crate) fn is_a_drawing(roles: &Roles) -> bool {
+    roles.texts.is_empty()
+        && roles.variables.len() <= 3
+        && roles.variables.iter().all(|variable| variable.values.numbers().is_some())
 }
 
 /// Refuses a method that gives no memberships.

@@ -41,6 +41,13 @@ pub(crate) fn prepare(
     Ok(encoding)
 }
 
+/// The same, without learning any weights.
+pub(crate) fn prepare_evenly(table: &Table, roles: &mut Roles, options: &RoleOptions) -> Result<Encoding> {
+    let encoding = Encoding::fit(table, roles, options)?;
+    encoding.describe(roles, options.scale);
+    Ok(encoding)
+}
+
 /// The rows that the weights are learnt on.
 struct Subsample {
     rows: Vec<usize>,

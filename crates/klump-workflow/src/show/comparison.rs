@@ -6,8 +6,9 @@ use maud::html;
 use super::terminal::{decisions, grid, heading, noise_rule, paragraphs};
 use crate::explain::comparison::{Comparison, ComparisonSummary, Contender};
 
-const CAUTION: &str = "The silhouette, Calinski-Harabasz and Davies-Bouldin all favour round \
-                       clusters, and so the k-means family.";
+const RULE: &str = "Separation is the information, in bits, of the clusters that gaps set apart, whatever \
+                    their shape. Methods of about the same separation share a tier, in which three \
+                    scores of compactness decide.";
 
 impl ComparisonSummary {
     /// The summary for a terminal `width` characters wide, without the warnings.
@@ -24,7 +25,7 @@ impl ComparisonSummary {
             self.tie()
                 .into_iter()
                 .chain(skipped)
-                .chain([CAUTION.to_owned()])
+                .chain([RULE.to_owned()])
                 .chain(noise_rule(self.ranking.iter().map(|contender| contender.n_noise).sum()))
                 .collect(),
         ])
@@ -37,12 +38,12 @@ impl ComparisonSummary {
     fn caption(&self) -> String {
         let first = if self.has_truth() { "adjusted Rand, then " } else { "" };
         let clusters = counted(self.n_clusters, "cluster");
-        format!("{clusters}, ranked by {first}the mean rank of three scores, then time")
+        format!("{clusters} unless noted, ranked by {first}tier, then the mean rank of three scores, then time")
     }
 
     /// Says so if only the time puts the first method first.
     fn tie(&self) -> Option<String> {
-        let merit = |contender: &Contender| (contender.agreement(), contender.mean_rank);
+        let merit = |contender: &Contender| (contender.agreement(), contender.tier, contender.mean_rank);
         let first = merit(self.ranking.first()?);
         let n_tied = self.ranking.iter().take_while(|other| merit(other) == first).count();
         (n_tied > 1)
@@ -51,13 +52,13 @@ impl ComparisonSummary {
 
     fn header(&self) -> Vec<&'static str> {
         let truth = if self.has_truth() { &["Adj. Rand", "NMI"][..] } else { &[] };
-        let rest = ["Mean rank", "Silhouette", "Cal.-Harabasz", "Dav.-Bouldin", "ms", "Method"];
+        let rest = ["Tier", "Separation", "Mean rank", "Silh.", "Cal.-Har.", "Dav.-Boul.", "ms", "Method"];
         [&["#"], truth, &rest].concat()
     }
 
     fn rows(&self) -> impl Iterator<Item = Vec<String>> {
         self.ranking.iter().zip(1..).map(|(contender, place): (&Contender, usize)| {
-            let Contender { method, n_clusters, n_noise, seconds, mean_rank, scores, warnings } =
+            let Contender { method, n_clusters, n_noise, seconds, mean_rank, scores, warnings, .. } =
                 contender;
             let truth = scores.external.iter().flat_map(|scores| [scores.ari, scores.nmi]);
             let internal = scores.internal.as_ref().map(|scores| {
@@ -80,6 +81,7 @@ impl ComparisonSummary {
                 warnings.first().cloned().or(noise).or(fewer).map(|remark| format!(" ({remark})"));
             let mut cells = vec![place.to_string()];
             cells.extend(truth.map(|score| format!("{score:.3}")));
+            cells.extend([contender.tier.to_string(), format!("{:.2}", contender.separation)]);
             cells.push(format!("{mean_rank:.1}"));
             cells.extend(internal.unwrap_or_default());
             cells.push(format!("{:.1}", 1e3 * seconds));
@@ -107,7 +109,7 @@ impl Comparison {
             section.whole {
                 h2 { "The methods compared" }
                 p.hint {
-                    (summary.caption()) ". " (CAUTION) " The rest of this page describes the first."
+                    (summary.caption()) ". " (RULE) " The rest of this page describes the first."
                 }
                 table.ranking {
                     thead { tr { @for name in summary.header() { th { (name) } } } }

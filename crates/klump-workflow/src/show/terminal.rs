@@ -186,6 +186,25 @@ fn more_clusters(n_clusters: usize) -> Option<String> {
     Some(format!("  … and {}, which the summary as JSON lists", counted(hidden, "more cluster")))
 }
 
+/// Sums up the clusters that are not among the `most` that are described.
+pub(super) fn other_clusters(summary: &Summary, most: usize) -> Option<String> {
+    let described = Vec::from_iter(summary.described(most).map(|cluster| cluster.number));
+    let others = summary.clusters.iter().filter(|cluster| !described.contains(&cluster.number));
+    let largest = others.clone().map(|cluster| cluster.size).max()?;
+    Some(format!(
+        "{} of up to {}, together {}, which the summary as JSON lists",
+        counted(others.clone().count(), "more cluster"),
+        counted(largest, "row"),
+        percent(others.map(|cluster| cluster.share).sum())
+    ))
+}
+
+/// Keeps a low silhouette from being held against clusters without centres.
+pub(super) fn roundness_caution(summary: &Summary) -> Option<&'static str> {
+    (summary.inertia.is_none() && summary.silhouette.is_some())
+        .then_some("The silhouette is low for long or curved clusters, even where they are right.")
+}
+
 fn verdict(choice: &ChosenK) -> String {
     let searched = choice.curve.first().zip(choice.curve.last());
     let searched =
@@ -255,12 +274,14 @@ impl Summary {
             .map_or(String::new(), |s| format!(", silhouette {:.3}", s.mean));
         let figures = format!("{inertia}{silhouette}{counts}").replacen(',', ":", 1);
         let mut result = vec![format!("{clusters} by {}{figures}", self.method)];
+        result.extend(self.chosen_options().map(|options| format!("Chosen from the data: {options}")));
         result.extend(self.softness.map(crate::Softness::line));
         result.extend(self.choice.as_ref().map(verdict));
         result.extend(self.scores.as_ref().map(agreement));
         result.extend(
             noise_rule(self.n_noise).filter(|_| self.scores.is_some() || self.silhouette.is_some()),
         );
+        result.extend(roundness_caution(self).map(str::to_owned));
         let line = |cluster: &Cluster| {
             [
                 size_cells(cluster.number, cluster.size, cluster.share),
@@ -276,7 +297,7 @@ impl Summary {
         let clusters = grid(
             &header,
             3,
-            self.clusters.iter().take(MAX_CLUSTER_LINES).map(line).chain(noise),
+            self.described(MAX_CLUSTER_LINES).map(line).chain(noise),
             width,
         );
         paragraphs([
@@ -284,7 +305,7 @@ impl Summary {
             vec![decisions(&self.columns, width)],
             result,
             super::views::lines(&self.views, width),
-            [clusters].into_iter().chain(more_clusters(self.n_clusters)).collect(),
+            [clusters].into_iter().chain(other_clusters(self, MAX_CLUSTER_LINES).map(|rest| format!("  … and {rest}"))).collect(),
             self.weighting().into_iter().chain(self.disclosed.remark()).collect(),
         ])
     }

@@ -5,7 +5,7 @@ use klump_table::stats::Moments;
 use maud::{Markup, html};
 
 use super::MAX_CLUSTERS;
-use crate::Rows;
+use crate::{Rows, Summary};
 use crate::explain::projection::{Point, Projection};
 
 /// The classes `c0` to `c7` of the style sheet.
@@ -53,7 +53,9 @@ fn main_range(values: &[f64]) -> (f64, f64) {
 }
 
 /// The sampled rows in two dimensions: as dots or, if no rows are shown, as an oval for each cluster.
-pub(super) fn map(projection: &Projection, rows: Rows) -> Markup {
+pub(super) fn map(projection: &Projection, summary: &Summary) -> Markup {
+    let rows = summary.disclosed.rows;
+    let numbered = Vec::from_iter(summary.described(MAX_CLUSTERS).map(|cluster| cluster.number));
     let Projection { points, axes, n_rows } = projection;
     let [width, height] = MAP_SIZE;
     let pixels = [(MAP_MARGIN, width - MAP_MARGIN), (height - MAP_MARGIN, MAP_MARGIN)];
@@ -64,6 +66,8 @@ pub(super) fn map(projection: &Projection, rows: Rows) -> Markup {
     let clusters = || {
         points.chunk_by(|a, b| a.label == b.label).filter(|points| points.len() >= rows.fewest())
     };
+    let is_noise = |points: &[Point]| points[0].label == klump::NOISE as usize;
+    let noise = || clusters().filter(|points| is_noise(points));
     // A dot is a round cap on a line of no length, which takes a fifth of a circle's bytes.
     let dot =
         |point: &Point| format!("M{} {}h0", scales[0].at(point.at[0]), scales[1].at(point.at[1]));
@@ -88,7 +92,8 @@ pub(super) fn map(projection: &Projection, rows: Rows) -> Markup {
             h2 { "Map" }
             svg.map.crowded[points.len() > 600] viewBox={ "0 0 " (width) " " (height) } role="img"
                 aria-label="The rows in two dimensions, by cluster" {
-                @for points in clusters() {
+                // The noise lies beneath the clusters.
+                @for points in noise().chain(clusters().filter(|points| !is_noise(points))) {
                     @if rows == Rows::None {
                         ellipse class=(color(points[0].label)) cx=(middle(points, 0)) cy=(middle(points, 1))
                             rx=(radius(points, 0)) ry=(radius(points, 1)) {}
@@ -96,7 +101,7 @@ pub(super) fn map(projection: &Projection, rows: Rows) -> Markup {
                         path class=(color(points[0].label)) d=(dots(points)) {}
                     }
                 }
-                @for points in clusters().take_while(|points| points[0].label < MAX_CLUSTERS) {
+                @for points in clusters().rev().filter(|points| numbered.contains(&points[0].label)) {
                     g class=(color(points[0].label))
                         transform={ "translate(" (middle(points, 0)) " " (middle(points, 1)) ")" } {
                         circle r="10" {}

@@ -4,7 +4,8 @@ use klump_table::spelling::{counted, figure, shown};
 use maud::{Markup, html};
 
 use super::charts::{self, color};
-use super::{MAX_CLUSTERS, omitted};
+use super::MAX_CLUSTERS;
+use crate::show::terminal::other_clusters;
 use crate::explain::profile::percent;
 use crate::{Cluster, Measure, Summary, TypicalRow};
 
@@ -20,8 +21,9 @@ pub(super) fn badge(cluster: &Cluster) -> Markup {
 
 /// Each cluster's size, and the silhouettes of its rows.
 pub(super) fn sizes(summary: &Summary) -> Markup {
-    let largest =
-        summary.clusters.iter().map(|cluster| cluster.share).fold(f64::MIN_POSITIVE, f64::max);
+    let shares = summary.clusters.iter().map(|cluster| cluster.share);
+    let largest = shares.chain(summary.noise.iter().map(|noise| noise.share)).fold(f64::MIN_POSITIVE, f64::max);
+    let bar = |share: f64| html! { div.bar style={ "width:" ((100.0 * share / largest).floor()) "%" } {} };
     let silhouette = |cluster: &Cluster| {
         let all = &summary.silhouette.as_ref()?.clusters;
         all.iter().find(|silhouette| silhouette.label as usize == cluster.number)
@@ -36,11 +38,19 @@ pub(super) fn sizes(summary: &Summary) -> Markup {
                         tr class=(color(cluster.number)) {
                             th scope="row" { (badge(cluster)) }
                             td.number { (figure(cluster.size)) }
-                            td.drawn { div.bar style={ "width:" ((100.0 * cluster.share / largest).floor()) "%" } {} }
+                            td.drawn { (bar(cluster.share)) }
                             @if let Some(silhouette) = silhouette(cluster) {
                                 td.number { (format!("{:.2}", silhouette.mean)) }
                                 td.drawn { (charts::silhouettes(&silhouette.values)) }
                             } @else { td colspan="2" {} }
+                        }
+                    }
+                    @if let Some(noise) = &summary.noise {
+                        tr.noise {
+                            th scope="row" { "Noise" }
+                            td.number { (figure(summary.n_noise)) }
+                            td.drawn { (bar(noise.share)) }
+                            td colspan="2" {}
                         }
                     }
                 }
@@ -60,7 +70,7 @@ pub(super) fn cards(summary: &Summary) -> Markup {
         section {
             h2 { "What sets each cluster apart" }
             div.cards {
-                @for cluster in summary.clusters.iter().take(MAX_CLUSTERS) { (card(summary, cluster)) }
+                @for cluster in summary.described(MAX_CLUSTERS) { (card(summary, cluster)) }
                 @if let Some(noise) = &summary.noise {
                     article.noise {
                         h3 { "Noise: " (counted(summary.n_noise, "row")) " " small { (percent(noise.share)) } }
@@ -69,7 +79,7 @@ pub(super) fn cards(summary: &Summary) -> Markup {
                     }
                 }
             }
-            (omitted(summary.n_clusters, MAX_CLUSTERS, "cluster"))
+            @if let Some(rest) = other_clusters(summary, MAX_CLUSTERS) { p.hint { "Left out here: " (rest) "." } }
         }
     }
 }

@@ -65,7 +65,7 @@ fn render(summary: &Summary, sample: &RowSample, section: Markup) -> String {
                 (messages("warning", &summary.warnings))
                 (section)
                 div.pair {
-                    (charts::map(&sample.project(), summary.disclosed.rows))
+                    (charts::map(&sample.project(), summary))
                     (clusters::sizes(summary))
                 }
                 (clusters::cards(summary))
@@ -150,6 +150,7 @@ fn key_figures(summary: &Summary) -> Markup {
             @if summary.silhouette.is_some() {
                 "A silhouette near 1 means clusters far apart, and one near 0 that they run into each other. "
             }
+            @if let Some(caution) = terminal::roundness_caution(summary) { (caution) " " }
             @if let Some(rule) = terminal::noise_rule(summary.n_noise) { (rule) " " }
             @if choice.is_some_and(|choice| choice.stability.is_some()) {
                 "A stability of 1 means that fresh fits find the same clusters. "
@@ -157,6 +158,9 @@ fn key_figures(summary: &Summary) -> Markup {
             @if choice.is_some_and(|choice| choice.runner_up.is_some()) {
                 "The runner-up is the next best number of clusters."
             }
+        }
+        @if let Some(options) = summary.chosen_options() {
+            p { "Chosen from the data by " (summary.method) ": " code { (options) } }
         }
         @if choice.is_some_and(|choice| choice.best_k.is_none()) && summary.n_clusters > 1 {
             p {

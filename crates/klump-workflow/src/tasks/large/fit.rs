@@ -88,6 +88,7 @@ fn cluster(
     {
         // To a method that weighs rows against a penalty, a sample is best shown as plain rows.
         prepared.roles.row_weights = None;
+        prepared.rows_per_row = sample.n_rows as f64 / sample.table.n_rows() as f64;
     }
     let mut features = prepared.features()?;
     let mut solution = prepared.solve(&mut features).map_err(|error| match error {
@@ -162,6 +163,9 @@ fn cluster(
             (totals.sizes[number], totals.weights[number] / totals.weight);
     }
     summary.n_noise = totals.n_noise;
+    if let Some(noise) = &mut summary.noise {
+        noise.share = (1.0 - totals.weights.iter().sum::<f64>() / totals.weight).max(0.0);
+    }
     let (sampled, described) = (counted(sample.table.n_rows(), "row"), counted(n_described, "row"));
     summary.notes.push(match is_refined {
         true => format!(
