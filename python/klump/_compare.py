@@ -20,8 +20,8 @@ class Comparison(Summarised, Reported):
     Attributes
     ----------
     ranking : list of dict
-        For each method that ran, the best first: `method`, `n_clusters`, `seconds`, `mean_rank`,
-        its scores and its `warnings`. `pandas.DataFrame` takes it as it is.
+        For each method that ran, the best first: `method`, `n_clusters`, `seconds`, `separation`,
+        `tier`, `mean_rank`, its scores and its `warnings`. `pandas.DataFrame` takes it as it is.
     skipped : dict
         The reason for each method that has no result.
     best : Clustering

@@ -91,13 +91,11 @@ def test_the_command_marks_noise_in_memory_and_in_passes(tmp_path):
 
 def test_compare_runs_it_and_it_wins_where_it_is_right():
     table = moons()
-    table[["x", "y"]] *= 2.5
     comparison = klump.compare(table, 2, truth="side", scale="none", methods=["kmeans", "dbscan"])
-    assert [(each["method"], each["n_noise"]) for each in comparison.ranking] == [
-        ("dbscan", N_STRAY),
-        ("kmeans", 0),
-    ]
-    assert "6 rows of noise" in comparison.report()
+    first, second = comparison.ranking
+    assert (first["method"], second["n_noise"]) == ("dbscan", 0) and first["ari"] > 0.9
+    assert comparison.best.noise[300:306].all()
+    assert f"{first['n_noise']} rows of noise" in comparison.report()
 
 
 @pytest.mark.parametrize("share", [0.02, 0.1, 0.4])

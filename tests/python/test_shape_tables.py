@@ -76,7 +76,8 @@ def test_shapes_need_no_other_option(make, name):
 def test_chosen_values_give_the_same_clusters_when_they_are_given(name, rows):
     fit = klump.fit(rows, method=name)
     chosen = fit.to_dict().get("chosen", {})
-    assert set(chosen) == CHOSEN[name]
+    on_places = {"cluster_selection_epsilon"} if name == "hdbscan" and "lat" in rows else set()
+    assert set(chosen) == CHOSEN[name] | on_places
     again = klump.fit(rows, method=name, **chosen)
     assert_array_equal(again.labels, fit.labels)
     assert "chosen" not in again.to_dict()
@@ -85,7 +86,7 @@ def test_chosen_values_give_the_same_clusters_when_they_are_given(name, rows):
 
 
 @pytest.mark.parametrize(
-    ("name", "pattern"), [("dbscan", r"--eps [\d.]+km"), ("mst", "-k 3"), ("hdbscan", "--min.*5")]
+    ("name", "pattern"), [("dbscan", r"--eps [\d.]+km"), ("mst", "-k 3"), ("hdbscan", "--cluster.*km --min.*5")]
 )
 def test_the_command_states_them_as_flags(name, pattern, tmp_path):
     towns().to_csv(tmp_path / "towns.csv", index=False)
@@ -237,4 +238,6 @@ def test_towns_are_clusters_and_scattered_places_are_noise(shared):
     assert fit.noise[: len(places)].mean() < 0.2
     centres = {"Joensuu": (62.60, 29.76), "Helsinki": (60.17, 24.94), "Kuopio": (62.89, 27.68)}
     found = fit.predict(pd.DataFrame(centres.values(), columns=places.columns))
+    # Two thirds of the places lie in and around Joensuu, which must not fall into its streets.
+    assert fit.sizes[found[0]] > 8000
     assert len(set(found)) == len(centres) and found.min() >= 0

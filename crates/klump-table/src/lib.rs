@@ -44,8 +44,8 @@ mod write;
 
 pub use cells::{Cell, Cells};
 pub use encoding::{
-    Census, Coding, EARTH_RADIUS_KM, Encoded, Encoding, Feature, Findings, Gap, Reading, Spread, Transform, Unseen,
-    on_circle,
+    Census, Coding, EARTH_RADIUS_KM, Encoded, Encoding, Feature, Findings, Gap, Reading, Spread,
+    Transform, Unseen, on_circle, on_globe,
 };
 pub use error::{Error, Place, Result};
 pub use matrix::{Elements, Matrix};

@@ -20,8 +20,8 @@ pub use census::{Census, Findings, Unseen};
 pub(crate) use fit::MAX_LEVELS;
 pub use reread::Reading;
 pub use rescale::Spread;
-pub use transform::{Coding, EARTH_RADIUS_KM, Transform, on_circle};
-use transform::{on_globe, soft_log};
+use transform::soft_log;
+pub use transform::{Coding, EARTH_RADIUS_KM, Transform, on_circle, on_globe};
 
 use crate::{DateOrder, Error, Result};
 

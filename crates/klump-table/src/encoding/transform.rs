@@ -194,7 +194,7 @@ pub fn on_circle(value: f64, period: f64) -> [f64; 2] {
 }
 
 /// The point of the unit sphere for a place in degrees: its height, and then its two other dimensions.
-pub(super) fn on_globe(latitude: f64, longitude: f64) -> [f64; 3] {
+pub fn on_globe(latitude: f64, longitude: f64) -> [f64; 3] {
     let ([across, height], [x, y]) = (on_circle(latitude, 360.0), on_circle(longitude, 360.0));
     [height, across * x, across * y]
 }

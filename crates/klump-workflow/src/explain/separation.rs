@@ -59,18 +59,21 @@ impl NeighborGraph {
             return Ok(0.0);
         }
         let labels = self.without_noise(&own, run)?;
-        let (mut insides, mut borders) = (vec![Vec::new(); n_clusters], vec![Vec::new(); n_clusters]);
+        let (mut insides, mut borders) =
+            (vec![Vec::new(); n_clusters], vec![Vec::new(); n_clusters]);
         for (row, (&label, &reach)) in labels.iter().zip(&self.reaches).enumerate() {
             insides[label as usize].push(reach);
             for other in self.neighbors.of(row).0.iter().map(|&other| other as usize) {
-                for cluster in [label, labels[other]].into_iter().filter(|_| labels[other] != label) {
+                for cluster in [label, labels[other]].into_iter().filter(|_| labels[other] != label)
+                {
                     borders[cluster as usize].push(reach.max(self.reaches[other]));
                 }
             }
         }
         let (n_rows, mut bits) = (labels.len() as f64, 0.0);
         let clusters = insides.iter().zip(&mut borders).zip(count_labels(&own, n_clusters));
-        for ((inside, border), size) in clusters.filter(|((inside, _), _)| inside.len() > NEIGHBORS) {
+        for ((inside, border), size) in clusters.filter(|((inside, _), _)| inside.len() > NEIGHBORS)
+        {
             border.sort_by(f64::total_cmp);
             let densest = border.get(NEIGHBORS - 1).copied().unwrap_or(f64::INFINITY);
             let contrast = (densest / Quantiles::of(inside).at(0.5)).powf(self.power);
@@ -86,7 +89,8 @@ impl NeighborGraph {
             (0..labels.len()).partition(|&row| labels[row] == NOISE);
         let mut labels = labels.to_vec();
         if !noise.is_empty() {
-            let [queries, held] = [&noise, &members].map(|rows| only(&self.rows, rows.iter().copied()));
+            let [queries, held] =
+                [&noise, &members].map(|rows| only(&self.rows, rows.iter().copied()));
             let index = NearestNeighbors::new(&held.data()?, self.metric.into(), run)?;
             let nearest = index.nearest(Some(&queries.data()?), 1, run)?;
             for (row, member) in noise.into_iter().zip(nearest.rows) {

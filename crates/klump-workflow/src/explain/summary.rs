@@ -185,7 +185,9 @@ impl Summary {
         const FIRST_FEW: usize = 12;
         const LARGE_SHARE: f64 = 0.01;
         let is_described = move |cluster: &&Cluster| {
-            self.clusters.len() <= most || cluster.number < FIRST_FEW || cluster.share >= LARGE_SHARE
+            self.clusters.len() <= most
+                || cluster.number < FIRST_FEW
+                || cluster.share >= LARGE_SHARE
         };
         self.clusters.iter().filter(is_described).take(most)
     }

@@ -105,7 +105,8 @@ impl PreparedTable<'_> {
             }
             return Ok((fit_at(Some(start.n_rows()))?, None));
         }
-        let earlier = self.options.earlier_n_clusters().filter(|_| !self.has_threshold()).map(K::Exactly);
+        let earlier =
+            self.options.earlier_n_clusters().filter(|_| !self.has_threshold()).map(K::Exactly);
         let ks = match self.options.k.clone().or(earlier).unwrap_or(K::Auto) {
             K::Exactly(k) => return Ok((fit_at(Some(k))?, None)),
             K::Auto if method.capabilities.k == ClusterCount::Optional => {

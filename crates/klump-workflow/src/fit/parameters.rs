@@ -3,8 +3,8 @@
 
 use klump::catalog::ClusterCount;
 use klump::{Metric, Model, for_caller, option_name};
-use klump_table::EARTH_RADIUS_KM;
 use klump_table::spelling::{counted, quoted};
+use klump_table::{EARTH_RADIUS_KM, on_globe};
 use serde_json::{Map, Value};
 
 use crate::options::method_parameters;
@@ -15,6 +15,8 @@ use crate::{Error, Result};
 const UNITS: [(&str, f64); 3] = [("km", 1.0), ("mi", 1.609_344), ("m", 1e-3)];
 /// The parameters that are numbers of rows, of which a sample has fewer than its file.
 const COUNTS: [&str; 4] = ["min_samples", "min_cluster_size", "max_cluster_size", "min_bin_freq"];
+/// The share of the places' extent below which a gap parts no clusters.
+const LEAST_GAP: f64 = 0.01;
 
 impl PreparedTable<'_> {
     /// The method's parameters, but for the number of clusters.
@@ -27,6 +29,7 @@ impl PreparedTable<'_> {
         }
         let schemas = method_parameters(method);
         check_names(&params, &schemas)?;
+        params.extend(self.least_gap(&schemas));
         for (name, value) in &mut params {
             if is_distance(&schemas[name]) {
                 *value = self.prepared_distance(name, value)?;
@@ -44,7 +47,9 @@ impl PreparedTable<'_> {
     /// `resolved` with the values that the user gave, where the method took others for them.
     pub fn as_given(&self, mut resolved: Value) -> Result<Value> {
         let taken = self.params()?;
-        for (name, given) in self.options.params.iter().filter(|(name, v)| taken[*name] != **v) {
+        for (name, given) in
+            self.options.params.iter().filter(|(name, v)| taken.get(*name) != Some(*v))
+        {
             resolved[name] = given.clone();
         }
         Ok(resolved)
@@ -52,14 +57,17 @@ impl PreparedTable<'_> {
 
     /// The values that came from the data, as the user would give them to get the same `model`.
     pub fn chosen(&self, model: &Model, resolved: &Value) -> Result<Map<String, Value>> {
-        let (method, mut chosen) = (self.method()?, Map::new());
-        for (name, schema) in method_parameters(method) {
+        let (method, schemas) = (self.method()?, method_parameters(self.method()?));
+        let mut chosen = Map::from_iter(self.least_gap(&schemas));
+        for (name, schema) in schemas {
             let detail = model.details().reals(&name).ok().and_then(|all| all.first().copied());
             // A default count is taken on the sample, and so stands for more rows of the file.
             let default = resolved[&name].as_f64().filter(|&n| n > 1.0 && self.rows_per_row > 1.0);
             let value = match (detail, detail.or(default)) {
                 _ if self.is_given(&name) => continue,
-                (Some(distance), _) if is_distance(&schema) => self.stated_distance(&name, distance),
+                (Some(distance), _) if is_distance(&schema) => {
+                    self.stated_distance(&name, distance)
+                }
                 (_, Some(count)) if COUNTS.contains(&name.as_str()) => {
                     stated_count(count * self.rows_per_row)
                 }
@@ -68,10 +76,41 @@ impl PreparedTable<'_> {
             chosen.insert(name, value);
         }
         let is_left_open = !self.options.sets_k() && !self.has_threshold();
-        if is_left_open && takes_any_shape(method) && method.capabilities.k == ClusterCount::Optional {
+        if is_left_open
+            && takes_any_shape(method)
+            && method.capabilities.k == ClusterCount::Optional
+        {
             chosen.insert("k".into(), model.n_clusters().into());
         }
         Ok(chosen)
+    }
+
+    /// Places crowd at every scale, so that HDBSCAN would part a town into its houses. Unless it is
+    /// told otherwise, it parts no clusters that a map of all the rows would show as one.
+    fn least_gap(&self, schemas: &Map<String, Value>) -> Option<(String, Value)> {
+        let name = "cluster_selection_epsilon";
+        let is_told =
+            [name, "cluster_selection_method", "max_cluster_size"].map(|any| self.is_given(any));
+        (schemas.contains_key(name) && self.measures_kilometres() && !is_told.contains(&true)).then(
+            || {
+                let gap = LEAST_GAP * self.extent.get_or_init(|| self.mean_distance_from_middle());
+                let gap: f64 = format!("{gap:.1e}").parse().expect("a printed number can be read");
+                (name.to_owned(), format!("{gap}km").into())
+            },
+        )
+    }
+
+    fn mean_distance_from_middle(&self) -> f64 {
+        let degrees =
+            |at: usize| self.roles.variables[self.encoding.units()[0][at]].values.numbers();
+        let [latitudes, longitudes] = [0, 1].map(|at| degrees(at).unwrap_or_default());
+        let places = latitudes.iter().zip(longitudes).map(|(&north, &east)| on_globe(north, east));
+        let places = Vec::from_iter(places.filter(|place| place[1].is_finite()));
+        let mean = |of: &dyn Fn(&[f64; 3]) -> f64| {
+            places.iter().map(of).sum::<f64>() / places.len().max(1) as f64
+        };
+        let [a, b, c] = [0, 1, 2].map(|at| mean(&|place| place[at]));
+        EARTH_RADIUS_KM * mean(&|[x, y, z]| (x - a).hypot(y - b).hypot(z - c))
     }
 
     /// Whether a height, and not a number of clusters, cuts the hierarchy.
@@ -179,7 +218,9 @@ fn no_place(request: String) -> Error {
     let remedy = for_caller(
         "call them lat and lon, give them in degrees, and choose them alone with `columns`",
     );
-    refusal(format!("{request} needs a latitude and a longitude as the only used columns; {remedy}"))
+    refusal(format!(
+        "{request} needs a latitude and a longitude as the only used columns; {remedy}"
+    ))
 }
 
 /// Reads `2km`, `500 m` or `1.5mi`.

@@ -9,6 +9,7 @@ mod views;
 pub(crate) mod weighting;
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 pub(crate) use encoder::{Encoded, Encoder};
 use features::Features;
@@ -31,6 +32,8 @@ pub(crate) struct PreparedTable<'a> {
     pub description: Option<Text>,
     /// How many rows of a file each row stands for, if they are a sample that has no weights.
     pub rows_per_row: f64,
+    /// For a place, the mean kilometres between the rows and their middle, once it is needed.
+    pub extent: OnceLock<f64>,
     pub run: &'a Run,
 }
 
@@ -79,11 +82,23 @@ impl<'a> PreparedTable<'a> {
         let method = options.method.as_deref().map(catalog::find).transpose()?;
         let encoding = match method.is_some_and(takes_any_shape) && is_a_drawing(&roles) {
             true => weighting::prepare_evenly(table, &mut roles, &options.roles)?,
-            false => weighting::prepare(table, &mut roles, &options.roles, options.n_clusters(), run)?,
+            false => {
+                weighting::prepare(table, &mut roles, &options.roles, options.n_clusters(), run)?
+            }
         };
-        let rows_per_row = 1.0;
-        let prepared =
-            Self { table, options, roles, encoding, owners, text, description, rows_per_row, run };
+        let (rows_per_row, extent) = (1.0, OnceLock::new());
+        let prepared = Self {
+            table,
+            options,
+            roles,
+            encoding,
+            owners,
+            text,
+            description,
+            rows_per_row,
+            extent,
+            run,
+        };
         if prepared.options.memberships {
             check_is_soft(prepared.method()?.name)?;
         }

@@ -42,7 +42,11 @@ pub(crate) fn prepare(
 }
 
 /// The same, without learning any weights.
-pub(crate) fn prepare_evenly(table: &Table, roles: &mut Roles, options: &RoleOptions) -> Result<Encoding> {
+pub(crate) fn prepare_evenly(
+    table: &Table,
+    roles: &mut Roles,
+    options: &RoleOptions,
+) -> Result<Encoding> {
     let encoding = Encoding::fit(table, roles, options)?;
     encoding.describe(roles, options.scale);
     Ok(encoding)

@@ -7,8 +7,8 @@ use super::terminal::{decisions, grid, heading, noise_rule, paragraphs};
 use crate::explain::comparison::{Comparison, ComparisonSummary, Contender};
 
 const RULE: &str = "Separation is the information, in bits, of the clusters that gaps set apart, whatever \
-                    their shape. Methods of about the same separation share a tier, in which three \
-                    scores of compactness decide.";
+                    their shape. Methods of about the same separation share a tier, in which the \
+                    silhouette, Calinski-Harabasz and Davies-Bouldin decide.";
 
 impl ComparisonSummary {
     /// The summary for a terminal `width` characters wide, without the warnings.
@@ -38,12 +38,15 @@ impl ComparisonSummary {
     fn caption(&self) -> String {
         let first = if self.has_truth() { "adjusted Rand, then " } else { "" };
         let clusters = counted(self.n_clusters, "cluster");
-        format!("{clusters} unless noted, ranked by {first}tier, then the mean rank of three scores, then time")
+        format!(
+            "{clusters} unless noted, ranked by {first}tier, then the mean rank of three scores, then time"
+        )
     }
 
     /// Says so if only the time puts the first method first.
     fn tie(&self) -> Option<String> {
-        let merit = |contender: &Contender| (contender.agreement(), contender.tier, contender.mean_rank);
+        let merit =
+            |contender: &Contender| (contender.agreement(), contender.tier, contender.mean_rank);
         let first = merit(self.ranking.first()?);
         let n_tied = self.ranking.iter().take_while(|other| merit(other) == first).count();
         (n_tied > 1)
@@ -52,14 +55,15 @@ impl ComparisonSummary {
 
     fn header(&self) -> Vec<&'static str> {
         let truth = if self.has_truth() { &["Adj. Rand", "NMI"][..] } else { &[] };
-        let rest = ["Tier", "Separation", "Mean rank", "Silh.", "Cal.-Har.", "Dav.-Boul.", "ms", "Method"];
+        let rest = ["Tier", "Separation", "Mean rank", "Silh.", "C-H", "D-B", "ms", "Method"];
         [&["#"], truth, &rest].concat()
     }
 
     fn rows(&self) -> impl Iterator<Item = Vec<String>> {
         self.ranking.iter().zip(1..).map(|(contender, place): (&Contender, usize)| {
-            let Contender { method, n_clusters, n_noise, seconds, mean_rank, scores, warnings, .. } =
-                contender;
+            let Contender {
+                method, n_clusters, n_noise, seconds, mean_rank, scores, warnings, ..
+            } = contender;
             let truth = scores.external.iter().flat_map(|scores| [scores.ari, scores.nmi]);
             let internal = scores.internal.as_ref().map(|scores| {
                 let (silhouette, overlap) = (scores.silhouette, scores.davies_bouldin);

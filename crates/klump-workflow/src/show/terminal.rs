@@ -274,7 +274,9 @@ impl Summary {
             .map_or(String::new(), |s| format!(", silhouette {:.3}", s.mean));
         let figures = format!("{inertia}{silhouette}{counts}").replacen(',', ":", 1);
         let mut result = vec![format!("{clusters} by {}{figures}", self.method)];
-        result.extend(self.chosen_options().map(|options| format!("Chosen from the data: {options}")));
+        result.extend(
+            self.chosen_options().map(|options| format!("Chosen from the data: {options}")),
+        );
         result.extend(self.softness.map(crate::Softness::line));
         result.extend(self.choice.as_ref().map(verdict));
         result.extend(self.scores.as_ref().map(agreement));
@@ -294,18 +296,19 @@ impl Summary {
             let differences: Vec<_> = noise.distinguishing.iter().map(difference).collect();
             [size_cells("noise", self.n_noise, noise.share), vec![differences.join("\n")]].concat()
         });
-        let clusters = grid(
-            &header,
-            3,
-            self.described(MAX_CLUSTER_LINES).map(line).chain(noise),
-            width,
-        );
+        let clusters =
+            grid(&header, 3, self.described(MAX_CLUSTER_LINES).map(line).chain(noise), width);
         paragraphs([
             heading(&self.source, self.n_rows, &self.notes),
             vec![decisions(&self.columns, width)],
             result,
             super::views::lines(&self.views, width),
-            [clusters].into_iter().chain(other_clusters(self, MAX_CLUSTER_LINES).map(|rest| format!("  … and {rest}"))).collect(),
+            [clusters]
+                .into_iter()
+                .chain(
+                    other_clusters(self, MAX_CLUSTER_LINES).map(|rest| format!("  … and {rest}")),
+                )
+                .collect(),
             self.weighting().into_iter().chain(self.disclosed.remark()).collect(),
         ])
     }

@@ -43,7 +43,7 @@ pub fn compare(table: &Table, options: &CompareOptions, run: &Run) -> Result<Com
     on_pool(run, || {
         let table = fit.view_of(table);
         let usual = Preparation::new(&table, &fit, options, run)?;
-        let for_shapes = is_a_drawing(&usual.prepared.roles)
+        let for_shapes = (is_a_drawing(&usual.prepared.roles) && fit.views.is_empty())
             .then(|| Preparation::new(&table, &shape_fit, options, run))
             .transpose()?;
         let mut trials = Trials { usual, for_shapes, time_limit };
@@ -60,7 +60,12 @@ struct Preparation<'a> {
 }
 
 impl<'a> Preparation<'a> {
-    fn new(table: &'a Table, fit: &'a FitOptions, options: &CompareOptions, run: &'a Run) -> Result<Self> {
+    fn new(
+        table: &'a Table,
+        fit: &'a FitOptions,
+        options: &CompareOptions,
+        run: &'a Run,
+    ) -> Result<Self> {
         let mut prepared = PreparedTable::new(table, fit, None, run)?;
         // Only now, since the table's usual method need not be soft.
         prepared.options.to_mut().memberships = options.fit.memberships;
@@ -121,7 +126,9 @@ impl<'a> Trials<'a> {
         };
         let (ranking, skipped, solution) = self.try_all(named, &terms)?;
         let (winner, n_clusters) = (catalog::find(ranking[0].method)?, terms.n_clusters);
-        if choice.is_some_and(|choice| choice.best_k.is_none()) && terms.n_clusters_for(winner).is_some() {
+        if choice.is_some_and(|choice| choice.best_k.is_none())
+            && terms.n_clusters_for(winner).is_some()
+        {
             warnings.push(format!(
                 "k-means finds no clear clusters, so {n_clusters} is only a guess; {}",
                 for_caller("set it with `k`")
@@ -145,7 +152,11 @@ impl<'a> Trials<'a> {
     }
 
     /// Returns the ranking, the other methods, and the clusters of the first.
-    fn try_all(&mut self, named: &[&Method], terms: &Terms) -> Result<(Vec<Contender>, Vec<Skipped>, Solution)> {
+    fn try_all(
+        &mut self,
+        named: &[&Method],
+        terms: &Terms,
+    ) -> Result<(Vec<Contender>, Vec<Skipped>, Solution)> {
         let is_named = |method: &Method| named.iter().any(|named| named.name == method.name);
         let methods = catalog::methods().iter().filter(|m| named.is_empty() || is_named(m));
         let methods: Vec<&Method> = methods.collect();
@@ -216,7 +227,13 @@ impl<'a> Trials<'a> {
         })
     }
 
-    fn score(&mut self, method: &'static Method, solution: &Solution, seconds: f64, terms: &Terms) -> Result<Contender> {
+    fn score(
+        &mut self,
+        method: &'static Method,
+        solution: &Solution,
+        seconds: f64,
+        terms: &Terms,
+    ) -> Result<Contender> {
         let Preparation { prepared, features } = &*self.set_up(method, terms);
         let (fit, run) = (&solution.fit, &prepared.run.unobserved());
         let placement = solution.place(&mut features.clone(), run)?;
@@ -225,7 +242,8 @@ impl<'a> Trials<'a> {
         let rows = placement.into_labelled(features, &[], method.capabilities.noise);
         let Preparation { prepared, features } = &self.usual;
         let (labels, roles) = (rows.clusters_of(features), &prepared.options.roles);
-        let internal = internal_scores(features, &labels, n_labels, terms.metric, SILHOUETTE_SAMPLE, run)?;
+        let internal =
+            internal_scores(features, &labels, n_labels, terms.metric, SILHOUETTE_SAMPLE, run)?;
         let external = Scores::against(prepared.table, roles.truth.as_deref(), &roles.na, &rows)?;
         Ok(Contender {
             method: method.name,
@@ -254,7 +272,8 @@ fn beats(merit: f64, other: f64) -> bool {
 /// Each tier begins at the best separation that is left.
 fn set_tiers(contenders: &mut [Contender], given_k: Option<usize>) {
     let misses_k = |contender: &Contender| given_k.is_some_and(|k| contender.n_clusters != k);
-    contenders.sort_by(|a, b| misses_k(a).cmp(&misses_k(b)).then(b.separation.total_cmp(&a.separation)));
+    contenders
+        .sort_by(|a, b| misses_k(a).cmp(&misses_k(b)).then(b.separation.total_cmp(&a.separation)));
     let mut tier = 0;
     for group in contenders.chunk_by_mut(|a, b| misses_k(a) == misses_k(b)) {
         let mut floor = f64::INFINITY;

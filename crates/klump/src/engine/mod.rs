@@ -22,5 +22,5 @@ pub(crate) use converge::{Goal, LloydOptions, Outcome, Reseeding, Shift};
 pub(crate) use empty::{FAR_ROWS, TopRows};
 pub(crate) use lloyd::{Clusters, Lloyd};
 pub(crate) use plan::Workload;
-pub(crate) use prepared::{Prepared, Space};
+pub(crate) use prepared::{Prepared, Space, check_spread};
 pub(crate) use refine::ROUNDED_MEANS;

@@ -12,6 +12,20 @@ use crate::{Error, Metric, Result, Run, Strategy};
 /// Squares of smaller differences could vanish in `f64`.
 const MIN_SPREAD: f64 = 1e-130;
 
+/// Refuses rows whose squared differences would vanish.
+pub(crate) fn check_spread(rows: &Rows) -> Result<()> {
+    // Ordinary data leaves this loop at its first or second row.
+    let first = rows.gather([0]);
+    let gaps = |row| rows.gather([row]).into_iter().zip(&first).map(|(a, b)| (a - b).abs());
+    let all_gaps = || (1..rows.n_rows()).flat_map(gaps);
+    if all_gaps().all(|gap| gap < MIN_SPREAD) && all_gaps().any(|gap| gap > 0.0) {
+        return Err(Error::Data(
+            "rows differ by less than 1e-130, below the supported range; rescale the data".into(),
+        ));
+    }
+    Ok(())
+}
+
 /// What all passes of one fit share, on samples and on all rows.
 #[derive(Clone)]
 pub(crate) struct Space<'a> {
@@ -28,16 +42,7 @@ impl<'a> Space<'a> {
         if !(..=MAX_MAGNITUDE).contains(&frame.magnitude()) {
             check_cells(rows)?;
         }
-        // Ordinary data leaves this loop at its first or second row.
-        let first = rows.gather([0]);
-        let gaps = |row| rows.gather([row]).into_iter().zip(&first).map(|(a, b)| (a - b).abs());
-        let all_gaps = || (1..rows.n_rows()).flat_map(gaps);
-        if all_gaps().all(|gap| gap < MIN_SPREAD) && all_gaps().any(|gap| gap > 0.0) {
-            return Err(Error::Data(
-                "rows differ by less than 1e-130, below the supported range; rescale the data"
-                    .into(),
-            ));
-        }
+        check_spread(rows)?;
         Ok(Self { packer: Packer::new(run.isa()?, frame, Precision::I16), metric, strategy, run })
     }
 

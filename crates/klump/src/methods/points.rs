@@ -1,5 +1,7 @@
 //! What the methods on neighbours begin and end with.
 
+use crate::data::Matrix;
+use crate::engine::check_spread;
 use crate::neighbors::{Edge, Hierarchy, NeighborMetric, PointSet, Search, search_cycles};
 use crate::result::numbering::{new_numbers, order_by_size, reorder_rows};
 use crate::{Data, Detail, Details, Fit, Model, NOISE, Partition, Result, Run, Warning};
@@ -40,6 +42,9 @@ impl<'a> PointInput<'a> {
         method: impl FnOnce(Self) -> Result<Fit> + Send,
     ) -> Result<Fit> {
         run.check()?;
+        if let (NeighborMetric::Euclidean, Matrix::Dense(rows)) = (metric, data.matrix) {
+            check_spread(&rows)?;
+        }
         run.install_for(search_cycles(data, data.n_rows()), || {
             method(Self { data, points: PointSet::to_cluster(data, metric, run)?, run })
         })

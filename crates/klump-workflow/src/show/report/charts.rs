@@ -5,8 +5,8 @@ use klump_table::stats::Moments;
 use maud::{Markup, html};
 
 use super::MAX_CLUSTERS;
-use crate::{Rows, Summary};
 use crate::explain::projection::{Point, Projection};
+use crate::{Rows, Summary};
 
 /// The classes `c0` to `c7` of the style sheet.
 const N_COLORS: usize = 8;

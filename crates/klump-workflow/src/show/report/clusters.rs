@@ -3,10 +3,10 @@
 use klump_table::spelling::{counted, figure, shown};
 use maud::{Markup, html};
 
-use super::charts::{self, color};
 use super::MAX_CLUSTERS;
-use crate::show::terminal::other_clusters;
+use super::charts::{self, color};
 use crate::explain::profile::percent;
+use crate::show::terminal::other_clusters;
 use crate::{Cluster, Measure, Summary, TypicalRow};
 
 /// The clusters in the table of sizes, which stands beside the map.
@@ -22,7 +22,9 @@ pub(super) fn badge(cluster: &Cluster) -> Markup {
 /// Each cluster's size, and the silhouettes of its rows.
 pub(super) fn sizes(summary: &Summary) -> Markup {
     let shares = summary.clusters.iter().map(|cluster| cluster.share);
-    let largest = shares.chain(summary.noise.iter().map(|noise| noise.share)).fold(f64::MIN_POSITIVE, f64::max);
+    let largest = shares
+        .chain(summary.noise.iter().map(|noise| noise.share))
+        .fold(f64::MIN_POSITIVE, f64::max);
     let bar = |share: f64| html! { div.bar style={ "width:" ((100.0 * share / largest).floor()) "%" } {} };
     let silhouette = |cluster: &Cluster| {
         let all = &summary.silhouette.as_ref()?.clusters;

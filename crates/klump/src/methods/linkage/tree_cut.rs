@@ -48,8 +48,11 @@ impl SpanningTreeCut {
     }
 
     fn fit_points(&self, input: PointInput) -> Result<Fit> {
+        // A reach beyond a row's own cluster would hide the gaps.
+        let most =
+            self.n_clusters.map_or(usize::MAX, |k| (input.total_weight() / 2.0) as usize / k);
         let hdbscan = HDBSCAN {
-            min_samples: Some(self.min_samples),
+            min_samples: Some(self.min_samples.min(most).max(1)),
             metric: self.metric,
             ..HDBSCAN::default()
         };
