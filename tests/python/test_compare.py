@@ -15,6 +15,7 @@ import klump
 from klump import _core
 
 NAMES = {method["name"] for method in json.loads(_core.catalog())}
+QUICK = "kmeans,gmm,kcenter,birch,hdbscan,dbscan,optics,meanshift,agglomerative,mst,spectral,leiden"
 
 
 def stripes(n_rows):
@@ -49,7 +50,7 @@ def test_without_known_classes_the_internal_scores_rank():
 
 
 def winner(X, truth, k=None):
-    comparison = klump.compare(pd.DataFrame(X, columns=["x", "y"]), k)
+    comparison = klump.compare(pd.DataFrame(X, columns=["x", "y"]), k, methods=QUICK)
     return adjusted_rand_score(truth, comparison.best.labels), comparison
 
 
@@ -67,6 +68,17 @@ def test_the_winner_on_round_groups_that_touch_is_right(k):
     centres = [(4.5 * a, 4.5 * b) for a in range(3) for b in range(3)]
     agreement, comparison = winner(*make_blobs(1350, centers=centres, random_state=0), k)
     assert agreement > 0.88 and comparison.best.n_clusters == 9
+
+
+@pytest.mark.filterwarnings("ignore::klump.TableWarning")
+def test_the_winners_on_public_shapes_that_the_rule_was_not_set_on(shared):
+    sets = pd.read_parquet(shared / "data/shapes.parquet").groupby("set", sort=False, observed=True)
+    agreements = []
+    for _, rows in list(sets)[1::2]:
+        rows = rows.sample(2000, random_state=0) if len(rows) > 2000 else rows
+        best = klump.compare(rows[["x", "y", "z"]].dropna(axis=1), methods=QUICK).best
+        agreements.append(adjusted_rand_score(rows["label"], best.labels))
+    assert np.mean(agreements) > 0.72
 
 
 def test_neither_fewer_clusters_nor_noise_nor_a_cut_through_a_group_raises_the_separation():

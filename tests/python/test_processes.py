@@ -108,7 +108,8 @@ def test_a_forked_child_fits_as_its_parent_did():
         X = np.random.default_rng(0).random((10_000, 8))
         def models():
             rows = {{name: X[:300] if can(name, "pairwise") else X for name in METHODS}}
-            return [estimator(n, 8, **{BRIEF}).fit(rows[n])._model.to_bytes() for n in METHODS]
+            fits = [estimator(name, 8, **{BRIEF}).fit(rows[name]) for name in METHODS]
+            return [fit._current_model().to_bytes() for fit in fits]
         before = models()
         if os.fork() == 0:
             signal.alarm(200)

@@ -86,7 +86,8 @@ def test_chosen_values_give_the_same_clusters_when_they_are_given(name, rows):
 
 
 @pytest.mark.parametrize(
-    ("name", "pattern"), [("dbscan", r"--eps [\d.]+km"), ("mst", "-k 3"), ("hdbscan", "--cluster.*km --min.*5")]
+    ("name", "pattern"),
+    [("dbscan", r"--eps [\d.]+km"), ("mst", "-k 3"), ("hdbscan", "--cluster.*km --min.*5")],
 )
 def test_the_command_states_them_as_flags(name, pattern, tmp_path):
     towns().to_csv(tmp_path / "towns.csv", index=False)
@@ -117,7 +118,9 @@ def test_a_distance_between_places_is_that_of_scikit_learn(eps, metric):
 def test_a_long_distance_follows_the_great_circle(name, key, others):
     # A quarter of the equator is 10,007.6 km, and the straight line 9,010.
     places = {"lat": [0.0, 0.01, 0.0, 0.01], "lon": [0.5, 0.5, 90.5, 90.5]}
-    fits = [klump.fit(places, method=name, **{key: far}, **others) for far in ("10007km", "10008km")]
+    fits = [
+        klump.fit(places, method=name, **{key: far}, **others) for far in ("10007km", "10008km")
+    ]
     assert [fit.n_clusters for fit in fits] == [2, 1]
 
 
@@ -174,6 +177,15 @@ def test_gaps_weights_and_an_earlier_model(name):
     else:
         weighted = klump.fit(rows.assign(w=np.arange(300) % 2 + 1), method=name, weight="w")
         assert adjusted_rand_score(truth, weighted.labels) > 0.9
+
+
+@pytest.mark.parametrize("name", ["hdbscan", "dbscan", "mst"])
+@pytest.mark.parametrize("weight", [1 / 1024, 1024])
+def test_the_unit_of_the_weights_changes_nothing(name, weight):
+    rows = table(moons()[0])
+    weighted = klump.fit(rows.assign(w=weight), method=name, weight="w")
+    assert_array_equal(weighted.labels, klump.fit(rows, method=name).labels)
+    assert weighted.to_dict()["chosen"]["min_samples"] == pytest.approx(5 * weight, rel=1e-4)
 
 
 def test_a_threshold_decides_the_count_beside_an_earlier_model():

@@ -81,7 +81,7 @@ impl PreparedTable<'_> {
     pub fn fit_at(&self, n_clusters: Option<usize>, data: &Data) -> Result<Fit> {
         let mut algorithm = self.algorithm(n_clusters)?;
         self.start()?.map_or(Ok(()), |centers| algorithm.start_from(centers))?;
-        Ok(algorithm.fit_with(data, self.run)?)
+        self.run_method(&*algorithm, data, self.run)
     }
 
     pub fn first_fit(&self, data: Data) -> Result<(Fit, Option<ChosenK>)> {

@@ -2,7 +2,7 @@
 //! as the method takes them.
 
 use klump::catalog::ClusterCount;
-use klump::{Metric, Model, for_caller, option_name};
+use klump::{Algorithm, Data, Fit, Metric, Model, Run, for_caller, option_name};
 use klump_table::spelling::{counted, quoted};
 use klump_table::{EARTH_RADIUS_KM, on_globe};
 use serde_json::{Map, Value};
@@ -44,6 +44,25 @@ impl PreparedTable<'_> {
         Ok(params)
     }
 
+    /// Fits `algorithm`, which is the table's method, to `data`.
+    pub fn run_method(&self, algorithm: &dyn Algorithm, data: &Data, run: &Run) -> Result<Fit> {
+        let Some((weights, mean)) = data.weights().zip(self.unit_of_weight()?) else {
+            return Ok(algorithm.fit_with(data, run)?);
+        };
+        let weights = Vec::from_iter(weights.iter().map(|weight| weight / mean));
+        Ok(algorithm.fit_with(&data.with_weights(&weights)?, run)?)
+    }
+
+    /// The mean weight of a row, if the method is left to a fixed `min_samples`. That means so many
+    /// rows, whether the weights are shares or amounts.
+    fn unit_of_weight(&self) -> Result<Option<f64>> {
+        let Some(weights) = &self.roles.row_weights else { return Ok(None) };
+        let is_fixed = self.method()?.schema()["properties"]["min_samples"]["default"].is_number();
+        let n_rows = weights.iter().filter(|&&weight| weight > 0.0).count();
+        Ok((is_fixed && !self.is_given("min_samples"))
+            .then(|| weights.iter().sum::<f64>() / n_rows as f64))
+    }
+
     /// `resolved` with the values that the user gave, where the method took others for them.
     pub fn as_given(&self, mut resolved: Value) -> Result<Value> {
         let taken = self.params()?;
@@ -59,18 +78,17 @@ impl PreparedTable<'_> {
     pub fn chosen(&self, model: &Model, resolved: &Value) -> Result<Map<String, Value>> {
         let (method, schemas) = (self.method()?, method_parameters(self.method()?));
         let mut chosen = Map::from_iter(self.least_gap(&schemas));
+        let unit = self.unit_of_weight()?.unwrap_or(self.rows_per_row);
         for (name, schema) in schemas {
             let detail = model.details().reals(&name).ok().and_then(|all| all.first().copied());
-            // A default count is taken on the sample, and so stands for more rows of the file.
-            let default = resolved[&name].as_f64().filter(|&n| n > 1.0 && self.rows_per_row > 1.0);
+            // A default count is of the fitted rows, which may each stand for more.
+            let default = resolved[&name].as_f64().filter(|&n| n > 1.0 && unit != 1.0);
             let value = match (detail, detail.or(default)) {
                 _ if self.is_given(&name) => continue,
                 (Some(distance), _) if is_distance(&schema) => {
                     self.stated_distance(&name, distance)
                 }
-                (_, Some(count)) if COUNTS.contains(&name.as_str()) => {
-                    stated_count(count * self.rows_per_row)
-                }
+                (_, Some(count)) if COUNTS.contains(&name.as_str()) => stated_count(count * unit),
                 _ => continue,
             };
             chosen.insert(name, value);

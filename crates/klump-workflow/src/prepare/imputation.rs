@@ -18,6 +18,8 @@ use super::features::Features;
 /// The multiplications that the hot deck may spend, which sets how many rows it looks at.
 const DONOR_BUDGET: usize = 400_000_000;
 const DONORS: Range<usize> = 64..2048;
+/// A model may hold every row, and comparing each gap with all would take quadratic time.
+const MOST_PROTOTYPES: usize = 8192;
 
 /// Candidate rows, stored by dimension so that the distances to all of them are computed side by side.
 struct Candidates {
@@ -155,8 +157,11 @@ impl Features {
         if self.gaps.is_empty() {
             return Vec::new();
         }
-        let prototypes = || model.details().reals("prototypes").unwrap_or_default();
-        let centers = if model.has_centers() { model.centers() } else { prototypes() };
+        let prototypes = model.details().reals("prototypes").unwrap_or_default();
+        let lent = spread(prototypes.len() / model.n_cols(), MOST_PROTOTYPES)
+            .flat_map(|row| &prototypes[row * model.n_cols()..][..model.n_cols()]);
+        let lent = Vec::from_iter(lent.copied());
+        let centers = if model.has_centers() { model.centers() } else { &lent };
         if centers.is_empty() {
             return Vec::new();
         }

@@ -212,8 +212,8 @@ impl<'a> Trials<'a> {
             let (algorithm, data) =
                 (prepared.algorithm(terms.n_clusters_for(method))?, features.data()?);
             let start = Instant::now();
-            let fit = algorithm
-                .fit_with(&data, &prepared.run.unobserved().with_deadline(start + limit))?;
+            let run = prepared.run.unobserved().with_deadline(start + limit);
+            let fit = prepared.run_method(&*algorithm, &data, &run)?;
             let solution = prepared.settle(fit, None, &mut features.clone())?;
             Ok((solution, start.elapsed().as_secs_f64()))
         };
