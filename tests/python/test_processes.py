@@ -108,7 +108,8 @@ def test_a_forked_child_fits_as_its_parent_did():
         X = np.random.default_rng(0).random((10_000, 8))
         def models():
             rows = {{name: X[:300] if can(name, "pairwise") else X for name in METHODS}}
-            return [estimator(n, 8, **{BRIEF}).fit(rows[n])._model.to_bytes() for n in METHODS]
+            fits = [estimator(name, 8, **{BRIEF}).fit(rows[name]) for name in METHODS]
+            return [fit._current_model().to_bytes() for fit in fits]
         before = models()
         if os.fork() == 0:
             signal.alarm(200)
@@ -184,7 +185,8 @@ def test_a_memory_map_is_neither_copied_nor_widened(dtype, many_rows, tmp_path):
     # Global k-means scores its candidates on a copy of two bytes a cell.
     allowed["global"] += 2 * rows.size
     # All pairs, and the factors of the whole matrix, take more by their nature.
-    measured = names(but=[*names("pairwise"), "lssmtc"])
+    # So do an index of neighbours, which mean shift builds too, and a model that holds the rows.
+    measured = names("centers", but=[*names("pairwise"), "lssmtc", "meanshift"])
     peaks = run_script(script, tmp_path / "rows.npy", *measured)
     assert {name: peaks[name] for name in measured if peaks[name] > allowed[name]} == {}
 
