@@ -1,5 +1,5 @@
 """Writes the Python estimators and the manual's parameter tables from the catalogue, and the
-signatures of `klump.fit` and `klump.compare` from the command's flags.
+signatures of `klump.fit`, `klump.compare` and `klump.duplicates` from the command's flags.
 
 Run it after changing a parameter or an option. A test fails while the committed files differ.
 """
@@ -30,8 +30,9 @@ IMPORTS = [
 FUNCTION_IMPORTS = """from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from klump import _compare, _table
+from klump import _compare, _duplicates, _table
 from klump._compare import Comparison
+from klump._duplicates import Duplicates
 from klump._results import Clustering, Names, Path, Pipeline
 """
 FIT_DOC = """Cluster a table and explain the result, as `klump fit` does.
@@ -49,6 +50,15 @@ COMPARE_DOC = """Run the methods that suit a table, each with its defaults, and 
 
 Keywords that are not listed here are those of `klump.fit`. Every method is asked for the same
 number of clusters, a file must fit in `memory`, and `labels` gets the best method's clusters.
+
+Parameters
+----------
+{}
+"""
+DUPLICATES_DOC = """Find the groups of near-equal rows, texts or vectors, and one row of each to keep.
+
+A row is kept unless an earlier kept row is within `threshold` of it. `data`, and the keywords
+that are not listed here, are those of `klump.fit`. A file must fit in `memory`.
 
 Parameters
 ----------
@@ -209,11 +219,16 @@ def keyword(name: str, flag: dict[str, Any]) -> Parameter:
 
 def function(name: str, result: str, doc: str, rest: str, call: str) -> str:
     """`doc` has a place for the keywords' entries, and `rest` is the name for further keywords."""
-    k, *others = every = [keyword(*flag) for flag in flags()[name].items()]
-    # `compare` refers to `fit` for the keywords that they share.
-    own = [p for p in every if name == "fit" or p.name not in flags()["fit"]]
+    first, *others = every = [keyword(*flag) for flag in flags()[name].items()]
+    # The others refer to `fit` for the keywords that mean the same.
+    own = [
+        p
+        for p in every
+        if name == "fit" or flags()[name][p.name]["help"] != flags()["fit"].get(p.name, {}).get("help")
+    ]
     entries = "\n".join(f"{p.name}\n{wrapped(p.description, 4)}" for p in own)
-    arguments = ["data: Any", f'k: {k.annotation} = "auto"', "*"]
+    default = literal("auto" if first.name == "k" else first.default)
+    arguments = ["data: Any", f"{first.name}: {first.annotation} = {default}", "*"]
     arguments += [f"{p.name}: {p.annotation} = {literal(p.default)}" for p in others]
     signature = "".join(f"    {argument},\n" for argument in [*arguments, f"**{rest}: Any"])
     body = f'"""{doc.format(entries)}"""\nreturn {call}(**locals())\n'
@@ -223,7 +238,10 @@ def function(name: str, result: str, doc: str, rest: str, call: str) -> str:
 def functions_module() -> str:
     fit = function("fit", "Clustering", FIT_DOC, "params", "_table.fit")
     compare = function("compare", "Comparison", COMPARE_DOC, "unknown", "_compare.compare")
-    return f'"""{NOTICE}"""\n\n{FUNCTION_IMPORTS}\n\n{fit}\n\n{compare}'
+    search = function(
+        "duplicates", "Duplicates", DUPLICATES_DOC, "unknown", "_duplicates.duplicates"
+    )
+    return f'"""{NOTICE}"""\n\n{FUNCTION_IMPORTS}\n\n{fit}\n\n{compare}\n\n{search}'
 
 
 def generated() -> dict[Path, str]:

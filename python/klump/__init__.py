@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from klump import neighbors as neighbors
     from klump import text as text
     from klump._compare import Comparison as Comparison
+    from klump._duplicates import Duplicates as Duplicates
     from klump._estimators import *  # noqa: F403
     from klump._functions import compare as compare
+    from klump._functions import duplicates as duplicates
     from klump._functions import fit as fit
     from klump._load import load as load
     from klump._nearest import NearestNeighbors as NearestNeighbors
@@ -29,6 +31,8 @@ _MODULES = {
     **dict.fromkeys(_estimator_names(), "_estimators"),
     "Comparison": "_compare",
     "compare": "_functions",
+    "Duplicates": "_duplicates",
+    "duplicates": "_functions",
     "choose_k": "_select",
     "load": "_load",
     "text": "text",

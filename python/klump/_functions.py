@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from klump import _compare, _table
+from klump import _compare, _duplicates, _table
 from klump._compare import Comparison
+from klump._duplicates import Duplicates
 from klump._results import Clustering, Names, Path, Pipeline
 
 
@@ -14,6 +15,8 @@ def fit(
     *,
     show: Names = None,
     rows: Literal["typical", "none"] | None = "typical",
+    outlier_scores: bool = False,
+    outlier_limit: float | None = None,
     columns: Names = None,
     ignore: Names = None,
     category: Names = None,
@@ -68,6 +71,11 @@ def fit(
         Show these columns in the summary and the report, even if they identify a person.
     rows
         none keeps every single row's values out of the summary and the report.
+    outlier_scores
+        Give each row a score: how many times sparser its surroundings are than those of its
+        neighbours.
+    outlier_limit
+        Score each row, and call it an outlier if its score is above this, such as 2.
     columns
         Cluster on these columns only, whatever they look like.
     ignore
@@ -173,6 +181,8 @@ def compare(
     *,
     show: Names = None,
     rows: Literal["typical", "none"] | None = "typical",
+    outlier_scores: bool = False,
+    outlier_limit: float | None = None,
     columns: Names = None,
     ignore: Names = None,
     category: Names = None,
@@ -225,3 +235,52 @@ def compare(
         The seconds after which a method is stopped and skipped.
     """
     return _compare.compare(**locals())
+
+
+def duplicates(
+    data: Any,
+    threshold: float | None = None,
+    *,
+    metric: Literal["euclidean", "cosine"] | None = None,
+    columns: Names = None,
+    ignore: Names = None,
+    text: Names = None,
+    unique: Path | None = None,
+    labels: Path | None = None,
+    keep: Names = "id",
+    threads: int | None = None,
+    memory: int | str | None = None,
+    skip_bad_rows: bool = False,
+    format: Literal["csv", "jsonl", "parquet", "arrow", "xlsx", "npy", "lines"] | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    skip: int | None = None,
+    sheet: str | None = None,
+    header: bool | None = None,
+    **unknown: Any,
+) -> Duplicates:
+    """Find the groups of near-equal rows, texts or vectors, and one row of each to keep.
+
+    A row is kept unless an earlier kept row is within `threshold` of it. `data`, and the keywords
+    that are not listed here, are those of `klump.fit`. A file must fit in `memory`.
+
+    Parameters
+    ----------
+    threshold
+        The largest distance between a duplicate and the row that is kept (default: 0.01 for the
+        cosine distance of texts and vectors, else 0).
+    metric
+        How numbers are compared, in their own units (default: cosine for a column of vectors,
+        euclidean for an array, and euclidean in interquartile ranges for a table's columns).
+    columns
+        Compare these columns only (default: all but an id without repeats).
+    text
+        Compare these columns by their words, whatever they look like.
+    unique
+        Write the rows to keep, with all their columns, in any format of the labels.
+    labels
+        Write each row's group, whether to keep it, and its distance from the kept row, as .csv,
+        .tsv, .jsonl, .parquet, .feather or .xlsx; - for standard output.
+    """
+    return _duplicates.duplicates(**locals())

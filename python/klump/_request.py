@@ -30,13 +30,13 @@ _OTHER_NAMES = {
 
 @cache
 def flags() -> dict[str, dict[str, dict[str, Any]]]:
-    """The flags of "fit", of "compare" and for "reading", by keyword."""
+    """The flags of "fit", of "compare", of "duplicates" and for "reading", by keyword."""
     return dict(json.loads(_core.keywords()))
 
 
 def request_of(data: Any, keywords: Mapping[str, Any], inputs: list[str]) -> _core.Request:
     """The request for `data`. No output may replace one of the `inputs`."""
-    known = flags()["fit"] | flags()["compare"]
+    known = flags()["duplicates"] | flags()["fit"] | flags()["compare"]
     options = {
         name: given
         for name, value in keywords.items()

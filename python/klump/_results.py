@@ -220,7 +220,10 @@ class Clustering(_Rows, Pipeline, Reported):
     distances : ndarray of float64
         Each row's distance to its centre, in prepared units; NaN without one.
     outliers : ndarray of bool, or None
-        Whether each row is far from its centre, if there are centres.
+        Whether each row is far from its centre. With `outlier_limit`, or with scores and no
+        centres, whether its score is above the limit.
+    outlier_scores : ndarray of float64, or None
+        If they were asked for, each row's local outlier factor, which is about 1 inside a group.
     memberships : ndarray of shape (n_rows, n_clusters), or None
         If they were asked for, how far each row belongs to each cluster.
     best_k : int or None
@@ -250,3 +253,8 @@ class Clustering(_Rows, Pipeline, Reported):
         Pipeline.__init__(self, native, inputs)
         self.best_k: int | None = (self.to_dict()["choice"] or {}).get("best_k")
         self._report = report
+
+    @property
+    def outlier_scores(self) -> NDArray[np.float64] | None:
+        """Each row's local outlier factor, if `outlier_scores` or `outlier_limit` was given."""
+        return self.row_values.get("outlier_score")

@@ -100,6 +100,14 @@ def table_of(data: Any, threads: int | None, reading: str = "{}") -> _core.Table
     )
 
 
+def with_exact_integers(data: Any) -> Any:
+    """An array of integers too long for a float, such as hashes, as columns with every digit."""
+    is_array = isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "iu"
+    if not is_array or _fits(data.ravel()):
+        return data
+    return {f"column_{at + 1}": column for at, column in enumerate(data.T)}
+
+
 def _columns_of(rows: Any) -> dict[Any, list[Any]]:
     names = dict.fromkeys(name for row in rows if row for name in row)
     return {name: [row.get(name) if row else None for row in rows] for name in names}

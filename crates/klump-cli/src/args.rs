@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use clap::{ArgAction, Args, Parser, Subcommand};
 use klump::Run;
 use klump_table::{Keep, ReadOptions};
-use klump_workflow::{CompareOptions, FitOptions, Result, ScoreOptions, TextOptions, files};
+use klump_workflow::{
+    CompareOptions, DuplicateOptions, FitOptions, Result, ScoreOptions, TextOptions, files,
+};
 
 /// Finds and explains the clusters in a table.
 #[derive(Parser)]
@@ -34,6 +36,8 @@ pub enum Command {
     Score(Score),
     /// Run the methods that suit a file, and rank them
     Compare(Compare),
+    /// Find the groups of near-equal rows, texts or vectors, and one row of each to keep
+    Duplicates(Duplicates),
     /// List the clustering methods, or describe one
     Methods {
         /// The method to describe, with its flags
@@ -124,6 +128,25 @@ pub struct Score {
     pub options: ScoreOptions,
     #[command(flatten)]
     pub input: Input,
+}
+
+#[derive(Args)]
+pub struct Duplicates {
+    /// A table, an array or documents, in any files, folders or patterns that fit takes, or - for standard input
+    #[arg(required = true)]
+    pub file: Vec<PathBuf>,
+    #[command(flatten)]
+    pub options: DuplicateOptions,
+    /// Write each row's group, whether to keep it, and its distance from the kept row, as .csv, .tsv, .jsonl, .parquet, .feather or .xlsx; - for standard output
+    #[arg(long, value_name = "OUT.csv", help_heading = "Output")]
+    pub labels: Option<PathBuf>,
+    /// The input's columns to write beside the labels: id, all, none, or their names
+    #[arg(long, value_name = "COLUMNS", default_value = "id", help_heading = "Output")]
+    pub keep: Keep,
+    #[command(flatten)]
+    pub common: Common,
+    #[command(flatten)]
+    pub reading: ReadOptions,
 }
 
 /// A table that is prepared for clustering.

@@ -110,3 +110,30 @@ pub fn score(args::Score { labels, mut options, input }: args::Score) -> Result<
     console.tell_all("warning", &summary.warnings);
     printed
 }
+
+pub fn duplicates(args: args::Duplicates) -> Result<()> {
+    let args::Duplicates { file, options, labels, keep, common, reading } = args;
+    let (console, labels, unique) =
+        (Console::new(&common, 0), labels.as_deref(), options.unique.as_deref());
+    let outputs = Vec::from_iter(labels.into_iter().chain(unique));
+    files::check_outputs(&Vec::from_iter(file.iter().map(|path| &**path)), &outputs)?;
+    let is_taken = outputs.iter().any(|path| files::is_standard_output(path));
+    if is_taken && console.json {
+        let problem = "the rows and --json both need standard output; write the rows to a file";
+        return Err(klump_table::Error::new(problem).into());
+    }
+    let reading = files::reading_for(labels, ReadOptions { keep: keep.clone(), ..reading })?;
+    let table = files::read(&file, &options.reading(&reading)?, &console.run)?;
+    keep.columns(&table, None)?;
+
+    let mut found = klump_workflow::duplicates(&table, &options, &console.run)?;
+    console.make_way();
+    found.write(&table, labels.map(|path| (path, &keep)), unique, &console.drafts, &console.run)?;
+    console.drafts.commit()?;
+    let summary = &found.summary;
+    let printed =
+        if is_taken { Ok(()) } else { console.print(summary, |width| summary.to_text(width)) };
+    console.tell_all("note", if is_taken { &summary.notes } else { &[] });
+    console.tell_all("warning", &summary.warnings);
+    printed
+}

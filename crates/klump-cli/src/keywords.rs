@@ -1,4 +1,4 @@
-//! The flags of `fit` and `compare` as data, from which Python's keywords are made.
+//! The flags of `fit`, `compare` and `duplicates` as data, from which Python's keywords are made.
 
 use std::any::TypeId;
 
@@ -11,7 +11,7 @@ use crate::args;
 /// What Python does in other ways: by an argument, or by a method of the result.
 const COMMAND_ONLY: [&str; 5] = ["file", "json", "model", "report", "no_header"];
 
-/// The keywords of `fit`, of `compare` and for `reading`, each a map from a name to its description.
+/// The keywords of `fit`, of `compare`, of `duplicates` and for `reading`, each a map from a name to its description.
 pub fn keywords() -> Value {
     let of = |add_flags: fn(Command) -> Command| -> Value {
         let command = add_flags(Command::new("klump"));
@@ -22,6 +22,7 @@ pub fn keywords() -> Value {
     json!({
         "fit": of(args::Fit::augment_args),
         "compare": of(args::Compare::augment_args),
+        "duplicates": of(args::Duplicates::augment_args),
         "reading": of(ReadOptions::augment_args),
     })
 }

@@ -46,6 +46,7 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
         Command::Stream(args) => stream::run(args),
         Command::Score(args) => commands::score(args),
         Command::Compare(args) => commands::compare(args),
+        Command::Duplicates(args) => commands::duplicates(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut command(), "klump", &mut script);

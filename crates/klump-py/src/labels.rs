@@ -5,7 +5,7 @@ use std::path::Path;
 use klump::{Drafts, Run};
 use klump_table::Table;
 use klump_workflow::files::{LabelsFile, Pass, Sink};
-use klump_workflow::{Labelled, Result};
+use klump_workflow::{Duplicates, Labelled, Result};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
@@ -79,6 +79,19 @@ impl<'a> Labels<'a> {
     ) -> Result<()> {
         let pass = |sink: Sink| sink(table, id, std::mem::take(rows));
         run.install(|| Ok(self.take_pass(Box::new(pass), run)))?
+    }
+
+    /// Writes the groups of `table`'s rows in place of clusters, and the rows to keep as `unique`.
+    pub fn commit_duplicates(
+        self,
+        found: &mut Duplicates,
+        table: &Table,
+        unique: Option<&Path>,
+        run: &Run,
+    ) -> Result<()> {
+        let labels = self.file.map(|(path, file)| (path, file.keep));
+        found.write(table, labels, unique, &self.drafts, run)?;
+        Ok(self.drafts.commit()?)
     }
 
     /// Puts the file in its place, adds to `warnings` what there is to say about it, and returns the rows.

@@ -50,7 +50,9 @@ mod _core {
     #[pymodule_export]
     use crate::text::{Tokenizer, Vectorizer, read_words, stop_words};
     #[pymodule_export]
-    use crate::workflow::{check_output, compare_table, fit_table, keywords, main, write_report};
+    use crate::workflow::{
+        check_output, compare_table, duplicates, fit_table, keywords, main, write_report,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

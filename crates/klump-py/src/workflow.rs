@@ -1,9 +1,11 @@
 //! The table workflow and the command line.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use klump_workflow::{Clustering, FitOptions, files};
+use klump_workflow::{Clustering, DuplicateOptions, FitOptions, files};
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
 
@@ -77,6 +79,37 @@ pub(crate) fn compare_table<'py>(
     Ok((json, text, comparison.report(), explained(py, comparison.best)?))
 }
 
+/// Each row's group, whether it is kept, and its distance; and the summary as JSON and as text.
+type Duplicates<'py> = (
+    Bound<'py, PyArray1<i32>>,
+    Bound<'py, PyArray1<bool>>,
+    Bound<'py, PyArray1<f64>>,
+    String,
+    String,
+);
+
+#[pyfunction]
+pub(crate) fn duplicates<'py>(
+    py: Python<'py>,
+    request: Request,
+) -> Result<Duplicates<'py>, Failure> {
+    let options: DuplicateOptions = parse(&request.options)?;
+    let found = request.run(py, |source, labels, run| {
+        let table = match source {
+            Source::File(paths, reading) => {
+                Cow::Owned(files::read(paths, &options.reading(reading)?, run)?)
+            }
+            Source::Table(table) => Cow::Borrowed(table),
+        };
+        let mut found = klump_workflow::duplicates(&table, &options, run)?;
+        labels.commit_duplicates(&mut found, &table, options.unique.as_deref(), run)?;
+        Ok(found)
+    })?;
+    let (json, text) = (serde_json::to_string(&found.summary)?, found.summary.to_text(TEXT_WIDTH));
+    let (groups, keep) = (found.groups().into_pyarray(py), found.keep().into_pyarray(py));
+    Ok((groups, keep, found.distances.into_pyarray(py), json, text))
+}
+
 fn explained(py: Python<'_>, mut clustering: Clustering) -> Result<Explained<'_>, Failure> {
     let (json, text) =
         (serde_json::to_string(&clustering.summary)?, clustering.summary.to_text(TEXT_WIDTH));
@@ -105,8 +138,10 @@ pub(crate) fn write_report(path: PathBuf, html: &str) -> Result<(), Failure> {
     Ok(klump_workflow::write_report(&path, html)?)
 }
 
-/// Refuses an output that cannot be written or is one of the inputs.
-#[pyfunction]
-pub(crate) fn check_output(inputs: Vec<PathBuf>, output: PathBuf) -> Result<(), Failure> {
-    Ok(files::check_outputs(&inputs.iter().map(PathBuf::as_path).collect::<Vec<_>>(), &[&output])?)
+/// Refuses outputs that cannot be written, or would replace an input or each other.
+#[pyfunction(signature = (inputs, *outputs))]
+pub(crate) fn check_output(inputs: Vec<PathBuf>, outputs: Vec<PathBuf>) -> Result<(), Failure> {
+    let [inputs, outputs] =
+        [&inputs, &outputs].map(|paths| Vec::from_iter(paths.iter().map(PathBuf::as_path)));
+    Ok(files::check_outputs(&inputs, &outputs)?)
 }

@@ -53,7 +53,7 @@ pub use packing::{Packer, Packing};
 pub use read::{DataSet, is_table};
 pub use read::{Feed, Format, Position, ReadOptions, Records, Source, Stop, is_document};
 pub use roles::names::Personal;
-pub use roles::{Decision, Role, RoleOptions, Roles, Scale, Usage};
+pub use roles::{Decision, Plain, Role, RoleOptions, Roles, Scale, Usage, is_unspaced};
 pub use spelling::date::Order as DateOrder;
 pub use spelling::number::Decimal;
 pub use survey::Sample;

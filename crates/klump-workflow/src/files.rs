@@ -8,7 +8,7 @@ use std::sync::Arc;
 use klump::{Drafts, Run};
 use klump_table::spelling::{counted, printable};
 use klump_table::{
-    DataSet, Format, Keep, Output, OutputFormat, Packer, Packing, ReadOptions, Stop, Table,
+    Column, DataSet, Format, Keep, Output, OutputFormat, Packer, Packing, ReadOptions, Stop, Table,
     TableWriter, is_document,
 };
 use same_file::Handle;
@@ -181,59 +181,78 @@ impl LabelsFile<'_> {
         drafts: &Drafts,
         run: &Run,
     ) -> Result<Option<String>> {
-        let format = OutputFormat::with_packing(path)?;
-        if is_standard_stream(path) {
-            return self.write_to(&mut io::stdout(), "standard output".as_ref(), format, pass, run);
-        }
-        let mut outcome = Ok(None);
-        let drafted = drafts.write(path, |file| {
-            outcome = self.write_to(file, path, format, pass, run);
-            outcome.as_ref().map(drop).map_err(|_| io::ErrorKind::Other.into())
-        });
-        let warning = outcome?;
-        Ok(drafted.map(|()| warning)?)
-    }
-
-    fn write_to(
-        &self,
-        out: &mut (impl Write + IsTerminal + Send),
-        path: &Path,
-        (format, packing): (OutputFormat, Option<Packing>),
-        pass: Pass,
-        run: &Run,
-    ) -> Result<Option<String>> {
-        let unwritable = |source| klump::Error::Io { path: path.to_owned(), source };
-        let mut packer = Packer::new(Guarded { out, run }, packing).map_err(unwritable)?;
-        let mut writer = TableWriter::new(packer.writer(), format);
-        let checked = |written: io::Result<()>| match written {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe && self.outlasts_reader => {
-                Ok(())
-            }
-            Err(source) => Err(run.check().err().unwrap_or(unwritable(source)).into()),
-            Ok(()) => Ok(()),
+        let fill = |block: Block| {
+            pass(&mut |table, id, rows| {
+                let names: Vec<_> =
+                    (0..rows.memberships.len()).map(|at| format!("membership_{at}")).collect();
+                let mut results = vec![("cluster", Output::Integers(&rows.labels))];
+                results.extend(rows.noise.as_ref().map(|noise| ("noise", Output::Flags(noise))));
+                let has_scores = rows.values.iter().any(|one| one.0 == Labelled::OUTLIER_SCORE);
+                if self.with_distances || has_scores {
+                    results.push(("distance", Output::Numbers(&rows.distances)));
+                    results.extend(
+                        rows.outliers.as_ref().map(|outliers| ("outlier", Output::Flags(outliers))),
+                    );
+                    results.extend(
+                        rows.values.iter().map(|(name, values)| (*name, Output::Numbers(values))),
+                    );
+                }
+                let memberships = names.iter().zip(&rows.memberships);
+                results
+                    .extend(memberships.map(|(name, column)| (&**name, Output::Numbers(column))));
+                block(rows.labels.len(), &self.keep.columns(table, id)?, &results)
+            })
         };
-        pass(&mut |table, id, rows| {
-            let names: Vec<_> =
-                (0..rows.memberships.len()).map(|at| format!("membership_{at}")).collect();
-            let mut results = vec![("cluster", Output::Integers(&rows.labels))];
-            results.extend(rows.noise.as_ref().map(|noise| ("noise", Output::Flags(noise))));
-            if self.with_distances {
-                results.push(("distance", Output::Numbers(&rows.distances)));
-                results.extend(
-                    rows.outliers.as_ref().map(|outliers| ("outlier", Output::Flags(outliers))),
-                );
-                results.extend(
-                    rows.values.iter().map(|(name, values)| (*name, Output::Numbers(values))),
-                );
-            }
-            let memberships = names.iter().zip(&rows.memberships);
-            results.extend(memberships.map(|(name, column)| (&**name, Output::Numbers(column))));
-            checked(writer.write(rows.labels.len(), &self.keep.columns(table, id)?, &results))
-        })?;
-        let name = path.display().to_string();
-        let warning = apostrophe_warning(&name, writer.n_marked(), ".parquet or .jsonl");
-        checked(writer.finish().and_then(|()| packer.finish())).map(|()| warning)
+        write_table(path, self.outlasts_reader, fill, drafts, run)
     }
+}
+
+/// Writes some rows: their number, columns of the input, and results by name.
+pub(crate) type Block<'a> =
+    &'a mut (dyn FnMut(usize, &[&Column], &[(&str, Output)]) -> Result<()> + Send);
+
+/// Writes the blocks that `fill` gives, as [`LabelsFile::write`] does.
+pub(crate) fn write_table(
+    path: &Path,
+    outlasts_reader: bool,
+    fill: impl FnOnce(Block) -> Result<()>,
+    drafts: &Drafts,
+    run: &Run,
+) -> Result<Option<String>> {
+    let format = OutputFormat::with_packing(path)?;
+    if is_standard_stream(path) {
+        let name = "standard output".as_ref();
+        return write_to(&mut io::stdout(), name, format, outlasts_reader, fill, run);
+    }
+    let mut outcome = Ok(None);
+    let drafted = drafts.write(path, |file| {
+        outcome = write_to(file, path, format, outlasts_reader, fill, run);
+        outcome.as_ref().map(drop).map_err(|_| io::ErrorKind::Other.into())
+    });
+    let warning = outcome?;
+    Ok(drafted.map(|()| warning)?)
+}
+
+fn write_to(
+    out: &mut (impl Write + IsTerminal + Send),
+    path: &Path,
+    (format, packing): (OutputFormat, Option<Packing>),
+    outlasts_reader: bool,
+    fill: impl FnOnce(Block) -> Result<()>,
+    run: &Run,
+) -> Result<Option<String>> {
+    let unwritable = |source| klump::Error::Io { path: path.to_owned(), source };
+    let mut packer = Packer::new(Guarded { out, run }, packing).map_err(unwritable)?;
+    let mut writer = TableWriter::new(packer.writer(), format);
+    let checked = |written: io::Result<()>| match written {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe && outlasts_reader => Ok(()),
+        Err(source) => Err(run.check().err().unwrap_or(unwritable(source)).into()),
+        Ok(()) => Ok(()),
+    };
+    fill(&mut |n_rows, inputs, results| checked(writer.write(n_rows, inputs, results)))?;
+    let name = path.display().to_string();
+    let warning = apostrophe_warning(&name, writer.n_marked(), ".parquet or .jsonl");
+    checked(writer.finish().and_then(|()| packer.finish())).map(|()| warning)
 }
 
 /// Stops with its run, and leaves a terminal alone.

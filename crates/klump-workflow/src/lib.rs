@@ -33,8 +33,11 @@ pub mod files;
 
 pub mod stream;
 
+mod duplicates;
+
 mod tasks;
 
+pub use duplicates::{ComparedColumn, DuplicateGroup, DuplicateSummary, Duplicates, duplicates};
 pub use error::{Error, Result};
 pub use explain::Clustering;
 pub use explain::comparison::{Comparison, ComparisonSummary, Contender, Skipped};
@@ -50,7 +53,8 @@ pub use klump_text::Frequency;
 #[doc(hidden)]
 pub use options::method_parameters;
 pub use options::{
-    Columns, CompareOptions, Disclosure, FitOptions, K, Rows, ScoreOptions, TextOptions, View,
+    Columns, CompareOptions, Disclosure, DuplicateOptions, FitOptions, K, OutlierOptions, Rows,
+    ScoreOptions, TextOptions, View,
 };
 pub use pipeline::Pipeline;
 pub use show::report::write_report;

@@ -12,7 +12,7 @@ class DBSCAN(DBSCANEstimator):
     ----------
     eps : default=0.5
         The distance within which two rows are neighbours. Without one, it is the distance that
-        sets the dense rows apart from the sparse.
+        best keeps the clusters of HDBSCAN whole and apart.
     min_samples : default=5
         The neighbours, or their weight, that make a row a core row. It counts itself.
     metric : default="euclidean"

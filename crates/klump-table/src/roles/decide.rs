@@ -216,9 +216,9 @@ fn guess(at: usize, wish: &Wish, options: &RoleOptions, reader: &Reader) -> Gues
     }
 }
 
-/// Whether a column is one of `cluster`, `distance`, `outlier` and the memberships, in the order of a labels file.
+/// Whether a column is one of `cluster`, `distance`, `outlier`, its score and the memberships, in the order of a labels file.
 fn is_earlier_result(table: &Table, at: usize) -> bool {
-    const RESULTS: [&str; 3] = ["cluster", "distance", "outlier"];
+    const RESULTS: [&str; 4] = ["cluster", "distance", "outlier", "outlier_score"];
     let name = |at: usize| table.columns[at].name.trim_start_matches("input_");
     let cluster =
         name(at).strip_prefix("membership_").and_then(|number| number.parse::<usize>().ok());

@@ -18,6 +18,7 @@ use crate::stats::spread;
 use crate::variable::Reader;
 use crate::{Categories, Cell, Cells, Column};
 use census::{Census, Kind};
+pub use words::is_unspaced;
 
 const SAMPLE: usize = 2000;
 

@@ -7,6 +7,7 @@ pub(crate) mod key;
 pub(crate) mod names;
 mod options;
 mod places;
+mod plain;
 mod settle;
 
 use klump::for_caller;
@@ -15,7 +16,9 @@ use serde::{Deserialize, Serialize};
 use crate::spelling::quoted;
 use crate::variable::Reader;
 use crate::{BadRows, Column, Result, Table, Values, Variable};
+pub use infer::is_unspaced;
 pub use options::{RoleOptions, Scale};
+pub use plain::Plain;
 
 /// What a column is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -13,6 +13,8 @@ pub(crate) mod topics;
 pub(crate) mod totals;
 pub(crate) mod views;
 
+use std::sync::Arc;
+
 use klump::{Metric, ModelFile, Training};
 use klump_table::{RoleOptions, Transform};
 
@@ -21,7 +23,7 @@ use profile::{Groups, Profiler, typical_rows};
 use projection::RowSample;
 use totals::Unlabelled;
 
-use crate::fit::Solution;
+use crate::fit::{Reference, Solution};
 use crate::pipeline::Preparation;
 use crate::prepare::PreparedTable;
 use crate::prepare::features::Features;
@@ -41,6 +43,8 @@ pub struct Clustering {
     /// The explanation.
     pub summary: Summary,
     pub(crate) sample: RowSample,
+    /// For the sample of a file, the rows against which all are yet to be scored.
+    pub(crate) reference: Option<Arc<Reference>>,
 }
 
 impl PreparedTable<'_> {
@@ -83,7 +87,9 @@ impl PreparedTable<'_> {
             .cloned()
             .chain(rows_in_model(&model, placement.distances.as_deref()))
             .collect();
-        let outlier_distances = placement.outlier_distances();
+        let mut outlier_distances = placement.outlier_distances();
+        let reference = Reference::draw(&placement, features, &self.options.outliers, run)?;
+        reference.iter().for_each(|reference| reference.adjust(&mut outlier_distances, &placement));
         let mut rows = placement.into_labelled(
             features,
             &outlier_distances,
@@ -93,6 +99,10 @@ impl PreparedTable<'_> {
             (name, features.spread_out(values.clone(), f64::NAN))
         };
         rows.values = fit.row_values.iter().map(spread).collect();
+        let reference = reference.filter(|_| self.options.outliers.wants_scores());
+        if let Some(reference) = reference.as_ref().filter(|_| !table.is_sample()) {
+            reference.score_own(&mut rows, features, run)?;
+        }
         let unlabelled = Unlabelled::of(table, &rows, &roles.bad_rows);
         // For a sample, these and the scores are counted later, on all rows.
         warnings.extend(unlabelled.warnings(table).filter(|_| !table.is_sample()));
@@ -161,7 +171,8 @@ impl PreparedTable<'_> {
         let gives_memberships = self.options.memberships;
         let pipeline = Pipeline { gives_memberships, ..Pipeline::new(file, preparation) };
         pipeline.add_memberships(&mut rows, features, run)?;
-        Ok(Clustering { pipeline, rows, summary, sample })
+        let reference = reference.filter(|_| table.is_sample()).map(Arc::new);
+        Ok(Clustering { pipeline, rows, summary, sample, reference })
     }
 
     /// The rows for the report's map.

@@ -17,11 +17,15 @@ pub struct Labelled {
     pub outliers: Option<Vec<bool>>,
     /// If they were asked for, how far each row belongs to each cluster, cluster by cluster; NaN without a cluster.
     pub memberships: Vec<Vec<f64>>,
-    /// After a fit in memory, what else the method knows of each row, by name; NaN for an unusable row.
+    /// By name, any outlier scores and, after a fit in memory, what else the method knows of each row;
+    /// NaN for an unusable row.
     pub values: Vec<(&'static str, Vec<f64>)>,
 }
 
 impl Labelled {
+    /// The name of the outlier scores among the `values`.
+    pub const OUTLIER_SCORE: &str = "outlier_score";
+
     pub(crate) fn is_noise(&self, row: usize) -> bool {
         self.noise.as_ref().is_some_and(|noise| noise[row])
     }
@@ -42,6 +46,7 @@ impl Labelled {
         self.labels.extend(later.labels);
         self.distances.extend(later.distances);
         self.memberships.iter_mut().zip(later.memberships).for_each(|(all, more)| all.extend(more));
+        self.values.iter_mut().zip(later.values).for_each(|(all, more)| all.1.extend(more.1));
         self.noise.iter_mut().zip(later.noise).for_each(|(all, more)| all.extend(more));
         self.outliers.iter_mut().zip(later.outliers).for_each(|(all, more)| all.extend(more));
     }

@@ -3,6 +3,7 @@
 mod labelled;
 mod memberships;
 mod numbering;
+mod outliers;
 mod placement;
 pub(crate) mod refine;
 
@@ -10,6 +11,7 @@ use klump::catalog::{ClusterCount, Method};
 use klump::select::Choice;
 use klump::{Algorithm, Data, Fit, Model, Run, for_caller};
 pub use labelled::{Labelled, NO_CLUSTER};
+pub(crate) use outliers::Reference;
 pub(crate) use placement::Placement;
 use serde::Serialize;
 use serde_json::{Map, Value};

@@ -13,7 +13,7 @@ pub(crate) struct Placement {
     pub sizes: Vec<usize>,
     /// The distance of each row from its centre, if the model has centres.
     pub distances: Option<Vec<f64>>,
-    metric: Metric,
+    pub metric: Metric,
 }
 
 impl Placement {

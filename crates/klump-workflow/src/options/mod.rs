@@ -2,6 +2,8 @@
 
 mod compare;
 mod disclosure;
+mod duplicates;
+mod outliers;
 mod score;
 mod text;
 mod views;
@@ -14,9 +16,11 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 pub use compare::CompareOptions;
 pub use disclosure::{Disclosure, Rows};
+pub use duplicates::DuplicateOptions;
 use klump::catalog::Method;
 use klump::select::MAX_K;
 use klump_table::{RoleOptions, Table};
+pub use outliers::OutlierOptions;
 pub use score::ScoreOptions;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -94,6 +98,10 @@ pub struct FitOptions {
     #[serde(flatten)]
     #[command(flatten)]
     pub disclosure: Disclosure,
+    /// Whether the rows get outlier scores, and their limit.
+    #[serde(flatten)]
+    #[command(flatten)]
+    pub outliers: OutlierOptions,
     /// The user's word on the columns.
     #[serde(flatten)]
     #[command(flatten)]

@@ -14,7 +14,7 @@ use crate::{Error, Result};
 /// The encoded rows of a table, without those that have no value at all.
 ///
 /// "Row" means a row of the matrix here; [`table_row`](Self::table_row) maps it back.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct Features {
     pub matrix: Arc<Matrix>,
     /// The TF-IDF of the text, whose dimensions follow those of `matrix`.
@@ -73,13 +73,15 @@ impl Features {
     pub fn retain(self, test: impl Fn(usize) -> bool) -> Self {
         let rows: Vec<usize> =
             (0..self.n_rows()).filter(|&row| test(self.table_row(row))).collect();
-        if rows.len() == self.n_rows() {
-            return self;
-        }
+        if rows.len() == self.n_rows() { self } else { self.select(&rows) }
+    }
+
+    /// A copy of some rising rows.
+    pub fn select(&self, rows: &[usize]) -> Self {
         let moved = |gap: &Gap| rows.binary_search(&gap.row).ok().map(|row| Gap { row, ..*gap });
         Self {
-            matrix: Arc::new(self.matrix.select(&rows)),
-            text: self.text.as_ref().map(|text| Arc::new(text.select(&rows))),
+            matrix: Arc::new(self.matrix.select(rows)),
+            text: self.text.as_ref().map(|text| Arc::new(text.select(rows))),
             joined: OnceLock::new(),
             gaps: self.gaps.iter().filter_map(moved).collect(),
             weights: self
@@ -87,7 +89,9 @@ impl Features {
                 .as_ref()
                 .map(|weights| rows.iter().map(|&row| weights[row]).collect()),
             kept: Some(rows.iter().map(|&row| self.table_row(row)).collect()),
-            ..self
+            spans: self.spans.clone(),
+            capped: self.capped.clone(),
+            n_table_rows: self.n_table_rows,
         }
     }
 

@@ -41,6 +41,7 @@ impl<'a> PreparedTable<'a> {
         run: &'a Run,
     ) -> Result<Self> {
         run.report("preparing", 0, 1, None);
+        options.outliers.check()?;
         if table.n_rows() == 0 {
             return Err(table.error("there are no rows").into());
         }

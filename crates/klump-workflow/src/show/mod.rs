@@ -2,5 +2,5 @@
 
 mod comparison;
 pub(crate) mod report;
-mod terminal;
+pub(crate) mod terminal;
 mod views;

@@ -43,7 +43,8 @@ pub(super) fn guess(name: &str, cells: &Cells, reader: &Reader) -> Guess {
     }
 }
 
-fn is_unspaced(c: char) -> bool {
+/// Whether a character is of a script that puts no spaces between words.
+pub fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}')
 }
 

@@ -122,7 +122,9 @@ fn cluster(
         true => (sample.table.n_rows() / 2, chances(&clustering.summary.sizes, sample)),
         false => (0, Vec::new()),
     };
+    let reference = clustering.reference.take();
     let labelling = Labelling {
+        reference: reference.as_deref(),
         pipeline: &clustering.pipeline,
         encoder: prepared.encoder(),
         truth: prepared.options.roles.truth.as_deref(),
@@ -145,7 +147,7 @@ fn cluster(
         false => sample.table.n_rows(),
     };
 
-    let Clustering { summary, pipeline, rows, sample: map } = &mut clustering;
+    let Clustering { summary, pipeline, rows, sample: map, .. } = &mut clustering;
     (*rows, map.n_rows) = (Labelled::default(), totals.n_rows - totals.unlabelled.count());
     let findings =
         totals.census.findings(&prepared.encoding, prepared.table, &prepared.roles.variables)?;

@@ -9,6 +9,7 @@ use super::working_bytes;
 use crate::explain::profile::Typical;
 use crate::explain::totals::{Outcome, Totals};
 use crate::files::{Pass, Sink};
+use crate::fit::Reference;
 use crate::prepare::{Encoder, report_position};
 use crate::{Error, Pipeline, PredictionSummary, Result};
 
@@ -45,6 +46,8 @@ pub(super) struct Labelling<'a> {
     pub pipeline: &'a Pipeline,
     pub encoder: Encoder<'a>,
     pub truth: Option<&'a str>,
+    /// The rows against which each gets an outlier score, if it is to.
+    pub reference: Option<&'a Reference>,
     /// Whether a bare matrix is cut into columns that have names.
     pub splits_matrix: bool,
     /// About how many rows to draw from the whole file.
@@ -137,8 +140,12 @@ impl Labelling<'_> {
                 return Err(Halt::NeedsSurvey);
             }
             let mut encoded = encoded?;
-            let outcome =
+            let mut outcome =
                 self.pipeline.label(&view, &self.encoder, &mut encoded, self.truth, self.run)?;
+            if let Some(reference) = self.reference {
+                reference.score(&mut outcome.rows, &encoded.features, self.run)?;
+                outcome.totals.n_outliers = outcome.rows.n_outliers();
+            }
             drop(encoded);
             drop(view);
             Ok((outcome, block))
@@ -221,6 +228,7 @@ pub(super) fn predict(
         pipeline,
         encoder,
         truth,
+        reference: None,
         splits_matrix: false,
         n_draws,
         chances: Vec::new(),
