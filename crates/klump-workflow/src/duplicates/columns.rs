@@ -196,9 +196,6 @@ impl Compared {
                 }
                 _ => words::vectors(column, n_rows, run)?,
             };
-            part.data()
-                .map(drop)
-                .or_else(|error| if part.n_cols == 0 { Ok(()) } else { Err(error) })?;
             // A cell without a direction is near no other.
             self.split(|row| (part.row(row).len() == 0).then(|| cell_key(column, row)));
             parts.push(part);

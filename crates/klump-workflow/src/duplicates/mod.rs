@@ -145,6 +145,12 @@ impl Duplicates {
                 warnings.extend(files::write_table(path, true, fill, drafts, run)?);
             }
             if let Some(path) = unique {
+                // It would be read back as lines, with the header as a document.
+                if table.documents().is_some() && path.extension().is_some_and(|end| end == "txt") {
+                    let problem = "the kept documents are written as a table; use .csv or .jsonl";
+                    let name = path.display().to_string();
+                    return Err(klump_table::Error::new(problem).in_file(&name).into());
+                }
                 let kept = table.select(&Vec::from_iter((0..keep.len()).filter(|&row| keep[row])));
                 let inputs = Vec::from_iter(kept.columns());
                 let fill = |block: files::Block| block(kept.n_rows(), &inputs, &[]);

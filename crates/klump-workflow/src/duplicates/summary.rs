@@ -80,7 +80,7 @@ impl DuplicateSummary {
         if let Some(first) = bad.first {
             let rows = counted(bad.count, "row");
             warnings.push(format!(
-                "{rows} could not be read, and so has no duplicate; the first: {first}"
+                "kept {rows} that could not be read, and may be written without cells; the first: {first}"
             ));
         }
         if let Some(&id) = compared.ids.first().filter(|_| n_kept < n_rows && !compared.has_content)
