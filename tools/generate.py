@@ -55,7 +55,7 @@ Parameters
 ----------
 {}
 """
-DUPLICATES_DOC = """Find the groups of near-equal rows, texts or vectors, and one row of each to keep.
+DUPLICATES_DOC = """Find groups of near-equal rows, texts or vectors, and one of each to keep.
 
 A row is kept unless an earlier kept row is within `threshold` of it. `data`, and the keywords
 that are not listed here, are those of `klump.fit`. A file must fit in `memory`.
@@ -224,7 +224,8 @@ def function(name: str, result: str, doc: str, rest: str, call: str) -> str:
     own = [
         p
         for p in every
-        if name == "fit" or flags()[name][p.name]["help"] != flags()["fit"].get(p.name, {}).get("help")
+        if name == "fit"
+        or flags()[name][p.name]["help"] != flags()["fit"].get(p.name, {}).get("help")
     ]
     entries = "\n".join(f"{p.name}\n{wrapped(p.description, 4)}" for p in own)
     default = literal("auto" if first.name == "k" else first.default)

@@ -260,7 +260,7 @@ def duplicates(
     header: bool | None = None,
     **unknown: Any,
 ) -> Duplicates:
-    """Find the groups of near-equal rows, texts or vectors, and one row of each to keep.
+    """Find groups of near-equal rows, texts or vectors, and one of each to keep.
 
     A row is kept unless an earlier kept row is within `threshold` of it. `data`, and the keywords
     that are not listed here, are those of `klump.fit`. A file must fit in `memory`.

@@ -30,7 +30,7 @@ def test_shuffled_digits_are_outliers_in_the_fit_and_to_its_model(shared, tmp_pa
     assert (tmp_path / "m.klump").stat().st_size < 2 * result.centers.nbytes
 
 
-@pytest.mark.parametrize("width", [1, 2, 5, 20])
+@pytest.mark.parametrize("width", [1, 2, 5, 20, 200])
 def test_gaussian_groups_have_hardly_any(width):
     assert klump.fit(groups(3000, width), 4).outliers.mean() < 0.003
 

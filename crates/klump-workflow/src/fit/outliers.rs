@@ -19,12 +19,12 @@ const MAX_CLUSTERS: usize = 500;
 /// With fewer rows, a row's neighbours are most of the table.
 const FEWEST_ROWS: usize = 200;
 /// The least limit on the factor. In many dimensions, ordinary rows are all close to 1.
-const LEAST_LIMIT: f64 = 1.75;
+const LEAST_LIMIT: f64 = 1.3;
 /// Otherwise the limit is this many times as far above 1 as nine rows in ten are.
-const TAIL_WIDTHS: f64 = 4.0;
+const TAIL_WIDTHS: f64 = 5.0;
 /// In few columns even the rim of a Gaussian group has high factors, and the limit is higher by
 /// this over the number of columns.
-const RIM: f64 = 3.0;
+const RIM: f64 = 4.0;
 
 /// The rows against which others are scored.
 #[derive(Debug)]
