@@ -15,7 +15,7 @@ from klump._settings import encoded, threads_of
 
 
 def check_metric(estimator: Any) -> None:
-    """Refuses scikit-learn's ways to ask for a metric that klump lacks. Rust refuses their names."""
+    """Refuses scikit-learn's ways to ask for a metric that klump lacks, other than by name."""
     metric = getattr(estimator, "metric", "euclidean")
     if not isinstance(metric, str):
         raise ValueError(f'metric must be a name, not {metric!r}; or pass "precomputed" distances')

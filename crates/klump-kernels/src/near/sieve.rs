@@ -14,6 +14,8 @@ use crate::{Packer, Rows};
 
 /// The rows whose scores are held at once, which keeps those in the first-level cache.
 const STRETCH: usize = 128;
+/// The rows that every batch meets before the next are read, which keeps them in the second-level one.
+const SLAB_BYTES: usize = 384 << 10;
 /// The hits that are handed over at once. The reach falls as they are used, and so spares others.
 const MAX_HITS: usize = 256;
 /// In frame units. Rows within the range of the frame are all nearer to each other than this.
@@ -75,14 +77,16 @@ impl Sieve {
         reach: &mut [f64],
         take: &mut dyn FnMut(&[Hit], &mut [f64]),
     ) {
-        for picks in picks.chunks(BATCH) {
+        let stretch_lines = STRETCH / PANEL * packer.stride();
+        let slab = (SLAB_BYTES / size_of::<PanelLine>() / stretch_lines).max(2);
+        let slabs = (0..).step_by(slab * STRETCH).zip(rows.lines.chunks(slab * stretch_lines));
+        for ((start, lines), picks) in slabs.flat_map(|slab| picks.chunks(BATCH).map(move |picks| (slab, picks))) {
             self.batch.load(packer, &self.packed, picks);
             let mut own_tags = [ABSENT; BATCH];
             if let Some((_, queries)) = tags {
                 own_tags.iter_mut().zip(picks).for_each(|(tag, &at)| *tag = queries[at as usize]);
             }
-            let stretches = rows.lines.chunks(STRETCH / PANEL * packer.stride());
-            for (start, lines) in (0..).step_by(STRETCH).zip(stretches) {
+            for (start, lines) in (start..).step_by(STRETCH).zip(lines.chunks(stretch_lines)) {
                 if picks.iter().all(|&query| reach[query as usize] < 0.0) {
                     break;
                 }

@@ -2,7 +2,7 @@
 
 use crate::data::Matrix;
 use crate::engine::check_spread;
-use crate::neighbors::{Edge, Hierarchy, NeighborMetric, PointSet, Search, search_cycles};
+use crate::neighbors::{Edge, Hierarchy, NO_POINT, NeighborMetric, PointSet, Search, search_cycles};
 use crate::result::numbering::{new_numbers, order_by_size, reorder_rows};
 use crate::{Data, Detail, Details, Fit, Model, NOISE, Partition, Result, Run, Warning};
 
@@ -60,7 +60,7 @@ impl<'a> PointInput<'a> {
 
     /// The number of rows that count, and their mean weight.
     pub fn counted_rows(&self) -> (usize, f64) {
-        let n_rows = self.points.point_of.iter().filter(|&&point| point != NOISE).count();
+        let n_rows = self.points.point_of.iter().filter(|&&point| point != NO_POINT).count();
         (n_rows, self.total_weight() / n_rows as f64)
     }
 
@@ -72,9 +72,9 @@ impl<'a> PointInput<'a> {
     ) -> Result<Hierarchy> {
         let point_of = self.points.nearest_of_rows(&self.search())?;
         let weight = |(row, &point): (usize, &u32)| {
-            if point == NOISE { 0.0 } else { self.data.weights.map_or(1.0, |weights| weights[row]) }
+            if point == NO_POINT { 0.0 } else { self.data.weights.map_or(1.0, |weights| weights[row]) }
         };
-        let are_uneven = self.data.weights.is_some() || self.points.point_of.contains(&NOISE);
+        let are_uneven = self.data.weights.is_some() || self.points.point_of.contains(&NO_POINT);
         let weights =
             are_uneven.then(|| self.points.point_of.iter().enumerate().map(weight).collect());
         Ok(Hierarchy::of_rows(&self.points, &point_of, edges, own_height).with_weights(weights))

@@ -36,6 +36,9 @@ pub(crate) use union_find::{UnionFind, renumber};
 
 use crate::Data;
 
+/// In place of a point, where there is none.
+pub(crate) const NO_POINT: u32 = u32::MAX;
+
 /// Values that threads can write, each its own.
 pub(crate) fn cells_of<T: Copy>(value: T, len: usize) -> Vec<AtomicCell<T>> {
     (0..len).map(|_| AtomicCell::new(value)).collect()

@@ -11,7 +11,8 @@ use crossbeam_utils::atomic::AtomicCell;
 use super::index::{Pair, Ruler, Visitor};
 use super::thresholds::{RECALL, RECALL_SAMPLE};
 use super::{Queries, Search, cells_of, values_of};
-use crate::{NOISE, Result};
+use crate::{Result};
+use super::NO_POINT;
 
 /// A point, with its reduced distance or other cost.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -21,10 +22,10 @@ pub(crate) struct Neighbor {
 }
 
 impl Neighbor {
-    pub const NONE: Self = Self { cost: f64::INFINITY, point: NOISE };
+    pub const NONE: Self = Self { cost: f64::INFINITY, point: NO_POINT };
 
     pub fn point(self) -> Option<u32> {
-        (self.point != NOISE).then_some(self.point)
+        (self.point != NO_POINT).then_some(self.point)
     }
 }
 
@@ -96,7 +97,7 @@ impl Search<'_> {
         ranks: Option<&[u32]>,
     ) -> Result<Vec<Neighbor>> {
         let len = queries.ids.last().map_or(0, |&last| last as usize + 1);
-        let (points, costs) = (cells_of(NOISE, len), cells_of(f64::INFINITY, len));
+        let (points, costs) = (cells_of(NO_POINT, len), cells_of(f64::INFINITY, len));
         let take = |query: u32, best: &[Neighbor]| {
             if let Some(nearest) = best.first() {
                 points[query as usize].store(nearest.point);
@@ -267,7 +268,7 @@ pub(crate) struct Lists {
 impl Lists {
     pub fn new(n_lists: usize, width: usize) -> Self {
         let len = n_lists * width;
-        Self { width, points: cells_of(NOISE, len), costs: cells_of(f64::INFINITY, len) }
+        Self { width, points: cells_of(NO_POINT, len), costs: cells_of(f64::INFINITY, len) }
     }
 
     pub fn len(&self) -> usize {
@@ -293,7 +294,7 @@ impl Lists {
         let places = list as usize * self.width..(list as usize + 1) * self.width;
         let each = self.points[places.clone()].iter().zip(&self.costs[places]);
         each.map(|(point, cost)| Neighbor { cost: cost.load(), point: point.load() })
-            .take_while(|one| one.point != NOISE)
+            .take_while(|one| one.point != NO_POINT)
     }
 
     /// The cost of the last place of a list, which no other point is below.

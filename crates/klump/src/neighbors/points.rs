@@ -3,7 +3,8 @@
 
 use super::index::{EQUAL, Sorted};
 use super::{Embedding, Index, NeighborMetric, Queries, Search};
-use crate::{Data, Error, NOISE, Result, Run};
+use crate::{Data, Error, Result, Run};
+use super::NO_POINT;
 
 pub(crate) struct PointSet {
     pub metric: NeighborMetric,
@@ -12,7 +13,7 @@ pub(crate) struct PointSet {
     pub index: Index,
     /// The summed weight of each point's rows.
     pub weights: Vec<f64>,
-    /// The point of each row, or [`NOISE`] for a row without weight or direction.
+    /// The point of each row, or [`NO_POINT`] for a row without weight or direction.
     pub point_of: Vec<u32>,
 }
 
@@ -44,7 +45,7 @@ impl PointSet {
         likeness.truncate(n_points);
         let index = Index::new(space, Sorted { rows, likeness }, usize::MAX, run)?;
 
-        let mut point_of = vec![NOISE; n_rows];
+        let mut point_of = vec![NO_POINT; n_rows];
         (0..).zip(&index.rows).for_each(|(point, &row)| point_of[row as usize] = point);
         let mut weights = Vec::from_iter(index.rows.iter().map(|&row| weight(row as usize)));
         for (row, first) in repeats {
@@ -87,7 +88,7 @@ impl PointSet {
 
     /// Frees the memory of the index, unless rows that were left out still need it.
     pub fn shed_index(&mut self) {
-        if !self.point_of.contains(&NOISE) {
+        if !self.point_of.contains(&NO_POINT) {
             self.index.shed();
         }
     }
@@ -96,7 +97,7 @@ impl PointSet {
     pub fn left_out(&self) -> Vec<u32> {
         (0..)
             .zip(&self.point_of)
-            .filter(|&(_, &point)| point == NOISE)
+            .filter(|&(_, &point)| point == NO_POINT)
             .map(|(row, _)| row)
             .collect()
     }

@@ -6,7 +6,8 @@ use super::{
     ByDistance, Groups, Lists, Neighbor, NeighborMetric, PointSet, Queries, Search, search_cycles,
 };
 use crate::base::memory::check_memory;
-use crate::{Data, Error, NOISE, Result, Run};
+use crate::{Data, Error, Result, Run};
+use super::NO_POINT;
 
 /// The reduced cosine distance of a row of zeros from any other.
 const UNRELATED: f64 = 2.0;
@@ -155,7 +156,7 @@ impl<'a> NearestNeighbors<'a> {
             lists.set(row, self.others(found, row, queries))
         })?;
         let (rows, distances) = lists.into_parts();
-        if let Some(place) = rows.iter().position(|&row| row == NOISE) {
+        if let Some(place) = rows.iter().position(|&row| row == NO_POINT) {
             let query = place / count;
             return Err(Error::Data(format!(
                 "row {query} stores fewer than {count} distances; store more"
@@ -203,14 +204,14 @@ impl<'a> NearestNeighbors<'a> {
         let roots = run.install_for(search_cycles(&self.data, points.len()), || {
             points.search(&self.data, run).components(reach, &vec![true; points.len()])
         })?;
-        let mut firsts = vec![NOISE; points.len()];
+        let mut firsts = vec![NO_POINT; points.len()];
         let first = |(row, root): (u32, u32)| {
             firsts.get_mut(root as usize).map_or(row, |first| {
                 *first = row.min(*first);
                 *first
             })
         };
-        Ok(Duplicates { first: (0..).zip(points.by_row(&roots, NOISE)).map(first).collect() })
+        Ok(Duplicates { first: (0..).zip(points.by_row(&roots, NO_POINT)).map(first).collect() })
     }
 
     /// The local outlier factor (Breunig, Kriegel, Ng and Sander, 2000) of each query, or of each
@@ -363,7 +364,7 @@ impl<'a> NearestNeighbors<'a> {
         queries: Option<&Data>,
     ) -> impl Iterator<Item = Neighbor> + use<'f> {
         let (own, metric) =
-            (if queries.is_none() { query } else { NOISE }, self.index.0.points.metric);
+            (if queries.is_none() { query } else { NO_POINT }, self.index.0.points.metric);
         found
             .iter()
             .filter(move |one| one.point != own)

@@ -13,7 +13,8 @@ use super::nearest::{Neighbor, Ranking};
 use super::{Cores, Edge, Queries, Search, Space, UnionFind, cells_of};
 use crate::base::parallel;
 use crate::data::Matrix;
-use crate::{Error, NOISE, Result};
+use crate::{Error, Result};
+use super::NO_POINT;
 
 /// The points in one task.
 const TASK: usize = 1 << 13;
@@ -30,12 +31,12 @@ impl Search<'_> {
             roots: Vec::new(),
             floors: (0..n_points).map(floor).map(AtomicCell::new).collect(),
             costs: cells_of(f64::INFINITY, n_points),
-            targets: cells_of(NOISE, n_points),
+            targets: cells_of(NO_POINT, n_points),
             least: (0..n_points).map(|_| AtomicU64::new(f64::INFINITY.to_bits())).collect(),
         };
         // The points whose lists may still lead out of their component.
         let mut has_list = vec![true; n_points];
-        let mut winners = vec![(NOISE, NOISE); n_points];
+        let mut winners = vec![(NO_POINT, NO_POINT); n_points];
         while edges.len() + 1 < n_points {
             self.run.report("joining", edges.len(), n_points - 1, None);
             offers.roots = sets.roots();
@@ -64,9 +65,9 @@ impl Search<'_> {
             let before = edges.len();
             offers.choose(&mut winners);
             for (root, winner) in
-                winners.iter_mut().enumerate().filter(|(_, winner)| winner.0 != NOISE)
+                winners.iter_mut().enumerate().filter(|(_, winner)| winner.0 != NO_POINT)
             {
-                let (a, b) = std::mem::replace(winner, (NOISE, NOISE));
+                let (a, b) = std::mem::replace(winner, (NO_POINT, NO_POINT));
                 let height =
                     std::mem::replace(offers.least[root].get_mut(), f64::INFINITY.to_bits());
                 edges.extend(sets.join(a, b).then_some(Edge {
@@ -131,9 +132,9 @@ impl Offers<'_> {
     fn renew(&self, point: u32, cores: &Cores, has_list: &mut bool) {
         let (at, root) = (point as usize, self.roots[point as usize]);
         let target = self.targets[at].load();
-        if target != NOISE && self.roots[target as usize] != root {
+        if target != NO_POINT && self.roots[target as usize] != root {
             return self.lower_least(point, self.costs[at].load());
-        } else if target == NOISE && !*has_list {
+        } else if target == NO_POINT && !*has_list {
             return;
         }
         let mut best = Neighbor::NONE;
@@ -143,7 +144,7 @@ impl Offers<'_> {
             let offer = Neighbor { cost: self.cost(point, one.point, one.cost), ..one };
             best = if offer < best { offer } else { best };
         }
-        *has_list = best.point != NOISE;
+        *has_list = best.point != NO_POINT;
         self.floors[at].store(self.floors[at].load().abs());
         self.offer(point, best);
     }

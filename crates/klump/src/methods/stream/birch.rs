@@ -153,7 +153,8 @@ impl BirchTree {
                 for (at, label) in labels.into_iter().enumerate() {
                     groups.entry(label as usize).or_default().push(at);
                 }
-                let groups = Vec::from_iter(groups.into_values());
+                let mut groups = Vec::from_iter(groups.into_values());
+                groups.sort_unstable();
                 let weight =
                     |group: &Vec<usize>| group.iter().map(|&at| subclusters[at].weight).sum();
                 let order =

@@ -9,8 +9,10 @@ use klump_kernels::near::{Eight, laplacian_product};
 use super::{Graph, TASK};
 use crate::base::parallel;
 use crate::linalg::{cross_product, product, symmetric_eigen, whitener};
-use crate::{Error, NOISE, Result, Run};
+use crate::{Error, Result, Run};
 
+/// The group of a node that has none yet.
+const FREE: u32 = u32::MAX;
 /// Further vectors that are carried, since the contracted graph may order them otherwise.
 const SPARE: usize = 4;
 /// Up to this many nodes, a dense solution takes a few milliseconds.
@@ -98,16 +100,16 @@ impl Graph {
 
     /// Each node that is still free takes its strongest free neighbours, but over no weak link.
     fn groups(&self) -> (Vec<u32>, usize) {
-        let (mut groups, mut n_groups, mut free) = (vec![NOISE; self.len()], 0, Vec::new());
+        let (mut groups, mut n_groups, mut free) = (vec![FREE; self.len()], 0, Vec::new());
         for node in 0..self.len() {
-            if groups[node] != NOISE {
+            if groups[node] != FREE {
                 continue;
             }
             let links = self.links_of(node as u32);
             let least = links.iter().fold(0.0, |most, link| link.1.max(most)) / 2.0;
             free.clear();
             free.extend(
-                links.iter().filter(|link| link.1 >= least && groups[link.0 as usize] == NOISE),
+                links.iter().filter(|link| link.1 >= least && groups[link.0 as usize] == FREE),
             );
             if free.len() >= GROUP {
                 free.select_nth_unstable_by(GROUP - 1, |a: &super::Link, b| b.1.total_cmp(&a.1));

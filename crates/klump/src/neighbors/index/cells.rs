@@ -43,7 +43,7 @@ impl Cells {
         let n_cells =
             (order.len() / cell_size(order.len())).min(n_queries / QUERIES_PER_CELL).max(1);
         let sample = all.select(&order[..order.len().min(n_cells * SAMPLE_PER_CELL)]);
-        let centers = centers_of(sample, n_cells, run)?;
+        let (frame, centers) = (Frame::new(&sample), centers_of(sample, n_cells, run)?);
         let mut members = vec![Vec::new(); n_cells];
         for (&row, cell) in order.iter().zip(nearest_centers(all.select(order), &centers, run)?) {
             members[cell as usize].push(row);
@@ -65,7 +65,7 @@ impl Cells {
         slopes
             .iter_mut()
             .for_each(|gap: &mut f64| *gap = if *gap * *gap > TINY { 0.5 / *gap } else { 0.0 });
-        let (frame, packed, margins) = (Frame::new(&sample), Vec::new(), OnceLock::new());
+        let (packed, margins) = (Vec::new(), OnceLock::new());
         let packer = Packer::new(isa, frame.clone(), Precision::I16);
         let mut cells = Self { packer, centers, targets, nodes, packed, slopes, margins };
         if n_cols >= LEAST_BYTE_COLS && cells.bytes_pay(all.select(order)) {

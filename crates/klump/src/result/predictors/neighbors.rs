@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::{Predictor, PredictorKind};
 use crate::data::Matrix;
-use crate::neighbors::{Embedding, Neighbor, NeighborMetric, PointSet, search_cycles};
+use crate::neighbors::{Embedding, NO_POINT, Neighbor, NeighborMetric, PointSet, search_cycles};
 use crate::{Assignment, Cells, Csr, Data, Detail, Details, Error, Model, NOISE, Result, Run};
 
 /// A row joins the cluster of its nearest prototype, and the first on a tie. It is noise if that
@@ -155,7 +155,7 @@ impl NearestPrototype {
                 search.nearest_point(queries, f64::INFINITY, Some(rows))
             })?;
             let by_row = |one: Neighbor| Neighbor {
-                point: one.point().map_or(NOISE, |point| rows[point as usize]),
+                point: one.point().map_or(NO_POINT, |point| rows[point as usize]),
                 ..one
             };
             Ok(found.into_iter().map(by_row).collect())
@@ -165,7 +165,7 @@ impl NearestPrototype {
     /// The same from precomputed values.
     fn nearest_column(&self, data: &Data, run: &Run) -> Result<Vec<Neighbor>> {
         let (embedding, mut prototype_of) =
-            (Embedding::new(data, self.metric, run)?, vec![NOISE; self.n_cols]);
+            (Embedding::new(data, self.metric, run)?, vec![NO_POINT; self.n_cols]);
         (0..)
             .zip(self.details.indices("prototype_rows")?)
             .for_each(|(point, &row)| prototype_of[row as usize] = point);
@@ -176,7 +176,7 @@ impl NearestPrototype {
                     cost: if self.similarities { -value } else { value.max(0.0) },
                     point: prototype_of[column],
                 };
-                best = if one.point != NOISE && one < best { one } else { best };
+                best = if one.point != NO_POINT && one < best { one } else { best };
             });
             run.check().map(|()| best)
         };
