@@ -80,7 +80,9 @@ impl Sieve {
         let stretch_lines = STRETCH / PANEL * packer.stride();
         let slab = (SLAB_BYTES / size_of::<PanelLine>() / stretch_lines).max(2);
         let slabs = (0..).step_by(slab * STRETCH).zip(rows.lines.chunks(slab * stretch_lines));
-        for ((start, lines), picks) in slabs.flat_map(|slab| picks.chunks(BATCH).map(move |picks| (slab, picks))) {
+        for ((start, lines), picks) in
+            slabs.flat_map(|slab| picks.chunks(BATCH).map(move |picks| (slab, picks)))
+        {
             self.batch.load(packer, &self.packed, picks);
             let mut own_tags = [ABSENT; BATCH];
             if let Some((_, queries)) = tags {

@@ -2,7 +2,9 @@
 
 use crate::data::Matrix;
 use crate::engine::check_spread;
-use crate::neighbors::{Edge, Hierarchy, NO_POINT, NeighborMetric, PointSet, Search, search_cycles};
+use crate::neighbors::{
+    Edge, Hierarchy, NO_POINT, NeighborMetric, PointSet, Search, search_cycles,
+};
 use crate::result::numbering::{new_numbers, order_by_size, reorder_rows};
 use crate::{Data, Detail, Details, Fit, Model, NOISE, Partition, Result, Run, Warning};
 
@@ -72,7 +74,11 @@ impl<'a> PointInput<'a> {
     ) -> Result<Hierarchy> {
         let point_of = self.points.nearest_of_rows(&self.search())?;
         let weight = |(row, &point): (usize, &u32)| {
-            if point == NO_POINT { 0.0 } else { self.data.weights.map_or(1.0, |weights| weights[row]) }
+            if point == NO_POINT {
+                0.0
+            } else {
+                self.data.weights.map_or(1.0, |weights| weights[row])
+            }
         };
         let are_uneven = self.data.weights.is_some() || self.points.point_of.contains(&NO_POINT);
         let weights =

@@ -8,11 +8,11 @@ use std::sync::Mutex;
 
 use crossbeam_utils::atomic::AtomicCell;
 
+use super::NO_POINT;
 use super::index::{Pair, Ruler, Visitor};
 use super::thresholds::{RECALL, RECALL_SAMPLE};
 use super::{Queries, Search, cells_of, values_of};
-use crate::{Result};
-use super::NO_POINT;
+use crate::Result;
 
 /// A point, with its reduced distance or other cost.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]

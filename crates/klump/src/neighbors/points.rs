@@ -1,10 +1,10 @@
 //! The distinct rows of some data, indexed. Methods work on these points, whose numbers depend on
 //! the values alone. So neither the order of the rows nor their repeats can change a result.
 
+use super::NO_POINT;
 use super::index::{EQUAL, Sorted};
 use super::{Embedding, Index, NeighborMetric, Queries, Search};
 use crate::{Data, Error, Result, Run};
-use super::NO_POINT;
 
 pub(crate) struct PointSet {
     pub metric: NeighborMetric,

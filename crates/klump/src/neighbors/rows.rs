@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::NO_POINT;
 use super::{
     ByDistance, Groups, Lists, Neighbor, NeighborMetric, PointSet, Queries, Search, search_cycles,
 };
 use crate::base::memory::check_memory;
 use crate::{Data, Error, Result, Run};
-use super::NO_POINT;
 
 /// The reduced cosine distance of a row of zeros from any other.
 const UNRELATED: f64 = 2.0;

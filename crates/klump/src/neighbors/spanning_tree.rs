@@ -9,12 +9,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crossbeam_utils::atomic::AtomicCell;
 
+use super::NO_POINT;
 use super::nearest::{Neighbor, Ranking};
 use super::{Cores, Edge, Queries, Search, Space, UnionFind, cells_of};
 use crate::base::parallel;
 use crate::data::Matrix;
 use crate::{Error, Result};
-use super::NO_POINT;
 
 /// The points in one task.
 const TASK: usize = 1 << 13;

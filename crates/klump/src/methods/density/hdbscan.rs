@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::condensed::{CondensedTree, Place};
-use super::thresholds::{MIN_SAMPLES, min_cluster_size};
+use super::thresholds::{min_cluster_size, min_samples};
 use crate::base::params::{POSITIVE, check_params, within};
 use crate::methods::points::{PointClusters, PointInput};
 use crate::neighbors::Edge;
@@ -24,7 +24,8 @@ pub struct HDBSCAN {
     #[garde(range(min = 2))]
     pub min_cluster_size: Option<usize>,
     /// The neighbours, or their weight, whose reach measures the density at a row. It counts
-    /// itself. More of them leave more noise. Without it, `min_cluster_size` or else 5.
+    /// itself. More of them leave more noise. Without it, `min_cluster_size`, or else
+    /// from 5 to 15 by the number of rows.
     #[garde(range(min = 1))]
     pub min_samples: Option<usize>,
     /// Clusters that are nearer to each other than this are one.
@@ -136,7 +137,8 @@ impl HDBSCAN {
 
     fn min_weight(&self, input: &PointInput) -> f64 {
         let given = self.min_samples.or(self.min_cluster_size);
-        given.map_or_else(|| MIN_SAMPLES as f64 * input.counted_rows().1, |given| given as f64)
+        let (n_rows, mean_weight) = input.counted_rows();
+        given.map_or(min_samples(n_rows) as f64 * mean_weight, |given| given as f64)
     }
 
     fn min_cluster_weight(&self, hierarchy: &Hierarchy) -> f64 {

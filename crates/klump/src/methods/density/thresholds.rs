@@ -3,6 +3,11 @@
 /// The rows, itself among them, whose reach measures the density at a row.
 pub(super) const MIN_SAMPLES: usize = 5;
 
+/// The same for HDBSCAN. Among many rows, a few lie close together by chance even in thin noise.
+pub(super) fn min_samples(n_rows: usize) -> usize {
+    (n_rows.isqrt() / 10).clamp(MIN_SAMPLES, 15)
+}
+
 /// The rows in the least cluster. A fixed number would cut large data into fragments, and a fixed
 /// share would hide its small groups.
 pub(super) fn min_cluster_size(n_rows: usize) -> usize {

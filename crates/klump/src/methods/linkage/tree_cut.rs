@@ -23,7 +23,8 @@ pub struct SpanningTreeCut {
     /// The least size of a cluster, as a share of the mean size. It is lowered where it must be.
     #[garde(custom(within(0.0..=1.0)))]
     pub min_share: f64,
-    /// The neighbours, or their weight, below whose reach no edge of a row counts. It counts itself.
+    /// The neighbours, or their weight, below whose reach no edge of a row counts. It counts itself,
+    /// and is at most half the mean size of a cluster.
     #[garde(range(min = 1))]
     pub min_samples: usize,
     /// The distance between two rows.
