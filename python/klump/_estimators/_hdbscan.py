@@ -15,7 +15,8 @@ class HDBSCAN(HDBSCANEstimator):
         of the number of rows.
     min_samples : default=None
         The neighbours, or their weight, whose reach measures the density at a row. It counts
-        itself. More of them leave more noise. Without it, `min_cluster_size` or else 5.
+        itself. More of them leave more noise. Without it, `min_cluster_size`, or else from 5 to
+        15 by the number of rows.
     cluster_selection_epsilon : default=0.0
         Clusters that are nearer to each other than this are one.
     max_cluster_size : default=None

@@ -18,7 +18,7 @@ class SpanningTreeCut(NeighborEstimator):
         be.
     min_samples : default=5
         The neighbours, or their weight, below whose reach no edge of a row counts. It counts
-        itself.
+        itself, and is at most half the mean size of a cluster.
     metric : default="euclidean"
         The distance between two rows. "euclidean": The straight line. "cosine": One minus the
         cosine. "haversine": The angle along a great circle. A row is a latitude and a longitude

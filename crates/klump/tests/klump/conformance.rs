@@ -37,6 +37,9 @@ fn params(method: &Method, n_clusters: usize, distance: f64) -> Value {
         property["unit"] == "distance" && !LIMITS.contains(&name.as_str())
     });
     let distances = distances.map(|(name, _)| (name.clone(), json!(distance)));
+    // At its usual resolution, modularity cuts even a compact group of fifty rows.
+    let distances =
+        distances.chain((method.name == "leiden").then(|| ("resolution".into(), json!(0.4))));
     distances.chain(takes_k(method).then(|| ("n_clusters".into(), json!(n_clusters)))).collect()
 }
 
@@ -71,7 +74,8 @@ fn cloud(method: &Method) -> Vec<f64> {
     if method.capabilities.noise {
         // Density needs groups to leave both clusters and noise.
         let shift = |(at, value): (usize, &f64)| 3.0 * value.powi(3) + (at / WIDTH % 3 * 5) as f64;
-        return uniform(1200 * WIDTH, 1).iter().enumerate().map(shift).collect();
+        let strays = [-60.0, 90.0, 30.0, -40.0, 70.0, -80.0, -20.0, 50.0];
+        return uniform(1200 * WIDTH, 1).iter().enumerate().map(shift).chain(strays).collect();
     }
     let has_pairs =
         method.capabilities.pairwise || ["medoids", "frsmeap", "meanshift"].contains(&method.name);
@@ -156,7 +160,7 @@ fn one_cluster_takes_every_row_even_if_there_is_only_one() {
     for_each_with_k(|method| {
         for n_rows in [1, values.len() / WIDTH] {
             let fit = fit(method, 1, &values[..n_rows * WIDTH]).unwrap();
-            assert_eq!((fit.sizes, fit.labels), (vec![n_rows], vec![0; n_rows]));
+            assert_eq!((&fit.sizes, &fit.labels), (&vec![n_rows], &vec![0; n_rows]));
             assert!(
                 fit.objective().is_none_or(f64::is_finite)
                     && fit.model.centers().iter().all(|v| v.is_finite())

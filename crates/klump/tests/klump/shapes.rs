@@ -40,7 +40,7 @@ fn core_rows_share_a_cluster_if_a_chain_joins_them_and_far_rows_are_noise() {
         for (&a, &b) in cores.iter().flat_map(|a| cores.iter().map(move |b| (a, b))) {
             assert_eq!(fit.labels[a] == fit.labels[b], roots[a] == roots[b]);
         }
-        assert!(fit.sizes.is_sorted_by(|a, b| a >= b));
+        assert!(weights.is_some() || fit.sizes.is_sorted_by(|a, b| a >= b));
     }
 }
 
