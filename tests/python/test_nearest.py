@@ -86,6 +86,14 @@ def test_great_circles_cross_the_date_line_and_degrees_are_refused():
         NearestNeighbors(metric="haversine").fit(places)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "haversine"])
+def test_a_radius_takes_in_the_row_that_was_reported_at_that_distance(metric):
+    X = np.random.default_rng(0).random((100, 2))
+    index = NearestNeighbors(5, metric).fit(X)
+    for row, distances in zip(X, index.kneighbors(X)[0], strict=True):
+        assert len(index.radius_neighbors([row], distances[-1])[0][0]) == 5
+
+
 def test_graphs_and_precomputed_distances():
     X = make_blobs(200, 4, random_state=0)[0]
     ours, theirs = NearestNeighbors().fit(X), sklearn.neighbors.NearestNeighbors().fit(X)

@@ -255,6 +255,39 @@ def test_the_order_of_the_rows_changes_no_label_even_among_ties(model, n_cols):
     assert len(set(labels)) > 1
 
 
+@pytest.mark.parametrize("bandwidth", [None, 1e-300])
+def test_mean_shift_keeps_every_row_of_a_window_narrower_than_rounding(bandwidth):
+    X = np.repeat(np.random.default_rng(0).normal(size=(3, 2)), 30, axis=0)
+    assert np.bincount(klump.MeanShift(bandwidth).fit_predict(X)).tolist() == [30] * 3
+
+
+def test_weights_that_are_shares_are_understood_or_refused():
+    X, truth = make_blobs(150, centers=[[0, 0], [8, 8], [-8, 8]], random_state=0)
+    shares = np.full(150, 1 / 150)
+    for model in klump.SpanningTreeCut(3), klump.HDBSCAN(None):
+        assert ari(truth, model.fit_predict(X, sample_weight=shares)) == 1
+    with pytest.raises(ValueError, match="total weight"):
+        klump.HDBSCAN().fit(X, sample_weight=shares)
+    for weights in [0.1] * 10, [0.7, 0.2, 0.1]:
+        model = klump.DBSCAN(min_samples=1).fit([[0.0]] * len(weights), sample_weight=weights)
+        assert model.n_clusters_ == 1
+
+
+def test_a_remote_row_without_weight_is_noise_in_every_cut():
+    X = np.vstack([blobs(2), [[400, 400]]])
+    model = klump.HDBSCAN(10).fit(X, sample_weight=np.arange(len(X)) < len(X) - 1)
+    assert model.labels_[-1] == model.cut()[-1] == model.dbscan_clustering(2)[-1] == -1
+    assert model.probabilities_[-1] == 0
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_repeated_rows_count_in_graphs():
+    assert klump.Leiden().fit(np.repeat(100 * np.eye(3), 20, axis=0)).n_clusters_ == 3
+    scattered = make_blobs([50, 20], centers=[[30, 0], [50, 0]], random_state=0)[0]
+    labels = klump.SpectralClustering(2).fit_predict(np.vstack([np.zeros((1000, 2)), scattered]))
+    assert np.bincount(labels).tolist() == [1000, 70]
+
+
 def test_replacing_the_word_sklearn_is_enough():
     from klump.mixture import GaussianMixture
 

@@ -66,13 +66,17 @@ impl<'a> PointInput<'a> {
         (n_rows, self.total_weight() / n_rows as f64)
     }
 
-    /// The hierarchy that a tree of `edges` among the points gives the rows.
+    /// The hierarchy that a tree of `edges` among the points gives the rows. A row joins its point,
+    /// or else the nearest, at the `own_height` for that point and the row's distance from it.
     pub fn hierarchy(
         &self,
         edges: Vec<Edge>,
-        own_height: impl Fn(usize) -> f64,
+        own_height: impl Fn(usize, f64) -> f64,
     ) -> Result<Hierarchy> {
-        let point_of = self.points.nearest_of_rows(&self.search())?;
+        let (point_of, distances) = self.points.nearest_of_rows(&self.search())?;
+        let own_height = |row: u32| {
+            own_height(point_of[row as usize] as usize, distances.get(&row).copied().unwrap_or(0.0))
+        };
         let weight = |(row, &point): (usize, &u32)| {
             if point == NO_POINT {
                 0.0
@@ -125,7 +129,7 @@ impl<'a> PointInput<'a> {
     }
 }
 
-fn order_by_weight(
+pub(super) fn order_by_weight(
     labels: &[u32],
     weights: impl Iterator<Item = f64>,
     n_clusters: usize,

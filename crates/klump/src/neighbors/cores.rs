@@ -27,7 +27,7 @@ impl Search<'_> {
                 let mut weight = 0.0;
                 let enough = best.iter().find(|one| {
                     weight += weights[one.point as usize];
-                    weight >= min_weight
+                    weight >= super::at_least(min_weight)
                 });
                 let are_all = best.len() < count || count >= self.n_points();
                 let otherwise = if are_all { f64::INFINITY } else { f64::NAN };

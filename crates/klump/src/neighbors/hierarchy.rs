@@ -34,20 +34,20 @@ pub struct Hierarchy {
 
 impl Hierarchy {
     /// Joins the points by a tree of `edges`, in which none may be lower than one that must come
-    /// before it. The rows of a point join at its `own_height`. `point_of` gives every row a point.
+    /// before it. `point_of` gives every row a point, which it joins at its `own_height`.
     pub(crate) fn of_rows(
         points: &PointSet,
         point_of: &[u32],
         mut edges: Vec<Edge>,
-        own_height: impl Fn(usize) -> f64,
+        own_height: impl Fn(u32) -> f64,
     ) -> Self {
         let (n_rows, first_rows) = (point_of.len() as u32, &points.index.rows);
         // A further row is an edge from its point to itself. The sort is stable, so it comes first.
         let further = (0..n_rows).filter(|&row| first_rows[point_of[row as usize] as usize] != row);
         let mut further = Vec::from_iter(further.map(|row| (point_of[row as usize], row)));
         parallel::sort(&mut further);
-        let own_edge = |(&(point, _), at): (&(u32, u32), u32)| Edge {
-            height: own_height(point as usize),
+        let own_edge = |(&(point, row), at): (&(u32, u32), u32)| Edge {
+            height: own_height(row),
             a: point,
             b: first_rows.len() as u32 + at,
         };

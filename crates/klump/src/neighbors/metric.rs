@@ -35,13 +35,21 @@ impl NeighborMetric {
         }
     }
 
+    /// The greatest reduced distance that is restored as `radius` or less, which rounding can put a
+    /// few steps from [`reduce`](Self::reduce).
+    pub(crate) fn reach_of(self, radius: f64) -> f64 {
+        let near = self.reduce(radius).to_bits();
+        let steps = (near.saturating_sub(8)..=near + 8).map(f64::from_bits);
+        steps.rev().find(|&reduced| self.restore(reduced) <= radius).unwrap_or(f64::from_bits(near))
+    }
+
     #[inline]
     pub(crate) fn restore(self, reduced: f64) -> f64 {
         match self {
             _ if reduced == f64::INFINITY => reduced,
             Self::Euclidean => reduced.sqrt(),
             Self::Cosine => reduced / 2.0,
-            Self::Haversine => 2.0 * (reduced.sqrt() / 2.0).min(1.0).asin(),
+            Self::Haversine => 2.0 * (reduced.sqrt() / 2.0).clamp(0.0, 1.0).asin(),
             Self::Precomputed => reduced,
         }
     }

@@ -39,6 +39,11 @@ use crate::Data;
 /// In place of a point, where there is none.
 pub(crate) const NO_POINT: u32 = u32::MAX;
 
+/// The least sum that counts as `weight`. Ten weights of 0.1 fall short of one by rounding.
+pub(crate) fn at_least(weight: f64) -> f64 {
+    weight * (1.0 - 1e-12)
+}
+
 /// Values that threads can write, each its own.
 pub(crate) fn cells_of<T: Copy>(value: T, len: usize) -> Vec<AtomicCell<T>> {
     (0..len).map(|_| AtomicCell::new(value)).collect()

@@ -2,6 +2,8 @@
 //! the values alone. So neither the order of the rows nor their repeats can change a result.
 
 use super::NO_POINT;
+use std::collections::BTreeMap;
+
 use super::index::{EQUAL, Sorted};
 use super::{Embedding, Index, NeighborMetric, Queries, Search};
 use crate::{Data, Error, Result, Run};
@@ -48,9 +50,15 @@ impl PointSet {
         let mut point_of = vec![NO_POINT; n_rows];
         (0..).zip(&index.rows).for_each(|(point, &row)| point_of[row as usize] = point);
         let mut weights = Vec::from_iter(index.rows.iter().map(|&row| weight(row as usize)));
-        for (row, first) in repeats {
-            point_of[row] = point_of[first];
-            weights[point_of[row] as usize] += weight(row);
+        for repeats in repeats.chunk_by(|a, b| a.1 == b.1) {
+            let point = point_of[repeats[0].1];
+            repeats.iter().for_each(|&(row, _)| point_of[row] = point);
+            // In their own order, so that the order of the rows leaves no trace in the rounding.
+            let mut terms = Vec::from_iter(
+                repeats.iter().map(|&(row, _)| weight(row)).chain([weights[point as usize]]),
+            );
+            terms.sort_by(f64::total_cmp);
+            weights[point as usize] = terms.iter().sum();
         }
         Ok(Self { metric, embedding, index, weights, point_of })
     }
@@ -102,8 +110,10 @@ impl PointSet {
             .collect()
     }
 
-    /// The point of each row, and for a row that was left out the nearest, or else the first.
-    pub fn nearest_of_rows(&self, search: &Search) -> Result<Vec<u32>> {
+    /// The point of each row, and for a row that was left out the nearest, or else the first. Those
+    /// rows also have their distances from them.
+    pub fn nearest_of_rows(&self, search: &Search) -> Result<(Vec<u32>, BTreeMap<u32, f64>)> {
+        let mut distances = BTreeMap::new();
         let (left_out, mut point_of) = (self.left_out(), self.point_of.clone());
         if !left_out.is_empty() {
             let nearest = search.nearest_point(
@@ -112,10 +122,15 @@ impl PointSet {
                 None,
             )?;
             for row in left_out {
-                point_of[row as usize] = nearest[row as usize].point().unwrap_or(0);
+                let one = nearest[row as usize];
+                point_of[row as usize] = one.point().unwrap_or(0);
+                // A row without direction is as far as any can be.
+                let reduced =
+                    if self.embedding.lacks_direction(row as usize) { 4.0 } else { one.cost };
+                distances.insert(row, self.metric.restore(reduced).min(f64::MAX));
             }
         }
-        Ok(point_of)
+        Ok((point_of, distances))
     }
 
     /// The value of each row's point, or `otherwise`.

@@ -225,14 +225,11 @@ impl<'a> NearestNeighbors<'a> {
     ) -> Result<Vec<f64>> {
         let points = &self.index.0.points;
         let count = count.clamp(1, points.len().max(2) - 1);
-        let own = Lists::new(points.len(), count);
         let distance = |one: Neighbor| Neighbor { cost: points.metric.restore(one.cost), ..one };
-        self.ask(None, run, |search, all| {
-            let take = |point, best: &[Neighbor]| {
-                own.set(point, best.iter().copied().filter(|one| one.point != point).map(distance));
-            };
-            search.best(self.tuned(search, all, count)?, count + 1, &ByDistance::new(take))
+        let own = run.install_for(search_cycles(&self.data, points.len()), || {
+            points.search(&self.data, run).neighbor_lists(count, self.is_exact)
         })?;
+        (0..points.len() as u32).for_each(|point| own.set(point, own.of(point).map(distance)));
         let sparsity = |lists: &Lists, list: u32| {
             lists.of(list).map(|one| one.cost.max(own.floor(one.point))).sum::<f64>()
         };
@@ -261,7 +258,7 @@ impl<'a> NearestNeighbors<'a> {
 
     fn reach(&self, name: &str, distance: f64) -> Result<f64> {
         if distance >= 0.0 {
-            return Ok(self.index.0.points.metric.reduce(distance + 0.0));
+            return Ok(self.index.0.points.metric.reach_of(distance + 0.0));
         }
         Err(Error::Parameter(format!(
             "{}: must be 0 or more, not {distance}",

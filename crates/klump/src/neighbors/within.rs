@@ -15,6 +15,7 @@ const JOINS_PER_ROUND: u32 = 3;
 impl Search<'_> {
     /// Whether the points within `reach` of each point weigh `min_weight` or more.
     pub fn are_dense(&self, reach: f64, weights: &[f64], min_weight: f64) -> Result<Vec<bool>> {
+        let min_weight = super::at_least(min_weight);
         let count =
             Count { reach, weights, min_weight, is_dense: cells_of(false, self.n_points()) };
         self.visit(Queries::points(&self.all_points()), &count)?;

@@ -25,7 +25,7 @@ fn assert_naive(
     let near = index.within(Some(queries), radius, run).unwrap();
     for (at, query) in values.chunks(n_cols).enumerate() {
         let ranked = ranked(query, rows);
-        let n_near = ranked.partition_point(|one| one.0 <= radius * radius);
+        let n_near = ranked.partition_point(|one| one.0.sqrt() <= radius);
         for (found, len) in [(&found, count), (&near, n_near)] {
             let (rows, distances): (Vec<u32>, Vec<f64>) =
                 ranked[..len].iter().map(|one| (one.1, one.0.sqrt())).unzip();

@@ -80,8 +80,7 @@ impl DBSCAN {
             metric: self.metric,
             ..HDBSCAN::default()
         };
-        let (edges, cores) = hdbscan.spanning_tree(input)?;
-        let hierarchy = input.hierarchy(edges, |point| cores[point])?;
+        let hierarchy = hdbscan.hierarchy(input)?;
         let (mut changes, mut weight) = (Vec::new(), 0.0);
         for (heights, weight) in hdbscan.memberships(&hierarchy) {
             changes.extend([(heights.start, weight), (heights.end, -weight)]);

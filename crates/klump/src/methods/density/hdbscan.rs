@@ -6,13 +6,16 @@ use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::ReachabilityTree;
 use super::condensed::{CondensedTree, Place};
 use super::thresholds::{min_cluster_size, min_samples};
 use crate::base::params::{POSITIVE, check_params, within};
 use crate::methods::points::{PointClusters, PointInput};
-use crate::neighbors::Edge;
+use crate::neighbors::at_least;
 use crate::result::Solver;
-use crate::{Data, Detail, Fit, Hierarchy, NOISE, NeighborMetric, Partition, Result, Run};
+use crate::{
+    Data, Detail, Error, Fit, Hierarchy, NOISE, NeighborMetric, Partition, Result, Run, option_name,
+};
 
 /// HDBSCAN: clusters of any shape and of different densities, and noise elsewhere.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, Validate)]
@@ -98,41 +101,27 @@ impl HDBSCAN {
         Ok(hierarchy.numbered((labels, radii.len())))
     }
 
-    /// The spanning tree under mutual reachability, and the core distances. Neither is reduced.
-    pub(in crate::methods) fn spanning_tree(
-        &self,
-        input: &PointInput,
-    ) -> Result<(Vec<Edge>, Vec<f64>)> {
-        let (search, metric) = (input.search(), self.metric);
-        // With fewer rows than that, each reaches to the farthest.
-        let min_weight = self.min_weight(input).min(input.total_weight() * (1.0 - 1e-9));
-        let mut cores = search.cores(&input.points.weights, min_weight)?;
-        if self.alpha != 1.0 {
-            cores
-                .distances
-                .iter_mut()
-                .for_each(|core| *core = metric.reduce(metric.restore(*core) * self.alpha));
+    /// The number of clusters that the defaults take from a hierarchy, and at least one.
+    pub(in crate::methods) fn count_clusters(hierarchy: &Hierarchy) -> usize {
+        Self::default().select(hierarchy).radii.len().max(1)
+    }
+
+    /// The same among some points.
+    pub(in crate::methods) fn count_clusters_in(input: &PointInput) -> Result<usize> {
+        Ok(Self::count_clusters(&Self::default().hierarchy(input)?))
+    }
+
+    pub(super) fn hierarchy(&self, input: &PointInput) -> Result<Hierarchy> {
+        let (min_weight, total) = (self.min_weight(input), input.total_weight());
+        if self.min_samples.or(self.min_cluster_size).is_some() && total < at_least(min_weight) {
+            return Err(Error::Data(format!(
+                "n_samples={} with a total weight of {total} is less than {}, {min_weight}; lower \
+                 it, or give weights that count rows",
+                input.counted_rows().0,
+                option_name("min_samples")
+            )));
         }
-        let (mut edges, restore) =
-            (search.spanning_tree(&cores)?, |reduced| metric.restore(reduced) / self.alpha);
-        edges.iter_mut().for_each(|edge| edge.height = restore(edge.height));
-        Ok((edges, cores.distances.into_iter().map(restore).collect()))
-    }
-
-    /// The number of clusters in a spanning tree, and at least one.
-    pub(in crate::methods) fn count_clusters(
-        &self,
-        input: &PointInput,
-        edges: &[Edge],
-        cores: &[f64],
-    ) -> Result<usize> {
-        Ok(self.select(&input.hierarchy(edges.to_vec(), |point| cores[point])?).radii.len().max(1))
-    }
-
-    /// The number of clusters among the points, and at least one.
-    pub(in crate::methods) fn count_clusters_in(&self, input: &PointInput) -> Result<usize> {
-        let (edges, cores) = self.spanning_tree(input)?;
-        self.count_clusters(input, &edges, &cores)
+        ReachabilityTree::new(input, min_weight, self.alpha)?.into_hierarchy(input)
     }
 
     fn min_weight(&self, input: &PointInput) -> f64 {
@@ -154,7 +143,7 @@ impl HDBSCAN {
 
     fn select(&self, hierarchy: &Hierarchy) -> Selected {
         let min_weight = self.min_cluster_weight(hierarchy);
-        let tree = CondensedTree::new(hierarchy, min_weight);
+        let tree = CondensedTree::new(hierarchy, at_least(min_weight));
         let (clusters, epsilon) = (&tree.clusters, self.cluster_selection_epsilon);
         let (mut is_taken, mut below) = (vec![false; clusters.len()], vec![0.0; clusters.len()]);
         for (at, cluster) in clusters.iter().enumerate().rev() {
@@ -215,7 +204,7 @@ impl HDBSCAN {
         let Selected { labels, entries, radii, .. } = self.select(hierarchy);
         let weight = |row: usize| hierarchy.row_weights().map_or(1.0, |weights| weights[row]);
         if radii.is_empty() {
-            let tree = CondensedTree::new(hierarchy, self.min_cluster_weight(hierarchy));
+            let tree = CondensedTree::new(hierarchy, at_least(self.min_cluster_weight(hierarchy)));
             let exits = tree.places.iter().enumerate();
             return exits.map(|(row, place)| (place.exit..f64::INFINITY, weight(row))).collect();
         }
@@ -225,8 +214,7 @@ impl HDBSCAN {
     }
 
     fn fit_points(&self, input: PointInput) -> Result<Fit> {
-        let (edges, cores) = self.spanning_tree(&input)?;
-        let hierarchy = input.hierarchy(edges, |point| cores[point])?;
+        let hierarchy = self.hierarchy(&input)?;
         let Selected { labels, entries: mut probabilities, radii, deaths } =
             self.select(&hierarchy);
         for (entry, &label) in probabilities.iter_mut().zip(&labels) {
@@ -243,6 +231,11 @@ impl HDBSCAN {
             ),
             ..PointClusters::new((input.by_point(&labels), radii.len()))
         })?;
+        for row in
+            input.points.left_out().into_iter().filter(|&row| fit.labels[row as usize] == NOISE)
+        {
+            probabilities[row as usize] = 0.0;
+        }
         Ok(Fit { row_values: [("probabilities", probabilities)].into(), ..fit })
     }
 }

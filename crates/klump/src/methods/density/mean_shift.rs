@@ -174,6 +174,8 @@ impl MeanShift {
             terms.resize((point + 1) * width, 0.0);
         }
         let (mut peaks, mut n_iter, mut stop) = (Vec::new(), 0, Stop::Converged);
+        // The weight around each seed at its last step.
+        let mut weights = vec![0.0; seeds.len() / n_cols];
         while !seeds.is_empty() {
             input.run.report("shifting", n_iter, self.max_iter, None);
             n_iter += 1;
@@ -186,33 +188,41 @@ impl MeanShift {
             };
             search.visit(Queries::rows(Space::Dense(Rows::new(&seeds, n_cols)), &ids), &windows)?;
             let mut moving = Vec::new();
-            for (seed, sums) in seeds.chunks(n_cols).zip(windows.sums.chunks(width)) {
+            for ((seed, &before), sums) in
+                seeds.chunks(n_cols).zip(&weights).zip(windows.sums.chunks(width))
+            {
                 let weight = sums[n_cols].load();
+                if weight == 0.0 {
+                    // A mean has left its own window only if that is narrower than its rounding.
+                    peaks.extend(
+                        (before > 0.0).then(|| Peak { weight: before, place: seed.to_vec() }),
+                    );
+                    continue;
+                }
                 let place = Vec::from_iter(
                     origin.iter().zip(sums).map(|(at, sum)| at + sum.load() / weight),
                 );
                 let has_arrived =
                     klump_kernels::squared_distance(seed, &place).sqrt() <= ARRIVED * bandwidth;
-                if weight > 0.0 && (has_arrived || n_iter == self.max_iter) {
+                if has_arrived || n_iter == self.max_iter {
                     stop = if has_arrived { stop } else { Stop::MaxIter };
                     peaks.push(Peak { weight, place });
-                } else if weight > 0.0 {
-                    moving.push(place);
+                } else {
+                    moving.push(Peak { weight, place });
                 }
             }
             // Seeds that have met go on as one. Their sums may differ in the last bits.
-            let key = |place: &[f64]| {
-                Vec::from_iter(
-                    place
-                        .iter()
-                        .zip(&origin)
-                        .map(|(x, at)| ((x - at) / bandwidth * 1e9).round().to_bits()),
-                )
+            let step = |(&x, at): (&f64, &f64)| {
+                Some(((x - at) / bandwidth * 1e9).round())
+                    .filter(|steps| steps.is_finite())
+                    .unwrap_or(x)
+                    .to_bits()
             };
-            seeds = BTreeMap::from_iter(moving.into_iter().map(|place| (key(&place), place)))
-                .into_values()
-                .flatten()
-                .collect();
+            let keyed =
+                |seed: Peak| (Vec::from_iter(seed.place.iter().zip(&origin).map(step)), seed);
+            let distinct = BTreeMap::from_iter(moving.into_iter().map(keyed));
+            weights = distinct.values().map(|seed| seed.weight).collect();
+            seeds = distinct.into_values().flat_map(|seed| seed.place).collect();
         }
         Ok((peaks, n_iter, stop))
     }

@@ -5,6 +5,7 @@ mod dbscan;
 mod hdbscan;
 mod mean_shift;
 mod optics;
+mod reachability;
 mod thresholds;
 mod xi;
 
@@ -12,3 +13,4 @@ pub use dbscan::DBSCAN;
 pub use hdbscan::{ClusterSelection, HDBSCAN};
 pub use mean_shift::MeanShift;
 pub use optics::{Extraction, OPTICS};
+pub(super) use reachability::ReachabilityTree;

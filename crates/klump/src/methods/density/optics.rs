@@ -29,7 +29,7 @@ const LEAST_RENEWED_IN_CELLS: usize = 64;
 #[serde(default, deny_unknown_fields)]
 #[garde(allow_unvalidated)]
 pub struct OPTICS {
-    /// The neighbours whose reach measures the density at a row. It counts itself. Up to 1, it is a
+    /// The neighbours whose reach measures the density at a row. It counts itself. Below 1, it is a
     /// share of the rows. Without it, the square root of the number of rows, from 5 to 30.
     #[garde(custom(within(0.0..)))]
     pub min_samples: Option<f64>,
@@ -50,7 +50,7 @@ pub struct OPTICS {
     pub xi: f64,
     /// For "xi", whether to trim rows from a cluster's end that were reached from outside it.
     pub predecessor_correction: bool,
-    /// For "xi", the fewest rows of a cluster. Up to 1, it is a share of the rows. Without it,
+    /// For "xi", the fewest rows of a cluster. Below 1, it is a share of the rows. Without it,
     /// `min_samples` or else the square root of the number of rows.
     #[garde(custom(within(0.0..)))]
     pub min_cluster_size: Option<f64>,
@@ -159,7 +159,7 @@ impl OPTICS {
     fn fit_points(&self, input: PointInput) -> Result<Fit> {
         let (points, metric, (n_rows, _)) = (&input.points, self.metric, input.counted_rows());
         let count = |size: f64| {
-            if size <= 1.0 { (size * n_rows as f64) as usize } else { size as usize }.max(2)
+            if size < 1.0 { (size * n_rows as f64) as usize } else { size as usize }.max(2)
         };
         let min_samples =
             self.min_samples.map_or(min_cluster_size(n_rows).clamp(MIN_SAMPLES, 30), count);

@@ -46,8 +46,16 @@ impl Default for Leiden {
 impl Leiden {
     fn fit_points(&self, input: PointInput) -> Result<Fit> {
         let (run, search) = (input.run, input.search());
-        let graph =
+        let mut graph =
             Graph::fuzzy(&search.neighbor_lists(self.n_neighbors, self.exact)?, self.metric, run)?;
+        if search.n_points() <= self.n_neighbors {
+            // Every point is linked to every other, so only their repeats tell them apart.
+            graph
+                .volumes
+                .iter_mut()
+                .zip(&input.points.weights)
+                .for_each(|(volume, weight)| *volume *= weight);
+        }
         let (mut labels, mut n_clusters, mut random) = (search.all_points(), 0, run.random(0));
         for done in 0..self.n_iterations {
             run.report("finding communities", done, self.n_iterations, None);

@@ -10,15 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::rotation;
 use crate::base::memory::PairMemory;
 use crate::base::params::within;
-use crate::methods::points::{PointClusters, PointInput};
+use crate::methods::points::{PointClusters, PointInput, order_by_weight};
 use crate::neighbors::graph::Graph;
 use crate::neighbors::{Neighbor, Queries, renumber};
-use crate::result::numbering::{new_numbers, order_by_size};
+use crate::result::numbering::new_numbers;
 use crate::result::{Limits, Solver};
-use crate::{
-    Algorithm, Data, Error, Fit, HDBSCAN, KMeans, NeighborMetric, Result, Run, Warning,
-    count_labels,
-};
+use crate::{Algorithm, Data, Error, Fit, HDBSCAN, KMeans, NeighborMetric, Result, Run, Warning};
 
 /// A Gaussian link is dropped where it is this many powers of e weaker than the strongest link at
 /// each of its ends. That is a ten-millionth.
@@ -38,7 +35,8 @@ pub struct SpectralClustering {
     /// The number of clusters. Without it, as many as HDBSCAN finds.
     #[garde(range(min = 1))]
     pub n_clusters: Option<usize>,
-    /// The eigenvectors on which k-means runs. Without it, one for each cluster.
+    /// The eigenvectors on which k-means runs. Without it, one for each cluster. The first is
+    /// constant, so at least two are used.
     #[garde(range(min = 1))]
     pub n_components: Option<usize>,
     /// How rows are linked.
@@ -173,9 +171,7 @@ impl SpectralClustering {
                     "a precomputed affinity needs the number of clusters".into(),
                 ));
             }
-            None => {
-                HDBSCAN { metric: points.metric, ..HDBSCAN::default() }.count_clusters_in(&input)?
-            }
+            None => HDBSCAN::count_clusters_in(&input)?,
         };
         let graph = self.graph(&input)?;
         let (parts, n_parts) = graph.components();
@@ -183,7 +179,7 @@ impl SpectralClustering {
             self.largest_parts(&input, (parts, n_parts), n_clusters)?
         } else {
             let width = self.n_components.filter(|_| self.assign_labels == LabelAssignment::Kmeans);
-            let width = width.unwrap_or(n_clusters).min(points.len());
+            let width = width.unwrap_or(n_clusters).max(2).min(points.len());
             let embedding = graph.eigenvectors(width, run)?;
             match self.assign_labels {
                 LabelAssignment::Discretize => rotation::by_turns(embedding, width, run)?,
@@ -219,7 +215,8 @@ impl SpectralClustering {
         (parts, n_parts): (Vec<u32>, usize),
         n_clusters: usize,
     ) -> Result<Vec<u32>> {
-        let numbers = new_numbers(&order_by_size(&count_labels(&parts, n_parts), |part| [part]));
+        let numbers =
+            new_numbers(&order_by_weight(&parts, input.points.weights.iter().copied(), n_parts));
         let number = |point: u32| numbers[parts[point as usize] as usize];
         let (search, is_kept) =
             (input.search(), |point: u32| (number(point) as usize) < n_clusters);

@@ -86,7 +86,7 @@ impl AgglomerativeClustering {
 
     fn fit_points(&self, mut input: PointInput) -> Result<Fit> {
         let edges = self.merges(&mut input)?;
-        let hierarchy = input.hierarchy(edges, |_| 0.0)?;
+        let hierarchy = input.hierarchy(edges, |_, _| 0.0)?;
         let (labels, n_clusters) = match (self.n_clusters, self.distance_threshold) {
             (Some(n_clusters), _) => hierarchy.labels_for(n_clusters),
             (None, Some(threshold)) => hierarchy.labels_below(threshold),
@@ -98,7 +98,7 @@ impl AgglomerativeClustering {
 
     fn choose_k(&self, input: &PointInput) -> Result<usize> {
         let Space::Dense(rows) = input.search().space else {
-            return HDBSCAN { metric: self.metric, ..HDBSCAN::default() }.count_clusters_in(input);
+            return HDBSCAN::count_clusters_in(input);
         };
         // The points, whose order does not depend on that of the rows.
         let cells = rows.gather(input.points.index.rows.iter().map(|&row| row as usize));

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::params::within;
+use crate::methods::density::ReachabilityTree;
 use crate::methods::points::{PointClusters, PointInput};
 use crate::neighbors::{Edge, Groups};
 use crate::result::{Limits, Solver};
@@ -49,20 +50,18 @@ impl SpanningTreeCut {
     }
 
     fn fit_points(&self, input: PointInput) -> Result<Fit> {
+        // Weights that are shares, and not counts, must not make a few samples most of the rows.
+        let min_weight = self.min_samples as f64 * input.counted_rows().1.min(1.0);
         // A reach beyond a row's own cluster would hide the gaps.
-        let most =
-            self.n_clusters.map_or(usize::MAX, |k| (input.total_weight() / 2.0) as usize / k);
-        let hdbscan = HDBSCAN {
-            min_samples: Some(self.min_samples.min(most).max(1)),
-            metric: self.metric,
-            ..HDBSCAN::default()
+        let most = self.n_clusters.map_or(f64::MAX, |k| input.total_weight() / 2.0 / k as f64);
+        let tree = ReachabilityTree::new(&input, min_weight.min(most), 1.0)?;
+        let n_clusters = match self.n_clusters {
+            Some(n_clusters) => n_clusters,
+            None => HDBSCAN::count_clusters(&tree.clone().into_hierarchy(&input)?),
         };
-        let (edges, cores) = hdbscan.spanning_tree(&input)?;
-        let n_clusters =
-            self.n_clusters.map_or_else(|| hdbscan.count_clusters(&input, &edges, &cores), Ok)?;
         let (n_clusters, tree) = (
             n_clusters.clamp(1, input.points.len()),
-            RootedTree::new(&edges, &input.points.weights),
+            RootedTree::new(&tree.edges, &input.points.weights),
         );
         let mut least = self.min_share * input.total_weight() / n_clusters as f64;
         let lightest =

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 
 use rand::seq::SliceRandom;
 
-use super::{Graph, Tally};
+use super::{Graph, Link, Tally};
 use crate::base::Random;
 use crate::neighbors::renumber;
 use crate::{Result, Run};
@@ -51,16 +51,13 @@ impl Graph {
     /// The share of the weight that lies inside communities, less what chance would put there.
     pub fn modularity(&self, labels: &[u32], resolution: f64) -> f64 {
         let total = self.volumes.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        let inside = |node: u32| {
-            let links = self
-                .links_of(node)
-                .iter()
-                .filter(move |link| labels[link.0 as usize] == labels[node as usize]);
-            links.map(|link| f64::from(link.1))
+        let between = |node: u32| {
+            let is_cut = move |link: &&Link| labels[link.0 as usize] != labels[node as usize];
+            self.links_of(node).iter().filter(is_cut).map(|link| f64::from(link.1))
         };
         let chance: f64 =
             self.volumes_of(labels).iter().map(|volume| (volume / total).powi(2)).sum();
-        (0..self.len() as u32).flat_map(inside).sum::<f64>() / total - resolution * chance
+        1.0 - (0..self.len() as u32).flat_map(between).sum::<f64>() / total - resolution * chance
     }
 
     fn volumes_of(&self, communities: &[u32]) -> Vec<f64> {

@@ -137,7 +137,9 @@ impl Means<'_> {
     /// Brings the list of `cluster` up to date, and adds that of another part of it.
     fn relist(&mut self, cluster: u32, part: Option<u32>) {
         let (at, (known, stale, squares)) = (cluster as usize, &mut self.room);
-        (known.clear(), stale.clear(), squares.clear());
+        known.clear();
+        stale.clear();
+        squares.clear();
         for one in [cluster].into_iter().chain(part).flat_map(|list| self.lists.of(list)) {
             if part.is_none() && self.changed_at[one.point as usize] <= self.listed_at[at] {
                 known.push(one);
