@@ -110,7 +110,8 @@ class Race:
 
 def with_scikit_learn(name: str, data: Any, *arguments: Any, **params: Any) -> Race:
     ours = estimator(f"klump.{name}", *arguments, **params)
-    theirs = estimator(f"sklearn.cluster.{name}", *arguments, **params, n_jobs=-1)
+    # Its products use all cores anyway, and `n_jobs` makes its loops in Python far slower.
+    theirs = estimator(f"sklearn.cluster.{name}", *arguments, **params)
     return Race(data, ours, {"scikit-learn": theirs})
 
 
@@ -144,7 +145,7 @@ RACES = {
         },
     ),
     "approximate 120,000 x 768": Race(
-        partial(load, "words-2048"), QUICK, {"pynndescent": partial(descent, 60)}
+        partial(load, "words-2048"), QUICK, {"pynndescent": partial(descent, 60), "faiss IVF": partial(faiss_search, "IVF256,Flat", "nprobe=32")} | FLAT
     ),
     "dbscan 1M x 2": Race(
         partial(groups, 10**6, 2),
@@ -271,11 +272,11 @@ def growth() -> None:
     }
     for name, call in contenders.items():
         times = []
-        for X in groups(10**5, 2), groups(10**5, 2), groups(10**6, 2):
+        for X in [groups(10**5, 2)] * 2 + [groups(10**6, 2)] * 2:
             start = time.perf_counter()
             call(X)
             times.append(time.perf_counter() - start)
-        small, large = min(times[:2]), times[2]
+        small, large = min(times[:2]), min(times[2:])
         print(f"{name}: {small:.3f} s, {large:.2f} s, {large / small:.1f} times", flush=True)
 
 

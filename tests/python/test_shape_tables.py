@@ -233,7 +233,7 @@ def test_counts_are_of_the_file_when_a_sample_is_fitted(tmp_path):
     each = 60_000 / chosen["n_sampled"]
     assert each > 3 and any("on a sample of" in note for note in chosen["notes"])
     assert chosen["sizes"] == pytest.approx([48_000, 10_000, 2000], abs=20)
-    assert chosen["chosen"]["min_samples"] == round(5 * each)
+    assert chosen["chosen"]["min_samples"] == round(int(chosen["n_sampled"] ** 0.5) // 10 * each)
     # The sample has fewer than 1,500 rows of the smallest group, and the file has more.
     given = fit("--min-cluster-size", "1500", "--min-samples", "100")
     assert (given["n_clusters"], given["params"]["min_cluster_size"]) == (3, 1500)

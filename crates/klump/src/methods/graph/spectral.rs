@@ -18,8 +18,8 @@ use crate::result::{Limits, Solver};
 use crate::{Algorithm, Data, Error, Fit, HDBSCAN, KMeans, NeighborMetric, Result, Run, Warning};
 
 /// A Gaussian link is dropped where it is this many powers of e weaker than the strongest link at
-/// each of its ends. That is a ten-millionth.
-const NEGLIGIBLE: f64 = 16.0;
+/// each of its ends. That is about five millionths.
+const NEGLIGIBLE: f64 = 12.0;
 
 const MEMORY: PairMemory = PairMemory {
     method: "spectral clustering with a Gaussian affinity",

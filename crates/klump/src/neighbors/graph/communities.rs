@@ -14,6 +14,10 @@ use crate::base::Random;
 use crate::neighbors::renumber;
 use crate::{Result, Run};
 
+/// Nodes are shuffled in stretches of this many. Near nodes have near numbers, so a stretch's links
+/// stay in cache.
+const SHUFFLED: usize = 4096;
+
 impl Graph {
     /// Improves the communities that `labels` names, each below the number of nodes. Returns their
     /// number. Each is connected.
@@ -30,7 +34,7 @@ impl Graph {
         labels.iter_mut().zip(0..).for_each(|(label, node)| *label = node);
         loop {
             let mut order = Vec::from_iter(0..graph.len() as u32);
-            order.shuffle(random);
+            order.chunks_mut(SHUFFLED).for_each(|nodes| nodes.shuffle(random));
             graph.move_nodes(&mut communities, &order, price, run)?;
             renumber(&mut communities, graph.len());
             let mut parts = graph.parts_of(&communities, &order, price);

@@ -14,7 +14,7 @@ use crate::{Error, Result, Run};
 /// The group of a node that has none yet.
 const FREE: u32 = u32::MAX;
 /// Further vectors that are carried, since the contracted graph may order them otherwise.
-const SPARE: usize = 4;
+const SPARE: usize = 3;
 /// Up to this many nodes, a dense solution takes a few milliseconds.
 const DENSE_NODES: usize = 128;
 /// The most nodes that become one.

@@ -105,8 +105,8 @@ impl Cells {
             });
             saved += scored * n_cols / 128.0;
             // Doubt that fills much of its own cell fills others too.
-            let cell = self.nodes[home].points().len() as f64;
-            lost += doubtful * (2.0 * cell + doubtful * scored) * (100.0 + n_cols / 2.0);
+            lost +=
+                doubtful * (2.0 * near.len() as f64 + doubtful * scored) * (100.0 + n_cols / 2.0);
         }
         lost < saved
     }
