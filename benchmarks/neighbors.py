@@ -145,7 +145,7 @@ RACES = {
         },
     ),
     "approximate 120,000 x 768": Race(
-        partial(load, "words-2048"), QUICK, {"pynndescent": partial(descent, 60), "faiss IVF": partial(faiss_search, "IVF256,Flat", "nprobe=32")} | FLAT
+        partial(load, "words-2048"), QUICK, {"pynndescent": partial(descent, 60)} | FLAT
     ),
     "dbscan 1M x 2": Race(
         partial(groups, 10**6, 2),

@@ -32,7 +32,7 @@ class NearestNeighbors(BaseEstimator):
     metric : default="euclidean"
         Or "cosine", "haversine" for latitudes and longitudes in radians, or "precomputed".
     exact : default=True
-        Otherwise about one of the nearest in 150 is missed, where that saves time.
+        Otherwise up to one of the nearest in 100 is missed, where that saves time.
     radius : default=1.0
         The distance within which `radius_neighbors` finds rows.
     algorithm, leaf_size : default="auto", 30

@@ -21,7 +21,7 @@ class Leiden(UnweightedEstimator):
         in radians. "precomputed": The input is a square matrix of distances. If it is sparse,
         other pairs are not neighbours.
     exact : default=True
-        Whether to find every neighbour. Otherwise about one in 150 is missed, where that saves
+        Whether to find every neighbour. Otherwise up to one in 100 is missed, where that saves
         time.
     n_iterations : default=2
         How often the communities are improved.

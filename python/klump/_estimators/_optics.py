@@ -11,7 +11,7 @@ class OPTICS(OPTICSEstimator):
     Parameters
     ----------
     min_samples : default=5
-        The neighbours whose reach measures the density at a row. It counts itself. Up to 1, it
+        The neighbours whose reach measures the density at a row. It counts itself. Below 1, it
         is a share of the rows. Without it, the square root of the number of rows, from 5 to 30.
     max_eps : default=None
         Rows that are further apart are never neighbours.
@@ -30,7 +30,7 @@ class OPTICS(OPTICSEstimator):
     predecessor_correction : default=True
         For "xi", whether to trim rows from a cluster's end that were reached from outside it.
     min_cluster_size : default=None
-        For "xi", the fewest rows of a cluster. Up to 1, it is a share of the rows. Without it,
+        For "xi", the fewest rows of a cluster. Below 1, it is a share of the rows. Without it,
         `min_samples` or else the square root of the number of rows.
     p : default=None
         The power of the Minkowski metric, which must be 2.

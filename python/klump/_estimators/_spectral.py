@@ -13,7 +13,8 @@ class SpectralClustering(SpectralEstimator):
     n_clusters : default=8
         The number of clusters. Without it, as many as HDBSCAN finds.
     n_components : default=None
-        The eigenvectors on which k-means runs. Without it, one for each cluster.
+        The eigenvectors on which k-means runs. Without it, one for each cluster. The first is
+        constant, so at least two are used.
     affinity : default="rbf"
         How rows are linked. "nearest_neighbors": Each to its nearest. Equal rows count once.
         "rbf": All to all, by a Gaussian of their distance. Time and memory grow with the square

@@ -119,7 +119,7 @@ impl<'a> NearestNeighbors<'a> {
         .attach(&data)
     }
 
-    /// Lets [`nearest`](Self::nearest) miss about one neighbour in 150, where that saves time. The
+    /// Lets [`nearest`](Self::nearest) miss up to one neighbour in 100, where that saves time. The
     /// distances stay exact.
     pub fn approximate(self) -> Self {
         Self { is_exact: false, ..self }

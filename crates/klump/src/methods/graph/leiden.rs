@@ -24,7 +24,7 @@ pub struct Leiden {
     pub resolution: f64,
     /// The distance between two rows.
     pub metric: NeighborMetric,
-    /// Whether to find every neighbour. Otherwise about one in 150 is missed, where that saves time.
+    /// Whether to find every neighbour. Otherwise up to one in 100 is missed, where that saves time.
     pub exact: bool,
     /// How often the communities are improved.
     #[garde(range(min = 1))]
