@@ -60,6 +60,9 @@ SLOWEST = {"affinity", "meap"}
 GROWTH = "Ten times the rows"
 INTERNAL = ["silhouette", "calinski_harabasz", "davies_bouldin"]
 CATALOG = {method["name"]: method for method in json.loads(_core.catalog())}
+# They have a benchmark of their own.
+ON_NEIGHBORS = [name for name in CATALOG if not CATALOG[name]["capabilities"]["centers"]]
+ON_NEIGHBORS.append("meanshift")
 
 
 def rows(n_rows: int, n_cols: int, k: int) -> np.ndarray:
@@ -106,7 +109,7 @@ def other_interfaces(name: str, X: np.ndarray, k: int, folder: Path) -> list[lis
 
 def race_methods(names: list[str], folder: Path) -> None:
     fits, predictions, interfaces = defaultdict(list), defaultdict(list), {}
-    for name in names or CATALOG:
+    for name in names or [name for name in CATALOG if name not in ON_NEIGHBORS]:
         others = []
         for shape in SHAPES:
             X, k = rows_for(name, shape)

@@ -184,8 +184,8 @@ def test_a_memory_map_is_neither_copied_nor_widened(dtype, many_rows, tmp_path):
     allowed["subspace"] += 8 * rows.size
     # Global k-means scores its candidates on a copy of two bytes a cell.
     allowed["global"] += 2 * rows.size
-    # A stream keeps a sample of up to 32,768 rows, however many there are.
-    allowed["streaming"] += 32_768 * 8 * rows.shape[1]
+    # A stream keeps a sample of up to 32,768 rows, however many there are, and solves on a copy.
+    allowed["streaming"] += 2 * 32_768 * 8 * rows.shape[1]
     # All pairs, and the factors of the whole matrix, take more by their nature.
     # So do an index of neighbours, which mean shift builds too, and a model that holds the rows.
     measured = names("centers", but=[*names("pairwise"), "lssmtc", "meanshift"])

@@ -6,6 +6,7 @@ mod spectrum;
 use super::{
     ByDistance, Groups, Lists, Neighbor, NeighborMetric, Queries, Search, UnionFind, renumber,
 };
+use crate::base::memory::check_memory;
 use crate::base::parallel;
 use crate::{Result, Run};
 
@@ -29,12 +30,11 @@ impl Search<'_> {
     pub fn neighbor_lists(&self, count: usize, is_exact: bool) -> Result<Lists> {
         let count = count.min(self.n_points().saturating_sub(1)).max(1);
         let what = format_args!("{count} neighbours for each of {} rows", self.n_points());
-        crate::base::memory::check_memory(
-            what,
-            48.0 * count as f64 * self.n_points() as f64,
-            "ask for fewer",
-            self.run,
-        )?;
+        let bytes = 48.0 * count as f64 * self.n_points() as f64;
+        // The small budget of a fit in passes should not stop the lists of its sample.
+        if bytes > 1e8 {
+            check_memory(what, bytes, "ask for fewer", self.run)?;
+        }
         let (lists, all) = (Lists::new(self.n_points(), count), self.all_points());
         let queries = if is_exact {
             Queries::points(&all)
