@@ -29,6 +29,7 @@ def fit(
     scale: Literal["auto", "standard", "none"] | None = "auto",
     na: Names = None,
     views: Mapping[str, Names] | Iterable[Names] | None = None,
+    embed: Path | None = None,
     keep_stop_words: bool = False,
     stem: str | bool | None = None,
     ngrams: int | None = None,
@@ -108,6 +109,10 @@ def fit(
         Groups of columns, each of which a multi-view method (by default wcomec) weighs as one:
         names, numbers from 1, and ranges such as red..blue or 10-19. Give lists of names or of
         indices from 0, or a dict of those.
+    embed
+        Cluster text by its meaning, with a sentence-transformers model: a folder, or a name on
+        the Hugging Face hub such as all-MiniLM-L6-v2, which is downloaded once. Terms then only
+        name the clusters.
     keep_stop_words
         Do not drop the built-in stop words.
     stem
@@ -195,6 +200,7 @@ def compare(
     scale: Literal["auto", "standard", "none"] | None = "auto",
     na: Names = None,
     views: Mapping[str, Names] | Iterable[Names] | None = None,
+    embed: Path | None = None,
     keep_stop_words: bool = False,
     stem: str | bool | None = None,
     ngrams: int | None = None,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import operator
+import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
@@ -198,6 +199,7 @@ FORMS = {
         lambda stem, *_: "english" if stem is True else stem or None,
         'Name the language; True means "english".',
     ),
+    "MODEL": Form("Path | None", lambda model, *_: os.fspath(model)),
     "DOCUMENTS": Form("int | float | None"),
     "DELIMITER": Form("str | None", lambda mark, *_: "\t" if mark == "tab" else mark),
     "SIZE": Form(

@@ -142,6 +142,7 @@ class Pipeline:
         data: Any,
         *,
         text: Names = None,
+        embed: Path | None = None,
         na: Names = None,
         truth: str | None = None,
         memberships: bool = False,
@@ -154,12 +155,13 @@ class Pipeline:
         """Label new rows, with distances, outlier flags, unseen categories and drift.
 
         Columns are matched by name, or by position where there are no names. `text` names the
-        columns of text, if the fit called them otherwise. The other options are those of
-        `klump.fit`, and the file `labels` always has the distances.
+        columns of text, if the fit called them otherwise, and `embed` the fit's embedding model,
+        if it is elsewhere now. The other options are those of `klump.fit`, and the file `labels`
+        always has the distances.
         """
         output = {"labels": labels, "keep": keep, "distances": labels is not None}
         native, request = self._with(
-            data, text, options, na=na, truth=truth, threads=threads, memory=memory, **output
+            data, text, embed, options, na=na, truth=truth, threads=threads, memory=memory, **output
         )
         native = native.with_memberships() if memberships else native
         prediction = Prediction(*native.predict(request))
@@ -171,6 +173,7 @@ class Pipeline:
         data: Any,
         *,
         text: Names = None,
+        embed: Path | None = None,
         na: Names = None,
         threads: int | None = None,
         **options: Any,
@@ -179,7 +182,7 @@ class Pipeline:
 
         A missing cell takes its value from the row's own centre. A file is read whole.
         """
-        native, request = self._with(data, text, options, na=na, threads=threads)
+        native, request = self._with(data, text, embed, options, na=na, threads=threads)
         distances, messages = native.transform(request)
         _issue(messages)
         return distances.reshape(-1, self.n_clusters)
@@ -193,12 +196,14 @@ class Pipeline:
         return f"<klump.Pipeline of {self.n_clusters} clusters>"
 
     def _with(
-        self, data: Any, text: Names, reading: dict[str, Any], **keywords: Any
+        self, data: Any, text: Names, embed: Path | None, reading: dict[str, Any], **keywords: Any
     ) -> tuple[_core.Pipeline, _core.Request]:
         """The native pipeline for these columns of text, and the request to it."""
         check_names(reading, known=flags()["reading"])
         columns = columns_of(text, data, "text")
         native = self._native.with_text(columns) if columns else self._native
+        if embed is not None:
+            native = native.with_embedding_model(os.fspath(embed))
         if native.topics() and isinstance(data, list | tuple) and data and isinstance(data[0], str):
             # A document to label must never be opened as a file, whatever it says.
             data = iter(data)

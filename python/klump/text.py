@@ -1,4 +1,4 @@
-"""Chinese and English text as TF-IDF vectors."""
+"""Chinese and English text as TF-IDF vectors, and any text as vectors of its meaning."""
 
 from __future__ import annotations
 
@@ -16,9 +16,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from klump import _core
 from klump._documents import documents_of
+from klump._embedder import Embedder
 from klump._settings import encoded, threads_of
 
-__all__ = ["CHINESE_STOP_WORDS", "ENGLISH_STOP_WORDS", "TfidfVectorizer"]
+__all__ = ["CHINESE_STOP_WORDS", "ENGLISH_STOP_WORDS", "Embedder", "TfidfVectorizer"]
 
 ENGLISH_STOP_WORDS, CHINESE_STOP_WORDS = map(frozenset, _core.stop_words())
 _STOP_LISTS = {

@@ -105,6 +105,9 @@ pub struct Predict {
     /// The columns that hold the text, if they are named otherwise than in the fit
     #[arg(long, value_name = "A,B")]
     pub text: Vec<String>,
+    /// The folder or name of the fit's embedding model, if it is elsewhere now
+    #[arg(long, value_name = "MODEL")]
+    pub embed: Option<String>,
     /// A column of known classes to score the clusters against
     #[arg(long, value_name = "COLUMN")]
     pub truth: Option<String>,

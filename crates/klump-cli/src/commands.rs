@@ -68,7 +68,8 @@ pub fn predict(args: args::Predict) -> Result<()> {
     outputs
         .check(&args.file.iter().chain([&args.model]).map(|path| &**path).collect::<Vec<_>>())?;
     let reading = outputs.reading(&args.reading)?;
-    let pipeline = Pipeline::load(&args.model)?.with_text(args.text)?;
+    let pipeline =
+        Pipeline::load(&args.model)?.with_text(args.text)?.with_embedding_model(args.embed)?;
     let pipeline = if args.output.memberships { pipeline.with_memberships()? } else { pipeline };
 
     let is_printed = outputs.labels.is_some_and(files::is_standard_output);

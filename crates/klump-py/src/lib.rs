@@ -3,6 +3,7 @@
 
 mod call;
 mod catalog;
+mod embed;
 mod fit;
 mod fork;
 mod labels;
@@ -25,6 +26,8 @@ use pyo3::prelude::*;
 mod _core {
     #[pymodule_export]
     use crate::catalog::{catalog, estimator_names};
+    #[pymodule_export]
+    use crate::embed::Embedder;
     #[pymodule_export]
     use crate::fit::{choose_k, fit, fit_mixture, partial_fit};
     #[pymodule_export]

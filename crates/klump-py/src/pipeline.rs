@@ -42,6 +42,10 @@ impl Pipeline {
         Ok(Self(self.0.clone().with_text(columns)?))
     }
 
+    fn with_embedding_model(&self, model: Option<String>) -> Result<Self, Failure> {
+        Ok(Self(self.0.clone().with_embedding_model(model)?))
+    }
+
     #[getter]
     fn n_clusters(&self) -> usize {
         self.0.file().model.n_clusters()

@@ -9,7 +9,8 @@ use klump_workflow::Result;
 use klump_workflow::files::{self, LabelsFile};
 use pyo3::prelude::*;
 
-use crate::call::{Failure, detached, on_threads, parse};
+use crate::call::{Failure, on_threads, parse};
+use crate::embed::showing_progress;
 use crate::labels::Labels;
 use crate::table::Table;
 
@@ -71,6 +72,8 @@ impl Request<'_> {
             Input::Table(table) => Source::Table(&table.get().0),
             Input::File(path) => Source::File(path, &reading),
         };
-        Ok(detached(py, run, |run| job(source, Labels::new(path.map(|path| (path, file))), run))?)
+        Ok(showing_progress(py, run, |run| {
+            job(source, Labels::new(path.map(|path| (path, file))), run)
+        })?)
     }
 }

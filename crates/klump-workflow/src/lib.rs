@@ -17,6 +17,8 @@
 // The stages, from the first. Each uses only those above it, which a test checks.
 mod error;
 
+mod embedding;
+
 mod pipeline;
 
 mod options;

@@ -8,6 +8,7 @@ use klump_text::Vectorizer;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
+use crate::embedding::Embedding;
 
 /// The `preparation` of a model file. Every field is part of the format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,12 +33,22 @@ pub(crate) struct TextEncoding {
     pub columns: Vec<String>,
     /// The length of a document's vector.
     pub scale: f64,
-    pub vectorizer: Arc<Vectorizer>,
+    /// One of these two makes the vectors.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vectorizer: Option<Arc<Vectorizer>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub embedding: Option<Embedding>,
 }
 
 impl TextEncoding {
     pub fn width(&self) -> usize {
-        self.vectorizer.idf().len()
+        let n_terms = self.vectorizer.as_ref().map(|vectorizer| vectorizer.idf().len());
+        n_terms.unwrap_or(self.embedded_width())
+    }
+
+    /// The dimensions that every document fills.
+    pub fn embedded_width(&self) -> usize {
+        self.embedding.as_ref().map_or(0, |embedding| embedding.width)
     }
 }
 
@@ -88,6 +99,7 @@ impl Pipeline {
         let text = preparation.text.as_ref();
         if preparation.encoding.width() + text.map_or(0, TextEncoding::width) != file.model.n_cols()
             || text.is_some_and(|text| text.columns.is_empty() || text.scale <= 0.0)
+            || text.is_some_and(|text| text.vectorizer.is_some() == (text.embedded_width() > 0))
             || ![0, file.model.n_clusters()].contains(&preparation.outlier_distances.len())
             || ![0, file.model.n_clusters()].contains(&preparation.topics.len())
         {

@@ -7,6 +7,7 @@ use klump_table::spelling::shortened;
 use klump_table::{Column, Decision, Personal, Role, Table};
 use klump_text::personal::{MANY_DOCUMENTS, Names, Words, identifiers, masked, mentions};
 
+use crate::prepare::TextRows;
 use crate::prepare::text::{Text, document};
 use crate::{Cluster, Disclosed, Result, Rows};
 
@@ -29,9 +30,13 @@ impl Text {
         disclosed: &Disclosed,
     ) -> Result<()> {
         let labels: Vec<Option<u32>> = labels.iter().map(|&label| label.try_into().ok()).collect();
-        let vectorizer = &self.encoding.vectorizer;
+        let (Some(vectorizer), TextRows::Sparse(matrix)) =
+            (&self.encoding.vectorizer, &self.matrix)
+        else {
+            return Ok(());
+        };
         let topics = klump_text::topics(
-            &self.matrix,
+            matrix,
             &vectorizer.terms(),
             &labels,
             clusters.len(),

@@ -11,6 +11,11 @@ use crate::{Error, Result};
 #[serde(default)]
 #[command(next_help_heading = "Text")]
 pub struct TextOptions {
+    /// Cluster text by its meaning, with a sentence-transformers model: a folder, or a name on the
+    /// Hugging Face hub such as all-MiniLM-L6-v2, which is downloaded once. Terms then only name the
+    /// clusters.
+    #[arg(long, value_name = "MODEL")]
+    pub embed: Option<String>,
     /// Words to drop, beside the built-in Chinese and English ones.
     #[arg(skip)]
     pub stop_words: Vec<String>,

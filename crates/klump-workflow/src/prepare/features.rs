@@ -9,6 +9,7 @@ use klump_table::{
     BadRows, Elements, Encoded, Encoding, Gap, Matrix, Table, Variable, with_elements,
 };
 
+use super::TextRows;
 use crate::{Error, Result};
 
 /// The encoded rows of a table, without those that have no value at all.
@@ -17,10 +18,10 @@ use crate::{Error, Result};
 #[derive(Clone, Debug)]
 pub(crate) struct Features {
     pub matrix: Arc<Matrix>,
-    /// The TF-IDF of the text, whose dimensions follow those of `matrix`.
-    pub text: Option<Arc<klump_text::Matrix>>,
-    /// Both as one sparse matrix. Whatever changes `matrix` must clear it.
-    pub joined: OnceLock<Arc<klump_text::Matrix>>,
+    /// The text, whose dimensions follow those of `matrix`.
+    pub text: Option<TextRows>,
+    /// Both as one matrix. Whatever changes `matrix` must clear it.
+    pub joined: OnceLock<TextRows>,
     /// The dimensions of each used column, other than text.
     pub spans: Vec<Range<usize>>,
     /// The missing cells, by row.
@@ -38,7 +39,7 @@ impl Features {
         table: &Table,
         encoding: &Encoding,
         variables: &[Variable],
-        text: Option<Arc<klump_text::Matrix>>,
+        text: Option<TextRows>,
         weights: Option<&[f64]>,
     ) -> Result<Self> {
         let Encoded { matrix, gaps, capped } = encoding.encode(table, variables)?;
@@ -81,7 +82,7 @@ impl Features {
         let moved = |gap: &Gap| rows.binary_search(&gap.row).ok().map(|row| Gap { row, ..*gap });
         Self {
             matrix: Arc::new(self.matrix.select(rows)),
-            text: self.text.as_ref().map(|text| Arc::new(text.select(rows))),
+            text: self.text.as_ref().map(|text| text.select(rows)),
             joined: OnceLock::new(),
             gaps: self.gaps.iter().filter_map(moved).collect(),
             weights: self
@@ -180,26 +181,13 @@ impl Features {
                 with_elements!(&self.matrix.elements, values => Data::new(values, self.matrix.width))
             }
             Some(text) if self.is_only_text() => text.data(),
-            Some(text) => self.joined.get_or_init(|| Arc::new(self.join(text))).data(),
+            Some(text) => self.joined.get_or_init(|| text.after(&self.matrix)).data(),
         }?;
         Ok(self.weights.as_ref().map_or(Ok(data), |weights| data.with_weights(weights))?)
     }
 
     pub fn is_only_text(&self) -> bool {
         self.text.is_some() && self.spans.is_empty()
-    }
-
-    fn join(&self, text: &klump_text::Matrix) -> klump_text::Matrix {
-        let mut values = vec![0.0; self.matrix.width];
-        let mut joined = klump_text::Matrix::empty(values.len() + text.n_cols);
-        for row in 0..self.n_rows() {
-            self.matrix.copy_row(row, &mut values);
-            let numbers = values.iter().copied().enumerate().filter(|&(_, value)| value != 0.0);
-            joined.push(
-                numbers.chain(text.row(row).map(|(term, value)| (values.len() + term, value))),
-            );
-        }
-        joined
     }
 
     /// Rewords an algorithm's error about the matrix as one about the table.

@@ -5,6 +5,7 @@ pub(crate) mod features;
 mod imputation;
 mod like;
 pub(crate) mod text;
+mod text_rows;
 mod views;
 pub(crate) mod weighting;
 
@@ -16,6 +17,7 @@ use features::Features;
 use klump::{Run, catalog, for_caller};
 use klump_table::{Encoding, Position, Roles, Scale, Table};
 use text::Text;
+pub(crate) use text_rows::TextRows;
 
 use crate::{FitOptions, Result};
 
@@ -73,7 +75,10 @@ impl<'a> PreparedTable<'a> {
             like.lend_weights(table, &mut roles);
         }
         let text = Text::features(table, &mut roles, &options.roles, &options.terms, run)?;
-        let description = Text::description(table, &options.roles, &options.terms, run)?;
+        let description = match Text::description(table, &options.roles, &options.terms, run)? {
+            None => Text::terms_of_embedded(table, &roles, &options.roles, &options.terms, run)?,
+            named => named,
+        };
         if roles.variables.is_empty() && text.is_none() {
             return Err(roles.nothing_to_cluster(table).into());
         }

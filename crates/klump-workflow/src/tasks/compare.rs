@@ -12,7 +12,7 @@ use crate::explain::scores::internal_scores;
 use crate::explain::separation::NeighborGraph;
 use crate::fit::Solution;
 use crate::prepare::features::Features;
-use crate::prepare::{PreparedTable, check_is_soft, is_a_drawing, takes_any_shape};
+use crate::prepare::{PreparedTable, TextRows, check_is_soft, is_a_drawing, takes_any_shape};
 use crate::{
     AllScores, CompareOptions, Comparison, ComparisonSummary, Contender, Error, FitOptions, K,
     Result, Scores, Skipped,
@@ -189,7 +189,7 @@ impl<'a> Trials<'a> {
     /// Why a method does not suit these rows.
     fn objection(&self, method: &Method) -> Option<String> {
         let (can, features) = (method.capabilities, &self.usual.features);
-        Some(for_caller(if features.text.is_some() && !can.sparse {
+        Some(for_caller(if matches!(features.text, Some(TextRows::Sparse(_))) && !can.sparse {
             "text is not supported"
         } else if features.weights.is_some() && !can.weights {
             "row weights are not supported"

@@ -22,6 +22,7 @@ pub(super) fn fit(
     mut source: Source,
     keep: &Keep,
     options: &FitOptions,
+    vector_bytes: usize,
     deliver: impl FnOnce(Pass) -> Result<()>,
     run: &Run,
 ) -> Result<Clustering> {
@@ -37,6 +38,9 @@ pub(super) fn fit(
         progress,
     )?;
     keep.columns(&sample.table, None)?;
+    while sample.table.n_rows() * vector_bytes > run.memory() / 4 && !sample.is_small() {
+        sample.halve();
+    }
     // The sample and its encoding take the other half.
     let inner = run.clone().with_memory(run.memory() / 2);
     loop {

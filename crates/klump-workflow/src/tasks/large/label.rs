@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use klump::Run;
 use klump_table::{Keep, Position, Source, Table};
 
-use super::working_bytes;
+use super::{embedded_bytes, working_bytes};
 use crate::explain::profile::Typical;
 use crate::explain::totals::{Outcome, Totals};
 use crate::files::{Pass, Sink};
@@ -130,7 +130,7 @@ impl Labelling<'_> {
         let work = |block: Table| {
             let view =
                 if self.splits_matrix { block.split_matrix() } else { Cow::Borrowed(&block) };
-            let encoded = self.encoder.encode(&view, self.run);
+            let encoded = self.encoder.encode(&view, &self.run.unobserved());
             let variables = match &encoded {
                 Ok(encoded) => Ok(&encoded.variables[..]),
                 Err(Error::Table(error)) => Err(error),
@@ -201,13 +201,19 @@ impl Encoder<'_> {
         self.encoding.has_names.then(|| names.cloned().collect())
     }
 
+    /// About how much memory labelling one row takes, beside its cells.
+    pub(super) fn row_bytes(&self) -> usize {
+        let embedded = self.text.map_or(0, |text| embedded_bytes(text.embedded_width()));
+        working_bytes(self.encoding, false) + embedded
+    }
+
     /// How many times the memory of its cells the work on a block takes, beyond the usual.
     pub(super) fn growth(&self) -> f64 {
         let items = self.encoding.features.iter().map(|feature| match feature.transform {
             klump_table::Transform::Vector { width, .. } => width,
             _ => 1,
         });
-        working_bytes(self.encoding, false) as f64 / (100 + 12 * items.sum::<usize>()) as f64
+        self.row_bytes() as f64 / (100 + 12 * items.sum::<usize>()) as f64
     }
 }
 
@@ -222,6 +228,10 @@ pub(super) fn predict(
 ) -> Result<PredictionSummary> {
     let encoder = pipeline.encoder(na);
     source.allow_for(encoder.growth());
+    // Opened here, or each thread would open a copy for its first block.
+    if let Some(embedding) = encoder.text.and_then(|text| text.embedding.as_ref()) {
+        embedding.directions(&[""; 0], run)?;
+    }
     let row_bytes = 8 * encoder.encoding.n_columns + working_bytes(encoder.encoding, false);
     let n_draws = DRIFT_ROWS.min(run.memory() / 8 / row_bytes).max(500);
     let labelling = Labelling {

@@ -15,6 +15,7 @@ use std::path::Path;
 use klump::Run;
 use klump_table::{DataSet, Keep, ReadOptions, Source, Table, Transform};
 
+use crate::embedding::Embedding;
 use crate::error::on_pool;
 use crate::files::{self, Pass};
 use crate::prepare::PreparedTable;
@@ -31,7 +32,12 @@ pub fn fit_file(
 ) -> Result<Clustering> {
     let input = &DataSet::find(paths, reading.format)?;
     on_pool(run, || {
-        if let Some(table) = read_if_small(input, reading, run)? {
+        // Known beforehand, since preparing a table embeds it, which is too slow to be done in vain.
+        let width = options.terms.embed.as_deref().map(|model| Embedding::width_of(model, run));
+        let vector_bytes = width.transpose()?.map_or(0, embedded_bytes);
+        if let Some(table) = read_if_small(input, reading, run)?
+            && (vector_bytes == 0 || input.is_documents() || fits(&table, vector_bytes, run))
+        {
             reading.keep.columns(&table, None)?;
             let view = options.view_of(&table);
             let prepared = PreparedTable::new(&view, options, None, run)?;
@@ -45,7 +51,8 @@ pub fn fit_file(
                     .map(|()| clustering);
             }
         }
-        fit::fit(Source::open(input, reading, run.memory())?, &reading.keep, options, deliver, run)
+        let source = Source::open(input, reading, run.memory())?;
+        fit::fit(source, &reading.keep, options, vector_bytes, deliver, run)
     })
 }
 
@@ -62,7 +69,7 @@ impl Pipeline {
     ) -> Result<PredictionSummary> {
         let input = &DataSet::find(paths, reading.format)?;
         on_pool(run, || {
-            let row_bytes = working_bytes(&self.preparation.encoding, false);
+            let row_bytes = self.encoder(na).row_bytes();
             if let Some(table) = read_if_small(input, reading, run)?
                 && (input.is_documents() || fits(&table, row_bytes, run))
             {
@@ -100,6 +107,12 @@ fn working_bytes(encoding: &klump_table::Encoding, has_gaps: bool) -> usize {
     // The encoded rows, their packed copy, and a second filling of their gaps.
     let cell_bytes = if is_shared { 4 } else { 12 } + if has_gaps { 8 } else { 0 };
     ROW_BYTES + cell_bytes * encoding.width()
+}
+
+/// The same for a vector from an embedding model: itself, its packed copy, and its copy in `f64`
+/// beside other columns.
+fn embedded_bytes(width: usize) -> usize {
+    16 * width
 }
 
 /// A quarter of the memory is left for the program itself and for what the estimate misses.
