@@ -118,7 +118,9 @@ def topics() -> None:
         fits = [klump.fit(texts, k=k), klump.fit(texts, k=k, embed=model)]
         fits.append(klump.fit(texts, embed=model))
         words, meaning, found = (f"{score(fit.labels):.3f}" for fit in fits)
-        print(f"| {name} | {k} | {words} | {meaning} | {fits[2].n_clusters} | {found} |", flush=True)
+        print(
+            f"| {name} | {k} | {words} | {meaning} | {fits[2].n_clusters} | {found} |", flush=True
+        )
 
 
 if __name__ == "__main__":

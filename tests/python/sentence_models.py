@@ -102,7 +102,9 @@ def token_vectors(folder, texts, max_tokens):
 
     def attend(x, name):
         parts = (dense(x, f"{name}.{part}") for part in ["query", "key", "value"])
-        heads = zip(*(np.hsplit(part, config["num_attention_heads"]) for part in parts), strict=True)
+        heads = zip(
+            *(np.hsplit(part, config["num_attention_heads"]) for part in parts), strict=True
+        )
         return np.hstack([softmax(q @ k.T / q.shape[1] ** 0.5, axis=1) @ v for q, k, v in heads])
 
     for text in texts:

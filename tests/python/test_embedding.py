@@ -108,7 +108,12 @@ def test_the_published_models_match_numpy(name, max_tokens):
     embedder = published(name)
     cache = Path(constants.HF_HUB_CACHE) / f"models--sentence-transformers--{name}"
     folder = cache / "snapshots" / embedder.identity["revision"]
-    texts = ["?", "My card STILL hasn't come!", "今晚有暴雨，球赛推迟", "Où est mon café ? 🙂\n\tｆｉｎ"]
+    texts = [
+        "?",
+        "My card STILL hasn't come!",
+        "今晚有暴雨，球赛推迟",
+        "Où est mon café ? 🙂\n\tｆｉｎ",
+    ]
     texts.append(" ".join(tickets(30)[0]))
     expected = np.array([tokens.mean(0) for tokens in token_vectors(folder, texts, max_tokens)])
     found = embedder.transform(texts)
@@ -258,7 +263,10 @@ def test_text_alone_is_clustered_by_direction_and_named_by_its_terms(model):
     distances = np.linalg.norm(directions - result.centers[result.labels[:90]], axis=1)
     np.testing.assert_allclose(result.distances[:90], distances, atol=1e-4)
     assert "the words in text" in result.report()
-    assert list(pickle.loads(pickle.dumps(result)).predict([texts[4], ""])) == [result.labels[4], -1]
+    assert list(pickle.loads(pickle.dumps(result)).predict([texts[4], ""])) == [
+        result.labels[4],
+        -1,
+    ]
     assert klump.fit(["the", "the the", "of"], k=2, embed=model).topics == [[], []]
 
 
@@ -304,8 +312,10 @@ def test_compare_and_score_see_the_embedded_rows(model, tmp_path):
     assert best.centers.shape == (3, WIDTH) and adjusted_rand_score(topics, best.labels) == 1
     pd.DataFrame({"text": texts, "cluster": topics}).to_csv(file := tmp_path / "a.csv", index=False)
     scored = command("score", file, "--text", "text", "--embed", model, "--json")
-    expected = klump.metrics.silhouette_score(Embedder(model).transform(texts), topics, metric="cosine")
-    assert json.loads(scored.stdout)["internal"]["silhouette"] == pytest.approx(expected, abs=1e-4)
+    expected = klump.metrics.silhouette_score(
+        Embedder(model).transform(texts), topics, metric="cosine"
+    )
+    assert json.loads(scored.stdout)["scores"]["silhouette"] == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_file_larger_than_memory_is_embedded_in_blocks(model, tmp_path):

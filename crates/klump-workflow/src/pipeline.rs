@@ -97,7 +97,9 @@ impl Pipeline {
         };
         preparation.encoding.check().map_err(|error| unusable(&error))?;
         let text = preparation.text.as_ref();
-        if preparation.encoding.width() + text.map_or(0, TextEncoding::width) != file.model.n_cols()
+        let width =
+            preparation.encoding.width().saturating_add(text.map_or(0, TextEncoding::width));
+        if width != file.model.n_cols()
             || text.is_some_and(|text| text.columns.is_empty() || text.scale <= 0.0)
             || text.is_some_and(|text| text.vectorizer.is_some() == (text.embedded_width() > 0))
             || ![0, file.model.n_clusters()].contains(&preparation.outlier_distances.len())

@@ -74,11 +74,11 @@ impl<'a> PreparedTable<'a> {
         } else if let Some(like) = options.like.as_ref().filter(|_| takes_earlier_weights) {
             like.lend_weights(table, &mut roles);
         }
-        let text = Text::features(table, &mut roles, &options.roles, &options.terms, run)?;
         let description = match Text::description(table, &options.roles, &options.terms, run)? {
             None => Text::terms_of_embedded(table, &roles, &options.roles, &options.terms, run)?,
             named => named,
         };
+        let text = Text::features(table, &mut roles, &options.roles, &options.terms, run)?;
         if roles.variables.is_empty() && text.is_none() {
             return Err(roles.nothing_to_cluster(table).into());
         }
