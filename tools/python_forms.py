@@ -72,6 +72,7 @@ SEARCH = [
 # A method that no family names has only the behaviour of every estimator.
 PLAIN = Family("klump._base.Estimator")
 FAMILIES = [
+    Family("klump._auto.AutoEstimator", methods=("auto",)),
     Family(
         "klump._centers.KMeansEstimator",
         forms=[AUTO_K, GIVEN_INIT, AUTO_N_INIT],

@@ -15,6 +15,7 @@ Rows: TypeAlias = tuple[
     list[NDArray[np.float64]],
     NDArray[np.bool_] | None,
     RowValues,
+    list[NDArray[np.int32]],
 ]
 
 class Request(TypedDict):
@@ -67,6 +68,11 @@ class Model:
         self, matrix: Matrix, out: NDArray[np.float64], threads: int | None
     ) -> None: ...
     def predict(self, matrix: Matrix, threads: int | None) -> NDArray[np.int32]: ...
+    @property
+    def finding(self) -> tuple[str, str] | None: ...
+    def levels_of(
+        self, matrix: Matrix, own: NDArray[np.int32], threads: int | None
+    ) -> list[NDArray[np.int32]]: ...
     def transform(self, matrix: Matrix, out: NDArray[Any], threads: int | None) -> None: ...
     def inertia(
         self, matrix: Matrix, weights: NDArray[np.float64] | None, threads: int | None

@@ -172,8 +172,8 @@ def fit(
         Start from these centres: a table with the same columns, and a row for each cluster. It
         can be anything that `data` can be.
     method
-        The clustering method (default: spherical for text alone, wcomec with views, else
-        kmeans).
+        The clustering method (default: auto; kmeans if one of its flags is given, and wcomec
+        with views).
     **params
         The method's parameters, such as `effort`.
     """

@@ -92,7 +92,8 @@ class _Rows(Summarised):
     def __init__(self, rows: _core.Rows, summary: str, text: str) -> None:
         facts = json.loads(summary)
         super().__init__(summary, text, facts["warnings"])
-        self.labels, self.distances, self.outliers, memberships, self.noise, values = rows
+        self.labels, self.distances, self.outliers, memberships, self.noise, values, levels = rows
+        self.levels = np.column_stack(levels) if levels else self.labels[:, None]
         self.row_values = dict(values)
         self.memberships = np.column_stack(memberships) if memberships else None
         self.sizes: list[int] = facts["sizes"]
@@ -136,6 +137,10 @@ class Pipeline:
     def predict(self, data: Any, **options: Any) -> NDArray[np.int32]:
         """The cluster of each row of `data`. Takes the options of `assign`."""
         return self.assign(data, **options).labels
+
+    def predict_levels(self, data: Any, **options: Any) -> NDArray[np.int32]:
+        """The group of each row at every level, from the coarsest."""
+        return self.assign(data, **options).levels
 
     def assign(
         self,
@@ -218,6 +223,12 @@ class Clustering(_Rows, Pipeline, Reported):
     ----------
     labels : ndarray of int32
         Each row's cluster, or -1 for noise and for a row with no value in any used column.
+    levels : ndarray of shape (n_rows, n_levels)
+        Each row's group at every level, from the coarsest. One column is `labels`.
+    level_names : list of list of str
+        For each level, the name of each group.
+    reason : str or None
+        What the default method chose, and why.
     noise : ndarray of bool, or None
         For a method that has noise, whether each row is that.
     row_values : dict of ndarray
@@ -256,7 +267,12 @@ class Clustering(_Rows, Pipeline, Reported):
     ) -> None:
         _Rows.__init__(self, rows, summary, text)
         Pipeline.__init__(self, native, inputs)
-        self.best_k: int | None = (self.to_dict()["choice"] or {}).get("best_k")
+        facts = self.to_dict()
+        self.best_k: int | None = (facts["choice"] or {}).get("best_k")
+        self.reason: str | None = facts.get("auto", {}).get("reason")
+        self.level_names: list[list[str]] = [
+            [group["name"] for group in level["clusters"]] for level in facts.get("levels", [facts])
+        ]
         self._report = report
 
     @property

@@ -62,7 +62,7 @@ pub struct Fit {
     /// Start from these centres: a table with the same columns, and a row for each cluster
     #[arg(long, value_name = "CENTRES.csv", help_heading = None)]
     pub start: Option<PathBuf>,
-    /// The clustering method (default: spherical for text alone, wcomec with views, else kmeans)
+    /// The clustering method (default: auto; kmeans if one of its flags is given, and wcomec with views)
     #[arg(long, value_name = "NAME", help_heading = "Method")]
     pub method: Option<String>,
 }

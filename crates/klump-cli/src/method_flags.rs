@@ -12,6 +12,8 @@ use serde_json::{Map, Value};
 use crate::args;
 
 const HEADING: &str = "Method";
+/// Unless a method is named, it is the first of these that has the first flag that is given.
+const IMPLIED: [&str; 2] = [FitOptions::DEFAULT_METHOD, "kmeans"];
 
 /// The flags of `klump fit` that belong to no method.
 static TAKEN: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
@@ -93,16 +95,15 @@ impl Flag {
     }
 }
 
-/// Adds every method's flags, of which the help shows the default method's.
+/// Adds every method's flags, of which the help shows those that need no `--method`.
 pub fn add(command: Command) -> Command {
-    let default = catalog::methods()[0].name;
-    let command = command.after_help(format!(
-        "These are the flags of {default}. `klump methods` lists the methods, and `klump methods \
-         NAME` the flags of one."
-    ));
+    let command = command.after_help(
+        "These are the flags of auto and of kmeans. `klump methods` lists the methods, and `klump methods \
+         NAME` the flags of one.",
+    );
     let mut seen = BTreeSet::new();
     let all = catalog::methods().iter().flat_map(|method| {
-        flags(method).into_iter().map(move |flag| (flag, method.name != default))
+        flags(method).into_iter().map(move |flag| (flag, !IMPLIED.contains(&method.name)))
     });
     let flags =
         all.filter(|(flag, _)| seen.insert(flag.long.clone())).map(|(f, hide)| f.arg().hide(hide));
@@ -113,10 +114,15 @@ pub fn add(command: Command) -> Command {
 pub fn given(matches: &ArgMatches, options: &FitOptions) -> Result<Map<String, Value>> {
     let for_views = (!options.views.is_empty()).then_some(FitOptions::METHOD_FOR_VIEWS);
     let name = options.method.as_deref().or(for_views);
-    let method = name.map_or(Ok(&catalog::methods()[0]), catalog::find)?;
+    let given = || matches.ids().filter_map(|id| id.as_str().strip_prefix("--"));
+    let has_first = |name: &&str| {
+        let own = catalog::find(name).map(flags).unwrap_or_default();
+        own.iter().any(|flag| Some(&*flag.long) == given().next())
+    };
+    let implied = IMPLIED.into_iter().find(has_first).unwrap_or(IMPLIED[0]);
+    let method = catalog::find(name.unwrap_or(implied))?;
     let own = flags(method);
-    let mut given = matches.ids().filter_map(|id| id.as_str().strip_prefix("--"));
-    if let Some(foreign) = given.find(|&long| own.iter().all(|flag| flag.long != long)) {
+    if let Some(foreign) = given().find(|&long| own.iter().all(|flag| flag.long != long)) {
         let name = method.name;
         return Err(klump::Error::Parameter(format!(
             "the method {name} has no --{foreign}; `klump methods {name}` lists its flags"

@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use crate::model::{RowValues, row_values};
 
 type Column<'py, T> = Bound<'py, PyArray1<T>>;
-/// Labels, distances, outlier flags, the memberships in each cluster, noise flags, and the method's own values.
+/// Labels, distances, outlier flags, the memberships in each cluster, noise flags, the method's own values, and any levels.
 pub(crate) type Rows<'py> = (
     Column<'py, i32>,
     Column<'py, f64>,
@@ -20,11 +20,12 @@ pub(crate) type Rows<'py> = (
     Vec<Column<'py, f64>>,
     Option<Column<'py, bool>>,
     RowValues<'py>,
+    Vec<Column<'py, i32>>,
 );
 
 pub(crate) fn rows(
     py: Python<'_>,
-    Labelled { labels, distances, outliers, memberships, noise, values }: Labelled,
+    Labelled { labels, levels, distances, outliers, memberships, noise, values }: Labelled,
 ) -> Rows<'_> {
     (
         labels.into_pyarray(py),
@@ -33,6 +34,7 @@ pub(crate) fn rows(
         memberships.into_iter().map(|column| column.into_pyarray(py)).collect(),
         noise.map(|noise| noise.into_pyarray(py)),
         row_values(py, values),
+        levels.into_iter().map(|column| column.into_pyarray(py)).collect(),
     )
 }
 

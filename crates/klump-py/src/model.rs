@@ -229,6 +229,25 @@ impl Model {
         Ok(labels(py, ask(py, threads, |run| self.file.model.predict_with(&data, run))?))
     }
 
+    /// The name of what `AutoCluster` chose, and its reason.
+    #[getter]
+    fn finding(&self) -> Option<(String, &'static str)> {
+        let finding = self.file.model.finding()?;
+        Some((json!(finding).as_str()?.to_owned(), finding.reason()))
+    }
+
+    fn levels_of<'py>(
+        &self,
+        py: Python<'py>,
+        matrix: Matrix,
+        own: numpy::PyReadonlyArray1<i32>,
+        threads: Option<usize>,
+    ) -> PyResult<Vec<Labels<'py>>> {
+        let (data, own) = (matrix.data(&None)?, bytemuck::cast_slice(own.as_slice()?));
+        let levels = ask(py, threads, |run| self.file.model.levels_of(&data, own, run))?;
+        Ok(levels.into_iter().map(|level| labels(py, level)).collect())
+    }
+
     /// Writes to an array of NumPy's own, whose huge pages spare most page faults.
     fn transform(
         &self,

@@ -186,6 +186,9 @@ impl LabelsFile<'_> {
                 let names: Vec<_> =
                     (0..rows.memberships.len()).map(|at| format!("membership_{at}")).collect();
                 let mut results = vec![("cluster", Output::Integers(&rows.labels))];
+                let levels =
+                    Vec::from_iter((1..=rows.levels.len()).map(|at| format!("level_{at}")));
+                let levels = levels.iter().zip(&rows.levels);
                 results.extend(rows.noise.as_ref().map(|noise| ("noise", Output::Flags(noise))));
                 let has_scores = rows.values.iter().any(|one| one.0 == Labelled::OUTLIER_SCORE);
                 if self.with_distances || has_scores {
@@ -197,6 +200,7 @@ impl LabelsFile<'_> {
                         rows.values.iter().map(|(name, values)| (*name, Output::Numbers(values))),
                     );
                 }
+                results.extend(levels.map(|(name, labels)| (&**name, Output::Integers(labels))));
                 let memberships = names.iter().zip(&rows.memberships);
                 results
                     .extend(memberships.map(|(name, column)| (&**name, Output::Numbers(column))));

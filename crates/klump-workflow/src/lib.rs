@@ -44,12 +44,13 @@ pub use error::{Error, Result};
 pub use explain::Clustering;
 pub use explain::comparison::{Comparison, ComparisonSummary, Contender, Skipped};
 pub use explain::disclosure::Disclosed;
+pub use explain::levels::Level;
 pub use explain::prediction::{Prediction, PredictionSummary};
 pub use explain::scores::{AllScores, InternalScores, ScoreSummary, Scores};
 pub use explain::softness::Softness;
 pub use explain::summary::{Cluster, Measure, Noise, Summary, TypicalRow};
 pub use explain::views::ViewSummary;
-pub use fit::{ChosenK, Labelled, NO_CLUSTER};
+pub use fit::{ChosenK, Labelled, NO_CLUSTER, Verdict};
 pub use klump_table::Table;
 pub use klump_text::Frequency;
 #[doc(hidden)]

@@ -25,6 +25,7 @@ use crate::select::ChooseK;
 use crate::{Algorithm, Data, Error, KMeans, Metric, Result, Run};
 
 static METHODS: &[Method] = &[
+    Method::of::<crate::AutoCluster>("AutoCluster").sparse().k(Optional),
     Method::of::<KMeans>("KMeans").sparse().lloyd(),
     Method::of::<crate::SphericalKMeans>("SphericalKMeans").sparse().cosine().lloyd(),
     Method::of::<crate::MiniBatchKMeans>("MiniBatchKMeans").sparse().means(),

@@ -17,6 +17,7 @@
 //!
 //! | For | See |
 //! |---|---|
+//! | Groups of an unknown kind and number | [`AutoCluster`] |
 //! | Round clusters | [`KMeans`], [`MiniBatchKMeans`], [`GlobalKMeans`] |
 //! | Groups in only some of the columns | [`SubspaceKMeans`], [`subspace`] |
 //! | Text and embeddings | [`SphericalKMeans`], and [`Csr`] for sparse rows |
@@ -86,6 +87,7 @@ pub use klump_kernels::{Distance, Element};
 pub use kmeans::{Effort, KMeans, SphericalKMeans, step};
 #[doc(hidden)]
 pub use linalg::principal_components;
+pub use methods::auto::{AutoCluster, Finding};
 pub use methods::density::{ClusterSelection, DBSCAN, Extraction, HDBSCAN, MeanShift, OPTICS};
 pub use methods::exemplar::{
     Affinity, AffinityPropagation, DensityTarget, Dissimilarity, FRSDE, FRSMEAP, KCenter, KMedians,
@@ -101,9 +103,9 @@ pub use methods::soft::{FuzzyCMeans, MEC};
 pub use methods::stream::{self, Birch, CluStream, StreamingKMeans};
 pub use methods::subspace::{self, SubspaceKMeans};
 pub use model_file::ModelFile;
-#[doc(hidden)]
-pub use neighbors::NeighborIndex;
 pub use neighbors::{Duplicates, Hierarchy, Merge, NearestNeighbors, NeighborMetric, Neighbors};
+#[doc(hidden)]
+pub use neighbors::{NeighborIndex, intrinsic_dimension};
 pub use passes::distributed;
 #[doc(hidden)]
 pub use passes::lloyd::{Blocks, Iteration, LloydPasses, Tolerance};

@@ -3,6 +3,7 @@
 from klump._base import NativeEstimator
 from klump._estimators._affinity import AffinityPropagation
 from klump._estimators._agglomerative import AgglomerativeClustering
+from klump._estimators._auto import AutoCluster
 from klump._estimators._birch import Birch
 from klump._estimators._clustream import CluStream
 from klump._estimators._cofkm import CoFKM
@@ -37,6 +38,7 @@ from klump._estimators._twkmeans import TWKMeans
 from klump._estimators._wcomec import WCoMEC
 
 __all__ = [
+    "AutoCluster",
     "KMeans",
     "SphericalKMeans",
     "MiniBatchKMeans",
@@ -74,6 +76,7 @@ __all__ = [
 ]
 
 ESTIMATORS: dict[str, type[NativeEstimator]] = {
+    "auto": AutoCluster,
     "kmeans": KMeans,
     "spherical": SphericalKMeans,
     "minibatch": MiniBatchKMeans,

@@ -2,6 +2,8 @@
 
 pub(crate) mod comparison;
 pub(crate) mod disclosure;
+pub(crate) mod levels;
+mod names;
 pub(crate) mod prediction;
 pub(crate) mod profile;
 pub(crate) mod projection;
@@ -62,7 +64,7 @@ impl PreparedTable<'_> {
         warnings.extend(solution.fit.warnings.iter().map(|warning| format!("{scope}{warning}")));
         warnings.extend(self.range_warning(solution.choice.as_ref()));
         let (model, placement) = self.number(&solution, features, &mut warnings)?;
-        let Solution { fit, choice, params, hot_deck, .. } = solution;
+        let Solution { fit, choice, verdict, params, hot_deck, .. } = solution;
         let (n_clusters, sizes) = (model.n_clusters(), placement.sizes.clone());
         let mut inertia = fit.objective();
         if !features.gaps.is_empty()
@@ -79,7 +81,8 @@ impl PreparedTable<'_> {
             run,
         )?;
         let sample = self.row_sample(&hot_deck, &placement.labels, &sizes, model.metric());
-        let typical_rows = typical_rows(&placement, features);
+        let typical_rows =
+            typical_rows(&*placement.about_centers(&model, features, run)?, features);
         let mut exemplars = model.exemplars();
         exemplars.iter_mut().flatten().for_each(|row| *row = features.table_row(*row));
         let notes = table
@@ -96,6 +99,7 @@ impl PreparedTable<'_> {
             &outlier_distances,
             has_noise(self.method()?.name, &model),
         );
+        rows.add_levels(&model, features, run)?;
         let spread = |(&name, values): (&&'static str, &Vec<f64>)| {
             (name, features.spread_out(values.clone(), f64::NAN))
         };
@@ -117,11 +121,12 @@ impl PreparedTable<'_> {
         };
         let (overall, mut clusters, noise) =
             profiler.describe(encoding, &roles.variables, &typical_rows, &exemplars);
-        let mut topics = Vec::new();
-        if let Some(text) = self.description.as_ref().or(self.text.as_ref()) {
-            text.name(&mut clusters, table, &rows.labels, &roles.decisions, &disclosed)?;
-            topics.extend(clusters.iter().map(|cluster| cluster.terms.clone()));
-        }
+        self.name(&mut clusters, &rows.labels, &disclosed)?;
+        let has_text = self.description.is_some() || self.text.is_some();
+        let topics =
+            clusters.iter().filter(|_| has_text).map(|cluster| cluster.terms.clone()).collect();
+        let (level, levels) =
+            (model.level(), self.levels(&model, &rows, &mut clusters, &disclosed)?);
 
         let RoleOptions { truth, na, .. } = &self.options.roles;
         let scores =
@@ -157,7 +162,10 @@ impl PreparedTable<'_> {
             seed: run.seed(),
             n_iter: fit.n_iter,
             stop: fit.stop,
+            auto: verdict,
             choice,
+            level,
+            levels,
             softness,
             views,
             silhouette,

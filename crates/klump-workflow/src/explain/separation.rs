@@ -5,7 +5,7 @@
 //! cluster counts as far as it stands apart. So a cut through a group loses both parts, joining two
 //! separate groups loses the information that told them apart, and noise carries none.
 
-use klump::{Metric, NOISE, NearestNeighbors, Neighbors, Run, count_labels};
+use klump::{Metric, NOISE, NearestNeighbors, Neighbors, Run, count_labels, intrinsic_dimension};
 use klump_table::stats::{Quantiles, spread};
 
 use crate::prepare::features::Features;
@@ -48,7 +48,7 @@ impl NeighborGraph {
         }
         let lists = neighbors.distances.chunks(NEIGHBORS);
         let reaches = lists.map(|distances| distances[NEIGHBORS - 1]).collect();
-        let power = (dimension(&neighbors.distances) / 2.0).max(1.0);
+        let power = (intrinsic_dimension(neighbors.distances.chunks(NEIGHBORS)) / 2.0).max(1.0);
         Ok(Self { rows, metric, neighbors, reaches, power })
     }
 
@@ -106,15 +106,6 @@ fn only(features: &Features, rows: impl Iterator<Item = usize>) -> Features {
     let mut is_kept = vec![false; features.n_table_rows];
     rows.for_each(|row| is_kept[features.table_row(row)] = true);
     features.clone().unweighted().retain(|row| is_kept[row])
-}
-
-/// The dimension of the rows' surroundings, by Levina and Bickel's (2004) estimate.
-fn dimension(distances: &[f64]) -> f64 {
-    let logs = distances.chunks(NEIGHBORS).flat_map(|own| {
-        own[..NEIGHBORS - 1].iter().map(|distance| (own[NEIGHBORS - 1] / distance).ln())
-    });
-    let logs = Vec::from_iter(logs.filter(|log| log.is_finite()));
-    logs.len() as f64 / logs.iter().sum::<f64>().max(f64::MIN_POSITIVE)
 }
 
 impl Labelled {

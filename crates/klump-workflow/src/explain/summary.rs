@@ -46,8 +46,16 @@ pub struct Summary {
     pub n_iter: usize,
     /// Why the fit ended.
     pub stop: klump::Stop,
+    /// What the default method chose, and why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub auto: Option<crate::Verdict>,
     /// How the number of clusters was chosen, unless it was given.
     pub choice: Option<ChosenK>,
+    /// The level of the clusters. 1 is the coarsest.
+    pub level: usize,
+    /// Every level, if there are groups within groups.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub levels: Vec<crate::Level>,
     /// For a soft method, how softly it shared the rows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub softness: Option<crate::Softness>,
@@ -81,6 +89,11 @@ pub struct Summary {
 pub struct Cluster {
     /// Its label.
     pub number: usize,
+    /// A few words from what sets it apart.
+    pub name: String,
+    /// Its group at the next coarser level, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<usize>,
     /// Its rows.
     pub size: usize,
     /// Their share of the usable rows, or of the weight if the rows have weights.
@@ -162,6 +175,12 @@ impl Summary {
     pub(crate) fn weighting(&self) -> Option<String> {
         let weights = self.columns.iter().find(|decision| decision.role == Role::Weight)?;
         Some(format!("Shares, means and medians are weighted by {}.", quoted(&weights.column)))
+    }
+
+    /// Whether the clusters are not those that the search for K found, so that its scores do not
+    /// speak of them.
+    pub(crate) fn overrules_search(&self) -> bool {
+        self.auto.is_some() && self.method == crate::FitOptions::DEFAULT_METHOD
     }
 
     /// The chosen values as the caller writes them: as flags, or as keywords.

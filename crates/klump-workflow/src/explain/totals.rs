@@ -4,6 +4,7 @@ use klump::Run;
 use klump_table::spelling::counted;
 use klump_table::{BadRows, Census, Place, Table, Tally};
 
+use super::levels::level_sizes;
 use super::profile::{Typical, typical_rows};
 use super::scores::Pairs;
 use crate::fit::Placement;
@@ -48,6 +49,8 @@ impl Unlabelled {
 pub(crate) struct Totals {
     pub n_rows: usize,
     pub sizes: Vec<usize>,
+    /// The rows in each group of every level, if there are several.
+    pub level_sizes: Vec<Vec<usize>>,
     /// The weight of each cluster's rows.
     pub weights: Vec<f64>,
     pub n_noise: usize,
@@ -64,8 +67,13 @@ impl Totals {
     /// Adds the totals of later rows of `table`'s source.
     pub fn merge(&mut self, later: Self, table: &Table) -> Result<()> {
         self.n_rows += later.n_rows;
-        self.sizes.resize(later.sizes.len(), 0);
-        self.sizes.iter_mut().zip(later.sizes).for_each(|(size, more)| *size += more);
+        let add = |(sizes, more): (&mut Vec<usize>, Vec<usize>)| {
+            sizes.resize(more.len().max(sizes.len()), 0);
+            sizes.iter_mut().zip(more).for_each(|(size, more)| *size += more);
+        };
+        add((&mut self.sizes, later.sizes));
+        self.level_sizes.resize(later.level_sizes.len(), Vec::new());
+        self.level_sizes.iter_mut().zip(later.level_sizes).for_each(add);
         self.weights.resize(later.weights.len(), 0.0);
         self.weights.iter_mut().zip(later.weights).for_each(|(weight, more)| *weight += more);
         self.n_noise += later.n_noise;
@@ -124,9 +132,11 @@ impl Pipeline {
             self.has_noise(),
         );
         self.add_memberships(&mut rows, features, run)?;
+        rows.add_levels(model, features, run)?;
         let totals = Totals {
             n_rows: table.n_rows(),
             sizes,
+            level_sizes: rows.levels.iter().map(|labels| level_sizes(labels)).collect(),
             weights,
             n_noise: rows.n_noise(),
             weight,

@@ -8,6 +8,8 @@ pub const NO_CLUSTER: i32 = -1;
 pub struct Labelled {
     /// The cluster, or [`NO_CLUSTER`].
     pub labels: Vec<i32>,
+    /// If there are groups within groups, each row's at every level, from the coarsest.
+    pub levels: Vec<Vec<i32>>,
     /// For a method that has noise, whether each row is that. Other rows without a cluster are unusable.
     pub noise: Option<Vec<bool>>,
     /// The distance to its centre in prepared units, over the observed columns; NaN without a centre.
@@ -44,6 +46,7 @@ impl Labelled {
             return *self = later;
         }
         self.labels.extend(later.labels);
+        self.levels.iter_mut().zip(later.levels).for_each(|(all, more)| all.extend(more));
         self.distances.extend(later.distances);
         self.memberships.iter_mut().zip(later.memberships).for_each(|(all, more)| all.extend(more));
         self.values.iter_mut().zip(later.values).for_each(|(all, more)| all.1.extend(more.1));

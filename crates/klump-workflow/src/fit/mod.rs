@@ -1,5 +1,6 @@
 //! The second stage: a method is run on the prepared rows, and each row is placed.
 
+mod auto;
 mod labelled;
 mod memberships;
 mod numbering;
@@ -8,6 +9,7 @@ mod parameters;
 mod placement;
 pub(crate) mod refine;
 
+pub use auto::Verdict;
 use klump::catalog::ClusterCount;
 use klump::select::Choice;
 use klump::{Algorithm, Data, Fit, Model, Run, for_caller};
@@ -30,6 +32,8 @@ pub(crate) struct Solution {
     /// The fit to the `hot_deck` rows. Where there are gaps or further rows, its model has moved on since.
     pub fit: Fit,
     pub choice: Option<ChosenK>,
+    /// What the default method chose, if it ran.
+    pub verdict: Option<Verdict>,
     pub params: Value,
     /// The size of each cluster, if there are more rows than the table has.
     pub sizes: Option<Vec<usize>>,
@@ -131,8 +135,9 @@ impl PreparedTable<'_> {
         })
     }
 
-    pub fn solve(&self, features: &mut Features) -> Result<Solution> {
-        let (fit, choice) = self.first_fit(features.data()?)?;
+    pub fn solve(&mut self, features: &mut Features) -> Result<Solution> {
+        let (mut fit, mut choice) = self.first_fit(features.data()?)?;
+        self.challenge(&mut fit, &mut choice, features)?;
         self.settle(fit, choice, features)
     }
 
@@ -146,7 +151,7 @@ impl PreparedTable<'_> {
         let mut algorithm = self.algorithm((!self.has_threshold()).then_some(fit.sizes.len()))?;
         let (params, hot_deck) = (algorithm.params(), features.clone());
         fit.model = features.refit_around_gaps(fit.model, &mut *algorithm, self.run)?;
-        Ok(Solution { fit, choice, params, sizes: None, hot_deck })
+        Ok(Solution { fit, choice, verdict: None, params, sizes: None, hot_deck })
     }
 }
 

@@ -1,5 +1,7 @@
 //! Where each usable row lies: its cluster, its distance from it, and whether that is too far.
 
+use std::borrow::Cow;
+
 use klump::{Assignment, Metric, Model, NOISE, Run, count_labels};
 use klump_table::stats::Quantiles;
 
@@ -7,6 +9,7 @@ use crate::prepare::features::Features;
 use crate::{Labelled, NO_CLUSTER, Result};
 
 /// The cluster of each row of the features.
+#[derive(Clone)]
 pub(crate) struct Placement {
     /// Clusters, or [`NOISE`].
     pub labels: Vec<u32>,
@@ -45,6 +48,20 @@ impl Placement {
             distances,
             metric: model.metric(),
         }
+    }
+
+    /// The same with distances from the centres, where the default method measured from prototypes.
+    pub fn about_centers(
+        &self,
+        model: &Model,
+        features: &Features,
+        run: &Run,
+    ) -> Result<Cow<'_, Self>> {
+        if model.finding().is_none() || model.is_nearest_center() {
+            return Ok(Cow::Borrowed(self));
+        }
+        let centers = Model::new(model.centers().to_vec(), model.n_cols(), model.metric())?;
+        Ok(Cow::Owned(Self::as_fitted(&centers, self.labels.clone(), features, run)?))
     }
 
     pub fn squared_distances(&self) -> Option<Vec<f64>> {

@@ -1,5 +1,6 @@
 //! What the user can ask for.
 
+mod auto;
 mod compare;
 mod disclosure;
 mod duplicates;
@@ -85,7 +86,7 @@ pub struct FitOptions {
     /// How many clusters: a count, a range such as 2..30 to choose from, or auto (the default).
     #[arg(short, long, visible_alias = "n-clusters", allow_negative_numbers = true)]
     pub k: Option<K>,
-    /// A name from [`klump::catalog`]; by default `spherical` for text alone, `wcomec` with views, else `kmeans`.
+    /// A name from [`klump::catalog`]; by default `auto`, and `wcomec` with views.
     #[arg(skip)]
     pub method: Option<String>,
     /// The method's parameters, other than `n_clusters`.

@@ -152,7 +152,7 @@ impl Features {
     }
 
     /// Fills each gap from the centre nearest on the row's other columns, and returns those centres. A
-    /// model without centres lends its prototypes instead.
+    /// model of other shapes lends its prototypes instead.
     pub fn fill_from_centers(&mut self, model: &Model) -> Vec<usize> {
         if self.gaps.is_empty() {
             return Vec::new();
@@ -161,7 +161,8 @@ impl Features {
         let lent = spread(prototypes.len() / model.n_cols(), MOST_PROTOTYPES)
             .flat_map(|row| &prototypes[row * model.n_cols()..][..model.n_cols()]);
         let lent = Vec::from_iter(lent.copied());
-        let centers = if model.has_centers() { model.centers() } else { &lent };
+        let is_shaped = !model.has_centers() || model.finding().is_some() && !lent.is_empty();
+        let centers = if is_shaped { &lent } else { model.centers() };
         if centers.is_empty() {
             return Vec::new();
         }

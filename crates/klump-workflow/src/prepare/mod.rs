@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 
 pub(crate) use encoder::{Encoded, Encoder};
 use features::Features;
-use klump::{Run, catalog, for_caller};
+use klump::{AutoCluster, Run, catalog, for_caller};
 use klump_table::{Encoding, Position, Roles, Scale, Table};
 use text::Text;
 pub(crate) use text_rows::TextRows;
@@ -27,6 +27,10 @@ pub(crate) struct PreparedTable<'a> {
     pub options: Cow<'a, FitOptions>,
     pub roles: Roles<'a>,
     pub encoding: Encoding,
+    /// The same before any weights were learnt, if some were.
+    pub even: Option<weighting::Even>,
+    /// The default method, if it is meant. The options are then those of its k-means.
+    pub auto: Option<AutoCluster>,
     /// The view of each of the table's columns; empty without views.
     pub owners: Vec<Option<usize>>,
     /// The text among the features, and the text that only names the clusters.
@@ -55,8 +59,9 @@ impl<'a> PreparedTable<'a> {
         let takes_earlier_weights = options.roles.scale == Scale::Auto
             && options.roles.columns.is_empty()
             && options.views.is_empty();
-        let mut options = Cow::Borrowed(options);
+        let mut options: Cow<FitOptions> = Cow::Borrowed(options);
         let owners = views::owners(table, &options)?;
+        let auto = options.to_mut().take_auto()?;
         let mut roles = views::decide_roles(table, &owners, &mut options)?;
         let differing = |options: &FitOptions, roles: &Roles| {
             options.like.as_ref()?.differing_columns(table, roles)
@@ -86,18 +91,20 @@ impl<'a> PreparedTable<'a> {
             roles.stand_for(counts);
         }
         let method = options.method.as_deref().map(catalog::find).transpose()?;
-        let encoding = match method.is_some_and(takes_any_shape) && is_a_drawing(&roles) {
-            true => weighting::prepare_evenly(table, &mut roles, &options.roles)?,
+        let (encoding, even) = match method.is_some_and(takes_any_shape) && is_a_drawing(&roles) {
+            true => (weighting::prepare_evenly(table, &mut roles, &options.roles)?, None),
             false => {
                 weighting::prepare(table, &mut roles, &options.roles, options.n_clusters(), run)?
             }
         };
         let (rows_per_row, extent) = (1.0, OnceLock::new());
-        let prepared = Self {
+        let mut prepared = Self {
             table,
             options,
             roles,
             encoding,
+            even,
+            auto,
             owners,
             text,
             description,
@@ -105,6 +112,8 @@ impl<'a> PreparedTable<'a> {
             extent,
             run,
         };
+        let metric = prepared.method()?.metric;
+        prepared.auto.iter_mut().for_each(|auto| auto.metric = metric);
         if prepared.options.memberships {
             check_is_soft(prepared.method()?.name)?;
         }
@@ -122,11 +131,19 @@ impl<'a> PreparedTable<'a> {
         Ok(features)
     }
 
+    /// Goes back to the columns as they were before weights were learnt, and says whether any were.
+    pub fn drop_learnt_weights(&mut self) -> bool {
+        let Some(even) = self.even.take() else { return false };
+        (self.encoding, self.roles.decisions) = (even.encoding, even.decisions);
+        self.encoding.describe(&mut self.roles, self.options.roles.scale);
+        true
+    }
+
     pub fn method(&self) -> Result<&'static catalog::Method> {
         Ok(self.options.method.as_deref().map_or(Ok(self.usual_method()), catalog::find)?)
     }
 
-    /// The method that the table gets unless one is named.
+    /// The method of centres that suits the table.
     pub fn usual_method(&self) -> &'static catalog::Method {
         let name = match () {
             () if !self.options.views.is_empty() => FitOptions::METHOD_FOR_VIEWS,

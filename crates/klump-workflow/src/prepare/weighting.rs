@@ -19,6 +19,12 @@ pub(crate) fn is_copy(decision: &Decision) -> bool {
     decision.reason.contains(FOLLOWS)
 }
 
+/// A preparation before its weights are learnt, and before the decisions tell of it.
+pub(crate) struct Even {
+    pub encoding: Encoding,
+    pub decisions: Vec<Decision>,
+}
+
 /// The preparation of the used columns, of which `roles` gets an account. `n_clusters` is the number
 /// that was asked for.
 pub(crate) fn prepare(
@@ -27,15 +33,18 @@ pub(crate) fn prepare(
     options: &RoleOptions,
     n_clusters: Option<usize>,
     run: &Run,
-) -> Result<Encoding> {
+) -> Result<(Encoding, Option<Even>)> {
     let mut encoding = Encoding::fit(table, roles, options)?;
     // Text and vectors have a geometry of their own, and are balanced against the columns as a whole.
     let has_vectors =
         encoding.features.iter().any(|one| matches!(one.transform, Transform::Vector { .. }));
-    let mut remarks = Vec::new();
+    let (mut remarks, mut even) = (Vec::new(), None);
     if options.scale == Scale::Auto && roles.texts.is_empty() && !has_vectors {
         let sample = Subsample::of(table, roles, &encoding, n_clusters);
         let mut learnt = sample.learn(&encoding, run)?;
+        even = learnt
+            .as_ref()
+            .map(|_| Even { encoding: encoding.clone(), decisions: roles.decisions.clone() });
         if learnt.as_ref().is_some_and(|learnt| learnt.reconsider_logs(&mut encoding, roles)) {
             learnt = sample.learn(&encoding, run)?;
         }
@@ -45,7 +54,7 @@ pub(crate) fn prepare(
     for (position, remark) in remarks {
         roles.decisions[position].reason += &format!("; {remark}");
     }
-    Ok(encoding)
+    Ok((encoding, even))
 }
 
 /// The same, without learning any weights.

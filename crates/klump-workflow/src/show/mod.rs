@@ -1,6 +1,7 @@
 //! The last stage: an explanation as text for a terminal, or as an HTML report.
 
 mod comparison;
+mod levels;
 pub(crate) mod report;
 pub(crate) mod terminal;
 mod views;

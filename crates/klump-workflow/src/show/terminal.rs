@@ -1,7 +1,7 @@
 //! Summaries as plain text. Every piece of the user's text passes through `printable`.
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, presets};
-use klump::for_caller;
+use klump::{Finding, for_caller};
 use klump_table::Decision;
 use klump_table::spelling::{counted, figure, printable, rounded, shown};
 
@@ -201,12 +201,13 @@ pub(super) fn other_clusters(summary: &Summary, most: usize) -> Option<String> {
 
 /// Keeps a low silhouette from being held against clusters without centres.
 pub(super) fn roundness_caution(summary: &Summary) -> Option<&'static str> {
-    (summary.inertia.is_none() && summary.silhouette.is_some())
+    let is_dense = summary.auto.as_ref().is_some_and(|verdict| verdict.finding == Finding::Density);
+    ((summary.inertia.is_none() || is_dense) && summary.silhouette.is_some())
         .then_some("The silhouette is low for long or curved clusters, even where they are right.")
 }
 
-fn verdict(choice: &ChosenK) -> String {
-    let searched = choice.curve.first().zip(choice.curve.last());
+fn verdict(choice: &ChosenK, overrules_search: bool) -> String {
+    let searched = choice.curve.first().zip(choice.curve.last()).filter(|_| !overrules_search);
     let searched =
         searched.map_or(String::new(), |(low, high)| format!(" from {} to {}", low.k, high.k));
     let runner_up = choice.runner_up.map_or(String::new(), |k| format!("; runner-up {k}"));
@@ -278,7 +279,9 @@ impl Summary {
             self.chosen_options().map(|options| format!("Chosen from the data: {options}")),
         );
         result.extend(self.softness.map(crate::Softness::line));
-        result.extend(self.choice.as_ref().map(verdict));
+        result.extend(self.auto.as_ref().map(|verdict| verdict.reason.to_owned()));
+        result.extend(self.choice.as_ref().map(|choice| verdict(choice, self.overrules_search())));
+        result.extend(self.levels_line());
         result.extend(self.scores.as_ref().map(agreement));
         result.extend(
             noise_rule(self.n_noise).filter(|_| self.scores.is_some() || self.silhouette.is_some()),
@@ -303,6 +306,7 @@ impl Summary {
             vec![decisions(&self.columns, width)],
             result,
             super::views::lines(&self.views, width),
+            self.coarser_levels(width),
             [clusters]
                 .into_iter()
                 .chain(

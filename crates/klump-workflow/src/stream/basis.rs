@@ -65,7 +65,8 @@ impl Basis {
         if let Some(counts) = stands_for {
             roles.stand_for(counts);
         }
-        let mut encoding = weighting::prepare(table, &mut roles, &wishes, Some(options.k), run)?;
+        let (mut encoding, _) =
+            weighting::prepare(table, &mut roles, &wishes, Some(options.k), run)?;
         encoding.carry_idle_numbers(table, &roles, options.scale);
         let hidden = Disclosure::default().decide(table, &roles.variables)?.hidden;
         let copies = roles.decisions.iter().filter(|one| weighting::is_copy(one));

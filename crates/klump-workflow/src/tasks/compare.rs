@@ -193,6 +193,8 @@ impl<'a> Trials<'a> {
             "text is not supported"
         } else if features.weights.is_some() && !can.weights {
             "row weights are not supported"
+        } else if method.name == FitOptions::DEFAULT_METHOD {
+            "it only chooses among the others; `methods` runs it anyway"
         } else if can.views && self.usual.prepared.options.views.is_empty() {
             "no views were given with `views`"
         } else if can.pairwise && features.n_rows() > MAX_PAIRWISE_ROWS {

@@ -22,13 +22,15 @@ pub fn fit(table: &Table, options: &FitOptions, run: &Run) -> Result<Clustering>
 }
 
 impl PreparedTable<'_> {
-    pub fn cluster(&self) -> Result<Clustering> {
+    pub fn cluster(mut self) -> Result<Clustering> {
         // A misspelt column is refused before the work.
         self.disclosed()?;
         let mut features = self.features()?;
-        self.solve(&mut features)
-            .and_then(|solution| self.explain(solution, &mut features))
-            .map_err(|error| features.locate_error(error, self.table, &self.encoding))
+        let clustering = self.solve(&mut features).and_then(|mut solution| {
+            self.arrange(&mut solution, &features, 1.0)?;
+            self.explain(solution, &mut features)
+        });
+        clustering.map_err(|error| features.locate_error(error, self.table, &self.encoding))
     }
 }
 

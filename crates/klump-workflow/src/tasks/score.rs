@@ -44,7 +44,7 @@ pub fn score(table: &Table, options: &ScoreOptions, run: &Run) -> Result<ScoreSu
         let mut internal = None;
         let text = Text::features(table, &mut roles, &role_options, &options.terms, run)?;
         if !roles.variables.is_empty() || text.is_some() {
-            let encoding =
+            let (encoding, _) =
                 weighting::prepare(table, &mut roles, &role_options, Some(n_clusters), run)?;
             let mut features = Features::new(
                 table,

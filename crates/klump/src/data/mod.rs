@@ -11,6 +11,7 @@ pub(crate) use csr::{CsrBuffer, merged_distance, with_entries};
 pub(crate) use hash::hash;
 use klump_kernels::{Element, Rows, Values};
 pub(crate) use points::Points;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -19,7 +20,7 @@ use crate::{Error, Result};
 pub(crate) const MAX_MAGNITUDE: f64 = 1e130;
 
 /// How rows are compared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Metric {

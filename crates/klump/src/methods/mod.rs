@@ -1,5 +1,6 @@
 //! The clustering methods beyond k-means, a folder for each family.
 
+pub(crate) mod auto;
 pub(crate) mod density;
 pub(crate) mod exemplar;
 pub(crate) mod global;

@@ -37,12 +37,12 @@ impl PointClusters {
 
 impl<'a> PointInput<'a> {
     /// Indexes the rows and runs `method` on them, on the pool.
-    pub fn fit(
+    pub fn fit<T: Send>(
         data: &'a Data<'a>,
         metric: NeighborMetric,
         run: &'a Run,
-        method: impl FnOnce(Self) -> Result<Fit> + Send,
-    ) -> Result<Fit> {
+        method: impl FnOnce(Self) -> Result<T> + Send,
+    ) -> Result<T> {
         run.check()?;
         if let (NeighborMetric::Euclidean, Matrix::Dense(rows)) = (metric, data.matrix) {
             check_spread(&rows)?;

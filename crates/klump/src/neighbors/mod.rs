@@ -7,6 +7,7 @@
 mod all_pairs;
 pub(crate) mod cluster_feature;
 mod cores;
+mod dimension;
 pub(crate) mod graph;
 mod hierarchy;
 mod index;
@@ -24,6 +25,7 @@ mod within;
 pub(crate) use all_pairs::{keep_nearest, nearest_neighbors};
 pub(crate) use cores::Cores;
 use crossbeam_utils::atomic::AtomicCell;
+pub use dimension::intrinsic_dimension;
 pub(crate) use hierarchy::Edge;
 pub use hierarchy::{Hierarchy, Merge};
 pub(crate) use index::{Index, Pair, Queries, Ruler, Search, Visitor};

@@ -20,6 +20,8 @@ pub(crate) struct Grain {
     pub step: f64,
     /// A value that many rows share, and how far it stands from the others.
     pub spike: Option<(f64, f64)>,
+    /// The share of the rows that lack the commonest value.
+    pub minority: f64,
     /// Whether it is the cosine or the sine of a cycle.
     pub(super) is_on_ring: bool,
 }
@@ -45,7 +47,14 @@ impl Grain {
         let spike = (count > 2 && count as f64 >= LEAST_SPIKE * n_rows as f64)
             .then(|| (value, reach(&tally, mode, count.min(n_rows - count).div_ceil(2))))
             .filter(|&(_, width)| width > UNEVENNESS * step);
-        Self { tally: if is_complete { tally } else { Vec::new() }, step, spike, is_on_ring: false }
+        let (minority, tally) =
+            (1.0 - count as f64 / n_rows as f64, if is_complete { tally } else { Vec::new() });
+        Self { tally, step, spike, minority, is_on_ring: false }
+    }
+
+    /// The widest gap that its values leave between many rows.
+    pub fn gap(&self) -> f64 {
+        self.spike.map_or(self.step, |(_, width)| width)
     }
 
     /// The step at the first value from `value` on, if that is more than the usual one.

@@ -29,6 +29,7 @@ mod thresholds;
 mod valley;
 
 pub(crate) use dense::clear_centers;
+pub(crate) use valley::has_valleys;
 
 use crate::data::Matrix;
 pub use crate::result::{Choice, Score};

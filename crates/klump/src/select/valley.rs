@@ -7,9 +7,12 @@
 //! tree, and needs only the distances from rows to means.
 
 use super::separation::Separation;
-use super::thresholds::{LEAST_DEPTH, LEAST_EVIDENCE, LEAST_MEAN_ROWS, PEAK, REACH};
-use crate::metrics::{Groups, Vectors};
-use crate::{Result, Run};
+use super::thresholds::{
+    LEAST_DEPTH, LEAST_EVIDENCE, LEAST_MEAN_ROWS, MOST_PEAKED, PEAK, PROBE_ROWS, REACH,
+};
+use crate::data::Matrix;
+use crate::metrics::{Dense, Groups, Sparse, Vectors};
+use crate::{Data, Metric, Result, Run};
 
 /// The valleys of one partition.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,6 +47,27 @@ impl ValleyTest<'_> {
         let valleys = (self.measure)(&groups)?;
         Ok((valleys.depth >= LEAST_DEPTH && valleys.evidence >= LEAST_EVIDENCE).then_some(valleys))
     }
+}
+
+/// Whether the rows thin out between the clusters that some other method gave these `rows`.
+pub(crate) fn has_valleys(
+    data: &Data,
+    metric: Metric,
+    (rows, labels): (&[u32], &[u32]),
+    run: &Run,
+) -> Result<bool> {
+    let stride = rows.len().div_ceil(PROBE_ROWS.1);
+    let [rows, labels] =
+        [rows, labels].map(|all| Vec::from_iter(all.iter().copied().step_by(stride)));
+    let measure = &|groups: &Groups| match data.matrix {
+        Matrix::Dense(all) => measure(&Dense::new(all, metric, run)?, groups, run),
+        Matrix::Sparse(all) => measure(&Sparse::new(all, metric)?, groups, run),
+    };
+    if crate::methods::auto::knob("DBG", 0.) > 0. {
+        eprintln!("{:?}", measure(&Groups::of(rows.iter().copied(), &labels)));
+    }
+    let valleys = ValleyTest { measure, rows: &rows, separation: None }.clear_valleys(&labels)?;
+    Ok(valleys.is_some_and(|valleys| valleys.peaked < MOST_PEAKED))
 }
 
 /// The rows in the windows of one edge.

@@ -159,6 +159,8 @@ fn key_figures(summary: &Summary) -> Markup {
                 "The runner-up is the next best number of clusters."
             }
         }
+        @if let Some(verdict) = &summary.auto { p { (verdict.reason) } }
+        @if let Some(levels) = summary.levels_line() { p { (levels) } }
         @if let Some(options) = summary.chosen_options() {
             p { "Chosen from the data by " (summary.method) ": " code { (options) } }
         }
@@ -192,7 +194,8 @@ fn omitted(total: usize, limit: usize, noun: &str) -> Markup {
 }
 
 fn choice(summary: &Summary) -> Markup {
-    let Some(choice) = summary.choice.as_ref().filter(|choice| choice.curve.len() > 1) else {
+    let choice = summary.choice.as_ref().filter(|_| !summary.overrules_search());
+    let Some(choice) = choice.filter(|choice| choice.curve.len() > 1) else {
         return html! {};
     };
     if choice.curve.iter().any(|score| score.bic.is_some()) {

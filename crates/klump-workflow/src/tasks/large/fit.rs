@@ -110,6 +110,8 @@ fn cluster(
         }
         error => features.locate_error(error, prepared.table, &prepared.encoding),
     })?;
+    // The default method may have left k-means.
+    let is_refined = is_refined && refine::applies_to(&prepared)?;
     if is_refined {
         source.want_only(prepared.encoder().columns());
         // The sums of two sets of centres.
@@ -120,6 +122,11 @@ fn cluster(
         features = prepared.features()?;
         solution.hot_deck = features.clone();
     }
+    prepared.arrange(
+        &mut solution,
+        &features,
+        sample.n_rows as f64 / sample.table.n_rows() as f64,
+    )?;
     let mut clustering = prepared.explain(solution, &mut features)?;
     drop(features);
 
@@ -167,6 +174,10 @@ fn cluster(
     for (number, cluster) in summary.clusters.iter_mut().enumerate() {
         (cluster.size, cluster.share) =
             (totals.sizes[number], totals.weights[number] / totals.weight);
+    }
+    for (level, sizes) in summary.levels.iter_mut().zip(&totals.level_sizes) {
+        let sizes = sizes.iter().chain(std::iter::repeat(&0));
+        level.clusters.iter_mut().zip(sizes).for_each(|(group, &size)| group.size = size);
     }
     summary.n_noise = totals.n_noise;
     if let Some(noise) = &mut summary.noise {
@@ -243,6 +254,7 @@ fn describe(
         if cluster.typical_text.is_none() {
             cluster.typical = described.typical;
         }
+        cluster.name = cluster.short_name();
     }
     Ok(rows.len())
 }

@@ -14,3 +14,4 @@ pub use hdbscan::{ClusterSelection, HDBSCAN};
 pub use mean_shift::MeanShift;
 pub use optics::{Extraction, OPTICS};
 pub(super) use reachability::ReachabilityTree;
+pub(super) use thresholds::min_samples;

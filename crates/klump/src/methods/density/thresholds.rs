@@ -4,7 +4,7 @@
 pub(super) const MIN_SAMPLES: usize = 5;
 
 /// The same for HDBSCAN. Among many rows, a few lie close together by chance even in thin noise.
-pub(super) fn min_samples(n_rows: usize) -> usize {
+pub(in crate::methods) fn min_samples(n_rows: usize) -> usize {
     (n_rows.isqrt() / 10).clamp(MIN_SAMPLES, 15)
 }
 

@@ -4,4 +4,5 @@ mod agglomerative;
 mod tree_cut;
 
 pub use agglomerative::{AgglomerativeClustering, Linkage};
+pub(super) use tree_cut::RootedTree;
 pub use tree_cut::SpanningTreeCut;

@@ -59,24 +59,17 @@ impl SpanningTreeCut {
             Some(n_clusters) => n_clusters,
             None => HDBSCAN::count_clusters(&tree.clone().into_hierarchy(&input)?),
         };
-        let (n_clusters, tree) = (
-            n_clusters.clamp(1, input.points.len()),
-            RootedTree::new(&tree.edges, &input.points.weights),
-        );
-        let mut least = self.min_share * input.total_weight() / n_clusters as f64;
-        let lightest =
-            input.points.weights.iter().fold(f64::MAX, |least, &weight| least.min(weight));
-        loop {
-            if let Some(labels) = tree.cut(n_clusters, least, input.run)? {
-                return input.conclude(PointClusters::new((labels, n_clusters)));
-            }
-            least = if least > lightest { least / 2.0 } else { f64::NEG_INFINITY };
-        }
+        let n_clusters = n_clusters.clamp(1, input.points.len());
+        let tree = RootedTree::new(&tree.edges, &input.points.weights);
+        input.conclude(PointClusters::new((
+            tree.parts(n_clusters, self.min_share, input.run)?,
+            n_clusters,
+        )))
     }
 }
 
 /// The points in preorder, so that each one's descendants follow it.
-struct RootedTree {
+pub(in crate::methods) struct RootedTree {
     points: Vec<u32>,
     /// By place: the parent's place, the place after the last descendant, and their weight with its own.
     parents: Vec<u32>,
@@ -84,10 +77,11 @@ struct RootedTree {
     weights: Vec<f64>,
     /// The places, by the length of the edge to their parent, longest first.
     by_length: Vec<u32>,
+    lightest: f64,
 }
 
 impl RootedTree {
-    fn new(edges: &[Edge], own_weights: &[f64]) -> Self {
+    pub fn new(edges: &[Edge], own_weights: &[f64]) -> Self {
         let ends_of_edges = Vec::from_iter(edges.iter().flat_map(|edge| [edge.a, edge.b]));
         let incident = Groups::new(&ends_of_edges, own_weights.len());
         let (mut points, mut parents, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
@@ -119,6 +113,18 @@ impl RootedTree {
             ends,
             weights,
             by_length: lengths[1..].iter().map(|&(_, place)| place).collect(),
+            lightest: own_weights.iter().copied().fold(f64::MAX, f64::min),
+        }
+    }
+
+    /// The label of each point, of which there must be `n_clusters` or more. See [`SpanningTreeCut`].
+    pub fn parts(&self, n_clusters: usize, min_share: f64, run: &Run) -> Result<Vec<u32>> {
+        let mut least = min_share * self.weights[0] / n_clusters as f64;
+        loop {
+            if let Some(labels) = self.cut(n_clusters, least, run)? {
+                return Ok(labels);
+            }
+            least = if least > self.lightest { least / 2.0 } else { f64::NEG_INFINITY };
         }
     }
 

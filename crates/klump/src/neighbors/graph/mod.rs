@@ -2,6 +2,7 @@
 
 mod communities;
 mod spectrum;
+mod triangles;
 
 use super::{
     ByDistance, Groups, Lists, Neighbor, NeighborMetric, Queries, Search, UnionFind, renumber,
@@ -146,6 +147,14 @@ impl Graph {
         &self.links[self.offsets[node as usize]..self.offsets[node as usize + 1]]
     }
 
+    /// Over the nodes, the share of each one's volume that its links carry. For a
+    /// [`contracted`](Self::contracted) graph, that is Shi and Malik's measure of the groups.
+    pub fn normalized_cut(&self) -> f64 {
+        let leaving =
+            |node: u32| self.links_of(node).iter().map(|link| f64::from(link.1)).sum::<f64>();
+        (0..).zip(&self.volumes).map(|(node, volume)| leaving(node) / volume).sum()
+    }
+
     /// The connected part of each node, and their number.
     pub fn components(&self) -> (Vec<u32>, usize) {
         let mut sets = UnionFind::new(self.len());
@@ -162,7 +171,6 @@ impl Graph {
 
     /// The graph whose nodes are these groups of nodes.
     pub fn contracted(&self, group_of: &[u32], n_groups: usize, run: &Run) -> Result<Self> {
-        thread_local!(static TALLY: std::cell::RefCell<Tally> = Default::default());
         let groups = Groups::new(group_of, n_groups);
         let graph = Self::new(n_groups, 6 * self.links.len(), run, |group, links| {
             TALLY.with_borrow_mut(|tally| {
@@ -205,6 +213,8 @@ fn decay_rate(gaps: &[Link]) -> f32 {
     }
     rate
 }
+
+thread_local!(static TALLY: std::cell::RefCell<Tally> = Default::default());
 
 /// Sums of weights by group, in the order in which the groups first come.
 #[derive(Default)]

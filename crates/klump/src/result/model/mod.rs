@@ -2,6 +2,7 @@
 
 mod details;
 pub(crate) mod families;
+mod levels;
 pub(super) mod transform;
 
 use std::fmt;
@@ -121,9 +122,9 @@ impl Model {
         Self::fitted(centers, self.n_cols, self.metric).with_predictor(self.kind, self.details)
     }
 
-    /// The same model with one more finite number, which its predictor does not need.
-    pub(crate) fn with_detail(self, name: &str, number: Detail) -> Self {
-        Self { details: self.details.with(name, number), ..self }
+    /// The same model with one more detail, which its predictor does not need.
+    pub(crate) fn with_detail(self, name: &str, detail: Detail) -> Self {
+        Self { details: self.details.with(name, detail), ..self }
     }
 
     /// What the method keeps beside its centres.

@@ -1,0 +1,107 @@
+//! The default method on a table. k-means is fitted as if it had been named, and
+//! [`AutoCluster`] then looks for a better grouping.
+//!
+//! The weights that a table's columns learn suit round clusters, and would flatten a shape or drop
+//! the pixels of an image. So the rivals see the columns without them.
+
+use klump::{Algorithm, AutoCluster, Finding, Fit};
+use serde::Serialize;
+
+use super::{ChosenK, Solution};
+use crate::prepare::PreparedTable;
+use crate::prepare::features::Features;
+use crate::{FitOptions, K, Result};
+
+/// What the default method chose.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// The kind of grouping.
+    pub finding: Finding,
+    /// One sentence that says what it is and why.
+    pub reason: &'static str,
+}
+
+impl PreparedTable<'_> {
+    /// Replaces the fit of k-means, and then the `features` too, if another grouping is clearly better.
+    pub(super) fn challenge(
+        &mut self,
+        fit: &mut Fit,
+        choice: &mut Option<ChosenK>,
+        features: &mut Features,
+    ) -> Result<()> {
+        // The numbers of an earlier model are kept best by clusters of the same kind.
+        let follows_centers =
+            self.options.like.as_ref().is_some_and(|like| like.file.model.is_nearest_center());
+        let Some(auto) = self.auto.clone().filter(|_| !follows_centers) else { return Ok(()) };
+        let (run, is_clear) = (self.run, choice.as_ref().is_none_or(|one| one.best_k.is_some()));
+        let rows = AutoCluster::sample(&features.data()?, run);
+        let labels = Vec::from_iter(rows.iter().map(|&row| fit.labels[row]));
+        let sample = self.evenly(features, &rows)?;
+        let sample = &sample.data()?;
+        let is_in_range =
+            |k: usize| !matches!(&self.options.k, Some(K::Among(ks)) if !ks.contains(&k));
+        let rival = auto.rival(sample, &labels, is_clear, run)?;
+        let Some(rival) = rival.filter(|model| is_in_range(model.n_clusters())) else {
+            return Ok(());
+        };
+        if let Some(choice) = choice {
+            let others = [choice.best_k, choice.runner_up, Some(fit.sizes.len())];
+            choice.runner_up = others.into_iter().flatten().find(|&k| k != rival.n_clusters());
+            choice.best_k = Some(rival.n_clusters());
+            choice.stability = Some(auto.stability(&rival, sample, &labels, is_clear, run)?);
+        }
+        if self.drop_learnt_weights() {
+            *features = self.features()?;
+        }
+        *fit = auto.fit_rival(rival, &features.data()?, run)?;
+        self.name_auto(&auto);
+        Ok(())
+    }
+
+    /// These rows of the features, without the weights that were learnt.
+    fn evenly(&self, features: &Features, rows: &[usize]) -> Result<Features> {
+        let Some(even) = &self.even else { return Ok(features.select(rows)) };
+        let rows = Vec::from_iter(rows.iter().map(|&row| features.table_row(row)));
+        let variables = Vec::from_iter(self.roles.variables.iter().map(|one| one.select(&rows)));
+        let mut sample =
+            Features::new(&self.table.select(&rows), &even.encoding, &variables, None, None)?;
+        sample.fill_from_neighbours();
+        Ok(sample)
+    }
+
+    /// From here on the model is no longer that of k-means.
+    fn name_auto(&mut self, auto: &AutoCluster) {
+        let options = self.options.to_mut();
+        options.method = Some(FitOptions::DEFAULT_METHOD.to_owned());
+        options.params = auto.params().as_object().cloned().unwrap_or_default();
+        options.params.remove("n_clusters");
+    }
+
+    /// Gives the final model its levels, and merges its clusters as the user asked. Each row of the
+    /// `features` stands for `rows_per_row`.
+    pub fn arrange(
+        &mut self,
+        solution: &mut Solution,
+        features: &Features,
+        rows_per_row: f64,
+    ) -> Result<()> {
+        let Some(auto) = self.auto.clone() else { return Ok(()) };
+        let Solution { fit, choice, params, sizes, verdict, .. } = solution;
+        let is_clear = choice.as_ref().is_none_or(|choice| choice.best_k.is_some());
+        let finding = fit.model.finding().unwrap_or(Finding::of_kmeans(is_clear));
+        *verdict = Some(Verdict { finding, reason: finding.reason() });
+        let (counts, each) = sizes.as_ref().map_or((&fit.sizes, rows_per_row), |all| (all, 1.0));
+        let counts = counts.iter().map(|&count| count as f64 * each).collect();
+        let model = auto.arrange(fit.model.clone(), counts, finding, self.run)?;
+        if model.n_clusters() == fit.sizes.len() {
+            fit.model = model;
+            return Ok(());
+        }
+        choice.iter_mut().flat_map(|one| &mut one.best_k).for_each(|k| *k = model.n_clusters());
+        (*fit, *params, *sizes) =
+            (auto.fit_rival(model, &features.data()?, self.run)?, auto.params(), None);
+        self.name_auto(&auto);
+        Ok(())
+    }
+}
