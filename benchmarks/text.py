@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn import cluster, metrics
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -155,6 +156,44 @@ def score_topics() -> None:
         print(f"| {name} | {nmi:.3f} | {chosen} |", flush=True)
 
 
+def short_texts() -> dict[str, list[tuple[list[str], list[str]]]]:
+    """Five sets of each kind, or one set five times. Each is clustered with a seed of its own."""
+    bank = pd.read_csv(SHARED / "data" / "banking77.csv.gz")
+    intents, random = bank.category.unique(), np.random.default_rng(1)
+
+    def questions(count: int) -> tuple[list[str], list[str]]:
+        rows = bank[bank.category.isin(random.choice(intents, count, replace=False))]
+        return list(rows.text), list(rows.category)
+
+    articles, sections = load("bbc_news")
+    paragraphs = [text.split("\n\n") for text in articles]
+    return {
+        **{f"banking77, {k} intents": [questions(k) for _ in SEEDS] for k in (6, 20, 77)},
+        "BBC headlines": [([parts[0] for parts in paragraphs], sections)] * len(SEEDS),
+        "BBC openings": [([parts[1][:200] for parts in paragraphs], sections)] * len(SEEDS),
+    }
+
+
+def score_short_texts() -> None:
+    def ours(texts: list[str], k: int, seed: int) -> Any:
+        return klump.fit(texts, k=k, seed=seed).labels
+
+    def theirs(stop_words: str | None, texts: list[str], k: int, seed: int) -> Any:
+        X = TfidfVectorizer(stop_words=stop_words).fit_transform(texts)
+        return cluster.KMeans(k, n_init=10, random_state=seed).fit(X).labels_
+
+    print("| Texts, AMI at the true K | klump | scikit-learn | The same without stop words |")
+    for name, sets in short_texts().items():
+        means = [
+            statistics.mean(
+                metrics.adjusted_mutual_info_score(truth, fit(texts, len(set(truth)), seed))
+                for seed, (texts, truth) in enumerate(sets)
+            )
+            for fit in (ours, partial(theirs, None), partial(theirs, "english"))
+        ]
+        print(f"| {name} | {' | '.join(f'{mean:.2f}' for mean in means)} |", flush=True)
+
+
 def time_many(n_documents: int) -> tuple[float, float]:
     """Each document is the first half of one headline and the second half of another."""
     titles, _ = load("thucnews_titles")
@@ -179,6 +218,7 @@ def main() -> None:
         "kmeans": lambda: race_kmeans(arguments.peers),
         "sweep": race_sweep,
         "topics": score_topics,
+        "short": score_short_texts,
         "growth": show_growth,
     }
     parser = argparse.ArgumentParser(description=__doc__)

@@ -111,9 +111,10 @@ def fit(
     keep_stop_words
         Do not drop the built-in stop words.
     stem
-        Reduce words to their stems. Name the language; True means "english".
+        Reduce words to their stems; none does not (default: english for short texts, else
+        none). Name the language; True means "english", and False none.
     ngrams
-        Also count runs of up to this many words.
+        Also count runs of up to this many words (default: common pairs in short texts, else 1).
     min_df
         Drop terms in fewer documents: a count, or a share such as 0.01; 1 also keeps rare names
         and contact details (default: 2, or 1 below 100 documents).

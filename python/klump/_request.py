@@ -195,8 +195,8 @@ FORMS = {
     "FILE": Form("Names | Path", note="A list of them does too."),
     "LANGUAGE": Form(
         "str | bool | None",
-        lambda stem, *_: "english" if stem is True else stem or None,
-        'Name the language; True means "english".',
+        lambda stem, *_: "english" if stem is True else "none" if stem is False else stem or None,
+        'Name the language; True means "english", and False none.',
     ),
     "DOCUMENTS": Form("int | float | None"),
     "DELIMITER": Form("str | None", lambda mark, *_: "\t" if mark == "tab" else mark),

@@ -10,7 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+from sklearn.cluster import KMeans
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import (
+    adjusted_mutual_info_score,
+    adjusted_rand_score,
+    normalized_mutual_info_score,
+)
 
 import klump
 
@@ -76,6 +82,41 @@ def test_topics_within_a_section_have_telling_names(shared, name, section, expec
     texts = [text for text, label in zip(*news(shared, name), strict=True) if label == section]
     names = klump.fit(texts, k=8).topics
     assert all(any(word in name for name in names) for word in expected), names
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_short_texts_are_grouped_no_worse_than_by_scikit_learn(shared, seed):
+    bank = pd.read_csv(shared / "data" / "banking77.csv.gz")
+    intents = np.random.default_rng(seed).choice(bank.category.unique(), 6, replace=False)
+    texts, truth = bank[bank.category.isin(intents)].T.to_numpy()
+    theirs = KMeans(6, n_init=10, random_state=0).fit(TfidfVectorizer().fit_transform(texts))
+    ours = normalized_mutual_info_score(truth, klump.fit(list(texts), k=6).labels)
+    assert ours >= normalized_mutual_info_score(truth, theirs.labels_)
+
+
+def test_fine_topics_are_found_and_named_by_phrases(shared):
+    bank = pd.read_csv(shared / "data" / "banking77.csv.gz")
+    fit = klump.fit(list(bank.text), k=77)
+    assert adjusted_mutual_info_score(bank.category, fit.labels) >= 0.56
+    assert len({tuple(name[:3]) for name in fit.topics}) == 77
+    assert {"top up", "exchange rate"} < {term for name in fit.topics for term in name}
+    assert any(term.startswith("not work") for name in fit.topics for term in name)
+    for name in fit.topics:
+        words = " ".join(name).split()
+        for forms in ("card cards", "top topped topping topup", "verify verified verification"):
+            assert sum(word in forms.split() for word in words) <= 1, name
+
+
+def test_what_is_done_for_short_texts_can_be_undone():
+    texts = ["my parcels are late", "the parcel is lost", "a refund please", "no refund yet"] * 25
+
+    def n_terms(**options):
+        return klump.fit(texts, k=2, **options).centers.shape[1]
+
+    # Five stems, six stop words and nine pairs.
+    assert [n_terms(), n_terms(ngrams=1), n_terms(ngrams=1, stem=False)] == [20, 11, 12]
+    assert n_terms(ngrams=1, stop_words=["My", "the"]) == 9
+    assert list(klump.fit(texts, k=2).predict(["is my", "the xylophone"])) == [-1, -1]
 
 
 def test_empty_documents_are_counted_and_kept_out():

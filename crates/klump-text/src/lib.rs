@@ -19,6 +19,7 @@ mod count;
 mod error;
 mod matrix;
 pub mod personal;
+mod phrases;
 mod settings;
 pub mod stop_words;
 mod tokenizer;

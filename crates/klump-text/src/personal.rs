@@ -170,7 +170,11 @@ impl Words {
     /// Adds the words of `parts` of `document`.
     pub fn add(&mut self, tokenizer: &Tokenizer, document: &str, parts: Vec<Range<usize>>) {
         for part in parts {
-            self.0.extend(tokenizer.terms(&document[part]));
+            self.0.extend(tokenizer.terms(&document[part.clone()]));
+            // A topic's name shows a stem as it is written.
+            tokenizer.for_each_word(&document[part], |word, _| {
+                self.0.extend(tokenizer.term_of(word).map(|_| word.to_owned()));
+            });
         }
     }
 

@@ -5,17 +5,20 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::tokenizer::is_han;
 use crate::{Error, Result, Stemmer, stop_words};
 
 /// Below this many documents, a word used once may be all that a document has.
 const FEW_DOCUMENTS: usize = 100;
+/// A short text has up to this many bytes, which is about fifty words.
+const SHORT_BYTES: usize = 300;
 /// The most words in a term.
 pub const LONGEST_NGRAM: usize = 8;
 
 /// Everything that decides a fitted [`Vectorizer`](crate::Vectorizer).
 ///
 /// The default is scikit-learn's: every term is kept and counted as it stands.
-/// [`Settings::for_topics`] is the better start for clustering.
+/// [`Settings::for_documents`] is the better start for clustering.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Settings {
     /// How a document is split into terms.
@@ -57,6 +60,13 @@ pub struct Tokenizing {
     /// Also count each Chinese character as a term, written `球*`. Short texts share characters
     /// far more often than words.
     pub characters: bool,
+    /// Stop words that count all the same, as minor terms, written `my~`. A minor term has half the
+    /// weight, and none in a document that has no other. All negations count as `not~`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub function_words: Vec<String>,
+    /// Also count two words in a row as a minor term, written `top up~`, if five documents use it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pairs: bool,
 }
 
 /// How a document's counts become its vector.
@@ -118,6 +128,8 @@ impl Default for Tokenizing {
             stemmer: None,
             ngram_range: (1, 1),
             characters: false,
+            function_words: Vec::new(),
+            pairs: false,
         }
     }
 }
@@ -151,6 +163,22 @@ impl Settings {
         settings.idf_power = 1.5;
         if n_documents >= FEW_DOCUMENTS {
             settings.min_df = Frequency::Count(2);
+        }
+        settings
+    }
+
+    /// [`for_topics`](Self::for_topics), unless 100 or more documents are mostly short and not Chinese.
+    /// Those share so few words that none can be spared. So words are reduced to their English stems,
+    /// function words and pairs of words count as minor terms, and rare terms are favoured less.
+    pub fn for_documents<S: AsRef<str>>(documents: &[S]) -> Self {
+        let mut settings = Self::for_topics(documents.len());
+        let is_short = |text: &&str| text.len() <= SHORT_BYTES && !text.contains(is_han);
+        let n_short = documents.iter().map(AsRef::as_ref).filter(is_short).count();
+        if documents.len() >= FEW_DOCUMENTS && 2 * n_short > documents.len() {
+            settings.tokenizing.stemmer = Some(Stemmer::English);
+            settings.tokenizing.function_words = stop_words::english().map(String::from).collect();
+            settings.tokenizing.pairs = true;
+            settings.idf_power = 1.25;
         }
         settings
     }

@@ -9,15 +9,19 @@ use jieba_rs::Jieba;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::clean::{fold, without_markup};
+use crate::stop_words::{NEGATION, is_negation};
 use crate::{Error, Result, Tokenizing};
 
 /// Ends a term that is one character out of Chinese words rather than a word.
 pub(crate) const CHARACTER_MARK: char = '*';
+/// Ends a minor term: a function word, or a pair of words.
+pub(crate) const MINOR_MARK: char = '~';
 
 /// Splits documents into terms. Chinese and other scripts may share a document.
 pub struct Tokenizer {
     settings: Tokenizing,
     stop_words: HashSet<String>,
+    function_words: HashSet<String>,
     stemmer: Option<rust_stemmers::Stemmer>,
     /// The user's all-Chinese words, which jieba weighs against other ways to split a sentence.
     chinese_words: Vec<String>,
@@ -43,6 +47,7 @@ impl Tokenizer {
             .map_err(|error| Error::Setting { name: "user_words", problem: error.to_string() })?;
         Ok(Self {
             stop_words: folded(&settings.stop_words).into_iter().collect(),
+            function_words: folded(&settings.function_words).into_iter().collect(),
             stemmer: settings.stemmer.map(rust_stemmers::Stemmer::create),
             chinese_words,
             phrases,
@@ -67,12 +72,28 @@ impl Tokenizer {
         let text = fold(&without_markup(document), self.settings.lowercase);
         let (least, most) = self.settings.ngram_range;
         let mut words = Vec::new();
-        let mut term = String::new();
+        let (mut term, mut previous) = (String::new(), None);
         self.split(&text, &mut |word| {
-            if self.stop_words.contains(word) {
-                return;
+            let is_minor = self.function_words.contains(word);
+            let stem = match is_minor {
+                true => Some(if is_negation(word) { NEGATION } else { word }.into()),
+                false => self.term_of(word),
+            };
+            let Some(stem) = stem else { return };
+            let mut emit_minor = |parts: &[&str]| {
+                term.clear();
+                term.extend(parts.iter().copied());
+                term.push(MINOR_MARK);
+                emit(&term);
+            };
+            if self.settings.pairs
+                && let Some(previous) = previous.replace(stem.clone())
+            {
+                emit_minor(&[&previous, " ", &stem]);
             }
-            let stem = self.stemmer.as_ref().map_or(Cow::Borrowed(word), |it| it.stem(word));
+            if is_minor {
+                return emit_minor(&[&stem]);
+            }
             if least == 1 {
                 emit(&stem);
             }
@@ -90,6 +111,32 @@ impl Tokenizer {
         for length in least.max(2)..=most {
             words.windows(length).for_each(|gram| emit(&gram.join(" ")));
         }
+    }
+
+    /// The term that a word counts as, unless it is a stop word.
+    pub(crate) fn term_of<'w>(&self, word: &'w str) -> Option<Cow<'w, str>> {
+        (!self.stop_words.contains(word)).then(|| self.stem(word))
+    }
+
+    /// The stem of a word, or without a stemmer the word.
+    pub fn stem<'w>(&self, word: &'w str) -> Cow<'w, str> {
+        self.stemmer.as_ref().map_or(Cow::Borrowed(word), |it| it.stem(word))
+    }
+
+    /// Whether a term is a function word or a pair, which only support a document's other terms.
+    pub(crate) fn is_minor(&self, term: &str) -> bool {
+        (self.settings.pairs || !self.function_words.is_empty()) && term.ends_with(MINOR_MARK)
+    }
+
+    /// Visits every word as it is written, and says whether it is the first or follows punctuation.
+    pub(crate) fn for_each_word(&self, document: &str, mut visit: impl FnMut(&str, bool)) {
+        let (text, mut end) = (fold(&without_markup(document), self.settings.lowercase), 0);
+        self.split(&text, &mut |word| {
+            let start = word.as_ptr().addr() - text.as_ptr().addr();
+            let parts = |c: char| !c.is_alphabetic() && !" -'".contains(c);
+            visit(word, end == 0 || text[end..start].contains(parts));
+            end = start + word.len();
+        });
     }
 
     /// Whether a document has any word, be it a stop word.

@@ -1,4 +1,4 @@
-//! Names each cluster of documents by the terms that set it apart.
+//! Finds the terms that set each cluster of documents apart.
 //!
 //! A term scores `p ln(p / q)`, where `p` is its mean weight in the cluster and `q` its mean weight
 //! in all documents: its share of the cluster's divergence from the whole. A term that is common
@@ -6,15 +6,14 @@
 
 use std::mem::take;
 
-use rust_stemmers::{Algorithm, Stemmer};
-
 use crate::Matrix;
-use crate::tokenizer::CHARACTER_MARK;
+use crate::tokenizer::{CHARACTER_MARK, MINOR_MARK};
 
 /// What one cluster's documents are about.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Topic {
-    /// The terms that set the cluster apart, most telling first.
+    /// The terms that set the cluster apart, most telling first. [`name`](Self::name) makes them
+    /// readable.
     pub terms: Vec<String>,
     /// For each term, how many of the cluster's documents use it.
     pub n_documents: Vec<usize>,
@@ -22,7 +21,7 @@ pub struct Topic {
     pub typical_row: Option<usize>,
 }
 
-/// The topic of each of `n_clusters` clusters, named by at most `n_terms` terms.
+/// The topic of each of `n_clusters` clusters, with at most `n_terms` terms.
 ///
 /// `vocabulary` names the columns of `matrix` and `labels` has one entry for each of its rows. The
 /// clusters may come from anywhere, such as embeddings of the same documents.
@@ -77,29 +76,14 @@ pub fn topics(
             scored.retain(|&(.., n_users)| n_users > 1);
         }
         scored.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
-        let (terms, n_documents) =
-            without_repeats(scored.into_iter().map(|(_, term, n_users)| (term, n_users)), n_terms);
+        let best = scored.into_iter().take(n_terms);
+        let (terms, n_documents) = best.map(|(_, term, n_users)| (term.into(), n_users)).unzip();
         Topic { terms, n_documents, typical_row: typical.map(|(_, row)| row) }
     };
     members.iter().map(topic).collect()
 }
 
-/// Bare numbers and pieces of words help to cluster, but tell a reader nothing.
-fn is_readable(term: &str) -> bool {
-    !term.ends_with(CHARACTER_MARK) && term.chars().any(char::is_alphabetic)
-}
-
-/// The first `limit` terms, leaving out "phones" after "phone" and "phone" after "mobile phone".
-fn without_repeats<'t>(
-    terms: impl Iterator<Item = (&'t str, usize)>,
-    limit: usize,
-) -> (Vec<String>, Vec<usize>) {
-    let stemmer = Stemmer::create(Algorithm::English);
-    let mut seen = foldhash::HashSet::default();
-    let adds_a_word = |(term, _): &(&str, usize)| {
-        let before = seen.len();
-        seen.extend(term.split(' ').map(|word| stemmer.stem(word).into_owned()));
-        seen.len() > before
-    };
-    terms.filter(adds_a_word).take(limit).map(|(term, n_users)| (term.to_owned(), n_users)).unzip()
+/// Bare numbers, pieces of words and minor terms help to cluster, but tell a reader nothing.
+pub(crate) fn is_readable(term: &str) -> bool {
+    !term.ends_with([CHARACTER_MARK, MINOR_MARK]) && term.chars().any(char::is_alphabetic)
 }

@@ -12,6 +12,8 @@ use crate::{Error, Matrix, Norm, Result, Settings, Tokenizer, Tokenizing, Weight
 
 /// Less text than this is not worth handing to another thread.
 const SMALLEST_BATCH_BYTES: usize = 32 << 10;
+/// The weight of a function word or a pair, beside that of a word that is as rare.
+const MINOR_WEIGHT: f64 = 0.5;
 
 /// A fitted TF-IDF model. It serialises with everything needed to treat new documents alike.
 #[derive(Deserialize)]
@@ -72,20 +74,24 @@ impl Vectorizer {
                 total.times += used.times;
             }
         }
-        let has_terms = !usage.is_empty();
+        // Rare pairs would fill the vocabulary, and spell out sentences and full names.
+        usage.retain(|term, used| {
+            used.documents >= MANY_DOCUMENTS || !(tokenizer.is_minor(term) && term.contains(' '))
+        });
+        let has_terms = usage.keys().any(|term| !tokenizer.is_minor(term));
         if settings.without_personal && settings.vocabulary.is_none() {
             drop_personal(&mut usage, &tokenizer, &settings, documents);
         }
         let terms = match &settings.vocabulary {
             Some(given) => distinct(given)?,
             None if !has_terms => return Err(no_terms(&tokenizer, documents)),
-            None if usage.is_empty() => {
+            None if usage.keys().all(|term| tokenizer.is_minor(term)) => {
                 let cause = for_caller(
                     "the documents hold only names, addresses and numbers that few of them share; set `min_df` to 1 to use those",
                 );
                 return Err(Error::EmptyVocabulary(cause));
             }
-            None => select(&usage, &settings, documents.len())?,
+            None => select(&usage, &tokenizer, &settings, documents.len())?,
         };
         let idf = (terms.iter())
             .map(|term| usage.get(&**term).map_or(0, |used| used.documents))
@@ -125,6 +131,10 @@ impl Vectorizer {
         &self.tokenizer
     }
 
+    pub(crate) fn has_term(&self, term: &str) -> bool {
+        self.terms.contains(term)
+    }
+
     fn weigh(&self, counts: &[Counts]) -> Result<Matrix> {
         let total: usize = counts.iter().map(|batch| batch.entries.len()).sum();
         if i32::try_from(total).is_err() {
@@ -135,12 +145,13 @@ impl Vectorizer {
         let mut values = Vec::with_capacity(total);
         for document in counts.iter().flat_map(Counts::documents) {
             let start = values.len();
-            indices.extend(document.iter().map(|&(term, _)| term as i32));
-            values.extend(
-                document
-                    .iter()
-                    .map(|&(term, count)| self.term_frequency(count) * self.idf[term as usize]),
-            );
+            let is_minor = |term: u32| self.tokenizer.is_minor(&self.terms[term as usize]);
+            let has_subject = document.iter().any(|&(term, _)| !is_minor(term));
+            for &(term, count) in document.iter().filter(|_| has_subject) {
+                let share = if is_minor(term) { MINOR_WEIGHT } else { 1.0 };
+                indices.push(term as i32);
+                values.push(share * self.term_frequency(count) * self.idf[term as usize]);
+            }
             let row = &mut values[start..];
             let length = match self.weighting.norm {
                 Some(Norm::L1) => row.iter().sum(),
@@ -212,6 +223,7 @@ fn drop_personal<S: AsRef<str> + Sync>(
 /// The terms within the settings' limits, sorted.
 fn select(
     usage: &foldhash::HashMap<&str, Usage>,
+    tokenizer: &Tokenizer,
     settings: &Settings,
     n_documents: usize,
 ) -> Result<Terms> {
@@ -220,9 +232,10 @@ fn select(
         .filter(|(_, used)| (least..=most).contains(&(used.documents as f64)))
         .map(|(&term, used)| (term, used.times))
         .collect();
-    if kept.is_empty() {
-        let common = usage.values().any(|used| used.documents as f64 >= least);
-        let (least, most, n_terms) = (least.ceil(), most.floor(), usage.len());
+    if kept.iter().all(|(term, _)| tokenizer.is_minor(term)) {
+        let major = || usage.iter().filter(|(term, _)| !tokenizer.is_minor(term));
+        let common = major().any(|(_, used)| used.documents as f64 >= least);
+        let (least, most, n_terms) = (least.ceil(), most.floor(), major().count());
         let (min_df, max_df) = (option_name("min_df"), option_name("max_df"));
         return Err(Error::EmptyVocabulary(if common {
             format!(
@@ -235,7 +248,9 @@ fn select(
         }));
     }
     if let Some(limit) = settings.max_features.filter(|&limit| limit < kept.len()) {
-        kept.select_nth_unstable_by_key(limit, |&(term, times)| (Reverse(times), term));
+        kept.select_nth_unstable_by_key(limit, |&(term, times)| {
+            (tokenizer.is_minor(term), Reverse(times), term)
+        });
         kept.truncate(limit);
     }
     kept.par_sort_unstable();

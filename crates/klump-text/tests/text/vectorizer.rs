@@ -94,3 +94,22 @@ fn a_cancelled_run_stops() {
     let error = Vectorizer::fit(Settings::default(), &DOCUMENTS, &run).unwrap_err();
     assert!(matches!(error, klump_text::Error::Run(klump::Error::Cancelled)));
 }
+
+#[test]
+fn short_texts_count_function_words_and_common_pairs_at_half_weight() {
+    let mut documents = [["cards aren't", "card not"], ["tea", "tea"]].concat().repeat(25);
+    documents.extend(["tea card"; 4]);
+    let settings = Settings::for_documents(&documents);
+    let (vectorizer, matrix) = Vectorizer::fit(settings, &documents, &Run::new()).unwrap();
+    assert_eq!(vectorizer.terms(), ["card", "card not~", "not~", "tea"]);
+    let [word, pair, ..] = *vectorizer.idf() else { panic!() };
+    assert!((matrix.values[1] / matrix.values[0] - 0.5 * pair / word).abs() < 1e-12);
+
+    let saved: Vectorizer = serde_json::from_value(serde_json::json!(vectorizer)).unwrap();
+    let again = saved.transform(&["cards aren't", "not coffee"], &Run::new()).unwrap();
+    assert!(again.row(0).eq(matrix.row(0)) && again.row(1).len() == 0);
+
+    for others in [vec!["tea"; 99], vec!["篮球"; 100], vec![&*"tea ".repeat(100); 100]] {
+        assert_eq!(Settings::for_documents(&others), Settings::for_topics(others.len()));
+    }
+}

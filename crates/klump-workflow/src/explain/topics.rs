@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use klump_table::spelling::shortened;
+use klump_table::stats::spread;
 use klump_table::{Column, Decision, Personal, Role, Table};
 use klump_text::personal::{MANY_DOCUMENTS, Names, Words, identifiers, masked, mentions};
+use rayon::prelude::*;
 
 use crate::prepare::text::{Text, document};
 use crate::{Cluster, Disclosed, Result, Rows};
@@ -14,9 +16,9 @@ const TOPIC_TERMS: usize = 8;
 /// The terms from which those are taken that may be shown.
 const CANDIDATE_TERMS: usize = 5 * TOPIC_TERMS;
 const EXCERPT_CHARS: usize = 200;
-/// The documents of each cluster that show which words are names. A term that leads a larger
-/// cluster is among them, and a small cluster is read whole.
-const READ_DOCUMENTS: usize = 50;
+/// The documents of each cluster that show its phrases, and which words are names. A term that leads
+/// a larger cluster is among them, and a small cluster is read whole.
+const READ_DOCUMENTS: usize = 100;
 
 impl Text {
     /// Gives each cluster its terms and a typical document. `labels` has one for each row of the table.
@@ -40,21 +42,18 @@ impl Text {
         let columns = self.encoding.find(table)?;
         let is_shown = columns.iter().all(|column| disclosed.shown.contains(&column.name));
 
-        let mut n_read = vec![0; clusters.len()];
-        let is_read = |&row: &usize| {
-            labels[row].filter(|_| !is_shown && self.matrix.row(row).len() > 0).is_some_and(
-                |label| {
-                    n_read[label as usize] += 1;
-                    n_read[label as usize] <= READ_DOCUMENTS
-                },
-            )
-        };
-        let rows: Vec<usize> = (0..labels.len()).filter(is_read).collect();
+        let mut members = vec![Vec::new(); clusters.len()];
+        for row in (0..labels.len()).filter(|&row| self.matrix.row(row).len() > 0) {
+            labels[row].into_iter().for_each(|label| members[label as usize].push(row));
+        }
+        let rows =
+            members.iter().flat_map(|all| spread(all.len(), READ_DOCUMENTS).map(|at| all[at]));
+        let rows: Vec<usize> = rows.collect();
         let documents: Vec<Cow<str>> =
             rows.iter().map(|&row| document(&columns, row, &[])).collect();
         let people = People::of(table, &documents, decisions, disclosed);
         let (mut addresses, mut names) = (Words::default(), Words::default());
-        for (&row, text) in rows.iter().zip(&documents) {
+        for (&row, text) in rows.iter().zip(&documents).filter(|_| !is_shown) {
             let (emails, numbers): (Vec<_>, Vec<_>) =
                 identifiers(text).into_iter().partition(|part| text[part.clone()].contains('@'));
             names.add(vectorizer.tokenizer(), text, [numbers, people.names.find(text)].concat());
@@ -71,20 +70,24 @@ impl Text {
         let is_address = |term: &str| {
             term.split(' ').any(|word| addresses.are_in(word) && !people.names.is_ordinary(word))
         };
-        let is_told = |(term, n_documents): &(String, usize)| {
-            let is_rare = *n_documents < MANY_DOCUMENTS;
+        let is_told = |term: &str, n_documents: usize| {
+            let is_rare = n_documents < MANY_DOCUMENTS;
             let is_personal = || {
                 is_address(term)
                     || !identifiers(term).is_empty()
                     || (is_rare && (names.are_in(term) || addresses.are_in(term)))
             };
             match is_shown {
-                true => *n_documents >= disclosed.rows.fewest(),
-                false => *n_documents > 1 && !is_personal(),
+                true => n_documents >= disclosed.rows.fewest(),
+                false => n_documents > 1 && !is_personal(),
             }
         };
 
-        for (cluster, topic) in clusters.iter_mut().zip(topics) {
+        let mut read = vec![Vec::new(); clusters.len()];
+        for (&row, text) in rows.iter().zip(&documents) {
+            labels[row].into_iter().for_each(|label| read[label as usize].push(&**text));
+        }
+        clusters.par_iter_mut().zip(topics).zip(read).for_each(|((cluster, topic), read)| {
             let typical = cluster.typical.as_ref().map(|typical| typical.row);
             let row = typical.filter(|&row| self.matrix.row(row).len() > 0).or(topic.typical_row);
             cluster.typical_text = row.filter(|_| disclosed.rows != Rows::None).map(|row| {
@@ -96,9 +99,12 @@ impl Text {
                 let parts = if is_shown { Vec::new() } else { people.find(&start, row) };
                 shortened(&masked(&start, parts), EXCERPT_CHARS).into_owned()
             });
-            let terms = topic.terms.into_iter().zip(topic.n_documents).filter(is_told);
-            cluster.terms = terms.map(|(term, _)| term).take(TOPIC_TERMS).collect();
-        }
+            cluster.terms = topic.name(vectorizer, &read, TOPIC_TERMS, is_told);
+            for term in cluster.terms.iter_mut().filter(|_| self.shows_stems) {
+                let stems = term.split(' ').map(|word| vectorizer.tokenizer().stem(word));
+                *term = Vec::from_iter(stems).join(" ");
+            }
+        });
         Ok(())
     }
 }

@@ -16,6 +16,8 @@ use crate::{Error, Pipeline, Result, TextOptions};
 pub(crate) struct Text {
     pub encoding: TextEncoding,
     pub matrix: Arc<Matrix>,
+    /// Whether the user asked for stems, which the topics then show.
+    pub shows_stems: bool,
 }
 
 impl TextEncoding {
@@ -104,7 +106,11 @@ impl Text {
             decision.first_missing = first_empty.map(|row| table.place(row).to_string());
         }
         let encoding = TextEncoding { columns, scale, vectorizer: Arc::new(vectorizer) };
-        Ok(Some(Self { encoding, matrix: scaled(matrix, scale) }))
+        Ok(Some(Self {
+            encoding,
+            matrix: scaled(matrix, scale),
+            shows_stems: options.stem.is_some(),
+        }))
     }
 
     /// The text that only names the clusters, if the user chose one.
@@ -119,7 +125,7 @@ impl Text {
         let (fitted, columns) = vectorize(table, &[position], &role_options.na, options, run)?;
         let (vectorizer, matrix) = fitted.map_err(|error| locate_error(error, table, &columns))?;
         let encoding = TextEncoding { columns, scale: 1.0, vectorizer: Arc::new(vectorizer) };
-        Ok(Some(Self { encoding, matrix: Arc::new(matrix) }))
+        Ok(Some(Self { encoding, matrix: Arc::new(matrix), shows_stems: options.stem.is_some() }))
     }
 }
 
@@ -140,7 +146,7 @@ fn vectorize(
     let mut filled: Vec<&str> = documents.iter().map(|text| &**text).collect();
     let has_text = filled.iter().any(|text| !text.is_empty());
     filled.retain(|text| !text.is_empty() || !has_text);
-    let mut fitted = Vectorizer::fit(options.settings(filled.len())?, &filled, run);
+    let mut fitted = Vectorizer::fit(options.settings(&filled)?, &filled, run);
     if let Err(klump_text::Error::OnlyStopWords(n)) = fitted {
         let remedy = for_caller("say `keep_stop_words` to use them");
         let cause = format!("the {n} documents hold only stop words; {remedy}");
