@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from klump._results import Prediction as Prediction
     from klump._results import TableWarning as TableWarning
     from klump._select import choose_k as choose_k
+    from klump._umap import UMAP as UMAP
 
 # Imported on first use, so that the `klump` command starts without NumPy and scikit-learn.
 _MODULES = {
@@ -42,6 +43,7 @@ _MODULES = {
     "TableWarning": "_results",
     "fit": "_functions",
     "NearestNeighbors": "_nearest",
+    "UMAP": "_umap",
     **{name: name for name in ("cluster", "metrics", "mixture", "neighbors")},
 }
 

@@ -17,6 +17,7 @@ def fit(
     rows: Literal["typical", "none"] | None = "typical",
     outlier_scores: bool = False,
     outlier_limit: float | None = None,
+    map: bool = False,
     columns: Names = None,
     ignore: Names = None,
     category: Names = None,
@@ -76,6 +77,9 @@ def fit(
         neighbours.
     outlier_limit
         Score each row, and call it an outlier if its score is above this, such as 2.
+    map
+        Give each row a place on a map, map_x and map_y, on which similar rows lie together
+        (UMAP).
     columns
         Cluster on these columns only, whatever they look like.
     ignore
@@ -184,6 +188,7 @@ def compare(
     rows: Literal["typical", "none"] | None = "typical",
     outlier_scores: bool = False,
     outlier_limit: float | None = None,
+    map: bool = False,
     columns: Names = None,
     ignore: Names = None,
     category: Names = None,

@@ -224,6 +224,8 @@ class Clustering(_Rows, Pipeline, Reported):
         centres, whether its score is above the limit.
     outlier_scores : ndarray of float64, or None
         If they were asked for, each row's local outlier factor, which is about 1 inside a group.
+    map : ndarray of shape (n_rows, 2), or None
+        If it was asked for, each row's place on a map; NaN for a row with nothing to cluster on.
     memberships : ndarray of shape (n_rows, n_clusters), or None
         If they were asked for, how far each row belongs to each cluster.
     best_k : int or None
@@ -258,3 +260,9 @@ class Clustering(_Rows, Pipeline, Reported):
     def outlier_scores(self) -> NDArray[np.float64] | None:
         """Each row's local outlier factor, if `outlier_scores` or `outlier_limit` was given."""
         return self.row_values.get("outlier_score")
+
+    @property
+    def map(self) -> NDArray[np.float64] | None:
+        """Two coordinates for each row, if `map` was given."""
+        values = self.row_values
+        return np.column_stack([values["map_x"], values["map_y"]]) if "map_x" in values else None

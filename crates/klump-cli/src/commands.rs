@@ -23,6 +23,7 @@ pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
     options.method = method;
     options.params = method_flags::given(matches, &options)?;
     options.memberships = flags.output.memberships;
+    outputs.check_map(options.map)?;
     options.like = like.map(Pipeline::load).transpose()?;
     // The centres are spelled like the rows, but have a layout of their own.
     let (encoding, decimal) = (reading.encoding.clone(), reading.decimal);
@@ -47,6 +48,7 @@ pub fn compare(args::Compare { mut options, files: flags }: args::Compare) -> Re
     outputs.check(&input.paths())?;
     let reading = outputs.reading(&input.reading)?;
     options.fit.memberships = flags.output.memberships;
+    outputs.check_map(options.fit.map)?;
     input.read_words_into(&mut options.fit.terms)?;
     let table = files::read(&input.file, &reading, &console.run)?;
     reading.keep.columns(&table, None)?;

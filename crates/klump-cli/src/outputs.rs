@@ -72,6 +72,14 @@ impl<'a> Outputs<'a> {
         files::reading_for(self.labels, ReadOptions { keep: keep.clone(), ..reading.clone() })
     }
 
+    /// Refuses a map that nothing would hold.
+    pub fn check_map(&self, is_wanted: bool) -> Result<()> {
+        if is_wanted && self.labels.is_none() {
+            return Err(Error::new("--map goes into the labels; add --labels").into());
+        }
+        Ok(())
+    }
+
     /// Runs the pass, into a draft of the file of labels if there is one.
     pub fn draft_labels(&mut self, pass: Pass) -> Result<()> {
         let console = self.console;

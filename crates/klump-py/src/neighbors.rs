@@ -1,12 +1,12 @@
-//! The search for neighbours.
+//! The search for neighbours, and the maps that are made with it.
 
-use klump::{NearestNeighbors, NeighborIndex, Neighbors, Run};
-use numpy::{IntoPyArray, PyArray1};
+use klump::{MapInit, NearestNeighbors, NeighborIndex, Neighbors, Run, UMAP};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::call::{Failure, detached, on_threads};
+use crate::call::{Failure, detached, on_threads, parse};
 use crate::fork::NoFork;
-use crate::matrix::Matrix;
+use crate::matrix::{Matrix, cells};
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 /// The offsets, rows and distances of compressed sparse rows.
@@ -88,6 +88,39 @@ impl Index {
         Ok(self
             .ask(py, question, |index, queries, run| index.outlier_factors(queries, count, run))?
             .into_pyarray(py))
+    }
+
+    fn lay_out<'py>(
+        &self,
+        py: Python<'py>,
+        question: Question,
+        params: &str,
+        start: Option<PyReadonlyArray2<f64>>,
+        seed: u64,
+    ) -> Result<Array<'py, f32>, Failure> {
+        let mut umap: UMAP = parse(params)?;
+        if let Some(start) = start {
+            umap.init = MapInit::Places(cells(&start)?.to_vec());
+        }
+        let places = self.ask(py, question, |index, _, run| {
+            Ok(umap.fit_indexed(index, &run.clone().with_seed(seed))?.embedding().to_vec())
+        })?;
+        Ok(places.into_pyarray(py))
+    }
+
+    fn place<'py>(
+        &self,
+        py: Python<'py>,
+        question: Question,
+        params: &str,
+        embedding: PyReadonlyArray2<f32>,
+    ) -> Result<Array<'py, f32>, Failure> {
+        let (umap, embedding): (UMAP, _) = (parse(params)?, cells(&embedding)?.to_vec());
+        let places = self.ask(py, question, |index, rows, run| {
+            let map = umap.restore(index, embedding)?;
+            rows.map_or_else(|| Ok(map.embedding().to_vec()), |rows| map.transform(rows, run))
+        })?;
+        Ok(places.into_pyarray(py))
     }
 }
 

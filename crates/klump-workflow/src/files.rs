@@ -193,10 +193,11 @@ impl LabelsFile<'_> {
                     results.extend(
                         rows.outliers.as_ref().map(|outliers| ("outlier", Output::Flags(outliers))),
                     );
-                    results.extend(
-                        rows.values.iter().map(|(name, values)| (*name, Output::Numbers(values))),
-                    );
                 }
+                let is_wanted =
+                    |name| self.with_distances || has_scores || Labelled::MAP.contains(name);
+                let values = rows.values.iter().filter(|(name, _)| is_wanted(name));
+                results.extend(values.map(|(name, values)| (*name, Output::Numbers(values))));
                 let memberships = names.iter().zip(&rows.memberships);
                 results
                     .extend(memberships.map(|(name, column)| (&**name, Output::Numbers(column))));

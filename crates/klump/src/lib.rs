@@ -27,6 +27,7 @@
 //! | Any shape, every row in a cluster | [`SpanningTreeCut`], [`SpectralClustering`], [`Leiden`] |
 //! | A [`Hierarchy`] | [`AgglomerativeClustering`] |
 //! | Nearest rows, duplicates and outliers | [`NearestNeighbors`] |
+//! | Coordinates for a plot | [`UMAP`] |
 //! | Several views of the same rows | [`WCoMEC`], [`TWKMeans`] |
 //! | More rows than fit in memory | [`stream`], [`step`], [`distributed`] |
 //! | Scoring a clustering | [`metrics`] |
@@ -103,6 +104,7 @@ pub use methods::subspace::{self, SubspaceKMeans};
 pub use model_file::ModelFile;
 #[doc(hidden)]
 pub use neighbors::NeighborIndex;
+pub use neighbors::map::{Map, MapInit, UMAP};
 pub use neighbors::{Duplicates, Hierarchy, Merge, NearestNeighbors, NeighborMetric, Neighbors};
 pub use passes::distributed;
 #[doc(hidden)]

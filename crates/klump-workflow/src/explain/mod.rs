@@ -24,7 +24,7 @@ use profile::{Groups, Profiler, typical_rows};
 use projection::RowSample;
 use totals::Unlabelled;
 
-use crate::fit::{Reference, Solution};
+use crate::fit::{Reference, SampleMap, Solution};
 use crate::pipeline::{Preparation, has_noise};
 use crate::prepare::PreparedTable;
 use crate::prepare::features::Features;
@@ -46,6 +46,8 @@ pub struct Clustering {
     pub(crate) sample: RowSample,
     /// For the sample of a file, the rows against which all are yet to be scored.
     pub(crate) reference: Option<Arc<Reference>>,
+    /// Likewise, the map on which all are yet to be placed.
+    pub(crate) map: Option<Arc<SampleMap>>,
 }
 
 impl PreparedTable<'_> {
@@ -175,7 +177,8 @@ impl PreparedTable<'_> {
         let pipeline = Pipeline { gives_memberships, ..Pipeline::new(file, preparation) };
         pipeline.add_memberships(&mut rows, features, run)?;
         let reference = reference.filter(|_| table.is_sample()).map(Arc::new);
-        Ok(Clustering { pipeline, rows, summary, sample, reference })
+        let map = self.map(&mut rows, features, pipeline.file.model.metric())?;
+        Ok(Clustering { pipeline, rows, summary, sample, reference, map })
     }
 
     /// The rows for the report's map.

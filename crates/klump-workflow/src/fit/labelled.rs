@@ -17,7 +17,7 @@ pub struct Labelled {
     pub outliers: Option<Vec<bool>>,
     /// If they were asked for, how far each row belongs to each cluster, cluster by cluster; NaN without a cluster.
     pub memberships: Vec<Vec<f64>>,
-    /// By name, any outlier scores and, after a fit in memory, what else the method knows of each row;
+    /// By name, any outlier scores and coordinates and, after a fit in memory, what else the method knows of each row;
     /// NaN for an unusable row.
     pub values: Vec<(&'static str, Vec<f64>)>,
 }
@@ -25,6 +25,8 @@ pub struct Labelled {
 impl Labelled {
     /// The name of the outlier scores among the `values`.
     pub const OUTLIER_SCORE: &str = "outlier_score";
+    /// The names of the coordinates on a map.
+    pub const MAP: [&str; 2] = ["map_x", "map_y"];
 
     pub(crate) fn is_noise(&self, row: usize) -> bool {
         self.noise.as_ref().is_some_and(|noise| noise[row])

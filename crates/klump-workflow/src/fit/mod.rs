@@ -1,6 +1,7 @@
 //! The second stage: a method is run on the prepared rows, and each row is placed.
 
 mod labelled;
+mod map;
 mod memberships;
 mod numbering;
 mod outliers;
@@ -12,6 +13,7 @@ use klump::catalog::ClusterCount;
 use klump::select::Choice;
 use klump::{Algorithm, Data, Fit, Model, Run, for_caller};
 pub use labelled::{Labelled, NO_CLUSTER};
+pub(crate) use map::SampleMap;
 pub(crate) use outliers::Reference;
 pub(crate) use placement::Placement;
 use serde::Serialize;

@@ -102,6 +102,9 @@ pub struct FitOptions {
     #[serde(flatten)]
     #[command(flatten)]
     pub outliers: OutlierOptions,
+    /// Give each row a place on a map, map_x and map_y, on which similar rows lie together (UMAP).
+    #[arg(long, display_order = 104, help_heading = "Output")]
+    pub map: bool,
     /// The user's word on the columns.
     #[serde(flatten)]
     #[command(flatten)]

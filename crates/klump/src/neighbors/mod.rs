@@ -11,6 +11,7 @@ pub(crate) mod graph;
 mod hierarchy;
 mod index;
 pub(crate) mod linkage;
+pub(crate) mod map;
 mod metric;
 mod nearest;
 mod points;

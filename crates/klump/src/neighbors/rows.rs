@@ -256,6 +256,10 @@ impl<'a> NearestNeighbors<'a> {
         Ok(factors)
     }
 
+    pub(super) fn parts(&self) -> (&Data<'a>, &PointSet) {
+        (&self.data, &self.index.0.points)
+    }
+
     fn reach(&self, name: &str, distance: f64) -> Result<f64> {
         if distance >= 0.0 {
             return Ok(self.index.0.points.metric.reach_of(distance + 0.0));
@@ -276,7 +280,7 @@ impl<'a> NearestNeighbors<'a> {
     }
 
     /// Runs `job` on the queries that have a direction, or else on the points.
-    fn ask(
+    pub(super) fn ask(
         &self,
         queries: Option<&Data>,
         run: &Run,

@@ -124,7 +124,9 @@ fn cluster(
         false => (0, Vec::new()),
     };
     let reference = clustering.reference.take();
+    let sample_map = clustering.map.take();
     let labelling = Labelling {
+        map: sample_map.as_deref(),
         reference: reference.as_deref(),
         pipeline: &clustering.pipeline,
         encoder: prepared.encoder(),

@@ -9,7 +9,7 @@ use super::working_bytes;
 use crate::explain::profile::Typical;
 use crate::explain::totals::{Outcome, Totals};
 use crate::files::{Pass, Sink};
-use crate::fit::Reference;
+use crate::fit::{Reference, SampleMap};
 use crate::prepare::{Encoder, report_position};
 use crate::{Error, Pipeline, PredictionSummary, Result};
 
@@ -48,6 +48,8 @@ pub(super) struct Labelling<'a> {
     pub truth: Option<&'a str>,
     /// The rows against which each gets an outlier score, if it is to.
     pub reference: Option<&'a Reference>,
+    /// The map on which each gets a place, if it is to.
+    pub map: Option<&'a SampleMap>,
     /// Whether a bare matrix is cut into columns that have names.
     pub splits_matrix: bool,
     /// About how many rows to draw from the whole file.
@@ -146,6 +148,9 @@ impl Labelling<'_> {
                 reference.score(&mut outcome.rows, &encoded.features, self.run)?;
                 outcome.totals.n_outliers = outcome.rows.n_outliers();
             }
+            if let Some(map) = self.map {
+                map.place(&mut outcome.rows, &encoded.features, self.run)?;
+            }
             drop(encoded);
             drop(view);
             Ok((outcome, block))
@@ -229,6 +234,7 @@ pub(super) fn predict(
         encoder,
         truth,
         reference: None,
+        map: None,
         splits_matrix: false,
         n_draws,
         chances: Vec::new(),

@@ -122,7 +122,12 @@ impl Graph {
     /// The graph of UMAP (McInnes, Healy and Melville, 2018). Weights fall off from each point's
     /// nearest neighbour, at a rate that suits its own surroundings.
     pub fn fuzzy(lists: &Lists, metric: NeighborMetric, run: &Run) -> Result<Self> {
-        let one_way = Self::new(lists.len(), 2000 * lists.len(), run, |node, links| {
+        Self::fuzzy_one_way(lists, metric, run)?.symmetrized(|a, b| a + b - a * b, run)
+    }
+
+    /// Its links from each list alone, which may lead to the points of another set.
+    pub fn fuzzy_one_way(lists: &Lists, metric: NeighborMetric, run: &Run) -> Result<Self> {
+        Self::new(lists.len(), 2000 * lists.len(), run, |node, links| {
             let (start, distances) =
                 (links.len(), lists.of(node).map(|one| (one.point, metric.restore(one.cost))));
             let (nearest, farthest) =
@@ -133,8 +138,7 @@ impl Graph {
             );
             let rate = decay_rate(&links[start..]);
             links[start..].iter_mut().for_each(|link| link.1 = (-rate * link.1).exp());
-        })?;
-        one_way.symmetrized(|a, b| a + b - a * b, run)
+        })
     }
 
     pub fn len(&self) -> usize {
