@@ -2,6 +2,7 @@
 
 mod auto;
 mod labelled;
+mod map;
 mod memberships;
 mod numbering;
 mod outliers;
@@ -14,6 +15,7 @@ use klump::catalog::ClusterCount;
 use klump::select::Choice;
 use klump::{Algorithm, Data, Fit, Model, Run, for_caller};
 pub use labelled::{Labelled, NO_CLUSTER};
+pub(crate) use map::SampleMap;
 pub(crate) use outliers::Reference;
 pub(crate) use placement::Placement;
 use serde::Serialize;
