@@ -197,14 +197,11 @@ impl LabelsFile<'_> {
                         rows.outliers.as_ref().map(|outliers| ("outlier", Output::Flags(outliers))),
                     );
                 }
-<<<<<<< HEAD
-                results.extend(levels.map(|(name, labels)| (&**name, Output::Integers(labels))));
-=======
                 let is_wanted =
                     |name| self.with_distances || has_scores || Labelled::MAP.contains(name);
                 let values = rows.values.iter().filter(|(name, _)| is_wanted(name));
                 results.extend(values.map(|(name, values)| (*name, Output::Numbers(values))));
->>>>>>> map
+                results.extend(levels.map(|(name, labels)| (&**name, Output::Integers(labels))));
                 let memberships = names.iter().zip(&rows.memberships);
                 results
                     .extend(memberships.map(|(name, column)| (&**name, Output::Numbers(column))));

@@ -104,12 +104,7 @@ pub use methods::soft::{FuzzyCMeans, MEC};
 pub use methods::stream::{self, Birch, CluStream, StreamingKMeans};
 pub use methods::subspace::{self, SubspaceKMeans};
 pub use model_file::ModelFile;
-<<<<<<< HEAD
-=======
-#[doc(hidden)]
-pub use neighbors::NeighborIndex;
 pub use neighbors::map::{Map, MapInit, UMAP};
->>>>>>> map
 pub use neighbors::{Duplicates, Hierarchy, Merge, NearestNeighbors, NeighborMetric, Neighbors};
 #[doc(hidden)]
 pub use neighbors::{NeighborIndex, intrinsic_dimension};
