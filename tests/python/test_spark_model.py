@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import drawn
 import numpy as np
 import pandas as pd
 import pytest
@@ -217,6 +218,16 @@ def test_an_estimators_model_labels_alike_on_spark(spark, table, tmp_path):
     model = KMeansModel.loadKlump(tmp_path / "m.klump")
     assert model.getDistanceMeasure() == "cosine"
     assert np.array_equal(labels(model, frame(spark, X)), local.labels_)
+
+
+@pytest.mark.parametrize("method", ["auto", "hdbscan", "gmm", "medoids"])
+def test_a_model_of_any_method_labels_alike_on_spark(spark, method, tmp_path):
+    rows = pd.DataFrame(drawn.moons(np.random.default_rng(0))[0], columns=["across", "up"])
+    local = klump.fit(rows, "auto" if method == "hdbscan" else 2, method=method)
+    local.save(tmp_path / "m.klump")
+    model, dataset = KMeansModel.loadKlump(tmp_path / "m.klump"), spark.createDataFrame(rows)
+    assert local.to_dict()["method"] == method
+    assert np.array_equal(labels(model, dataset.coalesce(1)), local.labels)
 
 
 def test_the_command_lines_model_prepares_a_dataframes_columns(spark, tmp_path):

@@ -33,7 +33,11 @@ impl PreparedTable<'_> {
         // The numbers of an earlier model are kept best by clusters of the same kind.
         let follows_centers =
             self.options.like.as_ref().is_some_and(|like| like.file.model.is_nearest_center());
-        let Some(auto) = self.auto.clone().filter(|_| !follows_centers) else { return Ok(()) };
+        // The balance between text and other columns is set for centres.
+        let is_mixed = features.text.is_some() && !features.is_only_text();
+        let Some(auto) = self.auto.clone().filter(|_| !follows_centers && !is_mixed) else {
+            return Ok(());
+        };
         let (run, is_clear) = (self.run, choice.as_ref().is_none_or(|one| one.best_k.is_some()));
         let rows = AutoCluster::sample(&features.data()?, run);
         let labels = Vec::from_iter(rows.iter().map(|&row| fit.labels[row]));

@@ -151,10 +151,18 @@ impl Text {
         }))
     }
 
-    fn of_terms((vectorizer, matrix): (Vectorizer, Matrix), columns: Vec<String>, options: &TextOptions) -> Self {
+    fn of_terms(
+        (vectorizer, matrix): (Vectorizer, Matrix),
+        columns: Vec<String>,
+        options: &TextOptions,
+    ) -> Self {
         let vectorizer = Some(Arc::new(vectorizer));
         let encoding = TextEncoding { columns, scale: 1.0, vectorizer, embedding: None };
-        Self { encoding, matrix: TextRows::Sparse(Arc::new(matrix)), shows_stems: options.stem.is_some() }
+        Self {
+            encoding,
+            matrix: TextRows::Sparse(Arc::new(matrix)),
+            shows_stems: options.stem.is_some(),
+        }
     }
 
     fn embedded(

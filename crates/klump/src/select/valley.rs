@@ -64,7 +64,6 @@ pub(crate) fn has_valleys(
         Matrix::Dense(all) => measure(&Dense::new(all, metric, run)?, &groups, run)?,
         Matrix::Sparse(all) => measure(&Sparse::new(all, metric)?, &groups, run)?,
     };
-    if crate::methods::auto::knob("DBG", 0.) > 0. { eprintln!("{valleys:?}"); }
     Ok(valleys.evidence >= LEAST_EVIDENCE && valleys.peaked < MOST_PEAKED)
 }
 

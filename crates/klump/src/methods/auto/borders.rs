@@ -31,7 +31,7 @@ pub(super) struct Borders {
 impl Flows {
     /// A link weakens with its length on the scales of its two ends (Zelnik-Manor and Perona, 2004).
     /// It is then weighed by the `power` of the density, so that thin noise joins nothing.
-    pub fn new(evidence: &Evidence, sharpness: f64, power: f64) -> Result<Self> {
+    pub fn new(evidence: &Evidence, (sharpness, power): (f64, f64)) -> Result<Self> {
         /// Keeps every weight within the range of `f32`.
         const RANGE: f64 = 1e4;
         let (n_points, run) = (evidence.n_points(), evidence.run());
@@ -44,10 +44,7 @@ impl Flows {
         let exponent = (power * evidence.dimension).min(4.0);
         let scale_and_density = |point: u32| {
             let reach = relative(evidence.reaches[point as usize]);
-            (
-                relative(evidence.distance_to(point, knob("SN", SCALE_NEIGHBOR as f64) as usize)),
-                reach.powf(-exponent),
-            )
+            (relative(evidence.distance_to(point, SCALE_NEIGHBOR)), reach.powf(-exponent))
         };
         let own = Vec::from_iter((0..n_points as u32).map(scale_and_density));
         let flows = Graph::new(n_points, 1000 * n_points, run, |point, links| {
@@ -126,8 +123,7 @@ impl Flows {
         if cuts.len() <= first + 1 {
             return f64::INFINITY;
         }
-        quantile(&mut cuts[first..], knob("Q", WEAKEST))
-            / (across + knob("LF", LEAST_FLOW) * quantile(&mut volumes, 0.5))
+        quantile(&mut cuts[first..], WEAKEST) / (across + LEAST_FLOW * quantile(&mut volumes, 0.5))
     }
 }
 
@@ -150,7 +146,7 @@ impl Borders {
     /// second. One whose border runs through a group counts against it.
     pub fn information(&self, [none, full]: [f64; 2]) -> f64 {
         let credit =
-            |log: f64| ((log - none.ln()) / (full / none).ln()).clamp(-knob("PEN", 0.5), 1.0);
+            |log: f64| ((log - none.ln()) / (full / none).ln()).clamp(-MOST_DISCREDIT, 1.0);
         self.clusters.iter().map(|&(share, log)| share * credit(log)).sum()
     }
 }

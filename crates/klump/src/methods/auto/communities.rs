@@ -4,14 +4,20 @@
 //! community that it started in, after the idea of Markov stability (Delvenne, Yaliraki and Barahona,
 //! 2010). Finer communities hold more information, and lose it sooner.
 
+use std::collections::HashMap;
+
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
 use super::evidence::{Evidence, Grouping};
 use super::thresholds::*;
 use super::{Incumbent, Rival};
 use crate::base::parallel;
-use crate::data::Matrix;
+use crate::data::{CsrBuffer, Matrix};
+use crate::methods::points::PointInput;
 use crate::neighbors::graph::Graph;
 use crate::select::has_valleys;
-use crate::{Model, Result};
+use crate::{Data, Metric, Model, Result};
 
 /// The links of the points, and the same between small groups of them, on which a resolution is
 /// tried at little cost.
@@ -34,45 +40,57 @@ struct Rung {
 
 /// The entropy of a grouping, times the chance that a walk never takes one of the links between its
 /// clusters. `inside` is the share of the others.
-fn retention(grouping: &Grouping, inside: f64) -> f64 {
-    grouping.entropy() * inside.powf(knob("WALK", 5.5) * (grouping.labels.len() as f64 / 1e4).powf(knob("WP", 0.25)))
+fn retention(grouping: &Grouping, inside: f64, metric: Metric) -> f64 {
+    let steps = if metric == Metric::Cosine { TOPIC_WALK_STEPS } else { WALK_STEPS };
+    // Among more points the links are shorter, so the same walk takes more of them.
+    grouping.entropy() * inside.powf(steps * (grouping.labels.len() as f64 / 1e4).powf(0.25))
 }
 
 pub(super) fn of_any_number(evidence: &Evidence, incumbent: &Incumbent) -> Result<Option<Rival>> {
     let links = Links::new(evidence)?;
-    let ladder = links.ladder(|rungs| {
-        let best = rungs.iter().map(|rung| rung.retention).fold(0.0, f64::max);
-        rungs.last().is_some_and(|last| last.retention < 0.9 * best)
-    })?;
-    if knob("DBG", 0.) > 0. {
-        ladder.iter().for_each(|r| {
-            eprint!("{:.2}:{} {:.3} | ", r.resolution, r.grouping.n_clusters, r.retention)
-        });
-    }
-    let around = |at: usize| {
-        let [below, above] = [at.saturating_sub(1), (at + 1).min(ladder.len() - 1)];
-        ladder[below].retention * knob("SM", 1.0) + ladder[at].retention + ladder[above].retention * knob("SM", 1.0)
-    };
-    let best = (0..ladder.len()).max_by(|&a, &b| around(a).total_cmp(&around(b))).map(|at| &ladder[at]);
-    let Some(best) = best else { return Ok(None) };
-    let Some(grouping) = evidence.completed(links.refined(best)?, FEWEST_JUDGED)? else {
-        return Ok(None);
-    };
-    let [own, other] = [&grouping, &incumbent.grouping]
-        .map(|one| retention(one, links.plain.modularity(&one.labels, 0.0)));
-    if knob("DBG", 0.) > 0. {
-        eprintln!(
-            "\ngraph K {} ret {own:.2} km K {} clear {} ret {other:.2} dim {:.1}",
-            grouping.n_clusters,
-            incumbent.grouping.n_clusters,
-            incumbent.is_clear,
-            evidence.dimension
-        );
-    }
-    if own < knob("MINRET", 0.2) || incumbent.is_clear && own < knob("GSTAY", 1.4) * other {
+    let Some(grouping) = links.most_retentive()? else { return Ok(None) };
+    let [own, other] = [&grouping, &incumbent.grouping].map(|one| links.retention(one));
+    let is_tighter = links.cut(&grouping) <= links.cut(&incumbent.grouping) + CUT_TOLERANCE;
+    let margin = if is_tighter { RETENTION_MARGINS[0] } else { RETENTION_MARGINS[1] };
+    if own < LEAST_RETENTION
+        || incumbent.is_clear && own < margin * other
+        || own < MARGIN_OVER_CHANCE * retention_by_chance(evidence)?
+    {
         return Ok(None);
     }
     links.rival(grouping)
+}
+
+/// Sparse rows that share a rare column are neighbours, so even random texts have communities. This
+/// is the retention of those, once each column's values are moved to other rows.
+fn retention_by_chance(evidence: &Evidence) -> Result<f64> {
+    let Matrix::Sparse(matrix) = evidence.data().matrix else { return Ok(0.0) };
+    let (n_rows, random) = (matrix.n_rows(), &mut evidence.run().random(3));
+    let (mut shifts, mut rows) = (HashMap::new(), vec![Vec::new(); n_rows]);
+    // In a file that is sorted by topic, a shift alone would keep each column's rows together.
+    let mut order = Vec::from_iter(0..n_rows);
+    order.shuffle(random);
+    for (place, row) in order.into_iter().enumerate() {
+        for (column, value) in matrix.row(row) {
+            let shift = *shifts.entry(column).or_insert_with(|| random.random_range(0..n_rows));
+            rows[(place + shift) % n_rows].push((column, value));
+        }
+    }
+    let mut unrelated = CsrBuffer::new(matrix.n_cols());
+    for row in &mut rows {
+        row.sort_unstable_by_key(|entry| entry.0);
+        unrelated.push(row.iter().map(|entry| entry.0), row.iter().map(|entry| entry.1));
+    }
+    // The rows' lengths have changed, which the cosine does not see.
+    let (data, metric) = (&Data::sparse(unrelated.view()), Metric::Cosine);
+    PointInput::fit(data, metric.into(), evidence.run(), |input| {
+        if input.points.len() < FEWEST_POINTS {
+            return Ok(f64::INFINITY);
+        }
+        let evidence = Evidence::new(input, metric)?;
+        let links = Links::new(&evidence)?;
+        Ok(links.most_retentive()?.map_or(0.0, |grouping| links.retention(&grouping)))
+    })
 }
 
 pub(super) fn of_given_number(evidence: &Evidence, incumbent: &Incumbent) -> Result<Option<Rival>> {
@@ -87,10 +105,7 @@ pub(super) fn of_given_number(evidence: &Evidence, incumbent: &Incumbent) -> Res
     let Some(grouping) = evidence.completed(links.refined(rung)?, least)? else { return Ok(None) };
     let Some(grouping) = links.merged(grouping, wanted)? else { return Ok(None) };
     let [own, other] = [&grouping, &incumbent.grouping].map(|one| links.normalized_cut(one));
-    if knob("DBG", 0.) > 0. {
-        eprintln!("graph cut {own:?} km {other:?} dim {:.1}", evidence.dimension);
-    }
-    if knob("GKSTAY", 1.6) * own? >= other? {
+    if GRAPH_CUT_MARGIN * own? >= other? {
         return Ok(None);
     }
     links.rival(grouping)
@@ -104,7 +119,7 @@ impl<'a> Links<'a> {
         let mut labels = Vec::from_iter(0..n_points as u32);
         shared.improve_communities(
             &mut labels,
-            n_points as f64 / knob("ATOM", 24.0),
+            n_points as f64 / ATOM_POINTS,
             &mut run.random(0),
             run,
         )?;
@@ -115,11 +130,37 @@ impl<'a> Links<'a> {
         Ok(Self { evidence, plain, shared, atoms, plain_atoms, shared_atoms })
     }
 
+    /// The share of the links that join different clusters.
+    fn cut(&self, grouping: &Grouping) -> f64 {
+        1.0 - self.plain.modularity(&grouping.labels, 0.0)
+    }
+
+    fn retention(&self, grouping: &Grouping) -> f64 {
+        retention(grouping, 1.0 - self.cut(grouping), self.evidence.metric)
+    }
+
+    /// The communities at the best resolution. Its neighbours on the ladder count too, since one
+    /// rung can be lucky.
+    fn most_retentive(&self) -> Result<Option<Grouping>> {
+        let ladder = self.ladder(|rungs| {
+            let best = rungs.iter().map(|rung| rung.retention).fold(0.0, f64::max);
+            rungs.last().is_some_and(|last| last.retention < PAST_THE_PEAK * best)
+        })?;
+        let around = |at: usize| {
+            let near = [at.saturating_sub(1), at, (at + 1).min(ladder.len() - 1)];
+            near.iter().map(|&rung| ladder[rung].retention).sum::<f64>()
+        };
+        match (0..ladder.len()).max_by(|&a, &b| around(a).total_cmp(&around(b))) {
+            Some(best) => self.evidence.completed(self.refined(&ladder[best])?, FEWEST_JUDGED),
+            None => Ok(None),
+        }
+    }
+
     /// The communities at rising resolutions, a few at a time until they are `enough`.
     fn ladder(&self, enough: impl Fn(&[Rung]) -> bool) -> Result<Vec<Rung>> {
         let (lowest, factor) = RESOLUTIONS;
         let all = std::iter::successors(Some(lowest), |resolution| Some(resolution * factor));
-        let highest = self.evidence.n_points() as f64 / knob("ATOM", 24.0);
+        let highest = self.evidence.n_points() as f64 / ATOM_POINTS;
         let all = Vec::from_iter(all.take_while(|&resolution| resolution <= highest));
         let mut rungs = Vec::new();
         for some in all.chunks(4) {
@@ -136,12 +177,13 @@ impl<'a> Links<'a> {
         let run = self.evidence.run();
         let (mut labels, random) =
             (Vec::from_iter(0..self.atoms.n_clusters as u32), &mut run.random(1));
-        for _ in 0..knob("IT", 3.0) as usize {
+        for _ in 0..LEIDEN_ROUNDS {
             self.shared_atoms.improve_communities(&mut labels, resolution, random, run)?;
         }
         let grouping =
             Grouping::new(self.atoms.labels.iter().map(|&atom| labels[atom as usize]).collect());
-        let retention = retention(&grouping, self.plain_atoms.modularity(&labels, 0.0));
+        let inside = self.plain_atoms.modularity(&labels, 0.0);
+        let retention = retention(&grouping, inside, self.evidence.metric);
         Ok(Rung { resolution, grouping, retention })
     }
 
@@ -187,13 +229,12 @@ impl<'a> Links<'a> {
             return Ok(Some(Rival::Centers(means)));
         }
         let by_means = self.evidence.grouping(&means.predict_with(data, run)?);
-        let [own, straight] = [&grouping, &by_means].map(|one| 1.0 - self.plain.modularity(&one.labels, 0.0));
-        if knob("DBG", 0.) > 0. { eprintln!("cut {own:.3} straight {straight:.3} ratio {:.2}", straight / own); }
+        let [own, straight] = [&grouping, &by_means].map(|one| self.cut(one));
         let rows = (&input.points.index.rows[..], &grouping.labels[..]);
-        if straight <= knob("CURVED", 2.2) * own + 1e-3 && !has_valleys(data, *metric, rows, run)? {
+        if straight <= CURVED * own + CUT_TOLERANCE && !has_valleys(data, *metric, rows, run)? {
             return Ok(None);
         }
-        let as_well = straight <= knob("ASWELL", 1.25) * own + 1e-3;
+        let as_well = straight <= STRAIGHT * own + CUT_TOLERANCE;
         Ok(Some(if as_well { Rival::Centers(means) } else { Rival::Communities(grouping) }))
     }
 }

@@ -45,17 +45,14 @@ fn themes(model: &Model, run: &Run) -> Result<Option<Vec<u32>>> {
     let hierarchy = AgglomerativeClustering::new(1).fit_with(&centers, run)?.model.hierarchy()?;
     let distances = model.transform(&centers, run)?;
     // Chance gives less the more dimensions the centres span.
-    let by_chance = (knob("CH", 1.5) / (model.n_cols() as f64).sqrt())
-        .clamp(knob("CHLO", 0.07), knob("CHHI", 0.7));
+    let by_chance = (SILHOUETTE_BY_CHANCE / (model.n_cols() as f64).sqrt())
+        .clamp(SILHOUETTE_RANGE.0, SILHOUETTE_RANGE.1);
     let mut best = (0.0, None);
     for n_groups in 2..=n_clusters / 2 {
         let groups = hierarchy.cut(n_groups).labels;
         let silhouette = mean_silhouette(&distances, &groups);
         // Pairs of centres always look tight, so of two good cuts the coarser is the theme.
-        let score = silhouette / (n_groups as f64).powf(knob("KP", 0.25));
-        if knob("DBG", 0.) > 1. {
-            eprint!("{n_groups}:{silhouette:.3} ");
-        }
+        let score = silhouette / (n_groups as f64).powf(FINENESS_PENALTY);
         if silhouette >= by_chance && score > best.0 {
             best = (score, Some(groups));
         }

@@ -39,11 +39,9 @@ pub(super) fn instead_of(
     let fit = GaussianMixture::new(leader.n_clusters).fit_with(evidence.data(), run)?;
     let components = Components::new(evidence, fit.model)?;
     let [own, other] = [&components.grouping, leader].map(|one| flows.normalized_cut(one, run));
-    if knob("DBG", 0.) > 0. {
-        eprintln!("gmm kl {:.2} {own:?} {other:?}", components.divergence);
-    }
-    Ok((components.certainty >= knob("CERT2", 0.93) && components.divergence <= knob("FIT", GOOD_FIT)
-        && own? <= knob("BONUS", 5.0) * other? + 1e-4)
+    Ok((components.certainty >= CERTAINTY_AT_GIVEN_K
+        && components.divergence <= GOOD_FIT
+        && own? <= MIXTURE_ALLOWANCE * other? + NO_CUT)
         .then_some(components))
 }
 
@@ -61,14 +59,7 @@ pub(super) fn of_any_number(evidence: &Evidence) -> Result<Option<Components>> {
     let Some(choice) = choice.filter(|choice| choice.best_k.is_some()) else { return Ok(None) };
     let components = Components::new(evidence, choice.fit.model)?;
     let certainty = components.certainty;
-    if knob("DBG", 0.) > 0. {
-        eprintln!(
-            "bic K {} kl {:.2} p {certainty:.3}",
-            components.grouping.n_clusters, components.divergence
-        );
-    }
-    Ok((components.divergence <= knob("FIT2", GOOD_FIT / 2.0) && certainty >= knob("CERT", 0.95))
-        .then_some(components))
+    Ok((components.divergence <= CLOSE_FIT && certainty >= CERTAINTY).then_some(components))
 }
 
 impl Components {
@@ -81,7 +72,9 @@ impl Components {
         let is_whole = grouping.n_clusters == model.n_clusters();
         let divergence = if is_whole { loss - entropy(evidence) } else { f64::INFINITY };
         let memberships = model.memberships(data, run)?;
-        let own = memberships.chunks(model.n_clusters()).map(|row| row.iter().copied().fold(0.0, f64::max));
+        let own = memberships
+            .chunks(model.n_clusters())
+            .map(|row| row.iter().copied().fold(0.0, f64::max));
         let certainty = own.sum::<f64>() / data.n_rows() as f64;
         Ok(Self { model, grouping, divergence, certainty })
     }

@@ -19,7 +19,6 @@ pub use finding::Finding;
 use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-pub(crate) use thresholds::knob;
 use thresholds::*;
 
 use super::points::PointInput;
@@ -102,6 +101,22 @@ impl AutoCluster {
         is_clear: bool,
         run: &Run,
     ) -> Result<Option<Model>> {
+        let Some(rival) = self.winner(sample, labels, is_clear, run)? else { return Ok(None) };
+        // Even rows have gaps by chance, but other ones once some rows are left out.
+        let is_doubtful = !is_clear && rival.finding() == Some(Finding::Density);
+        if is_doubtful && self.stability(&rival, sample, labels, is_clear, run)? < LEAST_STABILITY {
+            return Ok(None);
+        }
+        Ok(Some(rival))
+    }
+
+    fn winner(
+        &self,
+        sample: &Data,
+        labels: &[u32],
+        is_clear: bool,
+        run: &Run,
+    ) -> Result<Option<Model>> {
         let most = self.n_clusters.map_or(2, |n_clusters| n_clusters * FEWEST_JUDGED);
         if sample.n_cols() == 1
             || self.n_clusters == Some(1)
@@ -134,9 +149,6 @@ impl AutoCluster {
     fn contest(&self, evidence: &Evidence, incumbent: &Incumbent) -> Result<Option<Rival>> {
         let is_short = self.n_clusters.is_some_and(|wanted| incumbent.grouping.n_clusters < wanted);
         if is_short || evidence.has_steps() {
-            if knob("DBG", 0.) > 0. {
-                eprintln!("steps");
-            }
             return Ok(None);
         }
         let (is_given, is_wide) = (self.n_clusters.is_some(), is_wide(evidence.data()));
@@ -176,21 +188,10 @@ impl AutoCluster {
         run: &Run,
     ) -> Result<f64> {
         let rows = Vec::from_iter((0..sample.n_rows()).filter(|row| row % 4 > 0));
-        let again = self.rival_among(&rows, sample, labels, is_clear, run)?;
+        let own = Vec::from_iter(rows.iter().map(|&row| labels[row]));
+        let again = with_copy_of(&rows, sample, |fewer| self.winner(fewer, &own, is_clear, run))?;
         let again = again.map_or(Ok(labels.to_vec()), |model| model.predict_with(sample, run))?;
         Ok(Agreement::new(&rival.predict_with(sample, run)?, &again)?.ari())
-    }
-
-    fn rival_among(
-        &self,
-        rows: &[usize],
-        data: &Data,
-        labels: &[u32],
-        is_clear: bool,
-        run: &Run,
-    ) -> Result<Option<Model>> {
-        let labels = Vec::from_iter(rows.iter().map(|&row| labels[row]));
-        with_copy_of(rows, data, |sample| self.rival(sample, &labels, is_clear, run))
     }
 
     /// The model at the level that was asked for, with its other levels and without small clusters.
@@ -248,9 +249,10 @@ impl Solver for AutoCluster {
                 (choice.fit, choice.best_k.is_some())
             }
         };
-        if let Some(rival) =
-            self.rival_among(&Self::sample(data, run), data, &fit.labels, is_clear, run)?
-        {
+        let rows = Self::sample(data, run);
+        let labels = Vec::from_iter(rows.iter().map(|&row| fit.labels[row]));
+        let rival = with_copy_of(&rows, data, |sample| self.rival(sample, &labels, is_clear, run))?;
+        if let Some(rival) = rival {
             fit = self.fit_rival(rival, data, run)?.numbered_by_size(data, run)?;
         }
         let finding = fit.model.finding().unwrap_or(Finding::of_kmeans(is_clear));

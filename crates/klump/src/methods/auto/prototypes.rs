@@ -15,8 +15,7 @@ pub(super) fn model(evidence: &Evidence, grouping: &Grouping) -> Result<Model> {
 /// The group of each point, and the cluster of each group. A stray point is in no group, and so lies
 /// far from every prototype.
 fn pool(evidence: &Evidence, Grouping { labels, n_clusters }: &Grouping) -> (Vec<u32>, Vec<u32>) {
-    let size =
-        labels.len().div_ceil(knob("PROTO", MOST_PROTOTYPES as f64) as usize).max(LEAST_POOLED);
+    let size = labels.len().div_ceil(MOST_PROTOTYPES).max(LEAST_POOLED);
     let (mut group_of, mut clusters) = (vec![NOISE; labels.len()], Vec::new());
     let fellows = |point: u32| {
         let neighbors = evidence.lists.of(point);
@@ -27,7 +26,7 @@ fn pool(evidence: &Evidence, Grouping { labels, n_clusters }: &Grouping) -> (Vec
     order.sort_by(|&a, &b| evidence.reaches[a as usize].total_cmp(&evidence.reaches[b as usize]));
     for &point in &order {
         let is_free = |&point: &u32| group_of[point as usize] == NOISE;
-        let near = fellows(point).take(knob("NEAR", 2.0) as usize * size).map(|one| one.point);
+        let near = fellows(point).take(2 * size).map(|one| one.point);
         let group = Vec::from_iter([point].into_iter().chain(near).filter(is_free).take(size));
         if is_free(&point) && group.len() >= LEAST_POOLED {
             group.iter().for_each(|&member| group_of[member as usize] = clusters.len() as u32);

@@ -12,35 +12,22 @@ use crate::metrics::Agreement;
 use crate::{Algorithm, HDBSCAN, Result, SpanningTreeCut, SpectralClustering};
 
 fn agree(a: &Grouping, b: &Grouping) -> Result<bool> {
-    Ok(a.n_clusters == b.n_clusters
-        && Agreement::new(&a.labels, &b.labels)?.ari() >= knob("AGREE", 0.9))
+    Ok(a.n_clusters == b.n_clusters && Agreement::new(&a.labels, &b.labels)?.ari() >= AGREEMENT)
 }
 
 /// The grouping with the most information in clear borders, unless that is the incumbent's.
 pub(super) fn of_any_number(evidence: &Evidence, incumbent: &Incumbent) -> Result<Option<Rival>> {
     let (input, run) = (&evidence.input, evidence.run());
-    let flows = Flows::new(evidence, knob("T", 1.0), knob("A", 2.0))?;
+    let flows = Flows::new(evidence, BORDER_FLOWS)?;
     let tree = ReachabilityTree::new(input, min_samples(input.data.n_rows()) as f64, 1.0)?;
     let cuts = RootedTree::new(&tree.edges, &input.points.weights);
     let dense = HDBSCAN::default().cut(&tree.into_hierarchy(input)?)?.labels;
 
-    let information = |borders: &Borders| borders.information([knob("LO", 1.3), knob("HI", 8.0)]);
+    let information = |borders: &Borders| borders.information(RIVAL_CREDIT);
     let mut rivals = Vec::new();
     if let Some(grouping) = evidence.completed(input.by_point(&dense), 1)? {
         let borders = flows.borders(&grouping, run)?;
-        if knob("DBG", 0.) > 0. {
-            eprintln!(
-                "h K {} e {:.1} info {:.2} H {:.2} dim {:.1}",
-                grouping.n_clusters,
-                borders.mean_contrast(),
-                information(&borders),
-                borders.entropy(),
-                evidence.dimension
-            );
-        }
-        if borders.mean_contrast() >= knob("NEED", CLEAR_CONTRAST)
-            && borders.entropy() > knob("MINH", 0.17)
-        {
+        if borders.mean_contrast() >= CLEAR_CONTRAST && borders.entropy() > LEAST_ENTROPY {
             rivals.push((information(&borders), grouping));
         }
     }
@@ -48,36 +35,18 @@ pub(super) fn of_any_number(evidence: &Evidence, incumbent: &Incumbent) -> Resul
         let grouping =
             Grouping::new(cuts.parts(n_clusters, SpanningTreeCut::default().min_share, run)?);
         let borders = flows.borders(&grouping, run)?;
-        if knob("DBG", 0.) > 0. {
-            eprintln!(
-                "t K {} least {:.1} info {:.2}",
-                grouping.n_clusters,
-                borders.least_contrast(),
-                information(&borders)
-            );
-        }
-        if borders.least_contrast() >= knob("STRONG", STRONG_CONTRAST) {
-            rivals.push((knob("DIS", 0.8) * information(&borders), grouping));
+        if borders.least_contrast() >= STRONG_CONTRAST {
+            rivals.push((TREE_CUT_DISCOUNT * information(&borders), grouping));
         }
     }
     let own = flows.borders(&incumbent.grouping, run)?;
-    let own_information = own.information([knob("KLO", 1.0), knob("KHI", 4.0)]);
-    if knob("DBG", 0.) > 0. {
-        eprintln!(
-            "km K {} clear {} e {:.1} info {:.2} H {:.2}",
-            incumbent.grouping.n_clusters,
-            incumbent.is_clear,
-            own.mean_contrast(),
-            own_information,
-            own.entropy()
-        );
-    }
-    let to_beat = if incumbent.is_clear { knob("STAY", 1.1) * own_information } else { 0.0 };
+    let own_information = own.information(INCUMBENT_CREDIT);
+    let to_beat = if incumbent.is_clear { INFORMATION_MARGIN * own_information } else { 0.0 };
     let best =
         rivals.into_iter().filter(|rival| rival.0 > to_beat).max_by(|a, b| a.0.total_cmp(&b.0));
     let best = best.map(|rival| rival.1);
 
-    let stands = incumbent.is_clear && own_information > knob("STANDS", 0.15) * own.entropy();
+    let stands = incumbent.is_clear && own_information > LEAST_STANDING * own.entropy();
     let components = match best.as_ref().or(stands.then_some(&incumbent.grouping)) {
         Some(leader) => mixture::instead_of(evidence, leader, &flows)?,
         None => mixture::of_any_number(evidence)?,
@@ -88,40 +57,20 @@ pub(super) fn of_any_number(evidence: &Evidence, incumbent: &Incumbent) -> Resul
 /// The grouping of least normalised cut, if that is far below the incumbent's.
 pub(super) fn of_given_number(evidence: &Evidence, incumbent: &Incumbent) -> Result<Option<Rival>> {
     let (input, run, n_clusters) = (&evidence.input, evidence.run(), incumbent.grouping.n_clusters);
-    let flows = Flows::new(evidence, knob("T2", 2.0), knob("A2", 1.0))?;
-    let (tree, metric) = (SpanningTreeCut::new(n_clusters), input.points.metric);
+    let (flows, judge) = (Flows::new(evidence, CUT_FLOWS)?, Flows::new(evidence, BORDER_FLOWS)?);
+    let metric = input.points.metric;
+    let tree = SpanningTreeCut { metric, ..SpanningTreeCut::new(n_clusters) };
+    // Thin chains and small groups need a tree that smooths less.
+    let fine_tree = SpanningTreeCut { min_samples: 3, min_share: 0.02, ..tree.clone() };
     let spectral = SpectralClustering { metric, ..SpectralClustering::new(n_clusters) };
-    let mut methods: Vec<Box<dyn Algorithm>> =
-        vec![Box::new(SpanningTreeCut { metric, ..tree.clone() })];
-    if knob("SP", 1.0) > 0. {
-        methods.push(Box::new(spectral));
-    }
-    if knob("M1", 0.0) > 0. {
-        methods.push(Box::new(SpanningTreeCut { metric, min_samples: 1, ..tree.clone() }));
-    }
-    if knob("MS", 1.0) > 0. {
-        methods.push(Box::new(SpanningTreeCut {
-            metric,
-            min_samples: 3,
-            min_share: knob("MSS", 0.02),
-            ..tree.clone()
-        }));
-    }
-    let judge = Flows::new(evidence, knob("T", 1.0), knob("A", 2.0))?;
-    let mut least =
-        (flows.normalized_cut(&incumbent.grouping, run)? / knob("KSTAY", 2.0) - 1e-4, None);
-    if knob("DBG", 0.) > 0. {
-        eprintln!("km {:.5}", least.0);
-    }
+    let methods: [&dyn Algorithm; 3] = [&tree, &spectral, &fine_tree];
+    let mut least = (flows.normalized_cut(&incumbent.grouping, run)? / CUT_MARGIN - NO_CUT, None);
     for method in methods {
         let grouping = evidence.grouping(&method.fit_with(input.data, &run.unobserved())?.labels);
         let cut = flows.normalized_cut(&grouping, run)?;
-        if knob("DBG", 0.) > 0. {
-            eprintln!("cut {cut:.5} e {:.1}", judge.borders(&grouping, run)?.mean_contrast());
-        }
         if grouping.n_clusters == n_clusters
             && cut < least.0
-            && judge.borders(&grouping, run)?.mean_contrast() >= knob("KNEED", 3.0)
+            && judge.borders(&grouping, run)?.mean_contrast() >= CONTRAST_AT_GIVEN_K
         {
             least = (cut, Some(grouping));
         }
