@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from klump._functions import fit as fit
     from klump._load import load as load
     from klump._nearest import NearestNeighbors as NearestNeighbors
+    from klump._prepare import Prepare as Prepare
     from klump._results import Clustering as Clustering
     from klump._results import Pipeline as Pipeline
     from klump._results import Prediction as Prediction
@@ -40,6 +41,7 @@ _MODULES = {
     "Clustering": "_results",
     "Pipeline": "_results",
     "Prediction": "_results",
+    "Prepare": "_prepare",
     "TableWarning": "_results",
     "fit": "_functions",
     "NearestNeighbors": "_nearest",

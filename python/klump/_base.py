@@ -98,6 +98,13 @@ class NativeEstimator(BaseEstimator):
         """Write a model file, which `klump.load` and the command line can open."""
         self._current_model().save(path)
 
+    def to_sql(self, dialect: str, table: str, *, column: str = "cluster") -> str:
+        """A query that gives the labels of `predict`, after a fit on named columns.
+
+        See `Pipeline.to_sql`. It needs a method that labels a row by its nearest centre.
+        """
+        return _core.Pipeline.of(self._current_model()).to_sql(dialect, table, False, column)
+
     @property
     def cluster_centers_(self) -> NDArray[np.floating[Any]]:
         """The centres, one to a row."""

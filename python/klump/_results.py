@@ -134,6 +134,30 @@ class Pipeline:
         """For each cluster, the terms that set its text apart; none without text."""
         return self._native.topics() or [[] for _ in range(self.n_clusters)]
 
+    @property
+    def rules(self) -> list[dict[str, Any]]:
+        """The leaves of a small tree that describes the clusters in the table's own units.
+
+        Each has the `cluster` that it gives, the `text` of its conditions, the `n_rows` that met
+        them, and its `precision` on those. A model of text or vectors alone has none.
+        """
+        return list(json.loads(self._native.rules()))
+
+    @property
+    def rules_accuracy(self) -> float | None:
+        """The share of all fitted rows that the rules get right; None if there are no rules."""
+        return self._native.rules_accuracy()
+
+    def to_sql(
+        self, dialect: str, table: str, *, rules: bool = False, column: str = "cluster"
+    ) -> str:
+        """A query that returns `table` with each row's cluster in a new `column`.
+
+        `dialect` is "sqlite", "postgresql", "duckdb" or "spark". The query gives the labels of
+        `predict`, and needs a model of nearest centres. With `rules`, it applies those instead.
+        """
+        return self._native.to_sql(dialect, table, rules, column)
+
     def predict(self, data: Any, **options: Any) -> NDArray[np.int32]:
         """The cluster of each row of `data`. Takes the options of `assign`."""
         return self.assign(data, **options).labels

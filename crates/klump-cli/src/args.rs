@@ -38,6 +38,8 @@ pub enum Command {
     Compare(Compare),
     /// Find the groups of near-equal rows, texts or vectors, and one row of each to keep
     Duplicates(Duplicates),
+    /// Print a saved model as a SQL query that labels a table
+    Export(Export),
     /// List the clustering methods, or describe one
     Methods {
         /// The method to describe, with its flags
@@ -65,6 +67,9 @@ pub struct Fit {
     /// The clustering method (default: auto; kmeans if one of its flags is given, and wcomec with views)
     #[arg(long, value_name = "NAME", help_heading = "Method")]
     pub method: Option<String>,
+    /// Also print rules that describe the clusters, in the file's own units
+    #[arg(long, help_heading = "Output")]
+    pub rules: bool,
 }
 
 #[derive(Args)]
@@ -120,6 +125,14 @@ pub struct Predict {
     pub output: Output,
     #[command(flatten)]
     pub reading: ReadOptions,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// A model saved by `klump fit --model` or from Python
+    pub model: PathBuf,
+    #[command(flatten)]
+    pub options: klump_workflow::SqlOptions,
 }
 
 #[derive(Args)]

@@ -12,7 +12,7 @@ use crate::outputs::Outputs;
 use crate::{args, method_flags};
 
 pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
-    let args::Fit { mut options, files: flags, like, start, method } = args;
+    let args::Fit { mut options, files: flags, like, start, method, rules } = args;
     let input = &flags.input;
     let console = Console::new(&input.common, input.seed);
     let mut outputs = Outputs::of_fit(&flags, &console);
@@ -37,8 +37,11 @@ pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
     outputs.commit(&clustering.pipeline, || clustering.report())?;
     let summary = &mut clustering.summary;
     summary.warnings.splice(..0, outputs.warning.take());
-    let print = || console.print(summary, |width| summary.to_text(width));
-    outputs.conclude(print, &summary.notes, &summary.warnings)
+    let text = |width| match rules {
+        true => format!("{}\n{}", summary.to_text(width), summary.rules_to_text(width)),
+        false => summary.to_text(width),
+    };
+    outputs.conclude(|| console.print(summary, text), &summary.notes, &summary.warnings)
 }
 
 pub fn compare(args::Compare { mut options, files: flags }: args::Compare) -> Result<()> {
@@ -94,6 +97,10 @@ pub fn predict(args: args::Predict) -> Result<()> {
     summary.warnings.splice(..0, outputs.warning.take());
     let print = || console.print(&summary, |width| summary.to_text(width));
     outputs.conclude(print, &summary.notes, &summary.warnings)
+}
+
+pub fn export(args::Export { model, options }: args::Export) -> Result<()> {
+    crate::console::print(&Pipeline::load(model)?.to_sql(&options)?)
 }
 
 pub fn score(args::Score { labels, mut options, input }: args::Score) -> Result<()> {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::args;
 
 /// What Python does in other ways: by an argument, or by a method of the result.
-const COMMAND_ONLY: [&str; 5] = ["file", "json", "model", "report", "no_header"];
+const COMMAND_ONLY: [&str; 6] = ["file", "json", "model", "report", "rules", "no_header"];
 
 /// The keywords of `fit`, of `compare`, of `duplicates` and for `reading`, each a map from a name to its description.
 pub fn keywords() -> Value {

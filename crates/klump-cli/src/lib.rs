@@ -47,6 +47,7 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
         Command::Score(args) => commands::score(args),
         Command::Compare(args) => commands::compare(args),
         Command::Duplicates(args) => commands::duplicates(args),
+        Command::Export(args) => commands::export(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut command(), "klump", &mut script);

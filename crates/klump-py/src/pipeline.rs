@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use klump::ModelFile;
 use klump_table::RoleOptions;
+use klump_workflow::SqlOptions;
 use klump_workflow::files::Pass;
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
@@ -34,6 +35,11 @@ impl Pipeline {
         Ok(Self(klump_workflow::Pipeline::load(path)?))
     }
 
+    #[staticmethod]
+    fn of(model: &Model) -> Result<Self, Failure> {
+        Ok(Self(klump_workflow::Pipeline::from_file(model.file.clone())?))
+    }
+
     fn with_memberships(&self) -> Result<Self, Failure> {
         Ok(Self(self.0.clone().with_memberships()?))
     }
@@ -53,6 +59,51 @@ impl Pipeline {
 
     fn topics(&self) -> Vec<Vec<String>> {
         self.0.topics().to_vec()
+    }
+
+    /// The rules, as JSON.
+    fn rules(&self) -> Result<String, Failure> {
+        Ok(serde_json::to_string(self.0.rules())?)
+    }
+
+    fn rules_accuracy(&self) -> Option<f64> {
+        self.0.rules_accuracy()
+    }
+
+    fn to_sql(
+        &self,
+        dialect: &str,
+        table: String,
+        rules: bool,
+        column: String,
+    ) -> Result<String, Failure> {
+        let dialect = dialect.parse().map_err(klump_workflow::Error::Table)?;
+        Ok(self.0.to_sql(&SqlOptions { dialect, table, column, rules })?)
+    }
+
+    /// Learns only the preparation, and returns it with the warnings.
+    #[staticmethod]
+    fn preparing(py: Python, request: Request) -> Result<(Self, Vec<String>), Failure> {
+        let options = parse(&request.options)?;
+        let (pipeline, warnings) = request.run(py, |source, _, run| {
+            klump_workflow::Pipeline::preparing(&*source.whole(run)?, &options, run)
+        })?;
+        Ok((Self(pipeline), warnings))
+    }
+
+    fn dimensions(&self) -> Vec<String> {
+        self.0.dimensions()
+    }
+
+    /// Returns the prepared rows, flattened, and the warnings.
+    fn prepare<'py>(
+        &self,
+        py: Python<'py>,
+        request: Request,
+    ) -> Result<(Bound<'py, PyArray1<f64>>, Vec<String>), Failure> {
+        let (rows, warnings) =
+            request.run(py, |source, _, run| self.0.prepare(&*source.whole(run)?, run))?;
+        Ok((rows.into_pyarray(py), warnings))
     }
 
     fn model(&self) -> Model {

@@ -34,6 +34,7 @@ mod read;
 mod roles;
 mod rows;
 pub mod spelling;
+pub mod sql;
 pub mod stats;
 mod survey;
 mod table;

@@ -19,6 +19,8 @@ mod error;
 
 mod embedding;
 
+mod rules;
+
 mod pipeline;
 
 mod options;
@@ -30,6 +32,8 @@ mod fit;
 mod explain;
 
 mod show;
+
+mod export;
 
 pub mod files;
 
@@ -50,6 +54,7 @@ pub use explain::scores::{AllScores, InternalScores, ScoreSummary, Scores};
 pub use explain::softness::Softness;
 pub use explain::summary::{Cluster, Measure, Noise, Summary, TypicalRow};
 pub use explain::views::ViewSummary;
+pub use export::SqlOptions;
 pub use fit::{ChosenK, Labelled, NO_CLUSTER, Verdict};
 pub use klump_table::Table;
 pub use klump_text::Frequency;
@@ -60,6 +65,7 @@ pub use options::{
     ScoreOptions, TextOptions, View,
 };
 pub use pipeline::Pipeline;
+pub use rules::Rule;
 pub use show::report::write_report;
 pub use tasks::compare::compare;
 pub use tasks::fit;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::embedding::Embedding;
+use crate::rules::{Rule, Rules};
 
 /// The `preparation` of a model file. Every field is part of the format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +24,17 @@ pub(crate) struct Preparation {
     /// For each cluster, the terms that name it. Empty without text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub topics: Vec<Vec<String>>,
+    /// A small tree that describes the clusters.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rules: Option<Rules>,
+}
+
+impl Preparation {
+    /// An encoding, and nothing else.
+    pub fn of(encoding: Encoding) -> Self {
+        let (text, id, outlier_distances, topics, rules) = Default::default();
+        Self { encoding, text, id, outlier_distances, topics, rules }
+    }
 }
 
 /// How a table's text becomes features. Every field is part of the model file's format.
@@ -85,14 +97,7 @@ impl Pipeline {
         let preparation = match &file.preparation {
             Some(stored) => Preparation::deserialize(stored).map_err(|error| unusable(&error))?,
             None => {
-                let encoding = Encoding::identity(file.columns.as_deref(), file.model.n_cols());
-                Preparation {
-                    encoding,
-                    text: None,
-                    id: None,
-                    outlier_distances: Vec::new(),
-                    topics: Vec::new(),
-                }
+                Preparation::of(Encoding::identity(file.columns.as_deref(), file.model.n_cols()))
             }
         };
         preparation.encoding.check().map_err(|error| unusable(&error))?;
@@ -104,6 +109,10 @@ impl Pipeline {
             || text.is_some_and(|text| text.vectorizer.is_some() == (text.embedded_width() > 0))
             || ![0, file.model.n_clusters()].contains(&preparation.outlier_distances.len())
             || ![0, file.model.n_clusters()].contains(&preparation.topics.len())
+            || preparation
+                .rules
+                .iter()
+                .any(|rules| !rules.suit(&preparation.encoding, file.model.n_clusters()))
         {
             return Err(unusable(&"its preparation does not match its centres").into());
         }
@@ -123,6 +132,16 @@ impl Pipeline {
     /// For each cluster, the terms that set its text apart. Empty if the fit had no text.
     pub fn topics(&self) -> &[Vec<String>] {
         &self.preparation.topics
+    }
+
+    /// The leaves of a small tree that describes the clusters. Empty if it has none.
+    pub fn rules(&self) -> &[Rule] {
+        self.preparation.rules.as_ref().map_or(&[], |rules| &rules.leaves)
+    }
+
+    /// The share of the fitted rows to which the rules give the right cluster.
+    pub fn rules_accuracy(&self) -> Option<f64> {
+        self.preparation.rules.as_ref().map(|rules| rules.accuracy)
     }
 
     /// The column that identified a row in training.

@@ -53,8 +53,14 @@ pub(super) fn slots(levels: &[String], rare_share: f64, categories: &Categories)
 impl Transform {
     /// For each of the `found` levels, whether it has no dimension.
     pub fn unseen(&self, found: &Categories) -> Vec<bool> {
+        self.level_indices(found).iter().map(Option::is_none).collect()
+    }
+
+    /// For each of the `found` levels, which of its own that is.
+    pub fn level_indices(&self, found: &Categories) -> Vec<Option<usize>> {
         let levels = if let Self::Category { levels, .. } = self { &levels[..] } else { &[] };
-        slots(levels, 0.0, found).into_iter().map(|slot| slot == Slot::Unseen).collect()
+        let index = |slot| if let Slot::Level(level) = slot { Some(level) } else { None };
+        slots(levels, 0.0, found).into_iter().map(index).collect()
     }
 }
 
@@ -210,7 +216,7 @@ impl Writer<'_> {
     }
 }
 
-fn write_level(level: usize, coding: Coding, scale: f64, out: &mut [f64]) {
+pub(crate) fn write_level(level: usize, coding: Coding, scale: f64, out: &mut [f64]) {
     match coding {
         Coding::OneHot => out[level] = scale,
         Coding::Flag => out[0] = scale * level as f64,

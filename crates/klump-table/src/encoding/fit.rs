@@ -85,6 +85,8 @@ impl Context<'_> {
         let mut feature = Feature {
             date_order: variable.order,
             in_utc: matches!(variable.values, Values::Dates(_)),
+            decimal_comma: variable.decimal == Some(crate::Decimal::Comma),
+            bare: variable.bare,
             missing_codes: variable.codes.clone(),
             blank: usage.blank_is_answer.then_some(SQRT_2),
             ..Feature::new(variable.name.clone(), usage.position, transform)

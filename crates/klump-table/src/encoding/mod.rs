@@ -16,14 +16,17 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use apply::write_level;
 pub use apply::{Encoded, Gap};
 pub use census::{Census, Findings, Unseen};
 pub(crate) use fit::MAX_LEVELS;
 pub use reread::Reading;
 pub use rescale::Spread;
+pub(crate) use transform::CIRCLE_GRID;
 use transform::soft_log;
 pub use transform::{Coding, EARTH_RADIUS_KM, Transform, on_circle, on_globe};
 
+use crate::spelling::percent::Bare;
 use crate::{DateOrder, Error, Result};
 
 /// How many of a column's categories get a dimension, unless the user asked for the column.
@@ -59,6 +62,12 @@ pub struct Feature {
     /// Whether a time that is written with a zone is moved to UTC. Otherwise its zone is ignored.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_utc: bool,
+    /// Whether the training data had decimal commas. A query needs to know, since it sees one cell at a time.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub decimal_comma: bool,
+    /// Likewise, what its numbers without a sign meant, if they stood among percentages.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) bare: Option<Bare>,
     /// The numbers that stand for a missing value.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub missing_codes: Vec<f64>,
@@ -73,8 +82,19 @@ pub struct Feature {
 
 impl Feature {
     pub(crate) fn new(column: String, position: usize, transform: Transform) -> Self {
-        let (date_order, in_utc, missing_codes, blank) = Default::default();
-        Self { column, position, transform, date_order, in_utc, missing_codes, blank, weight: 1.0 }
+        let (date_order, in_utc, decimal_comma, bare, missing_codes, blank) = Default::default();
+        Self {
+            column,
+            position,
+            transform,
+            date_order,
+            in_utc,
+            decimal_comma,
+            bare,
+            missing_codes,
+            blank,
+            weight: 1.0,
+        }
     }
 
     /// The dimensions that the column takes.
@@ -156,7 +176,7 @@ impl Encoding {
     }
 
     /// The index of the feature at this position of the training table.
-    fn index_of(&self, position: usize) -> usize {
+    pub(crate) fn index_of(&self, position: usize) -> usize {
         self.features.partition_point(|feature| feature.position < position)
     }
 

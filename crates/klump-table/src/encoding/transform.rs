@@ -8,6 +8,8 @@ use crate::stats::Limits;
 
 /// The mean radius.
 pub const EARTH_RADIUS_KM: f64 = 6371.0088;
+/// The steps from the middle of a circle to its edge.
+pub(crate) const CIRCLE_GRID: f64 = (1_u64 << 40) as f64;
 
 /// How a column's values become dimensions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -189,8 +191,7 @@ pub(super) fn soft_log(value: f64, knee: f64) -> f64 {
 pub fn on_circle(value: f64, period: f64) -> [f64; 2] {
     let (sine, cosine) = (TAU * (value.rem_euclid(period) / period)).sin_cos();
     // Mirrored values, such as 1 and 23 o'clock, must not differ by a rounding error in either dimension.
-    const GRID: f64 = (1_u64 << 40) as f64;
-    [cosine, sine].map(|x| (x * GRID).round() / GRID)
+    [cosine, sine].map(|x| (x * CIRCLE_GRID).round() / CIRCLE_GRID)
 }
 
 /// The point of the unit sphere for a place in degrees: its height, and then its two other dimensions.

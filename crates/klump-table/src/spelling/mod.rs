@@ -11,20 +11,23 @@ pub use date::date_of;
 use unicode_normalization::UnicodeNormalization;
 
 /// Spellings of "no value" in any column. `NA` and `None` are not here: they are a region and a plan.
-const NO_VALUE: [&str; 8] = ["?", "n/a", "#n/a", "nan", "null", "<na>", "nat", "\\n"];
+pub(crate) const NO_VALUE: [&str; 8] = ["?", "n/a", "#n/a", "nan", "null", "<na>", "nat", "\\n"];
 /// What a spreadsheet shows for a formula that failed.
-const FORMULA_ERRORS: [&str; 8] =
+pub(crate) const FORMULA_ERRORS: [&str; 8] =
     ["#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!"];
 /// Further spellings of "no value" among numbers. Statistical offices write `:`, `..` or `...`.
-const NO_NUMBER: [&str; 18] = [
+pub(crate) const NO_NUMBER: [&str; 18] = [
     "na", "n.a.", "none", "nil", "-nan", "missing", "unknown", "-", "--", "---", "–", "—", ".",
     "??", ":", "..", "...", "…",
 ];
+/// These spell "no value" too, but are also names of people and places.
+pub(crate) const NAMES: [&str; 2] = ["Nan", "Nat"];
+/// The ways to say no, and yes.
+pub(crate) const TRUTHS: [[&str; 5]; 2] =
+    [["0", "false", "f", "no", "n"], ["1", "true", "t", "yes", "y"]];
 
 pub(crate) fn means_no_value(text: &str) -> bool {
-    // "Nan" and "Nat" are also names of people and places.
-    !matches!(text, "Nan" | "Nat")
-        && NO_VALUE.iter().any(|marker| marker.eq_ignore_ascii_case(text))
+    !NAMES.contains(&text) && NO_VALUE.iter().any(|marker| marker.eq_ignore_ascii_case(text))
         || FORMULA_ERRORS.contains(&text)
 }
 
@@ -52,11 +55,7 @@ pub fn category_key(text: &str) -> String {
 
 /// Whether a [`category_key`] is a way to say yes, or no.
 pub(crate) fn truth(key: &str) -> Option<bool> {
-    match key {
-        "1" | "true" | "t" | "yes" | "y" => Some(true),
-        "0" | "false" | "f" | "no" | "n" => Some(false),
-        _ => None,
-    }
+    TRUTHS.iter().position(|words| words.contains(&key)).map(|side| side == 1)
 }
 
 /// The key of each of `levels`. If the `known` levels are spellings of yes and no, each of those two has one key.
@@ -153,6 +152,18 @@ pub fn rounded(value: f64) -> String {
     let (sign, point) =
         (if value < 0.0 { "-" } else { "" }, if fraction.is_empty() { "" } else { "." });
     format!("{sign}{}{point}{fraction}", grouped(whole))
+}
+
+/// A written number with its currency or unit, such as `-$5` or `12 kg`.
+pub fn with_unit(number: &str, unit: &str) -> String {
+    match unit {
+        "" | "%" => format!("{number}{unit}"),
+        _ if unit.ends_with(['$', '£', '¥', '₹']) => match number.strip_prefix('-') {
+            Some(size) => format!("-{unit}{size}"),
+            None => format!("{unit}{number}"),
+        },
+        _ => format!("{number} {unit}"),
+    }
 }
 
 #[cfg(test)]

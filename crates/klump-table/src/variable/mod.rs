@@ -69,6 +69,8 @@ pub struct Variable<'a> {
     pub(crate) unreadable: Tally<(Place, String)>,
     /// The decimal mark, if any cell shows or needs one.
     pub(crate) decimal: Option<Decimal>,
+    /// What its numbers without a sign mean, if they stand among percentages.
+    pub(crate) bare: Option<Bare>,
     /// The order of day and month, if its dates need one.
     pub(crate) order: Option<DateOrder>,
     /// The warning about a decimal mark or a time zone that had to be assumed.
@@ -87,6 +89,7 @@ impl<'a> Variable<'a> {
             codes: Vec::new(),
             unreadable: Tally::default(),
             decimal: None,
+            bare: None,
             order: None,
             warning: None,
             bad: BadRows::default(),
@@ -142,9 +145,32 @@ impl<'a> Variable<'a> {
             Values::Categories(categories) => Values::Categories(categories),
             Values::Vectors { matrix, missing } => Values::Vectors { matrix, missing },
         };
-        let Self { name, unit, n_missing, codes, unreadable, decimal, order, warning, bad, .. } =
-            self;
-        Variable { name, unit, values, n_missing, codes, unreadable, decimal, order, warning, bad }
+        let Self {
+            name,
+            unit,
+            n_missing,
+            codes,
+            unreadable,
+            decimal,
+            bare,
+            order,
+            warning,
+            bad,
+            ..
+        } = self;
+        Variable {
+            name,
+            unit,
+            values,
+            n_missing,
+            codes,
+            unreadable,
+            decimal,
+            bare,
+            order,
+            warning,
+            bad,
+        }
     }
 
     fn empty_rows(&mut self, rows: &[usize]) {

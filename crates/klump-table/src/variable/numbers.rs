@@ -176,6 +176,7 @@ impl<'a> Reader<'a, '_> {
             unit,
             unreadable: Tally::of(words.len(), first_word),
             decimal: mark,
+            bare,
             warning,
             bad,
             ..Self::variable(column, Values::Numbers(values), n_missing)

@@ -80,7 +80,7 @@ fn identifies(Variable { name, values, .. }: &Variable) -> bool {
 }
 
 /// An email address or a long number, but no date and no band such as `20000-29999`.
-fn is_contact(level: &str) -> bool {
+pub(super) fn is_contact(level: &str) -> bool {
     const DIGITS_OF_A_DATE: usize = 8;
     let groups = level.split(|c: char| !c.is_numeric()).filter(|group| !group.is_empty());
     let is_long = groups.clone().map(str::len).sum::<usize>() > DIGITS_OF_A_DATE;

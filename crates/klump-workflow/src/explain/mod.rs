@@ -7,6 +7,7 @@ mod names;
 pub(crate) mod prediction;
 pub(crate) mod profile;
 pub(crate) mod projection;
+mod rules;
 pub(crate) mod scores;
 pub(crate) mod separation;
 pub(crate) mod shares;
@@ -31,6 +32,7 @@ use crate::pipeline::{Preparation, has_noise};
 use crate::prepare::PreparedTable;
 use crate::prepare::features::Features;
 use crate::prepare::text::Text;
+use crate::rules::Rules;
 use crate::{Disclosed, Labelled, Pipeline, Result, Scores, Softness, Summary};
 
 /// The rows on which a fit's silhouette is measured.
@@ -140,12 +142,14 @@ impl PreparedTable<'_> {
         let chosen = self.chosen(&model, &params)?;
         let training = Some(Training { inertia, n_iter: fit.n_iter, sizes: sizes.clone() });
         let file = ModelFile { model, training, ..ModelFile::new(method, params.clone(), &fit) };
+        let rules = Rules::learn(encoding, &roles.variables, &rows.labels, n_clusters, &disclosed);
         let preparation = Preparation {
             encoding: encoding.clone(),
             text: self.text.as_ref().map(|text| text.encoding.clone()),
             id: roles.id().map(str::to_owned),
             outlier_distances,
             topics,
+            rules: rules.clone(),
         };
         let mut summary = Summary {
             source: table.name().to_owned(),
@@ -176,6 +180,8 @@ impl PreparedTable<'_> {
             overall,
             clusters,
             noise,
+            rules_accuracy: rules.as_ref().map(|rules| rules.accuracy),
+            rules: rules.map(|rules| rules.leaves).unwrap_or_default(),
             disclosed,
             notes,
             warnings,

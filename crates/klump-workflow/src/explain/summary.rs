@@ -75,6 +75,10 @@ pub struct Summary {
     /// What sets the noise apart, if there is any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub noise: Option<Noise>,
+    /// The leaves of a small tree that describes the clusters. Empty if no column can be used in one.
+    pub rules: Vec<crate::Rule>,
+    /// The share of all rows to which the rules give the right cluster.
+    pub rules_accuracy: Option<f64>,
     /// What is shown of single rows and of people.
     pub disclosed: Disclosed,
     /// What the reader skipped or assumed, and whether the model holds rows.

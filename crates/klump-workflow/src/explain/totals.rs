@@ -9,6 +9,7 @@ use super::profile::{Typical, typical_rows};
 use super::scores::Pairs;
 use crate::fit::Placement;
 use crate::prepare::{Encoded, Encoder};
+use crate::rules::{Hits, sum_of_hits};
 use crate::{Labelled, NO_CLUSTER, Pipeline, Result};
 
 /// The rows that have no cluster because they cannot be used.
@@ -61,6 +62,8 @@ pub(crate) struct Totals {
     pub unlabelled: Unlabelled,
     pub census: Census,
     pub pairs: Pairs,
+    /// In a fit, how the rules fare.
+    pub hits: Hits,
 }
 
 impl Totals {
@@ -82,6 +85,7 @@ impl Totals {
         self.n_outliers = later.n_outliers.map(|more| more + self.n_outliers.unwrap_or(0));
         self.unlabelled.bad.merge(later.unlabelled.bad);
         self.unlabelled.empty.merge(later.unlabelled.empty);
+        self.hits = sum_of_hits(std::mem::take(&mut self.hits), later.hits);
         self.census.merge(later.census);
         self.pairs.merge(later.pairs, table)
     }
@@ -133,6 +137,8 @@ impl Pipeline {
         );
         self.add_memberships(&mut rows, features, run)?;
         rows.add_levels(model, features, run)?;
+        let rules = self.preparation.rules.as_ref().filter(|_| encoder.roles.is_some());
+        let hits = rules.map(|rules| rules.hits(encoding, &encoded.variables, &rows.labels));
         let totals = Totals {
             n_rows: table.n_rows(),
             sizes,
@@ -145,6 +151,7 @@ impl Pipeline {
             unlabelled: Unlabelled::of(table, &rows, &encoded.bad_rows),
             census: Census::of(encoding, table, &encoded.variables),
             pairs: Pairs::count(table, truth, encoder.na, &rows)?,
+            hits: hits.unwrap_or_default(),
         };
         Ok(Outcome { rows, totals, typical })
     }

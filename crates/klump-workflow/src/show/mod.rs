@@ -3,5 +3,6 @@
 mod comparison;
 mod levels;
 pub(crate) mod report;
+mod rules;
 pub(crate) mod terminal;
 mod views;

@@ -82,7 +82,10 @@ impl Learner {
         let Learnt { feed, basis: Basis { encoding, .. }, outlier_distances, .. } = self.learnt;
         let (id, topics) = (feed.id().map(str::to_owned), Vec::new());
         let file = State::KMeans(self.stream).model_file(None, run)?;
-        Ok(Pipeline::new(file, Preparation { topics, encoding, text: None, id, outlier_distances }))
+        Ok(Pipeline::new(
+            file,
+            Preparation { topics, id, outlier_distances, ..Preparation::of(encoding) },
+        ))
     }
 
     /// The time on the half-life's clock after `n_rows`.

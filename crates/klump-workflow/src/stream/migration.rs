@@ -44,9 +44,8 @@ pub(super) fn migrate(checkpoint: &mut Value) -> Option<()> {
         {
             ((*shift, *scale), *own) = (next()?, unit.clone());
         }
-        features.extend(
-            (width.is_some() || number.is_object()).then_some(Feature { position, ..feature }),
-        );
+        feature.position = position;
+        features.extend((width.is_some() || number.is_object()).then_some(feature));
         *column = json!({
             "name": name,
             "is_numeric": number.is_object() || kind == "weight",

@@ -4,6 +4,7 @@ pub(crate) mod compare;
 pub(crate) mod large;
 pub(crate) mod live;
 mod predict;
+mod preparer;
 pub(crate) mod score;
 mod transform;
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::f64::consts::TAU;
 
-use klump_table::spelling::{date_of, rounded, shortened};
+use klump_table::spelling::{date_of, rounded, shortened, with_unit};
 use klump_table::stats::{Moments, spread};
 use klump_table::{Categories, Transform, Values, Variable, on_circle};
 
@@ -229,11 +229,7 @@ impl Numbers<'_> {
                 let minutes = (value * 60.0).round() as u32;
                 format!("{:02}:{:02}", minutes / 60 % 24, minutes % 60)
             }
-            unit @ ("" | "%") => format!("{}{unit}", rounded(value)),
-            unit if unit.ends_with(['$', '£', '¥', '₹']) => {
-                format!("{}{unit}{}", if value < 0.0 { "-" } else { "" }, rounded(value.abs()))
-            }
-            unit => format!("{} {unit}", rounded(value)),
+            unit => with_unit(&rounded(value), unit),
         }
     }
 }

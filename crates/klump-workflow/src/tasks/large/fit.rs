@@ -205,6 +205,11 @@ fn cluster(
         (totals.unlabelled.count(), totals.unlabelled.bad.count);
     (summary.n_outliers, summary.sizes) = (totals.n_outliers.unwrap_or(0), totals.sizes.clone());
     summary.screen(prepared.table);
+    if let Some(rules) = &mut pipeline.preparation.rules {
+        rules.score(&totals.hits);
+        (summary.rules, summary.rules_accuracy) = (rules.leaves.clone(), Some(rules.accuracy));
+        pipeline.file.preparation = Some(serde_json::json!(pipeline.preparation));
+    }
     pipeline.file.training =
         Some(Training { inertia: totals.inertia, n_iter: summary.n_iter, sizes: totals.sizes });
     Ok(clustering)
