@@ -1,6 +1,6 @@
 //! Checkpoints whose columns were scaled once, by their warm-up, and that hold no sample.
 
-use klump_table::{Encoding, Feature, Transform};
+use klump_table::{Encoding, Transform};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

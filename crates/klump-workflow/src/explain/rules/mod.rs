@@ -15,9 +15,9 @@ use crate::{Disclosed, NO_CLUSTER};
 
 /// No leaf and no named level rests on fewer rows, so that none singles out a person.
 const FEWEST_ROWS: usize = 5;
-/// The sample has about this many cells, within the range of rows.
-const SAMPLE_CELLS: usize = 120_000;
-const SAMPLE_ROWS: [usize; 2] = [1000, 10_000];
+/// Every fit pays for its rules, so the tree grows on about this many cells, within the range of rows.
+const SAMPLE_CELLS: usize = 50_000;
+const SAMPLE_ROWS: [usize; 2] = [1000, 5000];
 /// The rows that are drawn from even a small cluster.
 const ROWS_PER_CLUSTER: usize = 40;
 /// More leaves are no longer read. Only as many of the largest clusters can have one.
@@ -48,6 +48,7 @@ impl Rules {
         let (rows, clusters, mut sample) = draw(labels, n_clusters, size);
         let column = |&at: &usize| Column::new(at, &encoding.features[at], &variables[at], &rows);
         sample.columns = usable.par_iter().map(column).collect();
+        sample.keep_best_columns(SAMPLE_CELLS / SAMPLE_ROWS[0]);
 
         let n_leaves = (LEAVES_PER_CLUSTER * n_clusters).clamp(FEWEST_LEAVES_TRIED, MOST_LEAVES);
         let branches = grow(&sample, n_leaves);

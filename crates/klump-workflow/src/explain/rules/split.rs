@@ -135,6 +135,25 @@ impl Sample<'_> {
         if weights.iter().filter(|&&weight| weight > 0.0).count() < 2 {
             return None;
         }
+        let best =
+            self.tests(rows, weights).into_iter().rev().max_by(|a, b| a.0.total_cmp(&b.0))?;
+        // Rounding may have moved a threshold past values that differ only in their last digit.
+        let (yes, no) = self.divide(rows, &best.1);
+        (best.0 > 0.0 && yes.len().min(no.len()) >= FEWEST_ROWS).then_some(best)
+    }
+
+    /// Keeps the columns that best divide all rows.
+    pub fn keep_best_columns(&mut self, most: usize) {
+        if self.columns.len() > most {
+            let rows = Vec::from_iter(0..self.classes.len());
+            let mut tests = self.tests(&rows, &self.weigh(&rows));
+            tests.sort_by(|a, b| b.0.total_cmp(&a.0));
+            self.columns.retain(|own| tests[..most].iter().any(|test| test.1.feature == own.index));
+        }
+    }
+
+    /// The best test of each column, with its gain.
+    fn tests(&self, rows: &[usize], weights: &[f64]) -> Vec<(f64, Test)> {
         let mut is_member = vec![false; self.classes.len()];
         rows.iter().for_each(|&row| is_member[row] = true);
         let empty =
@@ -143,11 +162,7 @@ impl Sample<'_> {
             Transform::Category { .. } => self.best_levels(column, rows, &empty),
             _ => self.best_threshold(column, rows, &is_member, &empty),
         };
-        let tests: Vec<(f64, Test)> = self.columns.par_iter().map(of_column).collect();
-        let best = tests.into_iter().rev().max_by(|a, b| a.0.total_cmp(&b.0))?;
-        // Rounding may have moved a threshold past values that differ only in their last digit.
-        let (yes, no) = self.divide(rows, &best.1);
-        (best.0 > 0.0 && yes.len().min(no.len()) >= FEWEST_ROWS).then_some(best)
+        self.columns.par_iter().map(of_column).collect()
     }
 
     fn add(&self, side: &mut Side, row: usize) {
