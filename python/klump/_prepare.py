@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from klump import _core
 from klump._request import request_of
 from klump._results import Names, _issue
-from klump._sources import paths_of
+from klump._sources import ByColumn, paths_of
 
-# How the dimensions of a table without names start: as a column from 1, or a vector's item from 0.
-_POSITION = re.compile(r"column_(?P<column>\d+)|x\[(?P<item>\d+)\]")
+# The native name of a column that has none, counted from 1.
+_UNNAMED = re.compile(r"^column_(\d+)")
 
 
 class Prepare(TransformerMixin, BaseEstimator):
@@ -26,6 +26,7 @@ class Prepare(TransformerMixin, BaseEstimator):
 
     It reads amounts, dates and categories, leaves out ids, and scales and weighs the columns. It
     takes a data frame, an Arrow table, a dict of columns, a path or an array, but no free text.
+    Unlike in `klump.fit`, each column of an array is prepared as a table's is.
 
     Parameters
     ----------
@@ -70,23 +71,16 @@ class Prepare(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: object = None) -> Prepare:
         """Learn each column's role, scale and weight. Any `y` is ignored."""
-        X, keywords = self._checked(X), self.get_params()
+        X, keywords = self._table(X, is_fit=True), self.get_params()
         keywords |= {"seed": keywords.pop("random_state"), "threads": keywords.pop("n_threads")}
-        native, messages = _core.Pipeline.preparing(request_of(X, keywords, []))
-        for name in "n_features_in_", "feature_names_in_":
-            self.__dict__.pop(name, None)
-        if hasattr(X, "shape"):
-            validate_data(self, X, skip_check_array=True)
-        self._native = native
+        self._native, messages = _core.Pipeline.preparing(request_of(X, keywords, []))
         _issue(messages)
         return self
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """The prepared rows. Columns are matched by name, or by position if there are no names."""
         check_is_fitted(self)
-        X = self._checked(X)
-        if isinstance(X, np.ndarray) and X.dtype.names is None:
-            validate_data(self, X, reset=False, skip_check_array=True)
+        X = self._table(X, is_fit=False)
         keywords = {"decimal": self.decimal, "threads": self.n_threads}
         rows, messages = self._native.prepare(request_of(X, keywords, []))
         _issue(messages)
@@ -100,7 +94,7 @@ class Prepare(TransformerMixin, BaseEstimator):
             # This checks them, or makes up x0, x1 and so on.
             inputs = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
             if not hasattr(self, "feature_names_in_"):
-                names = [_renamed(name, inputs) for name in names]
+                names = [_UNNAMED.sub(lambda at: inputs[int(at[1]) - 1], name) for name in names]
         return np.array(names, object)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -111,18 +105,17 @@ class Prepare(TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _checked(self, X: Any) -> Any:
-        """Arrays get scikit-learn's checks, and tables those of their reader."""
-        is_table = isinstance(X, Mapping) or paths_of(X) or hasattr(X, "columns")
+    def _table(self, X: Any, is_fit: bool) -> Any:
+        """An array gets scikit-learn's checks. A table gets those of its reader."""
         is_records = isinstance(X, list | tuple) and X and isinstance(X[0], Mapping)
-        if not issparse(X) and (is_table or is_records or hasattr(X, "__arrow_c_stream__")):
+        is_frame = hasattr(X, "columns") or hasattr(X, "__arrow_c_stream__")
+        is_mapping = isinstance(X, Mapping) and not issparse(X)
+        if is_records or is_frame or is_mapping or paths_of(X):
+            if is_fit:
+                for name in "n_features_in_", "feature_names_in_":
+                    self.__dict__.pop(name, None)
+            if is_fit and is_frame:
+                validate_data(self, X, skip_check_array=True)
             return X
-        return check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
-
-
-def _renamed(name: str, inputs: NDArray[np.object_]) -> str:
-    found = _POSITION.match(name)
-    if found is None:
-        return name
-    position = int(found["item"]) if found["item"] else int(found["column"]) - 1
-    return f"{inputs[position]}{name[found.end() :]}"
+        checks = {"dtype": None, "ensure_all_finite": False, "ensure_min_samples": 1 + is_fit}
+        return ByColumn(validate_data(self, X, reset=is_fit, **checks))

@@ -7,6 +7,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -20,6 +21,13 @@ from klump._documents import are_documents, documents_of
 
 # Integers from here on lose digits as floats, so they travel as text.
 _INEXACT = 2**53
+
+
+@dataclass
+class ByColumn:
+    """A 2-D array that is a table without names, and not one column of vectors."""
+
+    array: NDArray[Any]
 
 
 def is_path(data: Any) -> bool:
@@ -38,6 +46,8 @@ def paths_of(data: Any) -> list[Any]:
 
 def is_numbered(data: Any) -> bool:
     """Whether the columns have the numbers 0 to n - 1 in place of names."""
+    if isinstance(data, ByColumn):
+        return True
     if isinstance(data, np.ndarray):
         return data.dtype.names is None
     labels = getattr(data, "columns", None)
@@ -87,6 +97,8 @@ def table_of(data: Any, threads: int | None, reading: str = "{}") -> _core.Table
             (str(name) if is_named else "", _series(series), series.dtype == "category")
             for name, series in frame.items()
         ]
+    elif isinstance(data, ByColumn):
+        columns = [("", _column(values), False) for values in data.array.T]
     elif hasattr(data, "__arrow_c_stream__"):
         return _core.Table.from_arrow(_exportable(data).__arrow_c_stream__(), reading, threads)
     elif isinstance(data, Mapping):

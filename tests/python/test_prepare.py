@@ -85,6 +85,11 @@ def test_an_array_is_named_by_position():
     assert prepare.get_feature_names_out(["size", "kind"]).tolist() == ["size", "kind=7"]
 
 
+def test_an_array_may_hold_text_and_gaps():
+    frame = messy()[0].iloc[:, 4:9]
+    np.testing.assert_array_equal(*(Prepare().fit_transform(X) for X in (frame, frame.to_numpy())))
+
+
 def test_gaps_take_the_values_of_similar_rows_and_an_empty_row_the_mean():
     x = np.random.default_rng(0).normal(np.repeat([0, 50], 100))
     prepare = Prepare(scale="none").fit({"x": x, "y": 2 * x + np.arange(200) % 3})
