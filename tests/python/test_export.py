@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from catalogue import METHODS, estimator
+from databases import SQLite
 from explained import command
-from sklearn.datasets import make_moons
+from sklearn.datasets import make_blobs, make_moons
 
 import klump
 
@@ -38,6 +40,22 @@ def test_a_shape_is_refused_and_its_rules_are_offered(tmp_path):
         command("export", model, "--sql", "sqlite", "--table", "t")
     assert (refusal.value.returncode, refusal.value.stdout) == (1, "")
     assert "--rules exports" in refusal.value.stderr and "--method kmeans" in refusal.value.stderr
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_every_method_is_exact_or_refused():
+    rows, new = (pd.DataFrame(make_blobs(90, random_state=seed)[0], columns=["a", "b"]) for seed in (0, 1))
+    exact = set()
+    for name in METHODS:
+        model = estimator(name).fit(rows)
+        try:
+            query = model.to_sql("sqlite", "t")
+        except ValueError as error:
+            assert "no query gives this model's own labels" in str(error), name
+            continue
+        assert SQLite().run(query, "t", new)["cluster"].tolist() == model.predict(new).tolist(), name
+        exact.add(name)
+    assert {"kmeans", "minibatch", "spherical"} <= exact and not {"gmm", "dbscan"} & exact
 
 
 @pytest.mark.parametrize(
