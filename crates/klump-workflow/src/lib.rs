@@ -48,7 +48,7 @@ pub use explain::levels::Level;
 pub use explain::prediction::{Prediction, PredictionSummary};
 pub use explain::scores::{AllScores, InternalScores, ScoreSummary, Scores};
 pub use explain::softness::Softness;
-pub use explain::summary::{Cluster, Measure, Noise, Summary, TypicalRow};
+pub use explain::summary::{Cluster, Figures, Measure, Noise, Summary, TypicalRow};
 pub use explain::views::ViewSummary;
 pub use fit::{ChosenK, Labelled, NO_CLUSTER, Verdict};
 pub use klump_table::Table;

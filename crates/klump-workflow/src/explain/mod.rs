@@ -172,6 +172,7 @@ impl PreparedTable<'_> {
             scores,
             columns: roles.decisions.clone(),
             overall,
+            profiled: Vec::new(),
             clusters,
             noise,
             disclosed,

@@ -70,6 +70,9 @@ pub struct Summary {
     pub columns: Vec<Decision>,
     /// Each profiled column over all rows, in the order of [`Cluster::profile`].
     pub overall: Vec<Measure>,
+    /// Each column that was kept out of the clustering to be described, over all rows.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub profiled: Vec<Figures>,
     /// The clusters, by number.
     pub clusters: Vec<Cluster>,
     /// What sets the noise apart, if there is any.
@@ -89,8 +92,11 @@ pub struct Summary {
 pub struct Cluster {
     /// Its label.
     pub number: usize,
-    /// A few words from what sets it apart.
+    /// A few words from what sets it apart, or the user's own. No other cluster has the same.
     pub name: String,
+    /// Whether the user gave the name.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_renamed: bool,
     /// Its group at the next coarser level, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<usize>,
@@ -98,6 +104,11 @@ pub struct Cluster {
     pub size: usize,
     /// Their share of the usable rows, or of the weight if the rows have weights.
     pub share: f64,
+    /// How well it comes back in fresh fits, from 0 to 1, if that was measured.
+    pub stability: Option<f64>,
+    /// Its figures for each of [`Summary::profiled`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub profiled: Vec<Figures>,
     /// The few measures that most set it apart, strongest first.
     pub distinguishing: Vec<Measure>,
     /// A measure for each profiled column.
@@ -122,6 +133,36 @@ pub struct Noise {
     pub share: f64,
     /// The few measures that most set them apart, strongest first.
     pub distinguishing: Vec<Measure>,
+    /// Their figures for each of [`Summary::profiled`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub profiled: Vec<Figures>,
+}
+
+/// A column that was kept out of the clustering, within one group of rows. A figure is `None` if the
+/// kind has none, if no row has a value, or if it would tell of a single row that may not be shown.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Figures {
+    /// The column's name.
+    pub column: String,
+    /// `flag`, `amount`, `date` or `category`.
+    pub kind: &'static str,
+    /// The rows that have a value, on which all figures rest.
+    pub n_rows: usize,
+    /// For a flag, the value that is counted, such as `Yes`.
+    pub level: Option<String>,
+    /// For a flag, the share of that value.
+    pub rate: Option<f64>,
+    /// For an amount. A date's is in days since 1970.
+    pub mean: Option<f64>,
+    /// Likewise.
+    pub median: Option<f64>,
+    /// For an amount, its weighted sum.
+    pub total: Option<f64>,
+    /// For a category, the share of each level. Every group lists the same levels.
+    pub shares: Vec<(String, Option<f64>)>,
+    /// The figures for reading, such as `Yes 27%` or `mean $65, median $70, total $456,117`.
+    pub shown: String,
 }
 
 /// One column within one cluster, against all rows.

@@ -104,7 +104,11 @@ impl Profiler<'_> {
             (profile, share, distinguishing)
         };
         let noise = (groups.n_groups > self.sizes.len()).then(|| contrast(self.sizes.len()));
-        let noise = noise.map(|(_, share, distinguishing)| Noise { share, distinguishing });
+        let noise = noise.map(|(_, share, distinguishing)| Noise {
+            share,
+            distinguishing,
+            profiled: Vec::new(),
+        });
         let cluster = |(number, &size): (usize, &usize)| {
             let (profile, share, distinguishing) = contrast(number);
             let described =
