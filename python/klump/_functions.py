@@ -17,6 +17,7 @@ def fit(
     rows: Literal["typical", "none"] | None = "typical",
     outlier_scores: bool = False,
     outlier_limit: float | None = None,
+    map: bool = False,
     columns: Names = None,
     ignore: Names = None,
     category: Names = None,
@@ -77,6 +78,9 @@ def fit(
         neighbours.
     outlier_limit
         Score each row, and call it an outlier if its score is above this, such as 2.
+    map
+        Give each row a place on a map, map_x and map_y, on which similar rows lie together
+        (UMAP).
     columns
         Cluster on these columns only, whatever they look like.
     ignore
@@ -116,9 +120,10 @@ def fit(
     keep_stop_words
         Do not drop the built-in stop words.
     stem
-        Reduce words to their stems. Name the language; True means "english".
+        Reduce words to their stems; none does not (default: english for short texts, else
+        none). Name the language; True means "english", and False none.
     ngrams
-        Also count runs of up to this many words.
+        Also count runs of up to this many words (default: common pairs in short texts, else 1).
     min_df
         Drop terms in fewer documents: a count, or a share such as 0.01; 1 also keeps rare names
         and contact details (default: 2, or 1 below 100 documents).
@@ -188,6 +193,7 @@ def compare(
     rows: Literal["typical", "none"] | None = "typical",
     outlier_scores: bool = False,
     outlier_limit: float | None = None,
+    map: bool = False,
     columns: Names = None,
     ignore: Names = None,
     category: Names = None,

@@ -28,6 +28,7 @@
 //! | Any shape, every row in a cluster | [`SpanningTreeCut`], [`SpectralClustering`], [`Leiden`] |
 //! | A [`Hierarchy`] | [`AgglomerativeClustering`] |
 //! | Nearest rows, duplicates and outliers | [`NearestNeighbors`] |
+//! | Coordinates for a plot | [`UMAP`] |
 //! | Several views of the same rows | [`WCoMEC`], [`TWKMeans`] |
 //! | More rows than fit in memory | [`stream`], [`step`], [`distributed`] |
 //! | Scoring a clustering | [`metrics`] |
@@ -103,6 +104,12 @@ pub use methods::soft::{FuzzyCMeans, MEC};
 pub use methods::stream::{self, Birch, CluStream, StreamingKMeans};
 pub use methods::subspace::{self, SubspaceKMeans};
 pub use model_file::ModelFile;
+<<<<<<< HEAD
+=======
+#[doc(hidden)]
+pub use neighbors::NeighborIndex;
+pub use neighbors::map::{Map, MapInit, UMAP};
+>>>>>>> map
 pub use neighbors::{Duplicates, Hierarchy, Merge, NearestNeighbors, NeighborMetric, Neighbors};
 #[doc(hidden)]
 pub use neighbors::{NeighborIndex, intrinsic_dimension};

@@ -18,6 +18,8 @@ use crate::{Error, Pipeline, Result, TextOptions};
 pub(crate) struct Text {
     pub encoding: TextEncoding,
     pub matrix: TextRows,
+    /// Whether the user asked for stems, which the topics then show.
+    pub shows_stems: bool,
 }
 
 impl TextEncoding {
@@ -92,7 +94,7 @@ impl Text {
         }
         let is_alone = roles.variables.is_empty();
         let is_named = !role_options.text.is_empty() || !role_options.columns.is_empty();
-        let (Self { encoding, matrix }, made) = if let Some(model) = &options.embed {
+        let (Self { encoding, matrix, .. }, made) = if let Some(model) = &options.embed {
             let text = Self::embedded(table, &roles.texts, &role_options.na, model, run)?;
             let made = format!(
                 "its meaning by {model}, in {}",
@@ -103,7 +105,7 @@ impl Text {
             match vectorize(table, &roles.texts, &role_options.na, options, run)? {
                 (Ok(fitted), columns) => {
                     let made = format!("TF-IDF of {}", counted(fitted.1.n_cols, "term"));
-                    (Self::of_terms(fitted, columns), made)
+                    (Self::of_terms(fitted, columns, options), made)
                 }
                 (Err(klump_text::Error::EmptyVocabulary(cause)), _) if !is_alone && !is_named => {
                     roles
@@ -145,13 +147,14 @@ impl Text {
         Ok(Some(Self {
             encoding: TextEncoding { scale, ..encoding },
             matrix: matrix.scaled(scale),
+            shows_stems: options.stem.is_some(),
         }))
     }
 
-    fn of_terms((vectorizer, matrix): (Vectorizer, Matrix), columns: Vec<String>) -> Self {
+    fn of_terms((vectorizer, matrix): (Vectorizer, Matrix), columns: Vec<String>, options: &TextOptions) -> Self {
         let vectorizer = Some(Arc::new(vectorizer));
         let encoding = TextEncoding { columns, scale: 1.0, vectorizer, embedding: None };
-        Self { encoding, matrix: TextRows::Sparse(Arc::new(matrix)) }
+        Self { encoding, matrix: TextRows::Sparse(Arc::new(matrix)), shows_stems: options.stem.is_some() }
     }
 
     fn embedded(
@@ -164,7 +167,7 @@ impl Text {
         let columns = positions.iter().map(|&at| table.columns()[at].name.clone()).collect();
         let embedding = Some(Embedding::open(model, run)?);
         let encoding = TextEncoding { columns, scale: 1.0, vectorizer: None, embedding };
-        Ok(Self { matrix: encoding.encode(table, na, run)?, encoding })
+        Ok(Self { matrix: encoding.encode(table, na, run)?, encoding, shows_stems: false })
     }
 
     /// The terms that name the clusters of an embedded text, if it has any.
@@ -179,7 +182,7 @@ impl Text {
             return Ok(None);
         }
         match vectorize(table, &roles.texts, &role_options.na, options, run)? {
-            (Ok(fitted), columns) => Ok(Some(Self::of_terms(fitted, columns))),
+            (Ok(fitted), columns) => Ok(Some(Self::of_terms(fitted, columns, options))),
             (Err(klump_text::Error::EmptyVocabulary(_)), _) => Ok(None),
             (Err(error), columns) => Err(locate_error(error, table, &columns)),
         }
@@ -196,7 +199,7 @@ impl Text {
         let position = table.require(name, &for_caller("`describe` names"))?;
         let (fitted, columns) = vectorize(table, &[position], &role_options.na, options, run)?;
         let fitted = fitted.map_err(|error| locate_error(error, table, &columns))?;
-        Ok(Some(Self::of_terms(fitted, columns)))
+        Ok(Some(Self::of_terms(fitted, columns, options)))
     }
 }
 
@@ -217,7 +220,7 @@ fn vectorize(
     let mut filled: Vec<&str> = documents.iter().map(|text| &**text).collect();
     let has_text = filled.iter().any(|text| !text.is_empty());
     filled.retain(|text| !text.is_empty() || !has_text);
-    let mut fitted = Vectorizer::fit(options.settings(filled.len())?, &filled, run);
+    let mut fitted = Vectorizer::fit(options.settings(&filled)?, &filled, run);
     if let Err(klump_text::Error::OnlyStopWords(n)) = fitted {
         let remedy = for_caller("say `keep_stop_words` to use them");
         let cause = format!("the {n} documents hold only stop words; {remedy}");

@@ -59,15 +59,13 @@ pub(crate) fn has_valleys(
     let stride = rows.len().div_ceil(PROBE_ROWS.1);
     let [rows, labels] =
         [rows, labels].map(|all| Vec::from_iter(all.iter().copied().step_by(stride)));
-    let measure = &|groups: &Groups| match data.matrix {
-        Matrix::Dense(all) => measure(&Dense::new(all, metric, run)?, groups, run),
-        Matrix::Sparse(all) => measure(&Sparse::new(all, metric)?, groups, run),
+    let groups = Groups::of(rows, &labels);
+    let valleys = match data.matrix {
+        Matrix::Dense(all) => measure(&Dense::new(all, metric, run)?, &groups, run)?,
+        Matrix::Sparse(all) => measure(&Sparse::new(all, metric)?, &groups, run)?,
     };
-    if crate::methods::auto::knob("DBG", 0.) > 0. {
-        eprintln!("{:?}", measure(&Groups::of(rows.iter().copied(), &labels)));
-    }
-    let valleys = ValleyTest { measure, rows: &rows, separation: None }.clear_valleys(&labels)?;
-    Ok(valleys.is_some_and(|valleys| valleys.peaked < MOST_PEAKED))
+    if crate::methods::auto::knob("DBG", 0.) > 0. { eprintln!("{valleys:?}"); }
+    Ok(valleys.evidence >= LEAST_EVIDENCE && valleys.peaked < MOST_PEAKED)
 }
 
 /// The rows in the windows of one edge.

@@ -35,7 +35,7 @@ struct Rung {
 /// The entropy of a grouping, times the chance that a walk never takes one of the links between its
 /// clusters. `inside` is the share of the others.
 fn retention(grouping: &Grouping, inside: f64) -> f64 {
-    grouping.entropy() * inside.powf(knob("WALK", WALK_STEPS))
+    grouping.entropy() * inside.powf(knob("WALK", 5.5) * (grouping.labels.len() as f64 / 1e4).powf(knob("WP", 0.25)))
 }
 
 pub(super) fn of_any_number(evidence: &Evidence, incumbent: &Incumbent) -> Result<Option<Rival>> {
@@ -49,7 +49,11 @@ pub(super) fn of_any_number(evidence: &Evidence, incumbent: &Incumbent) -> Resul
             eprint!("{:.2}:{} {:.3} | ", r.resolution, r.grouping.n_clusters, r.retention)
         });
     }
-    let best = ladder.into_iter().max_by(|a, b| a.retention.total_cmp(&b.retention));
+    let around = |at: usize| {
+        let [below, above] = [at.saturating_sub(1), (at + 1).min(ladder.len() - 1)];
+        ladder[below].retention * knob("SM", 1.0) + ladder[at].retention + ladder[above].retention * knob("SM", 1.0)
+    };
+    let best = (0..ladder.len()).max_by(|&a, &b| around(a).total_cmp(&around(b))).map(|at| &ladder[at]);
     let Some(best) = best else { return Ok(None) };
     let Some(grouping) = evidence.completed(links.refined(best)?, FEWEST_JUDGED)? else {
         return Ok(None);
@@ -79,7 +83,7 @@ pub(super) fn of_given_number(evidence: &Evidence, incumbent: &Incumbent) -> Res
         rung.grouping.sizes().into_iter().filter(|&size| size >= least).count() >= wanted
     };
     let ladder = links.ladder(|rungs| rungs.iter().any(has_enough))?;
-    let Some(rung) = ladder.into_iter().find(has_enough) else { return Ok(None) };
+    let Some(rung) = ladder.iter().find(|rung| has_enough(rung)) else { return Ok(None) };
     let Some(grouping) = evidence.completed(links.refined(rung)?, least)? else { return Ok(None) };
     let Some(grouping) = links.merged(grouping, wanted)? else { return Ok(None) };
     let [own, other] = [&grouping, &incumbent.grouping].map(|one| links.normalized_cut(one));
@@ -142,8 +146,8 @@ impl<'a> Links<'a> {
     }
 
     /// The same communities, once single points may move.
-    fn refined(&self, rung: Rung) -> Result<Vec<u32>> {
-        let (mut labels, run) = (rung.grouping.labels, self.evidence.run());
+    fn refined(&self, rung: &Rung) -> Result<Vec<u32>> {
+        let (mut labels, run) = (rung.grouping.labels.clone(), self.evidence.run());
         self.shared.improve_communities(&mut labels, rung.resolution, &mut run.random(2), run)?;
         Ok(labels)
     }
@@ -177,17 +181,19 @@ impl<'a> Links<'a> {
     fn rival(&self, grouping: Grouping) -> Result<Option<Rival>> {
         let Evidence { input, metric, .. } = self.evidence;
         let (data, run) = (input.data, &input.run.unobserved());
-        if !has_valleys(data, *metric, (&input.points.index.rows, &grouping.labels), run)? {
-            return Ok(None);
-        }
         let means = self.evidence.means(&grouping.labels, grouping.n_clusters);
         let means = Model::new(means, data.n_cols(), *metric)?;
         if matches!(data.matrix, Matrix::Sparse(_)) {
             return Ok(Some(Rival::Centers(means)));
         }
         let by_means = self.evidence.grouping(&means.predict_with(data, run)?);
-        let as_well =
-            self.normalized_cut(&by_means)? <= 1.25 * self.normalized_cut(&grouping)? + 1e-3;
+        let [own, straight] = [&grouping, &by_means].map(|one| 1.0 - self.plain.modularity(&one.labels, 0.0));
+        if knob("DBG", 0.) > 0. { eprintln!("cut {own:.3} straight {straight:.3} ratio {:.2}", straight / own); }
+        let rows = (&input.points.index.rows[..], &grouping.labels[..]);
+        if straight <= knob("CURVED", 2.2) * own + 1e-3 && !has_valleys(data, *metric, rows, run)? {
+            return Ok(None);
+        }
+        let as_well = straight <= knob("ASWELL", 1.25) * own + 1e-3;
         Ok(Some(if as_well { Rival::Centers(means) } else { Rival::Communities(grouping) }))
     }
 }

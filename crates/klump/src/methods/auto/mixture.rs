@@ -17,6 +17,8 @@ pub(super) struct Components {
     pub grouping: Grouping,
     /// The nats that each row loses against the true density.
     divergence: f64,
+    /// The mean probability that a row is of its own component.
+    certainty: f64,
 }
 
 fn applies(evidence: &Evidence) -> bool {
@@ -40,7 +42,7 @@ pub(super) fn instead_of(
     if knob("DBG", 0.) > 0. {
         eprintln!("gmm kl {:.2} {own:?} {other:?}", components.divergence);
     }
-    Ok((components.divergence <= knob("FIT", GOOD_FIT)
+    Ok((components.certainty >= knob("CERT2", 0.93) && components.divergence <= knob("FIT", GOOD_FIT)
         && own? <= knob("BONUS", 5.0) * other? + 1e-4)
         .then_some(components))
 }
@@ -58,10 +60,7 @@ pub(super) fn of_any_number(evidence: &Evidence) -> Result<Option<Components>> {
         sample.with_data(data, |rows| GaussianMixture::new(1).choose_k(Some(&ks), rows, run))?;
     let Some(choice) = choice.filter(|choice| choice.best_k.is_some()) else { return Ok(None) };
     let components = Components::new(evidence, choice.fit.model)?;
-    let memberships = components.model.memberships(data, run)?;
-    let own = memberships.chunks(components.model.n_clusters());
-    let certainty =
-        own.map(|row| row.iter().copied().fold(0.0, f64::max)).sum::<f64>() / data.n_rows() as f64;
+    let certainty = components.certainty;
     if knob("DBG", 0.) > 0. {
         eprintln!(
             "bic K {} kl {:.2} p {certainty:.3}",
@@ -81,7 +80,10 @@ impl Components {
         let grouping = evidence.grouping(&model.predict_with(data, run)?);
         let is_whole = grouping.n_clusters == model.n_clusters();
         let divergence = if is_whole { loss - entropy(evidence) } else { f64::INFINITY };
-        Ok(Self { model, grouping, divergence })
+        let memberships = model.memberships(data, run)?;
+        let own = memberships.chunks(model.n_clusters()).map(|row| row.iter().copied().fold(0.0, f64::max));
+        let certainty = own.sum::<f64>() / data.n_rows() as f64;
+        Ok(Self { model, grouping, divergence, certainty })
     }
 }
 

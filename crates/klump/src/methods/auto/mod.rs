@@ -27,7 +27,7 @@ use crate::base::params::check_params;
 use crate::data::Matrix;
 use crate::metrics::Agreement;
 use crate::result::{Limits, Solver};
-use crate::sample::Sample;
+use crate::sample::with_copy_of;
 use crate::select::{ChooseK, probe};
 use crate::{Data, Error, Fit, KMeans, Metric, Model, Result, Run, Stop, for_caller, option_name};
 
@@ -190,8 +190,7 @@ impl AutoCluster {
         run: &Run,
     ) -> Result<Option<Model>> {
         let labels = Vec::from_iter(rows.iter().map(|&row| labels[row]));
-        let sample = Sample::from_iter(rows.iter().map(|&row| (row, 1.0)));
-        sample.with_data(data, |sample| self.rival(sample, &labels, is_clear, run))
+        with_copy_of(rows, data, |sample| self.rival(sample, &labels, is_clear, run))
     }
 
     /// The model at the level that was asked for, with its other levels and without small clusters.
