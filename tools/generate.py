@@ -1,5 +1,5 @@
 """Writes the Python estimators and the manual's parameter tables from the catalogue, and the
-signatures of `klump.fit`, `klump.compare` and `klump.duplicates` from the command's flags.
+signatures of `klump.fit` and the functions beside it from the command's flags.
 
 Run it after changing a parameter or an option. A test fails while the committed files differ.
 """
@@ -30,9 +30,10 @@ IMPORTS = [
 FUNCTION_IMPORTS = """from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from klump import _compare, _duplicates, _table
+from klump import _compare, _duplicates, _explain, _table
 from klump._compare import Comparison
 from klump._duplicates import Duplicates
+from klump._explain import Explanation
 from klump._results import Clustering, Names, Path, Pipeline
 """
 FIT_DOC = """Cluster a table and explain the result, as `klump fit` does.
@@ -59,6 +60,15 @@ DUPLICATES_DOC = """Find groups of near-equal rows, texts or vectors, and one of
 
 A row is kept unless an earlier kept row is within `threshold` of it. `data`, and the keywords
 that are not listed here, are those of `klump.fit`. A file must fit in `memory`.
+
+Parameters
+----------
+{}
+"""
+EXPLAIN_DOC = """Describe the clusters that any tool gave a table, as `klump explain` does.
+
+`data`, and the keywords that are not listed here, are those of `klump.fit`. A file must fit in
+`memory`.
 
 Parameters
 ----------
@@ -242,7 +252,8 @@ def functions_module() -> str:
     search = function(
         "duplicates", "Duplicates", DUPLICATES_DOC, "unknown", "_duplicates.duplicates"
     )
-    return f'"""{NOTICE}"""\n\n{FUNCTION_IMPORTS}\n\n{fit}\n\n{compare}\n\n{search}'
+    explain = function("explain", "Explanation", EXPLAIN_DOC, "unknown", "_explain.explain")
+    return "\n\n".join([f'"""{NOTICE}"""', FUNCTION_IMPORTS, fit, compare, search, explain])
 
 
 def generated() -> dict[Path, str]:

@@ -15,8 +15,10 @@ if TYPE_CHECKING:
     from klump._compare import Comparison as Comparison
     from klump._duplicates import Duplicates as Duplicates
     from klump._estimators import *  # noqa: F403
+    from klump._explain import Explanation as Explanation
     from klump._functions import compare as compare
     from klump._functions import duplicates as duplicates
+    from klump._functions import explain as explain
     from klump._functions import fit as fit
     from klump._load import load as load
     from klump._nearest import NearestNeighbors as NearestNeighbors
@@ -35,6 +37,8 @@ _MODULES = {
     "compare": "_functions",
     "Duplicates": "_duplicates",
     "duplicates": "_functions",
+    "Explanation": "_explain",
+    "explain": "_functions",
     "choose_k": "_select",
     "load": "_load",
     "text": "text",

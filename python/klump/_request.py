@@ -31,13 +31,13 @@ _OTHER_NAMES = {
 
 @cache
 def flags() -> dict[str, dict[str, dict[str, Any]]]:
-    """The flags of "fit", of "compare", of "duplicates" and for "reading", by keyword."""
+    """The flags of each command that is a function, and for "reading", by keyword."""
     return dict(json.loads(_core.keywords()))
 
 
 def request_of(data: Any, keywords: Mapping[str, Any], inputs: list[str]) -> _core.Request:
     """The request for `data`. No output may replace one of the `inputs`."""
-    known = flags()["duplicates"] | flags()["fit"] | flags()["compare"]
+    known = flags()["explain"] | flags()["duplicates"] | flags()["fit"] | flags()["compare"]
     options = {
         name: given
         for name, value in keywords.items()
@@ -192,6 +192,7 @@ FORMS = {
         _views,
         "Give lists of names or of indices from 0, or a dict of those.",
     ),
+    "FILE|COLUMN": Form("Any", note="The labels themselves do too, as a list or an array."),
     "TEXT": Form("Names", _texts),
     "FILE": Form("Names | Path", note="A list of them does too."),
     "LANGUAGE": Form(

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import html
 import json
+import operator
 import os
 import sys
 import warnings
-from collections.abc import Iterable
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from klump import _core
+from klump._frames import frame_of
 from klump._request import check_names, columns_of, flags, request_of
 from klump._sources import files_of
 
 Path: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Iterable[Any] | None
+_Model = TypeVar("_Model", bound="Pipeline")
 
 
 class TableWarning(UserWarning):
@@ -86,19 +89,67 @@ class Reported:
         )
 
 
+class Described(Reported):
+    """A result whose summary also comes as tables."""
+
+    # A pickle holds the tables, but not the native object that makes them.
+    _explained: _core.Report | None = None
+    _sheets: str | None = None
+
+    def profile_frame(self) -> Any:
+        """A pandas frame with a row for each cluster, for any noise and for all rows.
+
+        It has their names and sizes, the figures of the columns that `profile` named, and the means,
+        medians and shares of the used columns.
+        """
+        return frame_of(json.loads(self._tables())["profile"])
+
+    def workbook(self, path: Path) -> None:
+        """Write the profile, the sizes, the columns and the rules as an xlsx file."""
+        _core.check_output(self._inputs, path)
+        _core.write_workbook(path, self._tables())
+
+    def _tables(self) -> str:
+        if self._explained is not None:
+            return self._explained.sheets()
+        if self._sheets is None:
+            raise ValueError("this result was pickled without its tables; fit again")
+        return self._sheets
+
+    def __getstate__(self) -> dict[str, Any]:
+        sheets = self._sheets if self._explained is None else self._tables()
+        return self.__dict__ | {"_explained": None, "_sheets": sheets}
+
+
 class _Rows(Summarised):
     """What a fit and a prediction share."""
+
+    runners_up: NDArray[np.int32] | None = None
+    margins: NDArray[np.float64] | None = None
 
     def __init__(self, rows: _core.Rows, summary: str, text: str) -> None:
         facts = json.loads(summary)
         super().__init__(summary, text, facts["warnings"])
-        self.labels, self.distances, self.outliers, memberships, self.noise, values, levels = rows
+        self.labels, self.distances, self.outliers, memberships, self.noise = rows[:5]
+        values, levels, margins = rows[5:]
+        self.runners_up, self.margins = margins or (None, None)
         self.levels = np.column_stack(levels) if levels else self.labels[:, None]
         self.row_values = dict(values)
         self.memberships = np.column_stack(memberships) if memberships else None
         self.sizes: list[int] = facts["sizes"]
         self.inertia: float | None = facts["inertia"]
         self.scores: dict[str, float] | None = facts["scores"]
+
+    @property
+    def label_names(self) -> NDArray[np.object_]:
+        """The name of each row's cluster, or None for a row without one."""
+        return np.array([*self.names, None], dtype=object)[self.labels]
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each cluster."""
+        numbered = [f"cluster {number}" for number in range(len(self.sizes))]
+        return list(self.to_dict().get("names", numbered))
 
 
 class Prediction(_Rows):
@@ -128,6 +179,42 @@ class Pipeline:
     def centers(self) -> NDArray[np.float64]:
         """The centres, in prepared units; no rows if the method has none."""
         return self._native.model().centers()
+
+    def centers_frame(self) -> Any:
+        """The centres as a pandas frame, in the table's own units. A category has its shares."""
+        return frame_of(json.loads(self._native.centers_sheet(self._hidden())))
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each cluster: your own, or else a few words from what sets it apart."""
+        return self._native.names()
+
+    def rename(self: _Model, names: Mapping[int, str | None] | Iterable[str | None]) -> _Model:
+        """Give clusters your own names, in place: `{0: "At risk"}`, or a list with one for each.
+
+        None brings back the automatic name. `save` keeps the names, and `like` passes them on.
+        """
+        if isinstance(names, str):
+            raise TypeError('rename takes a dict such as {0: "At risk"}, or a list of names')
+        if not isinstance(names, Mapping):
+            names = dict(enumerate(names))
+            if len(names) != self.n_clusters:
+                raise ValueError(
+                    f"there are {self.n_clusters} clusters, but {len(names)} names; "
+                    "to name only some, give a dict"
+                )
+        for number, name in names.items():
+            if not hasattr(number, "__index__") or number < 0 or not isinstance(name, str | None):
+                raise ValueError(f"{number!r}: {name!r} is not a cluster's number with a name")
+        self._rename([(operator.index(number), name or "") for number, name in names.items()])
+        return self
+
+    def _rename(self, names: list[tuple[int, str]]) -> None:
+        self._native = self._native.with_names(names)
+
+    def _hidden(self) -> list[str]:
+        """The columns that may identify a person, if that is known."""
+        return []
 
     @property
     def topics(self) -> list[list[str]]:
@@ -175,6 +262,7 @@ class Pipeline:
         na: Names = None,
         truth: str | None = None,
         memberships: bool = False,
+        margins: bool = False,
         labels: Path | None = None,
         keep: Names = None,
         threads: int | None = None,
@@ -193,6 +281,7 @@ class Pipeline:
             data, text, embed, options, na=na, truth=truth, threads=threads, memory=memory, **output
         )
         native = native.with_memberships() if memberships else native
+        native = native.with_margins() if margins else native
         prediction = Prediction(*native.predict(request))
         prediction._warn()
         return prediction
@@ -240,13 +329,20 @@ class Pipeline:
         return native, request_of(data, reading | keywords, inputs)
 
 
-class Clustering(_Rows, Pipeline, Reported):
+class Clustering(_Rows, Pipeline, Described):
     """A clustered table: its labels and explanation, and the model that labels new rows.
 
     Attributes
     ----------
     labels : ndarray of int32
         Each row's cluster, or -1 for noise and for a row with no value in any used column.
+    names : list of str
+        The name of each cluster. `label_names` has that of each row.
+    stability : list of float or None
+        How well each cluster comes back in fresh fits, from 0 to 1, if that was measured.
+    runners_up, margins : ndarray, or None
+        If they were asked for, the cluster that each row would join next, and by how much its own
+        is ahead, up to 1.
     levels : ndarray of shape (n_rows, n_levels)
         Each row's group at every level, from the coarsest. One column is `labels`.
     level_names : list of list of str
@@ -288,7 +384,7 @@ class Clustering(_Rows, Pipeline, Reported):
         rows: _core.Rows,
         summary: str,
         text: str,
-        report: object,
+        report: _core.Report,
         inputs: list[str],
     ) -> None:
         _Rows.__init__(self, rows, summary, text)
@@ -296,10 +392,36 @@ class Clustering(_Rows, Pipeline, Reported):
         facts = self.to_dict()
         self.best_k: int | None = (facts["choice"] or {}).get("best_k")
         self.reason: str | None = facts.get("auto", {}).get("reason")
-        self.level_names: list[list[str]] = [
-            [group["name"] for group in level["clusters"]] for level in facts.get("levels", [facts])
-        ]
-        self._report = report
+        self._report = self._explained = report
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each cluster: your own, or else a few words from what sets it apart."""
+        return self._native.names()
+
+    @property
+    def level_names(self) -> list[list[str]]:
+        """For each level, the name of each group."""
+        facts = self.to_dict()
+        levels = facts.get("levels", [facts])
+        return [[group["name"] for group in level["clusters"]] for level in levels]
+
+    @property
+    def stability(self) -> list[float | None]:
+        """How well each cluster comes back in fresh fits, if that was measured."""
+        return [cluster.get("stability") for cluster in self.to_dict()["clusters"]]
+
+    def _rename(self, names: list[tuple[int, str]]) -> None:
+        if self._explained is None:
+            raise ValueError(
+                "the report of a pickled result is fixed; rename before pickling, or rename the "
+                "model that klump.load gives after save"
+            )
+        self._native, _, self._summary, self._text, report = self._explained.with_names(names)
+        self._report = self._explained = report
+
+    def _hidden(self) -> list[str]:
+        return list(self.to_dict().get("disclosed", {}).get("hidden", []))
 
     @property
     def outlier_scores(self) -> NDArray[np.float64] | None:

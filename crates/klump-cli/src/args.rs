@@ -7,7 +7,8 @@ use clap::{ArgAction, Args, Parser, Subcommand};
 use klump::Run;
 use klump_table::{Keep, ReadOptions};
 use klump_workflow::{
-    CompareOptions, DuplicateOptions, FitOptions, Result, ScoreOptions, TextOptions, files,
+    CompareOptions, DuplicateOptions, ExplainOptions, FitOptions, Result, ScoreOptions,
+    TextOptions, files,
 };
 
 /// Finds and explains the clusters in a table.
@@ -34,6 +35,10 @@ pub enum Command {
     Stream(crate::stream::Stream),
     /// Score a clustering, from klump or any other tool
     Score(Score),
+    /// Describe the clusters of any tool, as fit describes its own
+    Explain(Explain),
+    /// Give the clusters of a saved model your own names, or list their names
+    Rename(Rename),
     /// Run the methods that suit a file, and rank them
     Compare(Compare),
     /// Find the groups of near-equal rows, texts or vectors, and one row of each to keep
@@ -91,9 +96,52 @@ pub struct FitFiles {
     /// Save the model with its preparation
     #[arg(long, value_name = "OUT.klump")]
     pub model: Option<PathBuf>,
+    #[command(flatten)]
+    pub documents: Documents,
+}
+
+/// The files that explain a clustering.
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Documents {
     /// Write the explanation as one HTML page
     #[arg(long, value_name = "OUT.html")]
     pub report: Option<PathBuf>,
+    /// Write the profile, the sizes, the columns and the rules as the sheets of a workbook
+    #[arg(long, value_name = "OUT.xlsx")]
+    pub summary: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// A file with each row's cluster, or the column of FILE that holds it (default: FILE)
+    #[arg(long, value_name = "FILE|COLUMN")]
+    pub labels: Option<PathBuf>,
+    #[command(flatten)]
+    pub options: ExplainOptions,
+    #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
+    pub documents: Documents,
+    /// Also print rules that describe the clusters, in the file's own units
+    #[arg(long, help_heading = "Output")]
+    pub rules: bool,
+}
+
+#[derive(Args)]
+pub struct Rename {
+    /// A model saved by `klump fit --model` or from Python, which is changed in place
+    pub model: PathBuf,
+    /// A cluster and its name, such as 0="At risk"; an empty name brings back the automatic one
+    #[arg(value_name = "NUMBER=NAME", value_parser = parse_name)]
+    pub names: Vec<(usize, String)>,
+}
+
+fn parse_name(text: &str) -> Result<(usize, String), &'static str> {
+    let pair = text
+        .split_once('=')
+        .and_then(|(number, name)| Some((number.trim().parse().ok()?, name.to_owned())));
+    pair.ok_or("give a cluster's number and its name, such as 0=\"At risk\"")
 }
 
 #[derive(Args)]
@@ -209,7 +257,7 @@ pub struct Threads {
     threads: Option<u16>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Output")]
 pub struct Output {
     /// Write each row's cluster as .csv, .tsv, .jsonl (each also .gz or .zst), .parquet, .feather or .xlsx; - for standard output
@@ -224,6 +272,9 @@ pub struct Output {
     /// With a soft method, add how far each row belongs to each cluster to the labels
     #[arg(long)]
     pub memberships: bool,
+    /// Add each row's runner-up cluster to the labels, and the margin by which its own is ahead, up to 1
+    #[arg(long)]
+    pub margins: bool,
 }
 
 impl Threads {

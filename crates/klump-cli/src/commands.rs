@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use clap::ArgMatches;
-use klump_table::ReadOptions;
+use klump_table::spelling::printable;
+use klump_table::{ReadOptions, Table};
 use klump_workflow::files::{self, Pass, Sink};
 use klump_workflow::{Live, Pipeline, Result};
 
@@ -23,6 +24,7 @@ pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
     options.method = method;
     options.params = method_flags::given(matches, &options)?;
     options.memberships = flags.output.memberships;
+    options.margins = flags.output.margins;
     outputs.check_map(options.map)?;
     options.like = like.map(Pipeline::load).transpose()?;
     // The centres are spelled like the rows, but have a layout of their own.
@@ -34,14 +36,10 @@ pub fn fit(args: args::Fit, matches: &ArgMatches) -> Result<()> {
     let deliver = |pass: Pass| outputs.draft_labels(pass);
     let mut clustering =
         klump_workflow::fit_file(&input.file, &reading, &options, deliver, &console.run)?;
-    outputs.commit(&clustering.pipeline, || clustering.report())?;
+    outputs.commit(&clustering, || clustering.report())?;
     let summary = &mut clustering.summary;
     summary.warnings.splice(..0, outputs.warning.take());
-    let text = |width| match rules {
-        true => format!("{}\n{}", summary.to_text(width), summary.rules_to_text(width)),
-        false => summary.to_text(width),
-    };
-    outputs.conclude(|| console.print(summary, text), &summary.notes, &summary.warnings)
+    outputs.explain(summary, rules)
 }
 
 pub fn compare(args::Compare { mut options, files: flags }: args::Compare) -> Result<()> {
@@ -51,6 +49,7 @@ pub fn compare(args::Compare { mut options, files: flags }: args::Compare) -> Re
     outputs.check(&input.paths())?;
     let reading = outputs.reading(&input.reading)?;
     options.fit.memberships = flags.output.memberships;
+    options.fit.margins = flags.output.margins;
     outputs.check_map(options.fit.map)?;
     input.read_words_into(&mut options.fit.terms)?;
     let table = files::read(&input.file, &reading, &console.run)?;
@@ -60,7 +59,7 @@ pub fn compare(args::Compare { mut options, files: flags }: args::Compare) -> Re
     let (rows, pipeline) = (std::mem::take(&mut comparison.best.rows), &comparison.best.pipeline);
     let pass = |sink: Sink| sink(&table, pipeline.id(), rows);
     console.run.install(|| Ok(outputs.draft_labels(Box::new(pass))))??;
-    outputs.commit(pipeline, || comparison.report())?;
+    outputs.commit(&comparison.best, || comparison.report())?;
     let summary = &mut comparison.summary;
     summary.warnings.splice(..0, outputs.warning.take());
     let print = || console.print(summary, |width| summary.to_text(width));
@@ -76,6 +75,7 @@ pub fn predict(args: args::Predict) -> Result<()> {
     let pipeline =
         Pipeline::load(&args.model)?.with_text(args.text)?.with_embedding_model(args.embed)?;
     let pipeline = if args.output.memberships { pipeline.with_memberships()? } else { pipeline };
+    let pipeline = if args.output.margins { pipeline.with_margins()? } else { pipeline };
 
     let is_printed = outputs.labels.is_some_and(files::is_standard_output);
     if args.follow && !is_printed {
@@ -106,19 +106,57 @@ pub fn export(args::Export { model, options }: args::Export) -> Result<()> {
 pub fn score(args::Score { labels, mut options, input }: args::Score) -> Result<()> {
     let console = Console::new(&input.common, input.seed);
     let table = files::read(&input.file, &input.reading, &console.run)?;
-    // In `klump fit`, --labels names a file; here a column is as natural.
-    match (labels.as_deref().and_then(Path::to_str), &labels) {
-        (Some(column), _) if table.position(column).is_some() => options.cluster = column.into(),
-        (_, Some(path)) => {
-            options.labels = Some(files::read(&[path], &ReadOptions::default(), &console.run)?);
-        }
-        (_, None) => {}
-    }
+    options.labels = given_labels(labels.as_deref(), &table, &mut options.cluster, &console)?;
     input.read_words_into(&mut options.terms)?;
     let summary = klump_workflow::score(&table, &options, &console.run)?;
     let printed = console.print(&summary, |width| summary.to_text(width));
     console.tell_all("warning", &summary.warnings);
     printed
+}
+
+pub fn explain(args: args::Explain) -> Result<()> {
+    let args::Explain { labels, mut options, input, documents, rules } = args;
+    let (console, no_labels) = (Console::new(&input.common, input.seed), args::Output::default());
+    let outputs = Outputs::of(&no_labels, &documents, &console);
+    outputs.check(&[input.paths(), labels.as_deref().into_iter().collect()].concat())?;
+    let table = files::read(&input.file, &outputs.reading(&input.reading)?, &console.run)?;
+    options.labels = given_labels(labels.as_deref(), &table, &mut options.cluster, &console)?;
+    input.read_words_into(&mut options.terms)?;
+    let clustering = klump_workflow::explain(&table, &options, &console.run)?;
+    outputs.commit(&clustering, || clustering.report())?;
+    outputs.explain(&clustering.summary, rules)
+}
+
+/// In `klump fit`, --labels names a file; here a `column` of the table is as natural.
+fn given_labels(
+    labels: Option<&Path>,
+    table: &Table,
+    column: &mut String,
+    console: &Console,
+) -> Result<Option<Table>> {
+    if let Some(name) = labels.and_then(Path::to_str).filter(|name| table.position(name).is_some())
+    {
+        *column = name.into();
+        return Ok(None);
+    }
+    labels.map(|path| files::read(&[path], &ReadOptions::default(), &console.run)).transpose()
+}
+
+pub fn rename(args::Rename { model, names }: args::Rename) -> Result<()> {
+    let mut pipeline = Pipeline::load(&model)?;
+    if !names.is_empty() {
+        // A stream's state opens as a model too, but would be lost if that replaced it.
+        if klump::ModelFile::load(&model).is_err() {
+            let problem = "this is the state of a stream; rename the file that its --model writes";
+            return Err(klump_table::Error::new(problem)
+                .in_file(&model.display().to_string())
+                .into());
+        }
+        pipeline.rename(&names)?;
+        pipeline.file().save(&model)?;
+    }
+    let line = |(number, name): (usize, &String)| format!("{number}\t{}\n", printable(name));
+    crate::console::print(&String::from_iter(pipeline.names().iter().enumerate().map(line)))
 }
 
 pub fn duplicates(args: args::Duplicates) -> Result<()> {

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use crate::args;
 
 /// What Python does in other ways: by an argument, or by a method of the result.
-const COMMAND_ONLY: [&str; 6] = ["file", "json", "model", "report", "rules", "no_header"];
+const COMMAND_ONLY: [&str; 7] =
+    ["file", "json", "model", "report", "rules", "summary", "no_header"];
 
 /// The keywords of `fit`, of `compare`, of `duplicates` and for `reading`, each a map from a name to its description.
 pub fn keywords() -> Value {
@@ -23,6 +24,7 @@ pub fn keywords() -> Value {
         "fit": of(args::Fit::augment_args),
         "compare": of(args::Compare::augment_args),
         "duplicates": of(args::Duplicates::augment_args),
+        "explain": of(args::Explain::augment_args),
         "reading": of(ReadOptions::augment_args),
     })
 }

@@ -7,7 +7,7 @@ use klump_table::{Error, ReadOptions};
 use klump_workflow::files::{
     self, LabelsFile, Pass, inert, is_standard_output, is_standard_stream,
 };
-use klump_workflow::{Pipeline, Result};
+use klump_workflow::{Clustering, Result, Summary};
 
 use crate::args;
 use crate::console::Console;
@@ -17,6 +17,7 @@ pub struct Outputs<'a> {
     pub labels: Option<&'a Path>,
     pub model: Option<&'a Path>,
     pub report: Option<&'a Path>,
+    pub summary: Option<&'a Path>,
     /// What there is to say about the file of labels, once it is drafted.
     pub warning: Option<String>,
     pub flags: &'a args::Output,
@@ -26,30 +27,56 @@ pub struct Outputs<'a> {
 
 impl<'a> Outputs<'a> {
     pub fn of_fit(files: &'a args::FitFiles, console: &'a Console) -> Self {
-        let (flags, model, report) =
-            (&files.output, files.model.as_deref(), files.report.as_deref());
+        Self { model: files.model.as_deref(), ..Self::of(&files.output, &files.documents, console) }
+    }
+
+    pub fn of(
+        flags: &'a args::Output,
+        documents: &'a args::Documents,
+        console: &'a Console,
+    ) -> Self {
+        let (report, summary) = (documents.report.as_deref(), documents.summary.as_deref());
         let file = LabelsFile {
             keep: &flags.keep,
             with_distances: flags.distances,
             outlasts_reader: true,
         };
-        Self { labels: flags.labels.as_deref(), model, report, warning: None, flags, file, console }
+        Self {
+            labels: flags.labels.as_deref(),
+            model: None,
+            report,
+            summary,
+            warning: None,
+            flags,
+            file,
+            console,
+        }
     }
 
     pub fn of_prediction(flags: &'a args::Output, console: &'a Console) -> Self {
         let labels = flags.labels.as_deref().or((!console.json).then_some(Path::new("-")));
         let file = LabelsFile { keep: &flags.keep, with_distances: true, outlasts_reader: false };
-        Self { labels, model: None, report: None, warning: None, flags, file, console }
+        Self {
+            labels,
+            model: None,
+            report: None,
+            summary: None,
+            warning: None,
+            flags,
+            file,
+            console,
+        }
     }
 
     fn paths(&self) -> Vec<&'a Path> {
-        [self.labels, self.model, self.report].into_iter().flatten().collect()
+        [self.labels, self.model, self.report, self.summary].into_iter().flatten().collect()
     }
 
     /// Refuses outputs that cannot be written, or would replace an input or each other.
     pub fn check(&self, inputs: &[&Path]) -> Result<()> {
         check_is_file(self.report, "--report", "report.html")?;
         check_is_file(self.model, "--model", "model.klump")?;
+        self.summary.map_or(Ok(()), files::check_is_workbook)?;
         files::check_outputs(inputs, &self.paths())
     }
 
@@ -64,9 +91,10 @@ impl<'a> Outputs<'a> {
             ))
             .into());
         }
-        let args::Output { memberships, distances, keep, .. } = self.flags;
-        if self.labels.is_none() && (*memberships || *distances) {
-            let flag = if *memberships { "--memberships" } else { "--distances" };
+        let args::Output { memberships, distances, margins, keep, .. } = self.flags;
+        let flags =
+            [("--memberships", memberships), ("--distances", distances), ("--margins", margins)];
+        if let Some((flag, _)) = flags.iter().find(|flag| *flag.1 && self.labels.is_none()) {
             return Err(Error::new(format!("{flag} go into the labels; add --labels")).into());
         }
         files::reading_for(self.labels, ReadOptions { keep: keep.clone(), ..reading.clone() })
@@ -92,17 +120,31 @@ impl<'a> Outputs<'a> {
         Ok(())
     }
 
-    /// Drafts the report and the model, and puts all files in their places.
-    pub fn commit(&self, pipeline: &Pipeline, report: impl FnOnce() -> String) -> Result<()> {
+    /// Drafts the report, the workbook and the model, and puts all files in their places.
+    pub fn commit(&self, found: &Clustering, report: impl FnOnce() -> String) -> Result<()> {
         let console = self.console;
+        if let Some(path) = self.summary {
+            console
+                .drafts
+                .write(path, |file| file.write_all(&found.summary.sheets().workbook()?))?;
+        }
         if let Some(path) = self.report {
             draft(path, report().as_bytes(), console)?;
         }
         if let Some(path) = self.model {
-            draft(path, &pipeline.file().to_bytes()?, console)?;
+            draft(path, &found.pipeline.file().to_bytes()?, console)?;
         }
         console.run.check()?;
         Ok(console.drafts.commit()?)
+    }
+
+    /// Prints the summary of a clustering, and perhaps its rules.
+    pub fn explain(&self, summary: &Summary, with_rules: bool) -> Result<()> {
+        let text = |width| match with_rules {
+            true => format!("{}\n{}", summary.to_text(width), summary.rules_to_text(width)),
+            false => summary.to_text(width),
+        };
+        self.conclude(|| self.console.print(summary, text), &summary.notes, &summary.warnings)
     }
 
     /// Prints the summary, or only its notes if standard output is taken, and then the warnings.

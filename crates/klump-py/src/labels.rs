@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use crate::model::{RowValues, row_values};
 
 type Column<'py, T> = Bound<'py, PyArray1<T>>;
-/// Labels, distances, outlier flags, the memberships in each cluster, noise flags, the method's own values, and any levels.
+/// Labels, distances, outlier flags, the memberships in each cluster, noise flags, the method's own values, any levels, and any runners-up with their margins.
 pub(crate) type Rows<'py> = (
     Column<'py, i32>,
     Column<'py, f64>,
@@ -21,11 +21,12 @@ pub(crate) type Rows<'py> = (
     Option<Column<'py, bool>>,
     RowValues<'py>,
     Vec<Column<'py, i32>>,
+    Option<(Column<'py, i32>, Column<'py, f64>)>,
 );
 
 pub(crate) fn rows(
     py: Python<'_>,
-    Labelled { labels, levels, distances, outliers, memberships, noise, values }: Labelled,
+    Labelled { labels, levels, distances, outliers, memberships, noise, values, margins, .. }: Labelled,
 ) -> Rows<'_> {
     (
         labels.into_pyarray(py),
@@ -35,6 +36,7 @@ pub(crate) fn rows(
         noise.map(|noise| noise.into_pyarray(py)),
         row_values(py, values),
         levels.into_iter().map(|column| column.into_pyarray(py)).collect(),
+        margins.map(|(clusters, margins)| (clusters.into_pyarray(py), margins.into_pyarray(py))),
     )
 }
 

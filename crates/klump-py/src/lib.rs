@@ -54,7 +54,8 @@ mod _core {
     use crate::text::{Tokenizer, Vectorizer, read_words, stop_words};
     #[pymodule_export]
     use crate::workflow::{
-        check_output, compare_table, duplicates, fit_table, keywords, main, write_report,
+        Report, check_output, compare_table, duplicates, explain_table, fit_table, keywords, main,
+        write_report, write_workbook,
     };
 
     #[pymodule_export]

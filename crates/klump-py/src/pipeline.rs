@@ -44,6 +44,25 @@ impl Pipeline {
         Ok(Self(self.0.clone().with_memberships()?))
     }
 
+    fn with_margins(&self) -> Result<Self, Failure> {
+        Ok(Self(self.0.clone().with_margins()?))
+    }
+
+    fn with_names(&self, names: Vec<(usize, String)>) -> Result<Self, Failure> {
+        let mut pipeline = self.0.clone();
+        pipeline.rename(&names)?;
+        Ok(Self(pipeline))
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.0.names()
+    }
+
+    /// The centres in the table's own units, as a sheet in JSON.
+    fn centers_sheet(&self, hidden: Vec<String>) -> Result<String, Failure> {
+        Ok(serde_json::to_string(&self.0.centers_sheet(&hidden)?)?)
+    }
+
     fn with_text(&self, columns: Vec<String>) -> Result<Self, Failure> {
         Ok(Self(self.0.clone().with_text(columns)?))
     }

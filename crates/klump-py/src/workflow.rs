@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::PathBuf;
 
-use klump_workflow::{Clustering, DuplicateOptions, FitOptions, files};
+use klump_workflow::{Clustering, DuplicateOptions, ExplainOptions, FitOptions, Sheets, files};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
@@ -57,6 +58,20 @@ pub(crate) fn fit_table<'py>(
         found.rows = labels.commit(&mut found.summary.warnings)?;
         Ok(found)
     })?;
+    explained(py, clustering)
+}
+
+/// The clusters are in `labels`, or else in a column of the input.
+#[pyfunction]
+pub(crate) fn explain_table<'py>(
+    py: Python<'py>,
+    request: Request,
+    labels: Option<&Table>,
+) -> Result<Explained<'py>, Failure> {
+    let labels = labels.map(|labels| labels.0.clone());
+    let options = ExplainOptions { labels, ..parse(&request.options)? };
+    let clustering = request
+        .run(py, |source, _, run| klump_workflow::explain(&*source.whole(run)?, &options, run))?;
     explained(py, clustering)
 }
 
@@ -127,6 +142,22 @@ impl Report {
         py.detach(|| self.0.report())
     }
 
+    /// The tables of its summary, as JSON.
+    fn sheets(&self) -> Result<String, Failure> {
+        Ok(serde_json::to_string(&self.0.summary.sheets())?)
+    }
+
+    /// The same clustering, without its rows, once some clusters have these names.
+    fn with_names<'py>(
+        &self,
+        py: Python<'py>,
+        names: Vec<(usize, String)>,
+    ) -> Result<Explained<'py>, Failure> {
+        let mut clustering = self.0.clone();
+        clustering.rename(&names)?;
+        explained(py, clustering)
+    }
+
     fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {
         (py.get_type::<PyString>(), (self.__str__(py),))
     }
@@ -136,6 +167,14 @@ impl Report {
 #[pyfunction]
 pub(crate) fn write_report(path: PathBuf, html: &str) -> Result<(), Failure> {
     Ok(klump_workflow::write_report(&path, html)?)
+}
+
+/// Writes the tables of a summary, which come as JSON, by rename.
+#[pyfunction]
+pub(crate) fn write_workbook(path: PathBuf, sheets: &str) -> Result<(), Failure> {
+    files::check_is_workbook(&path)?;
+    let sheets: Sheets = serde_json::from_str(sheets)?;
+    Ok(klump::write_atomically(&path, |file| file.write_all(&sheets.workbook()?))?)
 }
 
 /// Refuses outputs that cannot be written, or would replace an input or each other.

@@ -54,11 +54,14 @@ pub use packing::{Packer, Packing};
 pub use read::{DataSet, is_table};
 pub use read::{Feed, Format, Position, ReadOptions, Records, Source, Stop, is_document};
 pub use roles::names::Personal;
-pub use roles::{Decision, Plain, Role, RoleOptions, Roles, Scale, Usage, is_unspaced};
+pub use roles::{
+    Decision, Plain, ProfiledColumn, ProfiledKind, Role, RoleOptions, Roles, Scale, Usage,
+    is_unspaced,
+};
 pub use spelling::date::Order as DateOrder;
 pub use spelling::number::Decimal;
 pub use survey::Sample;
 pub use table::{Column, Content, Table};
 pub use tally::{BadRows, Tally};
 pub use variable::{Categories, Values, Variable};
-pub use write::{Keep, Output, OutputFormat, TableWriter};
+pub use write::{Entry, Keep, Output, OutputFormat, Sheet, TableWriter};

@@ -155,6 +155,15 @@ pub fn check_outputs<'a>(inputs: &[&'a Path], outputs: &[&Path]) -> Result<()> {
     Ok(())
 }
 
+/// Refuses a name for a workbook that promises another format.
+pub fn check_is_workbook(path: &Path) -> Result<()> {
+    if OutputFormat::of(path).is_ok_and(|format| format == OutputFormat::Xlsx) {
+        return Ok(());
+    }
+    let problem = "the summary is written as a workbook; give a name that ends in .xlsx";
+    Err(klump_table::Error::new(problem).in_file(&path.display().to_string()).into())
+}
+
 /// Takes the input block by block, with the name of the column that identifies a row, and the results.
 pub type Sink<'a> = &'a mut (dyn FnMut(&Table, Option<&str>, Labelled) -> Result<()> + Send);
 /// Labels all rows, and gives them to a sink in order.
@@ -205,6 +214,14 @@ impl LabelsFile<'_> {
                 let memberships = names.iter().zip(&rows.memberships);
                 results
                     .extend(memberships.map(|(name, column)| (&**name, Output::Numbers(column))));
+                if let Some((runners_up, margins)) = &rows.margins {
+                    results.push(("runner_up", Output::Integers(runners_up)));
+                    results.push(("margin", Output::Numbers(margins)));
+                }
+                let name = |&label: &i32| rows.names.get(label as usize).map(String::as_str);
+                let has_names = !rows.names.is_empty();
+                let texts = has_names.then(|| Vec::from_iter(rows.labels.iter().map(name)));
+                results.extend(texts.as_ref().map(|texts| ("cluster_name", Output::Texts(texts))));
                 block(rows.labels.len(), &self.keep.columns(table, id)?, &results)
             })
         };

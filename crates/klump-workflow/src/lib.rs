@@ -19,6 +19,8 @@ mod error;
 
 mod embedding;
 
+mod names;
+
 mod rules;
 
 mod pipeline;
@@ -61,13 +63,15 @@ pub use klump_text::Frequency;
 #[doc(hidden)]
 pub use options::method_parameters;
 pub use options::{
-    Columns, CompareOptions, Disclosure, DuplicateOptions, FitOptions, K, OutlierOptions, Rows,
-    ScoreOptions, TextOptions, View,
+    Columns, CompareOptions, Disclosure, DuplicateOptions, ExplainOptions, FitOptions, K,
+    OutlierOptions, Rows, ScoreOptions, TextOptions, View,
 };
 pub use pipeline::Pipeline;
 pub use rules::Rule;
 pub use show::report::write_report;
+pub use show::sheets::Sheets;
 pub use tasks::compare::compare;
+pub use tasks::explain::explain;
 pub use tasks::fit;
 pub use tasks::large::fit_file;
 pub use tasks::live::Live;

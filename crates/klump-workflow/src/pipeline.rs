@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::embedding::Embedding;
+use crate::names::Names;
 use crate::rules::{Rule, Rules};
 
 /// The `preparation` of a model file. Every field is part of the format.
@@ -27,13 +28,16 @@ pub(crate) struct Preparation {
     /// A small tree that describes the clusters.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rules: Option<Rules>,
+    /// What the clusters are called.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub names: Option<Names>,
 }
 
 impl Preparation {
     /// An encoding, and nothing else.
     pub fn of(encoding: Encoding) -> Self {
-        let (text, id, outlier_distances, topics, rules) = Default::default();
-        Self { encoding, text, id, outlier_distances, topics, rules }
+        let (text, id, outlier_distances, topics, rules, names) = Default::default();
+        Self { encoding, text, id, outlier_distances, topics, rules, names }
     }
 }
 
@@ -69,8 +73,9 @@ impl TextEncoding {
 pub struct Pipeline {
     pub(crate) file: ModelFile,
     pub(crate) preparation: Preparation,
-    /// A wish of the caller, which is not saved.
+    /// Wishes of the caller, which are not saved.
     pub(crate) gives_memberships: bool,
+    pub(crate) gives_margins: bool,
 }
 
 impl Pipeline {
@@ -80,7 +85,7 @@ impl Pipeline {
         let columns = features.iter().map(|feature| &feature.column).chain(texts);
         file.columns = has_names.then(|| columns.cloned().collect());
         file.preparation = Some(serde_json::json!(preparation));
-        Self { file, preparation, gives_memberships: false }
+        Self { file, preparation, gives_memberships: false, gives_margins: false }
     }
 
     /// Checks a model file's preparation. A file without one takes its columns as they are.
@@ -109,6 +114,9 @@ impl Pipeline {
             || text.is_some_and(|text| text.vectorizer.is_some() == (text.embedded_width() > 0))
             || ![0, file.model.n_clusters()].contains(&preparation.outlier_distances.len())
             || ![0, file.model.n_clusters()].contains(&preparation.topics.len())
+            || preparation.names.iter().any(|names| {
+                [names.automatic.len(), names.given.len()] != [file.model.n_clusters(); 2]
+            })
             || preparation
                 .rules
                 .iter()
@@ -116,7 +124,7 @@ impl Pipeline {
         {
             return Err(unusable(&"its preparation does not match its centres").into());
         }
-        Ok(Self { file, preparation, gives_memberships: false })
+        Ok(Self { file, preparation, gives_memberships: false, gives_margins: false })
     }
 
     /// Whether its method may leave rows out as noise.
@@ -142,6 +150,51 @@ impl Pipeline {
     /// The share of the fitted rows to which the rules give the right cluster.
     pub fn rules_accuracy(&self) -> Option<f64> {
         self.preparation.rules.as_ref().map(|rules| rules.accuracy)
+    }
+
+    /// The name of each cluster: the user's own, or else a few words from what sets it apart.
+    pub fn names(&self) -> Vec<String> {
+        self.stored_names().all()
+    }
+
+    /// Gives some clusters, by number, the user's names. An empty one brings back the automatic name.
+    pub fn rename(&mut self, names: &[(usize, String)]) -> Result<()> {
+        if self.file.preparation.is_none() {
+            let problem = "the model is an estimator's, and keeps no names; make one with klump fit or klump.fit";
+            return Err(klump::Error::ModelFile(problem.into()).into());
+        }
+        self.set_names(self.stored_names().with(names)?);
+        Ok(())
+    }
+
+    /// Those of a model that has none are its first terms, or its numbers.
+    pub(crate) fn stored_names(&self) -> Names {
+        let name = |number: usize| match self.topics().get(number).filter(|terms| !terms.is_empty())
+        {
+            Some(terms) => terms[..terms.len().min(3)].join(", "),
+            None => format!("cluster {number}"),
+        };
+        let numbers = 0..self.file.model.n_clusters();
+        let plain =
+            || Names { given: vec![None; numbers.len()], automatic: numbers.map(name).collect() };
+        self.preparation.names.clone().unwrap_or_else(plain)
+    }
+
+    pub(crate) fn set_names(&mut self, names: Names) {
+        if let Some(stored) = &mut self.file.preparation {
+            stored["names"] = serde_json::json!(names);
+        }
+        self.preparation.names = Some(names);
+    }
+
+    /// A file of labels has names only once the user has given one.
+    pub(crate) fn names_for_labels(&self) -> Vec<String> {
+        self.preparation
+            .names
+            .iter()
+            .filter(|names| names.has_given())
+            .flat_map(Names::all)
+            .collect()
     }
 
     /// The column that identified a row in training.

@@ -216,10 +216,16 @@ fn guess(at: usize, wish: &Wish, options: &RoleOptions, reader: &Reader) -> Gues
     }
 }
 
-/// Whether a column is one of `cluster`, `distance`, `outlier`, its score and the memberships, in the order of a labels file.
+/// Whether a column is `cluster` or one of the results that follow it, in the order of a labels file.
 fn is_earlier_result(table: &Table, at: usize) -> bool {
     const RESULTS: [&str; 4] = ["cluster", "distance", "outlier", "outlier_score"];
     let name = |at: usize| table.columns[at].name.trim_start_matches("input_");
+    let follows = |result| (0..at).any(|at| name(at) == result && is_earlier_result(table, at));
+    match name(at) {
+        "cluster_name" | "runner_up" => return follows("cluster"),
+        "margin" => return follows("runner_up"),
+        _ => {}
+    }
     let cluster =
         name(at).strip_prefix("membership_").and_then(|number| number.parse::<usize>().ok());
     if let Some(before) = cluster.and_then(|cluster| at.checked_sub(cluster)?.checked_sub(1)) {

@@ -8,6 +8,7 @@ pub(crate) mod names;
 mod options;
 mod places;
 mod plain;
+mod profiled;
 mod settle;
 
 use klump::for_caller;
@@ -19,6 +20,7 @@ use crate::{BadRows, Column, Result, Table, Values, Variable};
 pub use infer::is_unspaced;
 pub use options::{RoleOptions, Scale};
 pub use plain::Plain;
+pub use profiled::{ProfiledColumn, ProfiledKind};
 
 /// What a column is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,6 +42,8 @@ pub enum Role {
     Text,
     /// The known classes.
     Truth,
+    /// Kept out of the clustering, and described for each cluster.
+    Profile,
     /// The weight of each row.
     Weight,
     /// Left out for another reason.

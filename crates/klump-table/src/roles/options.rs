@@ -48,6 +48,9 @@ pub struct RoleOptions {
     /// Name the clusters from the text in this column, without clustering on it.
     #[arg(long, value_name = "COLUMN")]
     pub describe: Option<String>,
+    /// Keep these columns out of the clustering, and describe each cluster by them, such as churn and revenue.
+    #[arg(long, value_name = "A,B")]
+    pub profile: Vec<String>,
     /// A column of known classes: it is kept out of the features, and the clusters are scored against it.
     #[arg(long, value_name = "COLUMN")]
     pub truth: Option<String>,
@@ -84,6 +87,7 @@ impl RoleOptions {
             &self.text,
             &self.cyclic,
             &self.literal,
+            &self.profile,
         ];
         self.truth.is_some() || self.describe.is_some() || lists.iter().any(|list| !list.is_empty())
     }
@@ -186,6 +190,12 @@ pub(super) fn wishes(table: &Table, options: &RoleOptions) -> Result<Vec<Wish>> 
                     return Err(table.error(problem).in_column(&table.columns[at].name));
                 }
             }
+        }
+    }
+    for at in positions(&options.profile, "`profile`")? {
+        // The known classes, the rows' weights and their text can be profiled in those roles.
+        if !matches!(wishes[at].role, Some((Role::Truth | Role::Weight | Role::Text, _))) {
+            wishes[at].role = Some((Role::Profile, "`profile`"));
         }
     }
     positions(&options.columns, options.columns_option())?

@@ -122,7 +122,7 @@ impl<'a> Settler<'a, '_> {
     }
 }
 
-fn holds_times(column: &Column) -> bool {
+pub(super) fn holds_times(column: &Column) -> bool {
     column.cells().is_some_and(|cells| {
         let sample = spread(cells.n_texts(), 200);
         let n_sampled = sample.len();

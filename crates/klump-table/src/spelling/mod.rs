@@ -54,7 +54,7 @@ pub fn category_key(text: &str) -> String {
 }
 
 /// Whether a [`category_key`] is a way to say yes, or no.
-pub(crate) fn truth(key: &str) -> Option<bool> {
+pub fn truth(key: &str) -> Option<bool> {
     TRUTHS.iter().position(|words| words.contains(&key)).map(|side| side == 1)
 }
 

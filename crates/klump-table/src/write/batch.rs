@@ -43,6 +43,7 @@ fn to_array(
             return Ok(Arc::new(numbers.iter().map(present).collect::<Float64Array>()));
         }
         Output::Flags(flags) => return Ok(Arc::new(BooleanArray::from(flags.to_vec()))),
+        Output::Texts(texts) => return Ok(Arc::new(StringArray::from(texts.to_vec()))),
         Output::Input(column) => column,
     };
     Ok(match (&column.original, &column.content, column.kind_in_file()) {

@@ -5,6 +5,7 @@ mod batch;
 mod ipc;
 mod keep;
 mod parquet;
+mod sheets;
 mod spark_schema;
 pub(crate) mod text;
 mod values;
@@ -16,6 +17,7 @@ use std::path::Path;
 use arrow_array::RecordBatch;
 pub use keep::Keep;
 pub(crate) use keep::kept_name;
+pub use sheets::{Entry, Sheet};
 
 use crate::{Column, Error, Packing, Result};
 
@@ -113,6 +115,8 @@ pub enum Output<'a> {
     Numbers(&'a [f64]),
     /// True or false.
     Flags(&'a [bool]),
+    /// Words, or nothing.
+    Texts(&'a [Option<&'a str>]),
 }
 
 /// The writer of a format that has types.

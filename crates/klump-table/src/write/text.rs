@@ -41,6 +41,7 @@ enum Run<'a> {
     Integers(&'a [i32]),
     Numbers(&'a [f64]),
     Flags(&'a [bool]),
+    Texts(&'a [Option<&'a str>]),
 }
 
 impl<'a> Run<'a> {
@@ -50,6 +51,7 @@ impl<'a> Run<'a> {
             Output::Integers(integers) => Self::Integers(integers),
             Output::Numbers(numbers) => Self::Numbers(numbers),
             Output::Flags(flags) => Self::Flags(flags),
+            Output::Texts(texts) => Self::Texts(texts),
         }
     }
 }
@@ -83,6 +85,9 @@ pub(super) fn write_delimited(
                         in_run += usize::from(push_field(text, &values.get(row).text, delimiter))
                     }
                     Run::Integers(integers) => push_json(text, &integers[row]),
+                    Run::Texts(texts) => {
+                        in_run += usize::from(push_field(text, texts[row].unwrap_or(""), delimiter))
+                    }
                     Run::Numbers(numbers) if numbers[row].is_nan() => {}
                     Run::Numbers(numbers) => push_json(text, &numbers[row]),
                     Run::Flags(flags) => push_json(text, &flags[row]),
@@ -144,6 +149,7 @@ pub(super) fn write_json_lines(
                 text.push(b':');
                 match run {
                     Run::Input(values) => values.get(row).push_json(text),
+                    Run::Texts(texts) => push_json(text, &texts[row]),
                     Run::Integers(integers) => push_json(text, &integers[row]),
                     Run::Numbers(numbers) => push_json(text, &numbers[row]),
                     Run::Flags(flags) => push_json(text, &flags[row]),

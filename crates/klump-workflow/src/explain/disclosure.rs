@@ -36,15 +36,29 @@ impl Disclosure {
             let name = &table.columns()[at].name;
             shown.extend((!shown.contains(name)).then(|| name.clone()));
         }
-        let hidden =
-            variables.iter().filter(|used| !shown.contains(&used.name) && identifies(used));
+        let hidden = variables
+            .iter()
+            .filter(|used| !shown.contains(&used.name) && identifies(&used.name, &used.values));
         let hidden = hidden.map(|variable| variable.name.clone()).collect();
         Ok(Disclosed { rows: self.rows, shown, hidden })
+    }
+
+    /// Refuses a column whose `values` are to be listed, if they may identify a person and the user
+    /// has not asked to see them.
+    pub(crate) fn allow_listing(&self, table: &Table, column: &str, values: &Values) -> Result<()> {
+        let mut shown = self.show.iter().flat_map(|names| names.split(',').chain([names.as_str()]));
+        let is_shown = shown.any(|name| table.position(name) == table.position(column));
+        if is_shown || !identifies(column, values) {
+            return Ok(());
+        }
+        let problem =
+            "its values may identify a person; to have them listed, name it in `show` too";
+        Err(table.error(for_caller(problem)).in_column(column).into())
     }
 }
 
 /// Whether a used column holds people's names, numbers or addresses, by its name or by its values.
-fn identifies(Variable { name, values, .. }: &Variable) -> bool {
+fn identifies(name: &str, values: &Values) -> bool {
     let Values::Categories(categories) = values else {
         let numbers = || values.numbers().unwrap_or_default().iter().filter(|x| !x.is_nan());
         let are_whole_and_reach =

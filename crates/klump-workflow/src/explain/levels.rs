@@ -81,7 +81,7 @@ impl PreparedTable<'_> {
             (vec![Typical::default(); sizes.len()], vec![Vec::new(); sizes.len()]);
         let (_, mut clusters, _) =
             profiler.describe(encoding, &roles.variables, &typical, &exemplars);
-        self.name(&mut clusters, labels, disclosed)?;
+        self.name(&mut clusters, labels, Vec::new(), disclosed)?;
         Ok(clusters)
     }
 }

@@ -23,11 +23,11 @@ use klump::{Metric, ModelFile, Training};
 use klump_table::{RoleOptions, Transform};
 
 use disclosure::rows_in_model;
-use profile::{Groups, Profiler, typical_rows};
+use profile::{Groups, Profiler, Tallies, typical_rows};
 use projection::RowSample;
 use totals::Unlabelled;
 
-use crate::fit::{Reference, SampleMap, Solution};
+use crate::fit::{Numbered, Reference, SampleMap, Solution};
 use crate::pipeline::{Preparation, has_noise};
 use crate::prepare::PreparedTable;
 use crate::prepare::features::Features;
@@ -61,13 +61,26 @@ impl PreparedTable<'_> {
     }
 
     pub fn explain(&self, solution: Solution, features: &mut Features) -> Result<Clustering> {
+        self.run.report("explaining", 0, 1, None);
+        let mut numbered = self.number(&solution, features)?;
+        numbered.stability =
+            self.stability(&solution.hot_deck, &numbered.placement, &mut numbered.warnings)?;
+        self.describe(solution, numbered, features)
+    }
+
+    /// Scores and describes clusters that have their final numbers.
+    pub fn describe(
+        &self,
+        solution: Solution,
+        Numbered { model, placement, given_names, stability, warnings: later }: Numbered,
+        features: &mut Features,
+    ) -> Result<Clustering> {
         let Self { table, ref roles, ref encoding, run, .. } = *self;
-        run.report("explaining", 0, 1, None);
         let mut warnings = roles.warnings.clone();
         let scope = if table.is_sample() { "in the sample, " } else { "" };
         warnings.extend(solution.fit.warnings.iter().map(|warning| format!("{scope}{warning}")));
         warnings.extend(self.range_warning(solution.choice.as_ref()));
-        let (model, placement) = self.number(&solution, features, &mut warnings)?;
+        warnings.extend(later);
         let Solution { fit, choice, verdict, params, hot_deck, .. } = solution;
         let (n_clusters, sizes) = (model.n_clusters(), placement.sizes.clone());
         let mut inertia = fit.objective();
@@ -98,11 +111,9 @@ impl PreparedTable<'_> {
         let mut outlier_distances = placement.outlier_distances();
         let reference = Reference::draw(&placement, features, &self.options.outliers, run)?;
         reference.iter().for_each(|reference| reference.adjust(&mut outlier_distances, &placement));
-        let mut rows = placement.into_labelled(
-            features,
-            &outlier_distances,
-            has_noise(self.method()?.name, &model),
-        );
+        let has_noise = has_noise(self.method()?.name, &model)
+            || sizes.iter().sum::<usize>() < features.n_rows();
+        let mut rows = placement.into_labelled(features, &outlier_distances, has_noise);
         rows.add_levels(&model, features, run)?;
         let spread = |(&name, values): (&&'static str, &Vec<f64>)| {
             (name, features.spread_out(values.clone(), f64::NAN))
@@ -125,7 +136,8 @@ impl PreparedTable<'_> {
         };
         let (overall, mut clusters, noise) =
             profiler.describe(encoding, &roles.variables, &typical_rows, &exemplars);
-        self.name(&mut clusters, &rows.labels, &disclosed)?;
+        let names = self.name(&mut clusters, &rows.labels, given_names, &disclosed)?;
+        clusters.iter_mut().zip(stability).for_each(|(cluster, own)| cluster.stability = own);
         let has_text = self.description.is_some() || self.text.is_some();
         let topics =
             clusters.iter().filter(|_| has_text).map(|cluster| cluster.terms.clone()).collect();
@@ -150,6 +162,7 @@ impl PreparedTable<'_> {
             outlier_distances,
             topics,
             rules: rules.clone(),
+            names: Some(names),
         };
         let mut summary = Summary {
             source: table.name().to_owned(),
@@ -188,9 +201,15 @@ impl PreparedTable<'_> {
             warnings,
         };
         summary.screen(table);
-        let gives_memberships = self.options.memberships;
-        let pipeline = Pipeline { gives_memberships, ..Pipeline::new(file, preparation) };
+        let weights = roles.row_weights.as_deref();
+        let tallies = Tallies::of(&self.profiled, (table, na), (&rows, n_clusters), weights, true)?;
+        summary.set_figures(&self.profiled, &tallies);
+        let (gives_memberships, gives_margins) = (self.options.memberships, self.options.margins);
+        let pipeline =
+            Pipeline { gives_memberships, gives_margins, ..Pipeline::new(file, preparation) };
         pipeline.add_memberships(&mut rows, features, run)?;
+        pipeline.add_margins(&mut rows, features, run)?;
+        rows.names = pipeline.names_for_labels();
         let reference = reference.filter(|_| table.is_sample()).map(Arc::new);
         let map = self.map(&mut rows, features, pipeline.file.model.metric())?;
         Ok(Clustering { pipeline, rows, summary, sample, reference, map })

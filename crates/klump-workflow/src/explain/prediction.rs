@@ -32,6 +32,9 @@ pub struct PredictionSummary {
     pub shares: Vec<f64>,
     /// The same in training, if the model knows them.
     pub training_shares: Option<Vec<f64>>,
+    /// The name of each, if the model keeps names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<String>,
     /// The terms that name each, if the fit had text.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub topics: Vec<Vec<String>>,
@@ -96,6 +99,7 @@ impl Pipeline {
             sizes,
             shares,
             training_shares: training.map(|training| training.shares),
+            names: self.preparation.names.iter().flat_map(|names| names.all()).collect(),
             topics: self.topics().to_vec(),
             inertia,
             n_noise,

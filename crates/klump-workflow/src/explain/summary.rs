@@ -101,6 +101,9 @@ pub struct Cluster {
     /// Whether the user gave the name.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_renamed: bool,
+    /// For a cluster that another tool made, its label there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// Its group at the next coarser level, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<usize>,
@@ -197,6 +200,12 @@ pub struct Measure {
     /// In a profile, the shares of the levels that differ most, which are the same for every cluster.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub levels: Vec<(String, f64)>,
+    /// Whether the column holds only 0 and 1, so that its mean is a share.
+    #[serde(skip)]
+    pub(crate) is_flag: bool,
+    /// Whether `value` is in days since 1970.
+    #[serde(skip)]
+    pub(crate) is_date: bool,
 }
 
 /// A row that stands for its cluster.
@@ -216,6 +225,9 @@ pub struct TypicalRow {
 }
 
 impl Summary {
+    /// What stands for the method where the clusters were only explained.
+    pub const GIVEN: &str = "given labels";
+
     /// Says so if a column gives the rows their weights.
     pub(crate) fn weighting(&self) -> Option<String> {
         let weights = self.columns.iter().find(|decision| decision.role == Role::Weight)?;

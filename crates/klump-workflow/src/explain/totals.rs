@@ -5,7 +5,7 @@ use klump_table::spelling::counted;
 use klump_table::{BadRows, Census, Place, Table, Tally};
 
 use super::levels::level_sizes;
-use super::profile::{Typical, typical_rows};
+use super::profile::{Tallies, Typical, typical_rows};
 use super::scores::Pairs;
 use crate::fit::Placement;
 use crate::prepare::{Encoded, Encoder};
@@ -64,6 +64,8 @@ pub(crate) struct Totals {
     pub pairs: Pairs,
     /// In a fit, how the rules fare.
     pub hits: Hits,
+    /// In a fit, the columns that are kept out to be described.
+    pub tallies: Tallies,
 }
 
 impl Totals {
@@ -86,6 +88,7 @@ impl Totals {
         self.unlabelled.bad.merge(later.unlabelled.bad);
         self.unlabelled.empty.merge(later.unlabelled.empty);
         self.hits = sum_of_hits(std::mem::take(&mut self.hits), later.hits);
+        self.tallies.merge(later.tallies);
         self.census.merge(later.census);
         self.pairs.merge(later.pairs, table)
     }
@@ -136,6 +139,8 @@ impl Pipeline {
             self.has_noise(),
         );
         self.add_memberships(&mut rows, features, run)?;
+        self.add_margins(&mut rows, features, run)?;
+        rows.names = self.names_for_labels();
         rows.add_levels(model, features, run)?;
         let rules = self.preparation.rules.as_ref().filter(|_| encoder.roles.is_some());
         let hits = rules.map(|rules| rules.hits(encoding, &encoded.variables, &rows.labels));
@@ -152,6 +157,7 @@ impl Pipeline {
             census: Census::of(encoding, table, &encoded.variables),
             pairs: Pairs::count(table, truth, encoder.na, &rows)?,
             hits: hits.unwrap_or_default(),
+            tallies: Tallies::default(),
         };
         Ok(Outcome { rows, totals, typical })
     }

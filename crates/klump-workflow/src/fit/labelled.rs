@@ -19,6 +19,11 @@ pub struct Labelled {
     pub outliers: Option<Vec<bool>>,
     /// If they were asked for, how far each row belongs to each cluster, cluster by cluster; NaN without a cluster.
     pub memberships: Vec<Vec<f64>>,
+    /// If they were asked for, the cluster that each row would join next, and by how much its own is
+    /// ahead, up to 1. They are [`NO_CLUSTER`] and NaN for a row without a cluster.
+    pub margins: Option<(Vec<i32>, Vec<f64>)>,
+    /// The name of each cluster, once the user has given any.
+    pub names: Vec<String>,
     /// By name, any outlier scores and coordinates and, after a fit in memory, what else the method knows of each row;
     /// NaN for an unusable row.
     pub values: Vec<(&'static str, Vec<f64>)>,
@@ -52,6 +57,10 @@ impl Labelled {
         self.distances.extend(later.distances);
         self.memberships.iter_mut().zip(later.memberships).for_each(|(all, more)| all.extend(more));
         self.values.iter_mut().zip(later.values).for_each(|(all, more)| all.1.extend(more.1));
+        for (all, more) in self.margins.iter_mut().zip(later.margins) {
+            all.0.extend(more.0);
+            all.1.extend(more.1);
+        }
         self.noise.iter_mut().zip(later.noise).for_each(|(all, more)| all.extend(more));
         self.outliers.iter_mut().zip(later.outliers).for_each(|(all, more)| all.extend(more));
     }

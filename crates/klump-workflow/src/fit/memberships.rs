@@ -22,14 +22,19 @@ impl Pipeline {
     ) -> Result<()> {
         if self.gives_memberships {
             let n_clusters = self.file.model.n_clusters();
-            let mut all = self.file.model.memberships(&features.data()?, run)?;
-            average_over_gaps(&self.file.model, features, &mut all, run)?;
+            let all = self.memberships(features, run)?;
             let column = |cluster| all.chunks(n_clusters).map(|row| row[cluster]).collect();
             rows.memberships = (0..n_clusters)
                 .map(|cluster| features.spread_out(column(cluster), f64::NAN))
                 .collect();
         }
         Ok(())
+    }
+
+    /// Row-major.
+    pub(super) fn memberships(&self, features: &Features, run: &Run) -> Result<Vec<f64>> {
+        let mut all = self.file.model.memberships(&features.data()?, run)?;
+        average_over_gaps(&self.file.model, features, &mut all, run).map(|()| all)
     }
 }
 

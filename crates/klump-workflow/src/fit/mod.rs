@@ -3,12 +3,14 @@
 mod auto;
 mod labelled;
 mod map;
+mod margins;
 mod memberships;
 mod numbering;
 mod outliers;
 mod parameters;
 mod placement;
 pub(crate) mod refine;
+mod stability;
 
 pub use auto::Verdict;
 use klump::catalog::ClusterCount;
@@ -16,6 +18,7 @@ use klump::select::Choice;
 use klump::{Algorithm, Data, Fit, Model, Run, for_caller};
 pub use labelled::{Labelled, NO_CLUSTER};
 pub(crate) use map::SampleMap;
+pub(crate) use numbering::Numbered;
 pub(crate) use outliers::Reference;
 pub(crate) use placement::Placement;
 use serde::Serialize;

@@ -1,11 +1,33 @@
 //! The final numbers of the clusters, and each row's place among them.
 
+use std::collections::BTreeMap;
+
 use klump::{Model, Partition, Run, for_caller, order_by_size, order_like};
+
+use klump_table::spelling::quoted;
 
 use super::{Placement, Solution};
 use crate::prepare::PreparedTable;
 use crate::prepare::features::Features;
 use crate::{Pipeline, Result};
+
+/// The final clusters.
+pub(crate) struct Numbered {
+    pub model: Model,
+    pub placement: Placement,
+    /// The user's names that they take from an earlier model, if it has any.
+    pub given_names: Vec<Option<String>>,
+    /// Of each, if it was measured.
+    pub stability: Vec<Option<f64>>,
+    pub warnings: Vec<String>,
+}
+
+impl Numbered {
+    pub fn new(model: Model, placement: Placement) -> Self {
+        let (given_names, stability, warnings) = Default::default();
+        Self { model, placement, given_names, stability, warnings }
+    }
+}
 
 impl Solution {
     /// Places the rows, under the fit's own numbers. Rows with gaps are labelled by the columns that
@@ -26,12 +48,8 @@ impl Solution {
 
 impl PreparedTable<'_> {
     /// Numbers the clusters by falling size, or as the earlier model does, and places the rows.
-    pub fn number(
-        &self,
-        solution: &Solution,
-        features: &mut Features,
-        warnings: &mut Vec<String>,
-    ) -> Result<(Model, Placement)> {
+    pub fn number(&self, solution: &Solution, features: &mut Features) -> Result<Numbered> {
+        let (mut warnings, mut names) = (Vec::new(), Vec::new());
         let (model, placement) = (&solution.fit.model, solution.place(features, self.run)?);
         let sizes = solution.sizes.as_ref().unwrap_or(&placement.sizes);
         let by_size = order_by_size(sizes, |cluster| [cluster]);
@@ -47,11 +65,18 @@ impl PreparedTable<'_> {
                 let pair = |(row, &label): (usize, &u32)| {
                     (label as usize, earlier[features.table_row(row)] as usize, 1.0)
                 };
-                order_like(placement.labels.iter().enumerate().map(pair), by_size)
+                let pairs = placement.labels.iter().enumerate().map(pair);
+                names = inherited_names(like, pairs.clone(), &placement.sizes, &mut warnings);
+                order_like(pairs, by_size)
             }
         };
+        let given_names = order.iter().filter_map(|&cluster| names.get(cluster).cloned()).collect();
         if order.is_sorted() {
-            return Ok((model.clone(), placement));
+            return Ok(Numbered {
+                given_names,
+                warnings,
+                ..Numbered::new(model.clone(), placement)
+            });
         }
         let model = model.reordered(&order)?;
         // A row that is equally near two centres joins the lower number, as it will in `predict`.
@@ -61,7 +86,7 @@ impl PreparedTable<'_> {
             let labels = Partition::new(placement.labels, order.len()).reordered(&order).labels;
             Placement::as_fitted(&model, labels, features, self.run)?
         };
-        Ok((model, placement))
+        Ok(Numbered { given_names, warnings, ..Numbered::new(model, placement) })
     }
 
     /// The cluster that another model gives each row of the table.
@@ -72,4 +97,34 @@ impl PreparedTable<'_> {
             .map_err(|error| features.locate_error(error, self.table, encoder.encoding))?;
         Ok(features.spread_out(placement.labels, klump::NOISE))
     }
+}
+
+/// A name that the user gave in `like` goes to the cluster with most of its rows, among those that
+/// come mostly from it. `pairs` are each row's new and earlier cluster, and `sizes` those of the new.
+fn inherited_names(
+    like: &Pipeline,
+    pairs: impl Iterator<Item = (usize, usize, f64)>,
+    sizes: &[usize],
+    warnings: &mut Vec<String>,
+) -> Vec<Option<String>> {
+    let Some(earlier) = like.preparation.names.as_ref().filter(|names| names.has_given()) else {
+        return Vec::new();
+    };
+    let mut overlaps = BTreeMap::<_, usize>::new();
+    pairs.for_each(|(new, old, _)| *overlaps.entry((old, new)).or_default() += 1);
+    let mut names = vec![None; sizes.len()];
+    for (old, name) in earlier.given.iter().enumerate() {
+        let Some(name) = name else { continue };
+        let heirs = overlaps.range((old, 0)..(old, sizes.len()));
+        let heirs = heirs.filter(|&(&(_, new), &rows)| 2 * rows > sizes[new]);
+        match heirs.max_by_key(|&(_, rows)| rows) {
+            Some((&(_, new), _)) => names[new] = Some(name.clone()),
+            None => warnings.push(format!(
+                "no cluster comes mostly from {} in {}, so that name is not kept",
+                quoted(name),
+                for_caller("`like`")
+            )),
+        }
+    }
+    names
 }

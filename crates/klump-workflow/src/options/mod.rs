@@ -4,6 +4,7 @@ mod auto;
 mod compare;
 mod disclosure;
 mod duplicates;
+mod explain;
 mod outliers;
 mod score;
 mod text;
@@ -18,6 +19,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 pub use compare::CompareOptions;
 pub use disclosure::{Disclosure, Rows};
 pub use duplicates::DuplicateOptions;
+pub use explain::ExplainOptions;
 use klump::catalog::Method;
 use klump::select::MAX_K;
 use klump_table::{RoleOptions, Table};
@@ -95,6 +97,9 @@ pub struct FitOptions {
     /// Whether the labelled rows get their memberships too.
     #[arg(skip)]
     pub memberships: bool,
+    /// Whether they get their runners-up and margins.
+    #[arg(skip)]
+    pub margins: bool,
     /// What the explanation shows of single rows.
     #[serde(flatten)]
     #[command(flatten)]
@@ -106,6 +111,10 @@ pub struct FitOptions {
     /// Give each row a place on a map, map_x and map_y, on which similar rows lie together (UMAP).
     #[arg(long, display_order = 104, help_heading = "Output")]
     pub map: bool,
+    /// Measure each cluster's stability on all rows and for any method, which takes four more fits
+    /// (default: on a sample, for k-means on a table).
+    #[arg(long, display_order = 105, help_heading = "Output")]
+    pub stability: bool,
     /// The user's word on the columns.
     #[serde(flatten)]
     #[command(flatten)]

@@ -15,7 +15,7 @@ use std::sync::OnceLock;
 pub(crate) use encoder::{Encoded, Encoder};
 use features::Features;
 use klump::{AutoCluster, Run, catalog, for_caller};
-use klump_table::{Encoding, Position, Roles, Scale, Table};
+use klump_table::{Encoding, Position, ProfiledColumn, Roles, Scale, Table};
 use text::Text;
 pub(crate) use text_rows::TextRows;
 
@@ -36,6 +36,8 @@ pub(crate) struct PreparedTable<'a> {
     /// The text among the features, and the text that only names the clusters.
     pub text: Option<Text>,
     pub description: Option<Text>,
+    /// The columns that are kept out, to be described.
+    pub profiled: Vec<ProfiledColumn>,
     /// How many rows of a file each row stands for, if they are a sample that has no weights.
     pub rows_per_row: f64,
     /// For a place, the mean kilometres between the rows and their middle, once it is needed.
@@ -60,6 +62,7 @@ impl<'a> PreparedTable<'a> {
             && options.roles.columns.is_empty()
             && options.views.is_empty();
         let mut options: Cow<FitOptions> = Cow::Borrowed(options);
+        options.to_mut().roles.profile_described_flag(table);
         let owners = views::owners(table, &options)?;
         let auto = options.to_mut().take_auto()?;
         let mut roles = views::decide_roles(table, &owners, &mut options)?;
@@ -78,6 +81,11 @@ impl<'a> PreparedTable<'a> {
             roles.warnings.push(format!("this fit and the model of {like} use different columns ({names}), so their clusters may not compare"));
         } else if let Some(like) = options.like.as_ref().filter(|_| takes_earlier_weights) {
             like.lend_weights(table, &mut roles);
+        }
+        let mut profiled = Vec::new();
+        for (column, values) in ProfiledColumn::all(table, &options.roles, &mut roles.warnings)? {
+            options.disclosure.allow_listing(table, &column.name, &values)?;
+            profiled.push(column);
         }
         let description = match Text::description(table, &options.roles, &options.terms, run)? {
             None => Text::terms_of_embedded(table, &roles, &options.roles, &options.terms, run)?,
@@ -108,6 +116,7 @@ impl<'a> PreparedTable<'a> {
             owners,
             text,
             description,
+            profiled,
             rows_per_row,
             extent,
             run,
@@ -116,6 +125,9 @@ impl<'a> PreparedTable<'a> {
         prepared.auto.iter_mut().for_each(|auto| auto.metric = metric);
         if prepared.options.memberships {
             check_is_soft(prepared.method()?.name)?;
+        }
+        if prepared.options.margins {
+            check_has_centers(!takes_any_shape(prepared.method()?), prepared.method()?.name)?;
         }
         Ok(prepared)
     }
@@ -178,6 +190,15 @@ pub(crate) fn check_is_soft(method: &str) -> Result<()> {
         for_caller("gives no `memberships`; fit with a soft `method`")
     );
     Err(klump_table::Error::new(problem).into())
+}
+
+/// Refuses margins from a method without centres.
+pub(crate) fn check_has_centers(has_centers: bool, method: &str) -> Result<()> {
+    if has_centers {
+        return Ok(());
+    }
+    let problem = for_caller("has no centres, and so gives no `margins`; use another `method`");
+    Err(klump_table::Error::new(format!("{method} {problem}")).into())
 }
 
 /// Shows how far a pass over a file has come, and ends it if the run is cancelled.

@@ -2,7 +2,9 @@
 
 mod comparison;
 mod levels;
+mod profiled;
 pub(crate) mod report;
 mod rules;
+pub(crate) mod sheets;
 pub(crate) mod terminal;
 mod views;

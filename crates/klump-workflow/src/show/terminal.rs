@@ -10,9 +10,12 @@ use crate::{ChosenK, Cluster, Measure, PredictionSummary, ScoreSummary, Scores, 
 
 /// With more columns than this, those with the same decision share a line.
 const MAX_COLUMN_LINES: usize = 40;
-const MAX_CLUSTER_LINES: usize = 50;
+pub(super) const MAX_CLUSTER_LINES: usize = 50;
 const MAX_EXCERPT_CHARS: usize = 70;
 const MAX_VALUE_CHARS: usize = 40;
+const MAX_NAME_CHARS: usize = 100;
+/// A cluster that comes back less well than this should not be built on (Hennig, 2007).
+const LEAST_STABILITY: f64 = 0.75;
 
 /// A piece of the user's text, short and safe.
 pub(crate) fn safe(text: &str) -> String {
@@ -144,6 +147,13 @@ fn description(summary: &Summary, cluster: &Cluster) -> String {
     if !cluster.terms.is_empty() {
         lines.insert(0, listed(&cluster.terms));
     }
+    // Terms are their own name, and a cluster with nothing to say of it has none.
+    if cluster.is_renamed
+        || cluster.label.is_some()
+        || (cluster.terms.is_empty() && !cluster.distinguishing.is_empty())
+    {
+        lines.insert(0, format!("[{}]", shown(&cluster.name, MAX_NAME_CHARS)));
+    }
     if let Some(typical) = &cluster.typical {
         let name = typical.names().map(safe).collect::<Vec<_>>().join(", ");
         let values: Vec<_> = cluster
@@ -197,6 +207,20 @@ pub(super) fn other_clusters(summary: &Summary, most: usize) -> Option<String> {
         counted(largest, "row"),
         percent(others.map(|cluster| cluster.share).sum())
     ))
+}
+
+/// The stability of the described clusters, if it was measured.
+fn stability(summary: &Summary) -> Option<String> {
+    let clusters = summary.described(MAX_CLUSTER_LINES);
+    let known = Vec::from_iter(clusters.filter_map(|one| Some((one.number, one.stability?))));
+    let weak = known.iter().filter(|one| one.1 < LEAST_STABILITY - 0.005);
+    let verdict = match &Vec::from_iter(weak.map(|one| one.0.to_string()))[..] {
+        _ if known.is_empty() => return None,
+        [] => String::new(),
+        [only] => format!(" Cluster {only} is not to be relied on."),
+        several => format!(" Clusters {} are not to be relied on.", several.join(", ")),
+    };
+    Some(format!("A stability of 1 means that fresh fits find the same rows together.{verdict}"))
 }
 
 /// Keeps a low silhouette from being held against clusters without centres.
@@ -287,34 +311,57 @@ impl Summary {
             noise_rule(self.n_noise).filter(|_| self.scores.is_some() || self.silhouette.is_some()),
         );
         result.extend(roundness_caution(self).map(str::to_owned));
+        let stability = stability(self);
+        let stability_cell = |value: Option<f64>| {
+            let cell = value.map_or(String::new(), |value| format!("{value:.2}"));
+            Vec::from_iter(stability.is_some().then_some(cell))
+        };
         let line = |cluster: &Cluster| {
             [
                 size_cells(cluster.number, cluster.size, cluster.share),
+                stability_cell(cluster.stability),
                 vec![description(self, cluster)],
             ]
             .concat()
         };
-        let header = ["Cluster", "Rows", "Share", "What sets it apart"];
+        let mut header = vec!["Cluster", "Rows", "Share", "Stability", "What sets it apart"];
+        header.retain(|&title| title != "Stability" || stability.is_some());
         let noise = self.noise.as_ref().map(|noise| {
             let differences: Vec<_> = noise.distinguishing.iter().map(difference).collect();
-            [size_cells("noise", self.n_noise, noise.share), vec![differences.join("\n")]].concat()
+            [
+                size_cells("noise", self.n_noise, noise.share),
+                stability_cell(None),
+                vec![differences.join("\n")],
+            ]
+            .concat()
         });
-        let clusters =
-            grid(&header, 3, self.described(MAX_CLUSTER_LINES).map(line).chain(noise), width);
-        paragraphs([
-            heading(&self.source, self.n_rows, &self.notes),
-            vec![decisions(&self.columns, width)],
-            result,
-            super::views::lines(&self.views, width),
-            self.coarser_levels(width),
-            [clusters]
-                .into_iter()
-                .chain(
-                    other_clusters(self, MAX_CLUSTER_LINES).map(|rest| format!("  … and {rest}")),
-                )
-                .collect(),
-            self.weighting().into_iter().chain(self.disclosed.remark()).collect(),
-        ])
+        let clusters = grid(
+            &header,
+            header.len() - 1,
+            self.described(MAX_CLUSTER_LINES).map(line).chain(noise),
+            width,
+        );
+        let remarks =
+            stability.iter().cloned().chain(self.weighting()).chain(self.disclosed.remark());
+        paragraphs(
+            [
+                heading(&self.source, self.n_rows, &self.notes),
+                vec![decisions(&self.columns, width)],
+                result,
+                super::views::lines(&self.views, width),
+                self.coarser_levels(width),
+                [clusters]
+                    .into_iter()
+                    .chain(
+                        other_clusters(self, MAX_CLUSTER_LINES)
+                            .map(|rest| format!("  … and {rest}")),
+                    )
+                    .collect(),
+            ]
+            .into_iter()
+            .chain(self.profiled_tables(width))
+            .chain([remarks.collect()]),
+        )
     }
 }
 
@@ -327,13 +374,21 @@ impl PredictionSummary {
         let line = |(number, &size): (usize, &usize)| {
             let mut cells = size_cells(number, size, self.shares[number]);
             cells.extend(self.training_shares.as_ref().map(|shares| percent(shares[number])));
-            cells.extend(self.topics.get(number).map(|terms| listed(terms)));
+            let terms = self.topics.get(number).map(|terms| listed(terms));
+            let name = self.names.get(number).map(|name| shown(name, MAX_NAME_CHARS));
+            cells.extend(match (name, terms) {
+                // An automatic name is the first few terms.
+                (Some(name), Some(terms)) if !terms.starts_with(&name) => {
+                    Some(format!("[{name}] {terms}"))
+                }
+                (name, terms) => terms.or(name),
+            });
             cells
         };
         let mut header = vec!["Cluster", "Rows", "Share"];
         header.extend(self.training_shares.as_ref().map(|_| "In training"));
         let n_figures = header.len();
-        header.extend(self.topics.first().map(|_| "Topic"));
+        header.extend(self.topics.first().map(|_| "Topic").or(self.names.first().map(|_| "Name")));
         let sizes = grid(&header, n_figures, sizes.map(line), width);
         paragraphs([
             heading,

@@ -1,6 +1,7 @@
 //! What a caller can ask for. Each task takes a table or a file through the stages.
 
 pub(crate) mod compare;
+pub(crate) mod explain;
 pub(crate) mod large;
 pub(crate) mod live;
 mod predict;

@@ -23,16 +23,10 @@ pub fn score(table: &Table, options: &ScoreOptions, run: &Run) -> Result<ScoreSu
         } else {
             Cow::Borrowed(table)
         };
-        let (labels, n_clusters) =
-            read_labels(options.labels.as_ref().unwrap_or(table), &options.cluster)?;
-        if labels.len() != table.n_rows() {
-            let (rows, labels) = (counted(table.n_rows(), "row"), counted(labels.len(), "label"));
-            return Err(table
-                .error(format!(
-                    "it has {rows}, but there are {labels}; give one label for each row"
-                ))
-                .into());
-        }
+        let (_, Categories { codes, levels, .. }) =
+            read_labels(table, options.labels.as_ref(), &options.cluster)?;
+        let labels = codes.into_iter().map(|code| code.try_into().unwrap_or(NO_CLUSTER));
+        let (labels, n_clusters) = (Vec::from_iter(labels), levels.len());
         let mut roles = Roles::decide(table, &role_options)?;
         if let (None, Some(at)) = (&options.labels, table.position(&options.cluster)) {
             roles.decisions[at].reason = "the clusters to score".to_owned();
@@ -96,7 +90,7 @@ pub fn score(table: &Table, options: &ScoreOptions, run: &Run) -> Result<ScoreSu
 }
 
 /// Labels pair with rows by position, so an id that both tables carry must agree.
-fn check_same_order(table: &Table, labels: &Table, id: &str) -> Result<()> {
+pub(super) fn check_same_order(table: &Table, labels: &Table, id: &str) -> Result<()> {
     let [Some(ours), Some(theirs)] =
         [table, labels].map(|table| table.columns()[table.position(id)?].cells())
     else {
@@ -119,16 +113,22 @@ fn check_same_order(table: &Table, labels: &Table, id: &str) -> Result<()> {
     Err(table.cell_error(row, id, problem).into())
 }
 
-fn read_labels(table: &Table, column: &str) -> Result<(Vec<i32>, usize)> {
-    let table = table.split_matrix();
-    let column = match table.columns() {
+/// The column that holds the clusters of `table`'s rows, which is in `source` if there is one, and its labels.
+pub(super) fn read_labels(
+    table: &Table,
+    source: Option<&Table>,
+    column: &str,
+) -> Result<(String, Categories)> {
+    let source = source.unwrap_or(table).split_matrix();
+    let column = match source.columns() {
         [only] => &only.name,
         _ => column,
     };
-    let Categories { codes, levels, .. } =
-        categories(&table, column, "`cluster`", &[NO_CLUSTER.to_string()])?;
-    Ok((
-        codes.into_iter().map(|code| code.try_into().unwrap_or(NO_CLUSTER)).collect(),
-        levels.len(),
-    ))
+    let labels = categories(&source, column, "`cluster`", &[NO_CLUSTER.to_string()])?;
+    if labels.codes.len() != table.n_rows() {
+        let (rows, labels) = (counted(table.n_rows(), "row"), counted(labels.codes.len(), "label"));
+        let problem = format!("it has {rows}, but there are {labels}; give one label for each row");
+        return Err(table.error(problem).into());
+    }
+    Ok((column.to_owned(), labels))
 }

@@ -57,13 +57,7 @@ impl Fit {
     }
 
     /// The fit that `model` gives `data`, by one pass over all rows.
-    pub(crate) fn of(
-        model: Model,
-        data: &Data,
-        n_iter: usize,
-        stop: Stop,
-        run: &Run,
-    ) -> Result<Self> {
+    pub fn of(model: Model, data: &Data, n_iter: usize, stop: Stop, run: &Run) -> Result<Self> {
         let assignment = model.assign(data, run)?;
         Ok(Self::assigned(model, data, assignment, n_iter, stop))
     }

@@ -36,7 +36,7 @@ pub(super) struct Numbers<'a> {
 }
 
 /// Some rows of a group.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Count {
     pub n_rows: usize,
     pub weight: f64,
@@ -173,6 +173,8 @@ impl Numbers<'_> {
             effect: standardised(difference(value), deviation),
             shown: show(value),
             overall_shown: show(overall),
+            is_flag,
+            is_date: matches!(transform, Transform::Number { date: true, .. }),
             ..Measure::default()
         };
         (middles.iter().map(measure).collect(), filled)

@@ -1,11 +1,13 @@
 //! Describes each cluster in the table's own units.
 
+mod figures;
 mod measures;
 mod median;
 mod typical;
 
 use std::borrow::Cow;
 
+pub(crate) use figures::Tallies;
 use klump_table::{Encoding, Table, Transform, Variable};
 use measures::{Count, Profiled};
 use rayon::prelude::*;
@@ -31,6 +33,12 @@ impl<'a> Groups<'a> {
             labels.to_mut()[row] = n_clusters as i32;
         }
         Self { labels, weights, n_groups: n_clusters + usize::from(rows.n_noise() > 0) }
+    }
+
+    /// The groups of one level, without any noise.
+    fn of_level(labels: &'a [i32], weights: Option<&'a [f64]>) -> Self {
+        let n_groups = labels.iter().max().map_or(0, |last| (last + 1) as usize);
+        Self { labels: labels.into(), weights, n_groups }
     }
 
     /// Calls `visit` with the cluster, value and weight of each row that has a cluster and a weight.

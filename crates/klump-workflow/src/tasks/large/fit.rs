@@ -9,6 +9,7 @@ use super::working_bytes;
 use crate::explain::profile::{Groups, Profiler, typical_rows};
 use crate::files::Pass;
 use crate::fit::{Placement, refine};
+use crate::names::Names;
 use crate::prepare::{PreparedTable, report_position};
 use crate::{Cluster, Clustering, Error, FitOptions, K, Labelled, Result};
 
@@ -142,6 +143,7 @@ fn cluster(
         pipeline: &clustering.pipeline,
         encoder: prepared.encoder(),
         truth: prepared.options.roles.truth.as_deref(),
+        profiled: &prepared.profiled,
         splits_matrix: prepared.options.names_columns(),
         n_draws,
         chances,
@@ -181,6 +183,7 @@ fn cluster(
         let sizes = sizes.iter().chain(std::iter::repeat(&0));
         level.clusters.iter_mut().zip(sizes).for_each(|(group, &size)| group.size = size);
     }
+    summary.set_figures(&prepared.profiled, &totals.tallies);
     summary.n_noise = totals.n_noise;
     if let Some(noise) = &mut summary.noise {
         noise.share = (1.0 - totals.weights.iter().sum::<f64>() / totals.weight).max(0.0);
@@ -261,7 +264,10 @@ fn describe(
         if cluster.typical_text.is_none() {
             cluster.typical = described.typical;
         }
-        cluster.name = cluster.short_name();
+    }
+    // Names that are in the labels already must stay.
+    if clustering.pipeline.names_for_labels().is_empty() {
+        clustering.set_names(Names::of(&clustering.summary.clusters, Vec::new()));
     }
     Ok(rows.len())
 }

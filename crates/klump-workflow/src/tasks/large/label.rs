@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use klump::Run;
-use klump_table::{Keep, Position, Source, Table};
+use klump_table::{Keep, Position, ProfiledColumn, Source, Table};
 
 use super::{embedded_bytes, working_bytes};
-use crate::explain::profile::Typical;
+use crate::explain::profile::{Tallies, Typical};
 use crate::explain::totals::{Outcome, Totals};
 use crate::files::{Pass, Sink};
 use crate::fit::{Reference, SampleMap};
@@ -46,6 +46,8 @@ pub(super) struct Labelling<'a> {
     pub pipeline: &'a Pipeline,
     pub encoder: Encoder<'a>,
     pub truth: Option<&'a str>,
+    /// The columns that are kept out, to be described.
+    pub profiled: &'a [ProfiledColumn],
     /// The rows against which each gets an outlier score, if it is to.
     pub reference: Option<&'a Reference>,
     /// The map on which each gets a place, if it is to.
@@ -91,7 +93,7 @@ impl Labelling<'_> {
         deliver: impl FnOnce(Pass) -> Result<()>,
     ) -> Result<Scanned> {
         source.want_only(self.columns(keep));
-        if self.pipeline.gives_memberships {
+        if self.pipeline.gives_memberships || self.pipeline.gives_margins {
             let model = &self.pipeline.file.model;
             source.allow_for(1.0 + 2.0 * model.n_clusters() as f64 / model.n_cols() as f64);
         }
@@ -120,6 +122,7 @@ impl Labelling<'_> {
     fn columns(&self, keep: &Keep) -> Option<Vec<String>> {
         let mut names = self.encoder.columns()?;
         names.extend(self.truth.into_iter().chain(self.pipeline.id()).map(str::to_owned));
+        names.extend(self.profiled.iter().map(|column| column.name.clone()));
         match keep {
             Keep::Id => Some(names),
             Keep::All => None,
@@ -151,6 +154,15 @@ impl Labelling<'_> {
             if let Some(map) = self.map {
                 map.place(&mut outcome.rows, &encoded.features, self.run)?;
             }
+            let weights = encoded.weights.take().map(|all| encoded.features.spread_out(all, 0.0));
+            let rows = (&outcome.rows, self.pipeline.file.model.n_clusters());
+            outcome.totals.tallies = Tallies::of(
+                self.profiled,
+                (&view, self.encoder.na),
+                rows,
+                weights.as_deref(),
+                false,
+            )?;
             drop(encoded);
             drop(view);
             Ok((outcome, block))
@@ -243,6 +255,7 @@ pub(super) fn predict(
         pipeline,
         encoder,
         truth,
+        profiled: &[],
         reference: None,
         map: None,
         splits_matrix: false,
