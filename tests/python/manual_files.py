@@ -12,6 +12,13 @@ def _customers(path, seed=0):
     )
 
 
+def _subscribers(path):
+    rows, truth = customers(300)
+    churns = np.where(np.random.default_rng(0).random(300) < 0.4 - 0.1 * truth, "Yes", "No")
+    table = pd.DataFrame(rows, columns=HEADER).rename(columns={"spend": "revenue"})
+    table.assign(churn=churns, segment=truth + 1).to_csv(path, index=False)
+
+
 def _groups(n_rows, columns):
     random = np.random.default_rng(0)
     values = random.normal(size=(n_rows, len(columns))) + 6 * random.integers(3, size=(n_rows, 1))
@@ -49,6 +56,7 @@ MAKERS = {
     "february.csv": lambda path: _customers(path, seed=1),
     "customers.csv": _customers,
     "next-month.csv": lambda path: _customers(path, seed=1),
+    "subscribers.csv": _subscribers,
     "sensors.csv": _sensors,
     "today.csv": _sensors,
     "regions.csv": _regions,
