@@ -81,7 +81,8 @@ class Reported:
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles and the notebook's apart.
         return (
-            '<div><iframe sandbox title="klump report" style="width:100%;height:720px;border:0" '
+            '<div><iframe sandbox="allow-scripts" title="klump report" '
+            'style="width:100%;height:820px;border:0" '
             f'srcdoc="{html.escape(self.report())}"></iframe></div>'
         )
 

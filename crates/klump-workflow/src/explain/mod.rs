@@ -2,11 +2,13 @@
 
 pub(crate) mod comparison;
 pub(crate) mod disclosure;
+mod excerpts;
 pub(crate) mod levels;
 mod names;
 pub(crate) mod prediction;
 pub(crate) mod profile;
 pub(crate) mod projection;
+pub(crate) mod sample;
 pub(crate) mod scores;
 pub(crate) mod separation;
 pub(crate) mod shares;
@@ -18,19 +20,18 @@ pub(crate) mod views;
 
 use std::sync::Arc;
 
-use klump::{Metric, ModelFile, Training};
-use klump_table::{RoleOptions, Transform};
+use klump::{ModelFile, Training};
+use klump_table::RoleOptions;
 
 use disclosure::rows_in_model;
 use profile::{Groups, Profiler, typical_rows};
-use projection::RowSample;
+use sample::RowSample;
 use totals::Unlabelled;
 
 use crate::fit::{Reference, SampleMap, Solution};
 use crate::pipeline::{Preparation, has_noise};
 use crate::prepare::PreparedTable;
 use crate::prepare::features::Features;
-use crate::prepare::text::Text;
 use crate::{Disclosed, Labelled, Pipeline, Result, Scores, Softness, Summary};
 
 /// The rows on which a fit's silhouette is measured.
@@ -82,7 +83,6 @@ impl PreparedTable<'_> {
             SILHOUETTE_SAMPLE,
             run,
         )?;
-        let sample = self.row_sample(&hot_deck, &placement.labels, &sizes, model.metric());
         let typical_rows =
             typical_rows(&*placement.about_centers(&model, features, run)?, features);
         let mut exemplars = model.exemplars();
@@ -114,6 +114,7 @@ impl PreparedTable<'_> {
         // For a sample, these and the scores are counted later, on all rows.
         warnings.extend(unlabelled.warnings(table).filter(|_| !table.is_sample()));
         let disclosed = self.disclosed()?;
+        let sample = self.row_sample(&hot_deck, &rows, &sizes, model.metric(), &disclosed)?;
         let profiler = Profiler {
             table,
             id: roles.id(),
@@ -188,52 +189,5 @@ impl PreparedTable<'_> {
         let reference = reference.filter(|_| table.is_sample()).map(Arc::new);
         let map = self.map(&mut rows, features, pipeline.file.model.metric())?;
         Ok(Clustering { pipeline, rows, summary, sample, reference, map })
-    }
-
-    /// The rows for the report's map.
-    pub fn row_sample(
-        &self,
-        features: &Features,
-        labels: &[u32],
-        sizes: &[usize],
-        metric: Metric,
-    ) -> RowSample {
-        if self.encoding.is_in_kilometres() && features.matrix.width == 3 {
-            return self.sample_of_places(features, labels, sizes);
-        }
-        let (mut names, width) = (self.encoding.dimension_names(), features.matrix.width);
-        // A level or a term may be one person's, so the axes are named by their columns.
-        for (feature, span) in self.encoding.features.iter().zip(self.encoding.spans()) {
-            if matches!(feature.transform, Transform::Category { .. }) {
-                names[span].fill(feature.column.clone());
-            }
-        }
-        // Text alone has one dimension of zeros before its terms.
-        names.resize(width, String::new());
-        if let Some(Text { encoding, .. }) = &self.text {
-            names.resize(
-                width + encoding.width(),
-                format!("the words in {}", encoding.columns.join(" and ")),
-            );
-        }
-        RowSample::draw(labels, sizes, metric, names, |row| {
-            let terms = features.text.iter().flat_map(|text| text.row(row));
-            let terms = terms.map(|(term, value)| (width + term, value));
-            features.matrix.row(row).into_iter().enumerate().chain(terms).collect()
-        })
-    }
-
-    /// Places are drawn as on a map, whose edge is opposite their mean.
-    fn sample_of_places(&self, features: &Features, labels: &[u32], sizes: &[usize]) -> RowSample {
-        let [latitude, longitude] = [0, 1].map(|at| self.encoding.units()[0][at]);
-        let (z, x) = (features.spans[latitude].start, features.spans[longitude].start);
-        let cell = |row: usize, at: usize| features.matrix.get(row, at);
-        let sum = |at: usize| (0..features.n_rows()).map(|row| cell(row, at)).sum::<f64>();
-        let (sin, cos) = sum(x + 1).atan2(sum(x)).sin_cos();
-        let names = [longitude, latitude].map(|at| self.encoding.features[at].column.clone());
-        RowSample::draw(labels, sizes, Metric::Euclidean, names.into(), |row| {
-            let (x, y, z) = (cell(row, x), cell(row, x + 1), cell(row, z));
-            vec![(0, (y * cos - x * sin).atan2(x * cos + y * sin)), (1, z.atan2(x.hypot(y)))]
-        })
     }
 }

@@ -1,183 +1,155 @@
-//! A sample of the rows, and its first two principal components.
+//! Where rows lie on the report's map: at their true positions if they have any, or else by UMAP.
 
-use klump::{Metric, NOISE, principal_components};
-use klump_table::stats::spread;
+use std::collections::HashMap;
+use std::f64::consts::PI;
 
-const MAX_ROWS: usize = 2000;
-/// Wide rows are sampled more thinly, to about this many cells.
-const MAX_CELLS: usize = 400_000;
-const MIN_ROWS: usize = 200;
-/// The rows that even the smallest cluster shows, unless there are hundreds of clusters.
-const FEWEST_SHOWN: usize = 8;
-/// A row this many times further out than the median has no say in the axes.
-const FAR: f64 = 10.0;
+use klump::{Metric, Run, UMAP};
+use klump_table::Transform;
+use klump_table::spelling::counted;
 
-/// A dimension and its value. Dimensions left out are zero.
-type Cell = (usize, f64);
+use crate::Result;
+use crate::prepare::PreparedTable;
+use crate::prepare::features::Features;
+use crate::prepare::text::Text;
 
-/// Prepared rows from every cluster, in the order of their labels.
+/// Looser than UMAP's default, so that the dots of a cluster can be told apart.
+const MIN_DISTANCE: f64 = 0.35;
+const N_EPOCHS: usize = 300;
+/// The distance between equal rows, in UMAP's units.
+const SPACING: f64 = 0.03;
+/// Steps of this share of a turn never repeat, and fill a circle evenly.
+const GOLDEN_SHARE: f64 = 0.618_033_988_749_895;
+const MAX_NAMED_COLUMNS: usize = 4;
+
+/// What the prepared dimensions mean.
 #[derive(Clone, Debug)]
-pub(crate) struct RowSample {
-    rows: Vec<(usize, Vec<Cell>)>,
-    names: Vec<String>,
-    /// The rows that these stand for.
-    pub n_rows: usize,
+pub(super) enum Space {
+    /// Points on the globe, with the names of the longitude and the latitude. The dimensions are `z`,
+    /// `x` and the one after it.
+    Places { x: usize, z: usize, names: [String; 2] },
+    /// Anything else, with a name for each dimension, text apart.
+    Prepared { names: Vec<String>, columns: Vec<String>, metric: Metric },
 }
 
-/// Points in the order of their labels. There is at least one.
 pub(crate) struct Projection {
-    pub points: Vec<Point>,
-    /// What each axis shows.
-    pub axes: [String; 2],
-    /// The rows that the points stand for.
-    pub n_rows: usize,
+    /// The place of each row. There is at least one.
+    pub points: Vec<[f64; 2]>,
+    pub kind: Kind,
 }
 
-pub(crate) struct Point {
-    /// Its cluster, or [`NOISE`].
-    pub label: usize,
-    pub at: [f64; 2],
+pub(crate) enum Kind {
+    /// Each axis is a column. With one column, the rows are scattered upwards.
+    Columns(Vec<String>),
+    /// A map of the earth, by the longitude and the latitude.
+    Places([String; 2]),
+    /// Rows lie together if they are alike in what this says.
+    Neighbours(String),
 }
 
-impl RowSample {
-    /// Takes each cluster's share of the rows. `names` has one entry for each dimension.
-    pub fn draw(
-        labels: &[u32],
-        sizes: &[usize],
-        metric: Metric,
-        names: Vec<String>,
-        cells: impl Fn(usize) -> Vec<Cell>,
-    ) -> Self {
-        let wanted = (MAX_CELLS / cells(0).len().max(1)).clamp(MIN_ROWS, MAX_ROWS);
-        let fewest = FEWEST_SHOWN.min(wanted / sizes.len().max(1));
-        let mut chosen: Vec<usize> = spread(labels.len(), wanted).collect();
-        let mut lacking: Vec<usize> = sizes.iter().map(|&size| size.min(fewest)).collect();
-        for &row in chosen.iter().filter(|&&row| labels[row] != NOISE) {
-            lacking[labels[row] as usize] = lacking[labels[row] as usize].saturating_sub(1);
+impl PreparedTable<'_> {
+    pub(super) fn space(&self, features: &Features, metric: Metric) -> Space {
+        let encoding = &self.encoding;
+        if encoding.is_in_kilometres() && features.matrix.width == 3 {
+            let [latitude, longitude] = [0, 1].map(|at| encoding.units()[0][at]);
+            let names = [longitude, latitude].map(|at| encoding.features[at].column.clone());
+            let (z, x) = (features.spans[latitude].start, features.spans[longitude].start);
+            return Space::Places { x, z, names };
         }
-        chosen.sort_unstable();
-        let n_spread = chosen.len();
-        for (row, &label) in labels.iter().enumerate() {
-            if label != NOISE
-                && lacking[label as usize] > 0
-                && chosen[..n_spread].binary_search(&row).is_err()
-            {
-                lacking[label as usize] -= 1;
-                chosen.push(row);
+        let mut names = encoding.dimension_names();
+        // A level may be one person's, so its axis is named by its column.
+        for (feature, span) in encoding.features.iter().zip(encoding.spans()) {
+            if matches!(feature.transform, Transform::Category { .. }) {
+                names[span].fill(feature.column.clone());
             }
         }
-        chosen.sort_by_key(|&row| labels[row]);
-        let row = |row: usize| {
-            let mut cells = cells(row);
-            let length = cells.iter().map(|cell| cell.1 * cell.1).sum::<f64>().sqrt();
-            if metric == Metric::Cosine && length > 0.0 {
-                cells.iter_mut().for_each(|cell| cell.1 /= length);
+        let used = encoding.features.iter().filter(|feature| feature.counts());
+        let mut columns = Vec::from_iter(used.map(|feature| feature.column.clone()));
+        if columns.len() > MAX_NAMED_COLUMNS {
+            columns = vec![counted(columns.len(), "column")];
+        }
+        if let Some(Text { encoding, .. }) = &self.text {
+            columns.push(format!("the words in {}", encoding.columns.join(" and ")));
+        }
+        Space::Prepared { names, columns, metric }
+    }
+}
+
+impl Space {
+    pub fn project(&self, features: &Features, run: &Run) -> Projection {
+        let (names, columns, metric) = match self {
+            Self::Places { x, z, names } => {
+                let kind = Kind::Places(names.clone());
+                return Projection { points: places(features, *x, *z), kind };
             }
-            (labels[row] as usize, cells)
+            Self::Prepared { names, columns, metric } => (names, columns, *metric),
         };
-        Self { rows: chosen.into_iter().map(row).collect(), names, n_rows: labels.len() }
-    }
-
-    pub(crate) fn project(&self) -> Projection {
-        let directions = match self.names.len() {
-            1 => [vec![1.0], vec![0.0]],
-            2 => [vec![1.0, 0.0], vec![0.0, 1.0]],
-            _ => self.principal_directions(),
+        let (rows, cell) = (0..features.n_rows(), |row, at| features.matrix.get(row, at));
+        let varies = |&at: &usize| rows.clone().any(|row| cell(row, at) != cell(0, at));
+        let mut axes = Vec::from_iter((0..names.len()).filter(varies).take(3));
+        // Values too far apart for UMAP are still drawn, by the first two columns.
+        if (axes.len() > 2 || features.text.is_some())
+            && let Ok(points) = by_neighbours(features, metric, run)
+        {
+            return Projection { points, kind: Kind::Neighbours(columns.join(", ")) };
+        }
+        axes.truncate(2);
+        let point = |row: usize| {
+            let along = |axis: usize| axes.get(axis).map(|&at| cell(row, at));
+            [along(0).unwrap_or(0.0), along(1).unwrap_or_else(|| scattered(along(0), row))]
         };
-        let point = |(index, (label, cells)): (usize, &(usize, Vec<Cell>))| {
-            let mut at = [0, 1].map(|axis| dot(cells, &directions[axis]));
-            if self.names.len() == 1 {
-                at[1] = scattered(index);
-            }
-            Point { label: *label, at }
-        };
-        Projection {
-            points: self.rows.iter().enumerate().map(point).collect(),
-            axes: [0, 1].map(|axis| self.describe(&directions[axis])),
-            n_rows: self.n_rows,
-        }
-    }
-
-    fn principal_directions(&self) -> [Vec<f64>; 2] {
-        let rows = self.without_far_rows();
-        let shape = (rows.len(), self.names.len());
-        let mut found = principal_components(shape, |row| rows[row].iter().copied(), 2).into_iter();
-        [0, 1].map(|_| found.next().unwrap_or_default().1)
-    }
-
-    /// The rows that are not far out.
-    fn without_far_rows(&self) -> Vec<&[Cell]> {
-        let mut rows: Vec<&[Cell]> = self.rows.iter().map(|(_, cells)| &cells[..]).collect();
-        loop {
-            let (n_rows, mut mean) = (rows.len(), vec![0.0; self.names.len()]);
-            rows.iter()
-                .copied()
-                .flatten()
-                .for_each(|&(at, value)| mean[at] += value / n_rows as f64);
-            let offset: f64 = mean.iter().map(|mean| mean * mean).sum();
-            let square = |row: &[Cell]| {
-                offset + row.iter().map(|&(at, x)| x * (x - 2.0 * mean[at])).sum::<f64>()
-            };
-            let mut squares: Vec<f64> = rows.iter().map(|row| square(row)).collect();
-            let median = *squares.select_nth_unstable_by(n_rows / 2, f64::total_cmp).1;
-            // Beside a large offset the squares are only rounding, and tell nothing.
-            let limit = FAR * FAR * median.max(1e-14 * offset);
-            let near: Vec<&[Cell]> =
-                rows.iter().copied().filter(|row| square(row) <= limit).collect();
-            if near.len() == n_rows || near.len() * 10 < self.rows.len() * 9 {
-                return rows;
-            }
-            rows = near;
-        }
-    }
-
-    /// The dimensions that a direction mostly follows.
-    fn describe(&self, direction: &[f64]) -> String {
-        let mut order: Vec<usize> = (0..direction.len()).collect();
-        order.sort_by(|&a, &b| direction[b].abs().total_cmp(&direction[a].abs()));
-        let strongest = direction[order[0]].abs();
-        let strong = order.iter().take_while(|&&at| direction[at].abs() > 0.6 * strongest);
-        let mut names: Vec<&str> = Vec::new();
-        for name in strong.map(|&at| self.names[at].as_str()) {
-            if names.len() < 3 && !names.contains(&name) {
-                names.push(name);
-            }
-        }
-        match names[..] {
-            [] => "nothing".to_owned(),
-            [name] if strongest > 0.99 => name.to_owned(),
-            _ => format!("a blend led by {}", names.join(", ")),
-        }
+        let kind = Kind::Columns(axes.iter().map(|&at| names[at].clone()).collect());
+        Projection { points: rows.map(point).collect(), kind }
     }
 }
 
-fn dot(cells: &[Cell], direction: &[f64]) -> f64 {
-    cells.iter().map(|&(at, value)| value * direction[at]).sum()
+/// Places as on a map whose edge is opposite their mean, and which is true to scale at their mean latitude.
+fn places(features: &Features, x: usize, z: usize) -> Vec<[f64; 2]> {
+    let (rows, cell) = (0..features.n_rows(), |row, at| features.matrix.get(row, at));
+    let sum = |at: usize| rows.clone().map(|row| cell(row, at)).sum::<f64>();
+    let (sin, cos) = sum(x + 1).atan2(sum(x)).sin_cos();
+    let mut points = Vec::from_iter(rows.map(|row| {
+        let (x, y, z) = (cell(row, x), cell(row, x + 1), cell(row, z));
+        [(y * cos - x * sin).atan2(x * cos + y * sin), z.atan2(x.hypot(y))]
+    }));
+    let narrowing = points.iter().map(|point| point[1].cos()).sum::<f64>() / points.len() as f64;
+    points.iter_mut().for_each(|point| point[0] *= narrowing);
+    points
 }
 
-/// A number below one that looks unrelated to those of its neighbours.
-fn scattered(index: usize) -> f64 {
-    (index as f64 * 0.618_033_988_749_895).fract()
+fn by_neighbours(features: &Features, metric: Metric, run: &Run) -> Result<Vec<[f64; 2]>> {
+    let umap = UMAP {
+        metric: metric.into(),
+        min_dist: MIN_DISTANCE,
+        n_epochs: Some(N_EPOCHS),
+        ..UMAP::default()
+    };
+    let data = features.data()?;
+    let map = umap.fit(&data, run)?;
+    // Equal rows share a place, where one dot would hide the rest. They are set around it in a spiral.
+    let mut counts: HashMap<[u32; 2], f64> = HashMap::new();
+    let mut points = Vec::from_iter(map.embedding().chunks(2).map(|place| {
+        let count = counts.entry([place[0].to_bits(), place[1].to_bits()]).or_default();
+        let (radius, (sin, cos)) =
+            (SPACING * count.sqrt(), (*count * GOLDEN_SHARE * 2.0 * PI).sin_cos());
+        *count += 1.0;
+        [f64::from(place[0]) + radius * cos, f64::from(place[1]) + radius * sin]
+    }));
+    lay_flat(&mut points);
+    Ok(points)
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_axes_follow_the_widest_columns_and_ignore_a_giant_row() {
-        let mut labels = vec![0; 50_000];
-        labels[777] = 1;
-        let cells = |row: usize| {
-            let noise = |period: usize| (row % period) as f64 / period as f64;
-            let giant = if row == 777 { 1e9 } else { 0.0 };
-            vec![(0, 1e6 + noise(7) + giant), (1, 30.0 * noise(101)), (2, 6.0 * noise(13))]
-        };
-        let names = ["narrow", "wide", "middling"].map(String::from).to_vec();
-        let sample = RowSample::draw(&labels, &[49_999, 1], Metric::Euclidean, names, cells);
-        let projection = sample.project();
-        assert_eq!(projection.axes, ["wide", "middling"]);
-        assert_eq!(projection.points.iter().filter(|point| point.label == 1).count(), 1);
-        assert!(projection.points.len() <= MAX_ROWS + 1);
+/// Turns points that lie around the origin so that their longest direction runs across, as a screen's does.
+fn lay_flat(points: &mut [[f64; 2]]) {
+    let sum = |term: fn(&[f64; 2]) -> f64| points.iter().map(term).sum::<f64>();
+    let angle = 0.5 * sum(|[x, y]| 2.0 * x * y).atan2(sum(|[x, y]| x * x - y * y));
+    let (sin, cos) = angle.sin_cos();
+    for [x, y] in points {
+        (*x, *y) = (*x * cos + *y * sin, *y * cos - *x * sin);
     }
+}
+
+/// A number below one for a row. It depends on the row's value too, so that it does not give away its line.
+fn scattered(value: Option<f64>, row: usize) -> f64 {
+    let bits = (value.unwrap_or(0.0).to_bits() ^ row as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    ((bits ^ bits >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 11) as f64 / (1u64 << 53) as f64
 }

@@ -1,14 +1,13 @@
 //! Names each cluster by the terms and a typical document of its text, without the people in them.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
-use klump_table::spelling::shortened;
 use klump_table::stats::spread;
-use klump_table::{Column, Decision, Personal, Role, Table};
-use klump_text::personal::{MANY_DOCUMENTS, Names, Words, identifiers, masked, mentions};
+use klump_table::{Decision, Table};
+use klump_text::personal::{MANY_DOCUMENTS, Names, Words, identifiers};
 use rayon::prelude::*;
 
+use super::excerpts::{People, excerpt};
 use crate::prepare::TextRows;
 use crate::prepare::text::{Text, document};
 use crate::{Cluster, Disclosed, Result, Rows};
@@ -16,7 +15,6 @@ use crate::{Cluster, Disclosed, Result, Rows};
 const TOPIC_TERMS: usize = 8;
 /// The terms from which those are taken that may be shown.
 const CANDIDATE_TERMS: usize = 5 * TOPIC_TERMS;
-const EXCERPT_CHARS: usize = 200;
 /// The documents of each cluster that show its phrases, and which words are names. A term that leads
 /// a larger cluster is among them, and a small cluster is read whole.
 const READ_DOCUMENTS: usize = 100;
@@ -56,12 +54,12 @@ impl Text {
         let rows: Vec<usize> = rows.collect();
         let documents: Vec<Cow<str>> =
             rows.iter().map(|&row| document(&columns, row, &[])).collect();
-        let people = People::of(table, &documents, decisions, disclosed);
+        let (people, known) = (People::of(table, decisions, disclosed), Names::among(&documents));
         let (mut addresses, mut names) = (Words::default(), Words::default());
         for (&row, text) in rows.iter().zip(&documents).filter(|_| !is_shown) {
             let (emails, numbers): (Vec<_>, Vec<_>) =
                 identifiers(text).into_iter().partition(|part| text[part.clone()].contains('@'));
-            names.add(vectorizer.tokenizer(), text, [numbers, people.names.find(text)].concat());
+            names.add(vectorizer.tokenizer(), text, [numbers, known.find(text)].concat());
             addresses.add(vectorizer.tokenizer(), text, emails);
             people.cells(row).for_each(|cell| {
                 addresses.add(
@@ -73,7 +71,7 @@ impl Text {
         }
         // Beside one person's address, `support` or `billing` may be an ordinary word as well.
         let is_address = |term: &str| {
-            term.split(' ').any(|word| addresses.are_in(word) && !people.names.is_ordinary(word))
+            term.split(' ').any(|word| addresses.are_in(word) && !known.is_ordinary(word))
         };
         let is_told = |term: &str, n_documents: usize| {
             let is_rare = n_documents < MANY_DOCUMENTS;
@@ -96,13 +94,8 @@ impl Text {
             let typical = cluster.typical.as_ref().map(|typical| typical.row);
             let row = typical.filter(|&row| self.matrix.row(row).len() > 0).or(topic.typical_row);
             cluster.typical_text = row.filter(|_| disclosed.rows != Rows::None).map(|row| {
-                let text = document(&columns, row, &[]);
-                let start =
-                    text.split_whitespace().take(EXCERPT_CHARS).collect::<Vec<_>>().join(" ");
-                // Enough beyond the excerpt that a number which it cuts is still known as one.
-                let start = shortened(&start, 4 * EXCERPT_CHARS);
-                let parts = if is_shown { Vec::new() } else { people.find(&start, row) };
-                shortened(&masked(&start, parts), EXCERPT_CHARS).into_owned()
+                let cells = Vec::from_iter(people.cells(row));
+                excerpt(&document(&columns, row, &[]), (!is_shown).then_some((&known, &cells)))
             });
             cluster.terms = topic.name(vectorizer, &read, TOPIC_TERMS, is_told);
             for term in cluster.terms.iter_mut().filter(|_| self.shows_stems) {
@@ -111,55 +104,5 @@ impl Text {
             }
         });
         Ok(())
-    }
-}
-
-/// What shows a person in a table's text.
-struct People<'t> {
-    names: Names,
-    /// The columns of people's names and numbers, whose cells a row's text may repeat.
-    columns: Vec<&'t Column>,
-}
-
-impl<'t> People<'t> {
-    fn of(
-        table: &'t Table,
-        documents: &[Cow<str>],
-        decisions: &[Decision],
-        disclosed: &Disclosed,
-    ) -> Self {
-        let is_personal = |Decision { column, role, used, .. }: &Decision| {
-            let is_named = match Personal::of(column) {
-                None => false,
-                Some(Personal::Name) => true,
-                Some(_) => !used && *role != Role::Text,
-            };
-            !disclosed.shown.contains(column) && (is_named || disclosed.hidden.contains(column))
-        };
-        let columns =
-            table.columns().iter().zip(decisions).filter(|(_, decision)| is_personal(decision));
-        Self {
-            names: Names::among(documents),
-            columns: columns.map(|(column, _)| column).collect(),
-        }
-    }
-
-    fn cells(&self, row: usize) -> impl Iterator<Item = Cow<'t, str>> {
-        /// A longer cell, such as the body in a column `email`, is no name or address.
-        const LONGEST: usize = 100;
-        let cells = self.columns.iter().filter_map(move |column| column.document(row, &[]));
-        cells.filter(|cell| cell.len() <= LONGEST)
-    }
-
-    /// Where the `text` of `row` may identify someone.
-    fn find(&self, text: &str, row: usize) -> Vec<Range<usize>> {
-        /// A shorter id or part of a name would be met by chance.
-        const SHORTEST: usize = 3;
-        let mut parts = [identifiers(text), self.names.find(text)].concat();
-        for cell in self.cells(row) {
-            let words = cell.split([' ', ',']).filter(|word| word.len() >= SHORTEST);
-            parts.extend(words.flat_map(|word| mentions(text, word)));
-        }
-        parts
     }
 }

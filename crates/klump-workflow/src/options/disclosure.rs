@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Rows {
-    /// A typical row or the exemplars of each cluster, and the dots of the report's map.
+    /// A typical row or the exemplars of each cluster, and the report's sample of unnamed rows.
     #[default]
     Typical,
     /// None, and no figure that rests on one row.

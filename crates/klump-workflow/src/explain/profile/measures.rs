@@ -12,7 +12,7 @@ use super::{Groups, percent};
 use crate::{Measure, Rows};
 
 /// The items of longer vectors mean nothing one by one, and are not profiled.
-const MAX_PROFILED_ITEMS: usize = 32;
+pub(super) const MAX_PROFILED_ITEMS: usize = 32;
 /// The commonest levels, among which the telling ones are sought.
 const MAX_LEVELS: usize = 1000;
 /// The levels whose share is given in every cluster.
@@ -29,8 +29,8 @@ pub(super) enum Profiled<'a> {
 }
 
 pub(super) struct Numbers<'a> {
-    name: String,
-    values: Cow<'a, [f64]>,
+    pub name: String,
+    pub values: Cow<'a, [f64]>,
     transform: &'a Transform,
     unit: &'a str,
 }
@@ -221,7 +221,7 @@ impl Numbers<'_> {
         if is_signed { value } else { value.rem_euclid(period) }
     }
 
-    fn show(&self, value: f64) -> String {
+    pub fn show(&self, value: f64) -> String {
         match self.unit {
             _ if value.is_nan() => String::new(),
             _ if matches!(self.transform, Transform::Number { date: true, .. }) => date_of(value),

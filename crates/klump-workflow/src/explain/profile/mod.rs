@@ -1,12 +1,14 @@
 //! Describes each cluster in the table's own units.
 
+mod bands;
 mod measures;
 mod median;
 mod typical;
 
 use std::borrow::Cow;
 
-use klump_table::{Encoding, Table, Transform, Variable};
+pub(crate) use bands::Banded;
+use klump_table::{Encoding, Feature, Table, Transform, Variable};
 use measures::{Count, Profiled};
 use rayon::prelude::*;
 pub(crate) use typical::{Typical, typical_rows};
@@ -70,21 +72,16 @@ impl Profiler<'_> {
         exemplars: &[Vec<usize>],
     ) -> (Vec<Measure>, Vec<Cluster>, Option<Noise>) {
         let Self { groups, disclosed: Disclosed { rows, hidden, .. }, .. } = self;
-        let (columns, is_of_rows): (Vec<Profiled>, Vec<bool>) =
+        let (columns, are_of_rows): (Vec<Profiled>, Vec<bool>) =
             (encoding.features.iter().zip(variables))
                 .filter(|(feature, _)| !hidden.contains(&feature.column))
                 .flat_map(|(feature, variable)| {
-                    // One row's place may be a home, and a column that is set aside tells only of the row.
-                    let is_place = matches!(
-                        feature.transform,
-                        Transform::Latitude { .. } | Transform::Longitude { .. }
-                    );
                     let columns = Profiled::all_of(&feature.transform, variable).into_iter();
-                    columns.map(move |column| (column, feature.counts() && !is_place))
+                    columns.map(move |column| (column, is_of_rows(feature)))
                 })
                 .unzip();
         let of_rows: Vec<&Profiled> =
-            columns.iter().zip(is_of_rows).filter_map(|(one, is)| is.then_some(one)).collect();
+            columns.iter().zip(are_of_rows).filter_map(|(one, is)| is.then_some(one)).collect();
         let counts = groups.counts();
         let measures: Vec<Vec<Measure>> =
             columns.par_iter().map(|column| column.measures(groups, &counts, *rows)).collect();
@@ -144,6 +141,14 @@ impl Profiler<'_> {
             values: columns.iter().map(|column| column.of_row(row, &self.groups)).collect(),
         }
     }
+}
+
+/// Whether one row's value in a column may be shown. Its place may be a home, and a column that is
+/// set aside tells only of the row.
+pub(crate) fn is_of_rows(feature: &Feature) -> bool {
+    let is_place =
+        matches!(feature.transform, Transform::Latitude { .. } | Transform::Longitude { .. });
+    feature.counts() && !is_place
 }
 
 /// What a column says of a cluster, if that sets it apart: its values, or else how many it lacks.

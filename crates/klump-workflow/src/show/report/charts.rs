@@ -1,121 +1,21 @@
-//! The report's drawings, as inline SVG.
+//! The report's small charts, as inline SVG.
 
-use klump_table::spelling::{figure, rounded, shown};
-use klump_table::stats::Moments;
+use klump_table::spelling::rounded;
 use maud::{Markup, html};
-
-use super::MAX_CLUSTERS;
-use crate::explain::projection::{Point, Projection};
-use crate::{Rows, Summary};
-
-/// The classes `c0` to `c7` of the style sheet.
-const N_COLORS: usize = 8;
-const MAP_SIZE: [f64; 2] = [440.0, 300.0];
-const MAP_MARGIN: f64 = 14.0;
-
-/// The class that gives a cluster, or the noise, its colour.
-pub(super) fn color(cluster: usize) -> String {
-    if cluster == klump::NOISE as usize {
-        "noise".into()
-    } else {
-        format!("c{}", cluster % N_COLORS)
-    }
-}
 
 /// A linear map from values to pixels. A range of one value maps to the middle.
 #[derive(Clone, Copy)]
-struct Scale {
-    values: (f64, f64),
-    pixels: (f64, f64),
+pub(super) struct Scale {
+    pub values: (f64, f64),
+    pub pixels: (f64, f64),
 }
 
 impl Scale {
     /// Values beyond the range stop at its ends.
-    fn at(self, value: f64) -> f64 {
+    pub fn at(self, value: f64) -> f64 {
         let ((low, high), (start, end)) = (self.values, self.pixels);
         let share = if high > low { ((value - low) / (high - low)).clamp(0.0, 1.0) } else { 0.5 };
         (10.0 * (start + share * (end - start))).round() / 10.0
-    }
-}
-
-fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
-    let mut values: Vec<f64> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values
-}
-
-/// The range of the values, without outliers that would squeeze the rest into a corner.
-fn main_range(values: &[f64]) -> (f64, f64) {
-    let (last, tail) = (values.len() - 1, values.len() / 100);
-    let (low, high) = (values[tail], values[last - tail]);
-    let slack = if high > low { 0.3 * (high - low) } else { f64::INFINITY };
-    (values[0].max(low - slack), values[last].min(high + slack))
-}
-
-/// The sampled rows in two dimensions: as dots or, if no rows are shown, as an oval for each cluster.
-pub(super) fn map(projection: &Projection, summary: &Summary) -> Markup {
-    let rows = summary.disclosed.rows;
-    let numbered = Vec::from_iter(summary.described(MAX_CLUSTERS).map(|cluster| cluster.number));
-    let Projection { points, axes, n_rows } = projection;
-    let [width, height] = MAP_SIZE;
-    let pixels = [(MAP_MARGIN, width - MAP_MARGIN), (height - MAP_MARGIN, MAP_MARGIN)];
-    let scales = [0, 1].map(|axis| Scale {
-        values: main_range(&sorted(points.iter().map(|point| point.at[axis]))),
-        pixels: pixels[axis],
-    });
-    let clusters = || {
-        points.chunk_by(|a, b| a.label == b.label).filter(|points| points.len() >= rows.fewest())
-    };
-    let is_noise = |points: &[Point]| points[0].label == klump::NOISE as usize;
-    let noise = || clusters().filter(|points| is_noise(points));
-    // A dot is a round cap on a line of no length, which takes a fifth of a circle's bytes.
-    let dot =
-        |point: &Point| format!("M{} {}h0", scales[0].at(point.at[0]), scales[1].at(point.at[1]));
-    // In the table's order, the dots could be matched with its lines.
-    let dots = |points: &[Point]| {
-        let mut dots: Vec<String> = points.iter().map(dot).collect();
-        dots.sort_unstable();
-        dots.concat()
-    };
-    let along = |points: &[Point], axis: usize| {
-        sorted(points.iter().map(|point| scales[axis].at(point.at[axis])))
-    };
-    let middle = |points: &[Point], axis: usize| match rows {
-        Rows::Typical => along(points, axis)[points.len() / 2],
-        Rows::None => Moments::of(&along(points, axis), None).mean.round(),
-    };
-    let radius = |points: &[Point], axis: usize| {
-        (2.0 * Moments::of(&along(points, axis), None).deviation).round().max(1.0)
-    };
-    html! {
-        section.whole {
-            h2 { "Map" }
-            svg.map.crowded[points.len() > 600] viewBox={ "0 0 " (width) " " (height) } role="img"
-                aria-label="The rows in two dimensions, by cluster" {
-                // The noise lies beneath the clusters.
-                @for points in noise().chain(clusters().filter(|points| !is_noise(points))) {
-                    @if rows == Rows::None {
-                        ellipse class=(color(points[0].label)) cx=(middle(points, 0)) cy=(middle(points, 1))
-                            rx=(radius(points, 0)) ry=(radius(points, 1)) {}
-                    } @else {
-                        path class=(color(points[0].label)) d=(dots(points)) {}
-                    }
-                }
-                @for points in clusters().rev().filter(|points| numbered.contains(&points[0].label)) {
-                    g class=(color(points[0].label))
-                        transform={ "translate(" (middle(points, 0)) " " (middle(points, 1)) ")" } {
-                        circle r="10" {}
-                        text y="4" { (points[0].label) }
-                    }
-                }
-            }
-            p.hint {
-                @if points.len() < *n_rows { (figure(points.len())) " of " (figure(*n_rows)) " rows. " }
-                @if rows == Rows::None { "Each oval reaches two standard deviations from its cluster's mean. " }
-                @if points.iter().any(|point| point.label == klump::NOISE as usize) { "Noise is grey. " }
-                "Across: " (shown(&axes[0], 160)) ". Up: " (shown(&axes[1], 160)) "."
-            }
-        }
     }
 }
 

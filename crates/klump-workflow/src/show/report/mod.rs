@@ -1,23 +1,30 @@
-//! The report: one HTML page without scripts or links, whose size does not grow with the rows.
+//! The report: one HTML page that makes no request, and whose size does not grow with the rows.
 //!
-//! `maud` escapes every value that it is given, and the page's policy forbids scripts and requests
-//! besides. Colour never carries a fact alone: clusters are numbered, and high and low are marked.
+//! It is complete without its script, which adds the means to explore it. `maud` escapes every value
+//! that it is given, and the page's policy allows that one script alone. Colour never carries a fact
+//! alone: clusters are numbered, and high and low are marked.
 
 mod charts;
 mod clusters;
+mod explorer;
+mod map;
+mod palette;
 mod profiles;
+mod script;
 mod soft;
 
 use std::io::Write;
 use std::path::Path;
 
 use super::terminal;
-use crate::explain::projection::RowSample;
-use crate::{Clustering, Disclosed, Result, Rows, Summary};
+use crate::explain::sample::RowSample;
+use crate::{Cluster, Clustering, Disclosed, Result, Rows, Summary};
 use klump::select::Score;
 use klump_table::Decision;
 use klump_table::spelling::{counted, figure, quoted, rounded, shown};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use palette::Palette;
+use script::SCRIPT;
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 /// The clusters that are described one by one.
@@ -44,44 +51,66 @@ pub fn write_report(path: &Path, html: &str) -> Result<()> {
 
 fn render(summary: &Summary, sample: &RowSample, section: Markup) -> String {
     let name = summary.source.rsplit(['/', '\\']).next().unwrap_or_default();
+    let palette = Palette::of(summary);
     let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
-                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta http-equiv="Content-Security-Policy" content={ (POLICY) "; script-src " (SCRIPT.source) };
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 link rel="icon" href="data:,";
                 title { (shown(name, 120)) ": " (headline(summary)) }
-                style { (PreEscaped(include_str!("style.css"))) }
+                style { 
+                    (PreEscaped(include_str!("style.css")))
+                    (PreEscaped(include_str!("explorer.css")))
+                }
+                style { (palette.classes(summary)) }
             }
             body {
                 header {
-                    p.source { (shown(name, 120)) }
-                    h1 { (headline(summary)) }
+                    div {
+                        p.source { (shown(name, 120)) }
+                        h1 { (headline(summary)) }
+                    }
                     (key_figures(summary))
-                    p.hint { (contents(summary)) }
                 }
+                (verdict(summary))
                 (messages("warning", &summary.warnings))
                 (section)
-                div.pair {
-                    (charts::map(&sample.project(), summary))
-                    (clusters::sizes(summary))
-                }
+                (explorer::explorer(summary, sample, &palette))
+                p.hint { (contents(summary, sample)) }
                 (clusters::cards(summary))
+                (profiles::profiles(summary))
+                (clusters::sizes(summary))
                 (soft::views(summary))
                 (choice(summary))
-                (profiles::profiles(summary))
                 (columns(summary))
                 footer {
                     "Made by klump " (env!("CARGO_PKG_VERSION")) " with " (summary.method)
                     ", seed " (summary.seed) "."
                     @if let Some(inertia) = summary.inertia { " Inertia " (rounded(inertia)) "." }
                 }
+                script type="module" { (PreEscaped(&SCRIPT.code)) }
             }
         }
     };
     page.into_string()
+}
+
+/// The groups at each level, from the coarsest. The clusters are one of the levels, or the only one.
+fn levels(summary: &Summary) -> Vec<&[Cluster]> {
+    let mut levels = Vec::from_iter(summary.levels.iter().map(|level| &level.clusters[..]));
+    match levels.get_mut(summary.level.saturating_sub(1)) {
+        Some(own) => *own = &summary.clusters,
+        None => levels.push(&summary.clusters),
+    }
+    levels
+}
+
+/// Where the clusters are among the [`levels`].
+fn own_level(summary: &Summary) -> usize {
+    summary.level.saturating_sub(1).min(summary.levels.len())
 }
 
 fn headline(summary: &Summary) -> String {
@@ -93,26 +122,28 @@ fn headline(summary: &Summary) -> String {
 }
 
 /// What the page holds, for whoever would pass it on.
-fn contents(summary: &Summary) -> String {
+fn contents(summary: &Summary, sample: &RowSample) -> String {
     let Disclosed { rows, shown: columns, .. } = &summary.disclosed;
-    let has_excerpts = summary.clusters.iter().any(|cluster| cluster.typical_text.is_some());
+    let of_each = match (sample.has_columns(), sample.has_texts()) {
+        (true, true) => " with the rough values and the start of the text of each",
+        (true, false) => " with the rough values of each",
+        (false, true) => " with the start of the text of each",
+        (false, false) => "",
+    };
+    let dots = if columns.is_empty() { "unnamed rows" } else { "rows" };
     let rows = match rows {
-        Rows::None => "only figures about groups of rows, and no single row's values",
-        Rows::Typical if has_excerpts => {
-            "figures about the clusters, a map of unnamed rows, and the values and the start of the text of \
-             the rows that stand for each cluster"
-        }
-        Rows::Typical => {
-            "figures about the clusters, a map of unnamed rows, and the values of the rows that stand for \
-             each cluster"
-        }
+        Rows::None => "only figures about groups of rows, and no single row's values".to_owned(),
+        Rows::Typical => format!(
+            "figures about the clusters, a map of {dots}{of_each}, and the exact values of a few \
+             rows of each cluster"
+        ),
     };
     let names: Vec<String> = columns.iter().take(MAX_MESSAGES).map(|name| quoted(name)).collect();
     let people = match names.is_empty() {
         true => {
             "Ids, names and contact details are left out where they were recognised.".to_owned()
         }
-        false => format!("It shows {} by request, which may identify a person.", names.join(", ")),
+        false => format!("It shows {} by request for all those rows, which may identify a person.", names.join(", ")),
     };
     let sentences = [format!("This page holds {rows}."), people];
     sentences
@@ -146,19 +177,28 @@ fn key_figures(summary: &Summary) -> Markup {
                 div { dt { (name) } dd { (value) } }
             }
         }
-        p.hint {
-            @if summary.silhouette.is_some() {
-                "A silhouette near 1 means clusters far apart, and one near 0 that they run into each other. "
-            }
-            @if let Some(caution) = terminal::roundness_caution(summary) { (caution) " " }
-            @if let Some(rule) = terminal::noise_rule(summary.n_noise) { (rule) " " }
-            @if choice.is_some_and(|choice| choice.stability.is_some()) {
-                "A stability of 1 means that fresh fits find the same clusters. "
-            }
-            @if choice.is_some_and(|choice| choice.runner_up.is_some()) {
-                "The runner-up is the next best number of clusters."
-            }
+    }
+}
+
+/// What the key figures mean.
+fn glossary(summary: &Summary) -> Markup {
+    let choice = summary.choice.as_ref();
+    let has_stability = summary.clusters.iter().any(|cluster| cluster.stability.is_some());
+    html! {
+        @if let Some(caution) = terminal::roundness_caution(summary) { (caution) " " }
+        @if let Some(rule) = terminal::noise_rule(summary.n_noise) { (rule) " " }
+        @if has_stability || choice.is_some_and(|choice| choice.stability.is_some()) {
+            "A stability of 1 means that fresh fits find the same clusters. "
         }
+        @if choice.is_some_and(|choice| choice.runner_up.is_some()) {
+            "The runner-up is the next best number of clusters."
+        }
+    }
+}
+
+fn verdict(summary: &Summary) -> Markup {
+    let choice = summary.choice.as_ref();
+    html! { div.verdict {
         @if let Some(verdict) = &summary.auto { p { (verdict.reason) } }
         @if let Some(levels) = summary.levels_line() { p { (levels) } }
         @if let Some(options) = summary.chosen_options() {
@@ -170,7 +210,7 @@ fn key_figures(summary: &Summary) -> Markup {
                 (summary.n_clusters) " parts below are a way to cut them, not natural groups."
             }
         }
-    }
+    } }
 }
 
 fn messages(class: &str, messages: &[String]) -> Markup {

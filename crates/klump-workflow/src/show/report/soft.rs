@@ -20,7 +20,7 @@ pub(super) fn views(Summary { views, .. }: &Summary) -> Markup {
                     thead { tr { th { "View" } th colspan="2" { "Weight" } th.number { "Prior" } th { "Columns" } } }
                     tbody {
                         @for view in views.iter().take(MAX_VIEWS) {
-                            tr.c0 {
+                            tr {
                                 th scope="row" { (shown(&view.name, 60)) }
                                 td.number { (percent(view.weight)) }
                                 td.drawn { div.bar style={ "width:" ((100.0 * view.weight / highest).round()) "%" } {} }

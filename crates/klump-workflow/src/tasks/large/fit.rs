@@ -218,7 +218,7 @@ fn chances(sizes: &[usize], sample: &Sample) -> Vec<f64> {
     sizes.iter().map(|&size| wanted / (size.max(1) as f64 * each)).collect()
 }
 
-/// Describes the clusters, and draws their map, from rows that include every cluster. Returns their number.
+/// Describes the clusters from rows that include every cluster. Returns their number.
 fn describe(
     clustering: &mut Clustering,
     prepared: &PreparedTable,
@@ -232,11 +232,7 @@ fn describe(
     for row in 0..encoded.features.n_rows() {
         weights[encoded.features.table_row(row)] *= encoded.weight(row);
     }
-    let mut hot_deck = encoded.features.clone();
-    hot_deck.fill_from_neighbours();
     let placement = Placement::by_model(model, &mut encoded.features, prepared.run)?;
-    clustering.sample =
-        prepared.row_sample(&hot_deck, &placement.labels, &placement.sizes, model.metric());
     let typical = typical_rows(&placement, &encoded.features);
     let labelled = placement.into_labelled(&encoded.features, &[], false);
     let profiler = Profiler {
