@@ -14,6 +14,8 @@ use crate::prepare::text::Text;
 
 /// Looser than UMAP's default, so that the dots of a cluster can be told apart.
 const MIN_DISTANCE: f64 = 0.35;
+/// Texts have fewer near neighbours, and their topics show only if those are drawn close.
+const MIN_DISTANCE_OF_TEXTS: f64 = 0.05;
 const N_EPOCHS: usize = 300;
 /// The distance between equal rows, in UMAP's units.
 const SPACING: f64 = 0.03;
@@ -119,7 +121,7 @@ fn places(features: &Features, x: usize, z: usize) -> Vec<[f64; 2]> {
 fn by_neighbours(features: &Features, metric: Metric, run: &Run) -> Result<Vec<[f64; 2]>> {
     let umap = UMAP {
         metric: metric.into(),
-        min_dist: MIN_DISTANCE,
+        min_dist: if features.text.is_some() { MIN_DISTANCE_OF_TEXTS } else { MIN_DISTANCE },
         n_epochs: Some(N_EPOCHS),
         ..UMAP::default()
     };

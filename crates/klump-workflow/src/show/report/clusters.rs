@@ -165,7 +165,7 @@ fn outcomes(own: &[Figures], all: &[Figures]) -> Markup {
 
 fn differences(measures: &[Measure]) -> Markup {
     html! {
-        table {
+        table.differences {
             thead { tr { td {} th.number { "Here" } th.number { "All rows" } } }
             tbody {
                 @for measure in measures {

@@ -92,6 +92,7 @@ impl Explorer<'_> {
             "x": along(0),
             "y": along(1),
             "extent": map.extent,
+            "stretch": map.stretch(),
             "axes": match &map.kind {
                 Kind::Columns(names) => json!(Vec::from_iter(names.iter().map(|name| shown(name, 60)))),
                 _ => Value::Null,

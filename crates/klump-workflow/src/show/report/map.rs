@@ -65,6 +65,15 @@ impl Map {
         Self { points: points.iter().map(on_grid).collect(), extent, kind, ticks, rows }
     }
 
+    /// How many times longer one axis may be drawn than the other, to fill a frame.
+    pub fn stretch(&self) -> f64 {
+        match self.kind {
+            Kind::Columns(_) => GRID,
+            Kind::Places(_) => 1.0,
+            Kind::Neighbours(_) => 1.5,
+        }
+    }
+
     /// Where a group with these rows has its name. `None` if they are too few to be shown.
     pub fn anchor(&self, members: &[usize]) -> Option<Point> {
         /// The rows that are tried, and the share of them that make a row's surroundings.
@@ -99,9 +108,7 @@ impl Map {
     /// The rows as dots or, if no rows are shown, an oval for each cluster.
     pub fn drawing(&self, summary: &Summary, sample: &RowSample) -> Markup {
         let mut zoom = [0, 1].map(|axis| (SIZE[axis] - 2.0 * MARGIN) / self.extent[axis]);
-        if !matches!(self.kind, Kind::Columns(_)) {
-            zoom = [zoom[0].min(zoom[1]); 2];
-        }
+        zoom = zoom.map(|own| own.min(self.stretch() * zoom[0].min(zoom[1])));
         let pixel = |point: Point| {
             [0, 1].map(|at| (SIZE[at] / 2.0 + zoom[at] * (point[at] - self.extent[at] / 2.0)).round())
         };

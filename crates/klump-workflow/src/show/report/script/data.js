@@ -1,6 +1,7 @@
 // The facts that the page holds. A dot is a sampled row, known by its index in these lists:
 //
-//   x, y      its position on a grid of `extent`; `axes` and `ticks` are given if those are columns
+//   x, y      its position on a grid of `extent`; one axis may be drawn `stretch` times as long
+//   axes      if the axes are columns, their names, with round values in `ticks`
 //   texts     the start of its text, and `names`, the cells that the user asked to see; either may be empty
 //   columns   for each column, the names of its `bands` and each dot's band in `codes`
 //   levels    for each level, its `groups`, any `noise`, and each dot's group in `labels`

@@ -1,11 +1,18 @@
 // The names on the map. As on a map of the earth, the most important get room first, and more
 // appear as one zooms in.
 
+import { facts } from "./data.js";
 import { clamp, element, fill } from "./dom.js";
 
 const MAX_TRIED = 300;
 /** The pixels that are kept clear around a name. Further out, few names leave the dots visible. */
 const CLEARANCE = { near: 3, far: 9 };
+
+/** About how far up and down a group reaches from its name, on the grid. */
+function radiusOf({ anchor, dots, oval }) {
+  const offsets = dots.map((dot) => Math.abs(facts.y[dot] - anchor[1])).sort((a, b) => a - b);
+  return oval ? oval[1][1] : 3 * offsets[offsets.length >> 1];
+}
 
 export class Labels {
   node = element("div.labels", { "aria-hidden": "true" });
@@ -39,8 +46,11 @@ export class Labels {
             top > other.top + other.h + gap ||
             other.top > top + h + gap,
         );
-      const shifts = spots.length > 20 ? [0] : [0, -0.7, 0.7];
-      const top = shifts.map((by) => clamp(y + (by - 0.5) * h, 2, height - h - 2)).find(isFree);
+      // A name would hide a small group, and so stands above or below it.
+      const radius = label.radius * view.scales()[1];
+      const beside = radius + h / 2 + 2;
+      const shifts = radius < 1.2 * h ? [-beside, beside] : [0, -0.7 * h, 0.7 * h];
+      const top = shifts.map((by) => clamp(y + by - h / 2, 2, height - h - 2)).find(isFree);
       if (top === undefined) continue;
       label.node.classList.toggle("faint", group.level === level && !lit.has(group));
       label.node.style.translate = `${Math.round(left)}px ${Math.round(top)}px`;
@@ -68,7 +78,8 @@ export class Labels {
     if (!this.#known.has(key)) {
       const number = !isHeading && element("b", {}, `${group.number} `);
       const tag = isHeading ? "span.heading" : "span";
-      this.#known.set(key, { node: element(tag, { "--color": group.color }, number, group.name) });
+      const node = element(tag, { "--color": group.color }, number, group.name);
+      this.#known.set(key, { node, radius: radiusOf(group) });
     }
     return this.#known.get(key);
   }

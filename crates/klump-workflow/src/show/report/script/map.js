@@ -100,7 +100,7 @@ export class DotMap {
     const { size, zoom } = this.view;
     const { batches, nLit, hasHaze } = this.#scene;
     const radiusOf = (count) =>
-      Math.min(6, clamp(0.25 * Math.sqrt((size[0] * size[1]) / count), 1, 4) * zoom ** 0.4);
+      Math.min(6, clamp(0.2 * Math.sqrt((size[0] * size[1]) / count), 1, 4) * zoom ** 0.4);
     const radius = radiusOf(allDots.length);
     const context = this.#cleared(this.#canvas, devicePixelRatio);
     const haze = this.#cleared(this.#haze, 1 / HAZE_SHRINK);

@@ -7,6 +7,8 @@ import { button, counted, element, figure, highlighted, paged } from "./dom.js";
 /** The groups in a list before it must be extended, and in the menu of those to compare with. */
 const LISTED = 200;
 const OFFERED = 2000;
+/** So few groups leave room in the list for what sets each apart. */
+const FEW = 4;
 const TIP_COLUMNS = 6;
 
 export const hasWords = facts.texts.length + facts.names.length > 0;
@@ -97,6 +99,7 @@ function overview(state, actions) {
   const largest = groups.reduce((most, group) => Math.max(most, group.size), 1);
   const family = (group) => group.parent?.number ?? Number.MAX_SAFE_INTEGER;
   const sorted = [...groups].sort((a, b) => family(a) - family(b));
+  const isRoomy = groups.length <= FEW && !state.column;
   const line = (group) => {
     const { parent } = group;
     const open = () => actions.select(parent);
@@ -104,6 +107,7 @@ function overview(state, actions) {
     return [
       parent?.parts[0] === group && button(".family", open, {}, parent.name, size),
       entry(group, state, actions, largest),
+      isRoomy && about(group)?.querySelector(".terms, .differences"),
     ];
   };
   return [
@@ -184,7 +188,7 @@ function comparison(state, actions) {
   const heading = (group, at) => [
     element("h3.title", { tabindex: -1 }, badge(group, colors[at]), group.name),
     element("p.size", {}, group.caption),
-    about(group)?.querySelector(columns.length > 0 ? ".terms" : ".terms, table"),
+    about(group)?.querySelector(columns.length > 0 ? ".terms" : ".terms, .differences"),
   ];
   return [
     trail(state.selected, actions),

@@ -21,11 +21,11 @@ export class View {
     this.onChange = onChange;
   }
 
-  /** The pixels in a step of the grid at `zoom`. Only columns are stretched to fill the frame. */
+  /** The pixels in a step of the grid at `zoom`. The axes are stretched to fill the frame, as far as they may be. */
   scales(zoom = this.zoom) {
     const margin = facts.axes ? 44 : 24;
     const fitting = this.size.map((side, at) => Math.max(1, side - 2 * margin) / facts.extent[at]);
-    return fitting.map((scale) => zoom * (facts.axes ? scale : Math.min(...fitting)));
+    return fitting.map((scale) => zoom * Math.min(scale, facts.stretch * Math.min(...fitting)));
   }
 
   /** For each axis, the function from the grid to pixels. */
