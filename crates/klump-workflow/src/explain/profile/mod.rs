@@ -1,5 +1,6 @@
 //! Describes each cluster in the table's own units.
 
+mod bands;
 mod figures;
 mod measures;
 mod median;
@@ -7,8 +8,9 @@ mod typical;
 
 use std::borrow::Cow;
 
+pub(crate) use bands::Banded;
 pub(crate) use figures::Tallies;
-use klump_table::{Encoding, Table, Transform, Variable};
+use klump_table::{Encoding, Feature, Table, Transform, Variable};
 use measures::{Count, Profiled};
 use rayon::prelude::*;
 pub(crate) use typical::{Typical, typical_rows};
@@ -78,21 +80,16 @@ impl Profiler<'_> {
         exemplars: &[Vec<usize>],
     ) -> (Vec<Measure>, Vec<Cluster>, Option<Noise>) {
         let Self { groups, disclosed: Disclosed { rows, hidden, .. }, .. } = self;
-        let (columns, is_of_rows): (Vec<Profiled>, Vec<bool>) =
+        let (columns, are_of_rows): (Vec<Profiled>, Vec<bool>) =
             (encoding.features.iter().zip(variables))
                 .filter(|(feature, _)| !hidden.contains(&feature.column))
                 .flat_map(|(feature, variable)| {
-                    // One row's place may be a home, and a column that is set aside tells only of the row.
-                    let is_place = matches!(
-                        feature.transform,
-                        Transform::Latitude { .. } | Transform::Longitude { .. }
-                    );
                     let columns = Profiled::all_of(&feature.transform, variable).into_iter();
-                    columns.map(move |column| (column, feature.counts() && !is_place))
+                    columns.map(move |column| (column, is_of_rows(feature)))
                 })
                 .unzip();
         let of_rows: Vec<&Profiled> =
-            columns.iter().zip(is_of_rows).filter_map(|(one, is)| is.then_some(one)).collect();
+            columns.iter().zip(are_of_rows).filter_map(|(one, is)| is.then_some(one)).collect();
         let counts = groups.counts();
         let measures: Vec<Vec<Measure>> =
             columns.par_iter().map(|column| column.measures(groups, &counts, *rows)).collect();
@@ -152,6 +149,14 @@ impl Profiler<'_> {
             values: columns.iter().map(|column| column.of_row(row, &self.groups)).collect(),
         }
     }
+}
+
+/// Whether one row's value in a column may be shown. Its place may be a home, and a column that is
+/// set aside tells only of the row.
+pub(crate) fn is_of_rows(feature: &Feature) -> bool {
+    let is_place =
+        matches!(feature.transform, Transform::Latitude { .. } | Transform::Longitude { .. });
+    feature.counts() && !is_place
 }
 
 /// What a column says of a cluster, if that sets it apart: its values, or else how many it lacks.
