@@ -89,7 +89,13 @@ FAMILIES = [
     ),
     Family("klump._subspace.SubspaceEstimator", methods=("subspace",)),
     Family("klump._global.PathEstimator", methods=("global",)),
-    Family("klump._centers.CenterEstimator", methods=("global-minibatch",)),
+    Family("klump._centers.CenterEstimator", methods=("global-minibatch", "rpkm", "trilevel")),
+    Family("klump._balanced.BalancedEstimator", extras=[CENTERS], methods=("balanced",)),
+    Family(
+        "klump._levels.BisectingEstimator",
+        extras=idle("X is never modified", copy_x=True),
+        methods=("bisecting",),
+    ),
     Family(
         "klump._exemplars.AffinityEstimator",
         forms=[Parameter("preference", "ArrayLike", None, "")],
@@ -172,6 +178,7 @@ FAMILIES = [
     Family("klump._views.FactorEstimator", [NAMED_VIEWS], methods=("lssmtc",)),
     Family("klump._views.CoClusterEstimator", [NAMED_VIEWS], methods=("drcc",)),
     Family("klump._streams.StreamingEstimator", methods=("streaming",)),
+    Family("klump._streams.StreamEstimator", methods=("lsearch",)),
     Family("klump._streams.CluStreamEstimator", methods=("clustream",)),
     Family(
         "klump._birch.BirchEstimator",

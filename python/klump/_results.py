@@ -151,6 +151,7 @@ class Pipeline:
         na: Names = None,
         truth: str | None = None,
         memberships: bool = False,
+        keep_limits: bool = False,
         labels: Path | None = None,
         keep: Names = None,
         threads: int | None = None,
@@ -161,14 +162,16 @@ class Pipeline:
 
         Columns are matched by name, or by position where there are no names. `text` names the
         columns of text, if the fit called them otherwise, and `embed` the fit's embedding model,
-        if it is elsewhere now. The other options are those of `klump.fit`, and the file `labels`
-        always has the distances.
+        if it is elsewhere now. With `keep_limits`, a model of `method="balanced"` labels all rows
+        together, within its size limits. The other options are those of `klump.fit`, and the file
+        `labels` always has the distances.
         """
         output = {"labels": labels, "keep": keep, "distances": labels is not None}
         native, request = self._with(
             data, text, embed, options, na=na, truth=truth, threads=threads, memory=memory, **output
         )
         native = native.with_memberships() if memberships else native
+        native = native.keeping_limits() if keep_limits else native
         prediction = Prediction(*native.predict(request))
         prediction._warn()
         return prediction

@@ -102,6 +102,9 @@ pub struct Predict {
     /// At the end of the file, wait for more rows and label those too, also across rotation
     #[arg(short, long)]
     pub follow: bool,
+    /// With a model of the method balanced, label all rows together so that the clusters keep their size limits
+    #[arg(long, conflicts_with = "follow")]
+    pub keep_limits: bool,
     /// The columns that hold the text, if they are named otherwise than in the fit
     #[arg(long, value_name = "A,B")]
     pub text: Vec<String>,

@@ -73,6 +73,7 @@ pub fn predict(args: args::Predict) -> Result<()> {
     let pipeline =
         Pipeline::load(&args.model)?.with_text(args.text)?.with_embedding_model(args.embed)?;
     let pipeline = if args.output.memberships { pipeline.with_memberships()? } else { pipeline };
+    let pipeline = if args.keep_limits { pipeline.keeping_limits()? } else { pipeline };
 
     let is_printed = outputs.labels.is_some_and(files::is_standard_output);
     if args.follow && !is_printed {
@@ -82,7 +83,10 @@ pub fn predict(args: args::Predict) -> Result<()> {
     let deliver = |pass: Pass| outputs.draft_labels(pass);
     let (truth, run) = (args.truth.as_deref(), &console.run);
     let mut summary = match &args.file[..] {
-        [path] if args.follow || is_printed && files::is_standard_stream(path) => {
+        [path]
+            if args.follow
+                || is_printed && !args.keep_limits && files::is_standard_stream(path) =>
+        {
             let (follow, na) = (args.follow, &args.na);
             let live = Live { path, follow, reading: &reading, na, truth, tell: &tell };
             pipeline.predict_live(&live, deliver, run)?

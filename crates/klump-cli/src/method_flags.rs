@@ -51,6 +51,11 @@ fn choices(schema: &Value) -> Vec<PossibleValue> {
     }
 }
 
+fn has_list_form(schema: &Value) -> bool {
+    schema["items"].is_object()
+        || schema["anyOf"].as_array().is_some_and(|forms| forms.iter().any(has_list_form))
+}
+
 impl Flag {
     /// Defaults are only shown, not set, so that each method applies its own.
     pub fn arg(&self) -> Arg {
@@ -66,7 +71,9 @@ impl Flag {
         }
         // The method checks types and ranges, with the same messages as in Python.
         let is_list = self.schema["items"].is_object();
+        let may_be_list = has_list_form(&self.schema);
         let parser = ValueParser::new(move |text: &str| {
+            let is_list = is_list || may_be_list && text.contains(',');
             let json =
                 if is_list { format!("[{}]", text.trim_matches(['[', ']'])) } else { text.into() };
             Ok::<_, String>(serde_json::from_str(&json).unwrap_or_else(|_| Value::from(text)))

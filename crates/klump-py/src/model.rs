@@ -229,6 +229,19 @@ impl Model {
         Ok(labels(py, ask(py, threads, |run| self.file.model.predict_with(&data, run))?))
     }
 
+    /// The labels of a batch within the limits that the `params` of `BalancedKMeans` set.
+    fn predict_within<'py>(
+        &self,
+        py: Python<'py>,
+        params: &str,
+        matrix: Matrix,
+        weights: Weights,
+        threads: Option<usize>,
+    ) -> Result<Labels<'py>, Failure> {
+        let (limits, data) = (parse::<klump::BalancedKMeans>(params)?, matrix.data(&weights)?);
+        Ok(labels(py, ask(py, threads, |run| limits.assign(&self.file.model, &data, run))?.labels))
+    }
+
     /// The name of what `AutoCluster` chose, and its reason.
     #[getter]
     fn finding(&self) -> Option<(String, &'static str)> {

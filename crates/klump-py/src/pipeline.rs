@@ -38,6 +38,10 @@ impl Pipeline {
         Ok(Self(self.0.clone().with_memberships()?))
     }
 
+    fn keeping_limits(&self) -> Result<Self, Failure> {
+        Ok(Self(self.0.clone().keeping_limits()?))
+    }
+
     fn with_text(&self, columns: Vec<String>) -> Result<Self, Failure> {
         Ok(Self(self.0.clone().with_text(columns)?))
     }

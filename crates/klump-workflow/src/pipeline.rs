@@ -59,6 +59,8 @@ pub struct Pipeline {
     pub(crate) preparation: Preparation,
     /// A wish of the caller, which is not saved.
     pub(crate) gives_memberships: bool,
+    /// Likewise: the limits within which new rows are labelled.
+    pub(crate) limits: Option<klump::BalancedKMeans>,
 }
 
 impl Pipeline {
@@ -68,7 +70,7 @@ impl Pipeline {
         let columns = features.iter().map(|feature| &feature.column).chain(texts);
         file.columns = has_names.then(|| columns.cloned().collect());
         file.preparation = Some(serde_json::json!(preparation));
-        Self { file, preparation, gives_memberships: false }
+        Self { file, preparation, gives_memberships: false, limits: None }
     }
 
     /// Checks a model file's preparation. A file without one takes its columns as they are.
@@ -107,7 +109,7 @@ impl Pipeline {
         {
             return Err(unusable(&"its preparation does not match its centres").into());
         }
-        Ok(Self { file, preparation, gives_memberships: false })
+        Ok(Self { file, preparation, gives_memberships: false, limits: None })
     }
 
     /// Whether its method may leave rows out as noise.

@@ -31,6 +31,11 @@ static METHODS: &[Method] = &[
     Method::of::<crate::MiniBatchKMeans>("MiniBatchKMeans").sparse().means(),
     Method::of::<crate::GlobalKMeans>("GlobalKMeans").means(),
     Method::of::<crate::GlobalMiniBatchKMeans>("GlobalMiniBatchKMeans").means(),
+    Method::of::<crate::BalancedKMeans>("BalancedKMeans"),
+    Method::of::<crate::BisectingKMeans>("BisectingKMeans").sparse(),
+    Method::of::<crate::RPKM>("RPKM"),
+    Method::of::<crate::TriLevelKMeans>("TriLevelKMeans").lloyd(),
+    Method::of::<crate::BiLayerKMeans>("BiLayerKMeans"),
     Method::of::<crate::SubspaceKMeans>("SubspaceKMeans"),
     Method::of::<crate::KMedoids>("KMedoids").sparse(),
     Method::of::<crate::KMedians>("KMedians"),
@@ -66,6 +71,7 @@ static METHODS: &[Method] = &[
     Method::of::<crate::StreamingKMeans>("StreamingKMeans"),
     Method::of::<crate::Birch>("Birch").sparse(),
     Method::of::<crate::CluStream>("CluStream"),
+    Method::of::<crate::StreamLSearch>("StreamLSearch"),
 ];
 
 /// All methods, the default first.

@@ -19,6 +19,7 @@
 //! |---|---|
 //! | Groups of an unknown kind and number | [`AutoCluster`] |
 //! | Round clusters | [`KMeans`], [`MiniBatchKMeans`], [`GlobalKMeans`] |
+//! | Clusters of equal or limited size | [`BalancedKMeans`] |
 //! | Groups in only some of the columns | [`SubspaceKMeans`], [`subspace`] |
 //! | Text and embeddings | [`SphericalKMeans`], and [`Csr`] for sparse rows |
 //! | Other distances, or rows as centres | [`KMedoids`], [`KMedians`], [`KCenter`] |
@@ -89,6 +90,7 @@ pub use kmeans::{Effort, KMeans, SphericalKMeans, step};
 #[doc(hidden)]
 pub use linalg::principal_components;
 pub use methods::auto::{AutoCluster, Finding};
+pub use methods::balanced::{BalancedKMeans, SizeLimit};
 pub use methods::density::{ClusterSelection, DBSCAN, Extraction, HDBSCAN, MeanShift, OPTICS};
 pub use methods::exemplar::{
     Affinity, AffinityPropagation, DensityTarget, Dissimilarity, FRSDE, FRSMEAP, KCenter, KMedians,
@@ -101,8 +103,11 @@ pub use methods::minibatch::MiniBatchKMeans;
 pub use methods::mixture::{GaussianMixture, InitParams};
 pub use methods::multiview::{CoFKM, CoMEC, CombKM, DRCC, LSSMTC, TWKMeans, WCoMEC};
 pub use methods::soft::{FuzzyCMeans, MEC};
-pub use methods::stream::{self, Birch, CluStream, StreamingKMeans};
+pub use methods::stream::{self, Birch, CluStream, StreamLSearch, StreamingKMeans};
 pub use methods::subspace::{self, SubspaceKMeans};
+pub use methods::variants::{
+    BiLayerKMeans, BisectingKMeans, BisectingStrategy, RPKM, TriLevelKMeans,
+};
 pub use model_file::ModelFile;
 pub use neighbors::map::{Map, MapInit, UMAP};
 pub use neighbors::{Duplicates, Hierarchy, Merge, NearestNeighbors, NeighborMetric, Neighbors};

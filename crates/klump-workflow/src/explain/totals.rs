@@ -7,7 +7,6 @@ use klump_table::{BadRows, Census, Place, Table, Tally};
 use super::levels::level_sizes;
 use super::profile::{Typical, typical_rows};
 use super::scores::Pairs;
-use crate::fit::Placement;
 use crate::prepare::{Encoded, Encoder};
 use crate::{Labelled, NO_CLUSTER, Pipeline, Result};
 
@@ -106,7 +105,8 @@ impl Pipeline {
         run: &Run,
     ) -> Result<Outcome> {
         let (model, encoding) = (&self.file.model, encoder.encoding);
-        let placement = Placement::by_model(model, &mut encoded.features, run)
+        let placement = self
+            .place(&mut encoded.features, run)
             .map_err(|error| encoded.features.locate_error(error, table, encoding))?;
         let (features, mut typical) = (&encoded.features, Vec::new());
         let mut inertia = placement

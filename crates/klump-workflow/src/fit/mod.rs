@@ -2,6 +2,7 @@
 
 mod auto;
 mod labelled;
+mod limits;
 mod map;
 mod memberships;
 mod numbering;
@@ -165,7 +166,7 @@ impl Features {
         algorithm: &mut dyn Algorithm,
         run: &Run,
     ) -> Result<Model> {
-        if !model.has_centers() {
+        if !model.has_centers() || limits::has_limits(&model) {
             return Ok(model);
         }
         let mut nearest = self.fill_from_centers(&model);

@@ -2,6 +2,7 @@
 
 use klump::{Model, Partition, Run, for_caller, order_by_size, order_like};
 
+use super::limits::{has_limits, names_clusters};
 use super::{Placement, Solution};
 use crate::prepare::PreparedTable;
 use crate::prepare::features::Features;
@@ -12,7 +13,10 @@ impl Solution {
     /// they have, as they will be in `predict`.
     pub fn place(&self, features: &mut Features, run: &Run) -> Result<Placement> {
         let (model, mut labels) = (&self.fit.model, self.fit.labels.clone());
-        if model.predicts() && (!features.gaps.is_empty() || self.sizes.is_some()) {
+        if model.predicts()
+            && !has_limits(model)
+            && (!features.gaps.is_empty() || self.sizes.is_some())
+        {
             let predicted = Placement::by_model(model, features, run)?;
             // Centres have moved since the fit, around the gaps or in the passes over a large file.
             if model.has_centers() {
@@ -36,6 +40,7 @@ impl PreparedTable<'_> {
         let sizes = solution.sizes.as_ref().unwrap_or(&placement.sizes);
         let by_size = order_by_size(sizes, |cluster| [cluster]);
         let order = match &self.options.like {
+            _ if names_clusters(&solution.params) => (0..sizes.len()).collect(),
             None if self.options.start.is_some() => (0..sizes.len()).collect(),
             None => by_size,
             Some(like) => {
@@ -55,7 +60,7 @@ impl PreparedTable<'_> {
         }
         let model = model.reordered(&order)?;
         // A row that is equally near two centres joins the lower number, as it will in `predict`.
-        let placement = if model.has_centers() && model.predicts() {
+        let placement = if model.has_centers() && model.predicts() && !has_limits(&model) {
             Placement::by_model(&model, features, self.run)?
         } else {
             let labels = Partition::new(placement.labels, order.len()).reordered(&order).labels;

@@ -24,3 +24,4 @@ pub(crate) use lloyd::{Clusters, Lloyd};
 pub(crate) use plan::Workload;
 pub(crate) use prepared::{Prepared, Space, check_spread};
 pub(crate) use refine::ROUNDED_MEANS;
+pub(crate) use totals::sum_clusters;

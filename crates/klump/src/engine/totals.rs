@@ -5,17 +5,45 @@
 
 use std::ops::Range;
 
-use klump_kernels::{Sums, Term};
+use klump_kernels::{Packer, Rows, Sums, Term};
 
 use super::Prepared;
 use super::lloyd::BlockState;
-use crate::Result;
 use crate::base::parallel;
+use crate::{Result, Run};
 
 const MAX_STRETCHES: usize = 32;
 /// The most numbers in all stretches' sums together, so that merging them stays cheap.
 const STRETCH_BUDGET: usize = 1 << 17;
 const TASKS: usize = 16;
+
+/// The sums for labels that come from elsewhere, made in one pass.
+pub(crate) fn sum_clusters(
+    rows: &Rows,
+    weight: impl Fn(usize) -> f64 + Sync,
+    (labels, n_clusters): (&[u32], usize),
+    packer: &Packer,
+    run: &Run,
+) -> Result<Sums> {
+    // Long enough that merging the stretches' sums is a small part of making them.
+    let len = labels.len().div_ceil(8).max(16 * n_clusters).max(512);
+    let cycles = labels.len() * (20 + rows.n_cols() / 2);
+    let parts = parallel::map(run, cycles, labels.chunks(len), |part, labels| {
+        let mut sums = Sums::new(n_clusters, rows.n_cols());
+        let term = |(row, &cluster): (usize, &u32)| {
+            let weight = weight(row);
+            (weight > 0.0).then_some(Term { row: row as u32, cluster, weight })
+        };
+        let mut terms = Vec::with_capacity(labels.len());
+        terms.extend((part * len..).zip(labels).filter_map(term));
+        sums.add(packer, rows, &terms);
+        Ok(sums)
+    })?;
+    let mut parts = parts.into_iter();
+    let mut all = parts.next().unwrap_or_else(|| Sums::new(n_clusters, rows.n_cols()));
+    parts.for_each(|part| all.merge(&part));
+    Ok(all)
+}
 
 struct Part {
     blocks: Range<usize>,

@@ -1,6 +1,7 @@
 //! The clustering methods beyond k-means, a folder for each family.
 
 pub(crate) mod auto;
+pub(crate) mod balanced;
 pub(crate) mod density;
 pub(crate) mod exemplar;
 pub(crate) mod global;
@@ -14,3 +15,4 @@ mod points;
 pub(crate) mod soft;
 pub mod stream;
 pub mod subspace;
+pub(crate) mod variants;

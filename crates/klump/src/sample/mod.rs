@@ -29,6 +29,11 @@ pub(crate) struct Sample {
 }
 
 impl Sample {
+    /// These rows of a whole matrix, with these weights.
+    pub fn new(sources: Vec<u32>, weights: Option<Vec<f64>>) -> Self {
+        Self { sources, weights }
+    }
+
     /// These rows, with the weights they have.
     pub fn of(points: &Points, rows: &[usize]) -> Self {
         Self {
@@ -112,12 +117,17 @@ impl Sample {
 
 /// Calls `job` with these rows of `whole` as a matrix of their own, without weights. The search for
 /// neighbours takes no view of another matrix.
-pub(crate) fn with_copy_of<T>(rows: &[usize], whole: &Data, job: impl FnOnce(&Data) -> Result<T>) -> Result<T> {
+pub(crate) fn with_copy_of<T>(
+    rows: &[usize],
+    whole: &Data,
+    job: impl FnOnce(&Data) -> Result<T>,
+) -> Result<T> {
     match whole.matrix {
         _ if rows.iter().copied().eq(0..whole.n_rows()) => job(&Data { weights: None, ..*whole }),
         Matrix::Dense(all) => job(&Data::new(&all.gather(rows.iter().copied()), all.n_cols())?),
         Matrix::Sparse(_) => {
-            Sample { sources: rows.iter().map(|&row| row as u32).collect(), weights: None }.with_data(whole, job)
+            Sample { sources: rows.iter().map(|&row| row as u32).collect(), weights: None }
+                .with_data(whole, job)
         }
     }
 }

@@ -66,6 +66,10 @@ fn check_method(source: &Source, options: &FitOptions) -> Result<()> {
             "it does not fit in memory, and {name} labels only the rows that it is fitted on; {}",
             klump::for_caller("use `method='wcomec'`, or allow more with `memory`")
         ),
+        Some(("balanced", _)) => format!(
+            "it does not fit in memory, and size limits need all rows at once; {}",
+            klump::for_caller("allow more with `memory`")
+        ),
         Some((name, can)) if can.pairwise => format!(
             "it does not fit in memory, and {name} compares all pairs of rows; {}",
             klump::for_caller("use `method='frsmeap'`, which condenses them first, or medoids")

@@ -78,6 +78,13 @@ impl Pipeline {
                 return deliver_whole(deliver, &table, self, prediction.rows)
                     .map(|()| prediction.summary);
             }
+            if self.limits.is_some() {
+                let remedy = klump::for_caller("drop `keep_limits`, or allow more with `memory`");
+                let problem = format!(
+                    "the rows do not fit in memory, and size limits need them all at once; {remedy}"
+                );
+                return Err(klump_table::Error::new(problem).into());
+            }
             let keeps_types =
                 reading.keeps_types && (reading.keep != Keep::Id || self.id().is_some());
             let source =

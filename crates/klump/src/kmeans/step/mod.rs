@@ -29,12 +29,11 @@ pub(crate) mod oversample;
 mod stats;
 pub(crate) mod zero_runs;
 
-use klump_kernels::{Frame, Packer, Precision, Rows, Sums, Term, squared_distance};
+use klump_kernels::{Frame, Packer, Precision, Rows, squared_distance};
 pub use stats::Stats;
 
-use crate::base::parallel;
 use crate::data::{Matrix, sparse, sphere};
-use crate::engine::{FAR_ROWS, TopRows};
+use crate::engine::{FAR_ROWS, TopRows, sum_clusters};
 use crate::result::count_labels;
 use crate::{Assignment, Data, Error, Metric, Model, Result, Run};
 
@@ -227,22 +226,8 @@ impl<'a> MetricRows<'a> {
             Self::Dense(rows, factors, _) => {
                 let rows = factors.as_ref().map_or(*rows, |factors| rows.scaled(factors));
                 let packer = Packer::new(run.isa()?, frame.clone(), Precision::I16);
-                // Long enough that merging the stretches' sums is a small part of making them.
-                let len = labels.len().div_ceil(8).max(16 * n_clusters).max(512);
-                let cycles = labels.len() * (20 + n_cols / 2);
-                let parts = parallel::map(run, cycles, labels.chunks(len), |part, labels| {
-                    let mut sums = Sums::new(n_clusters, n_cols);
-                    let term = |(row, &cluster): (usize, &u32)| {
-                        let weight = self.weight(row);
-                        (weight > 0.0).then_some(Term { row: row as u32, cluster, weight })
-                    };
-                    let terms: Vec<Term> = (part * len..).zip(labels).filter_map(term).collect();
-                    sums.add(&packer, &rows, &terms);
-                    Ok(sums)
-                })?;
-                let mut parts = parts.into_iter();
-                let mut all = parts.next().unwrap_or_else(|| Sums::new(n_clusters, n_cols));
-                parts.for_each(|part| all.merge(&part));
+                let weight = |row| self.weight(row);
+                let all = sum_clusters(&rows, weight, (labels, n_clusters), &packer, run)?;
                 let mut sums = Vec::with_capacity(n_clusters * n_cols);
                 (0..n_clusters).for_each(|cluster| sums.extend(all.sum(cluster).take(n_cols)));
                 Ok((sums, (0..n_clusters).map(|cluster| all.weight(cluster)).collect()))

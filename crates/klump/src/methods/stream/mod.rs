@@ -1,7 +1,7 @@
 //! Clustering rows that arrive without end.
 //!
-//! [`StreamingKMeans`], [`Birch`] and [`CluStream`] each `start` a state that takes batches of any
-//! size, and gives a model whenever it is asked.
+//! [`StreamingKMeans`], [`Birch`], [`CluStream`] and [`StreamLSearch`] each `start` a state that takes
+//! batches of any size, and gives a model whenever it is asked.
 //!
 //! ```
 //! use klump::{Data, Run, StreamingKMeans};
@@ -37,6 +37,7 @@ mod clock;
 mod clustream;
 mod coreset;
 mod kmeans;
+mod lsearch;
 mod online;
 mod reservoir;
 mod restart;
@@ -54,6 +55,7 @@ pub use bucket::WeightedPoints;
 pub use clustream::{CluStream, MicroClusters};
 pub use coreset::Coreset;
 pub use kmeans::{Clock, KMeansStream, StreamingKMeans, Structure};
+pub use lsearch::{Chunks, StreamLSearch};
 pub use state::State;
 #[doc(hidden)]
 pub use stored::{seal, unseal};

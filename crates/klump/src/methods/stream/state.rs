@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Birch, BirchTree, CluStream, KMeansStream, MicroClusters, StreamingKMeans};
+use super::{
+    Birch, BirchTree, Chunks, CluStream, KMeansStream, MicroClusters, StreamLSearch,
+    StreamingKMeans,
+};
 use crate::base::params::parse;
 use crate::result::{Limits, Solver};
 use crate::{Data, Error, Fit, Model, Result, Run, Stop, Warning};
@@ -15,6 +18,7 @@ pub enum State {
     KMeans(KMeansStream),
     Birch(BirchTree),
     CluStream(MicroClusters),
+    LSearch(Chunks),
 }
 
 impl State {
@@ -29,6 +33,9 @@ impl State {
             }
             Birch::NAME => parse::<Birch>(params)?.start(n_cols).map(Self::Birch),
             CluStream::NAME => parse::<CluStream>(params)?.start(n_cols, seed).map(Self::CluStream),
+            StreamLSearch::NAME => {
+                parse::<StreamLSearch>(params)?.start(n_cols, seed).map(Self::LSearch)
+            }
             _ => Err(Error::Parameter(format!("{method:?} is not a streaming method"))),
         }
     }
@@ -39,6 +46,7 @@ impl State {
             Self::KMeans(stream) => (StreamingKMeans::NAME, json!(stream.params)),
             Self::Birch(tree) => (Birch::NAME, json!(tree.params)),
             Self::CluStream(micro) => (CluStream::NAME, json!(micro.params)),
+            Self::LSearch(chunks) => (StreamLSearch::NAME, json!(chunks.params)),
         }
     }
 
@@ -48,6 +56,7 @@ impl State {
             Self::KMeans(stream) => (stream.n_rows(), stream.coreset.n_cols),
             Self::Birch(tree) => (tree.n_rows, tree.n_cols),
             Self::CluStream(micro) => (micro.n_rows, micro.n_cols),
+            Self::LSearch(chunks) => (chunks.kept.n_rows, chunks.n_cols),
         }
     }
 
@@ -73,6 +82,10 @@ impl State {
             Self::Birch(_) if times.is_some() => Err(Error::Data("Birch takes no times".into())),
             Self::Birch(tree) => tree.insert(data, run),
             Self::CluStream(micro) => micro.insert(data, times, run),
+            Self::LSearch(_) if times.is_some() => {
+                Err(Error::Data("StreamLSearch takes no times".into()))
+            }
+            Self::LSearch(chunks) => chunks.insert(data, run),
         }
     }
 
@@ -82,6 +95,7 @@ impl State {
             Self::KMeans(stream) => stream.model(run),
             Self::Birch(tree) => tree.model(run),
             Self::CluStream(micro) => micro.model(run),
+            Self::LSearch(chunks) => chunks.model(run),
         }
     }
 
@@ -100,6 +114,7 @@ impl State {
             Self::KMeans(stream) => fit.made_by(&stream.params),
             Self::Birch(tree) => fit.made_by(&tree.params),
             Self::CluStream(micro) => fit.made_by(&micro.params),
+            Self::LSearch(chunks) => fit.made_by(&chunks.params),
         })
     }
 
@@ -107,7 +122,7 @@ impl State {
     pub fn time_warning(&self, time: f64) -> Option<Warning> {
         match self {
             Self::KMeans(stream) => stream.time_warning(time),
-            Self::Birch(_) => None,
+            Self::Birch(_) | Self::LSearch(_) => None,
             Self::CluStream(micro) => micro.time_warning(),
         }
     }
@@ -161,5 +176,18 @@ impl Solver for CluStream {
 
     fn solve(&self, data: &Data, run: &Run) -> Result<Fit> {
         State::CluStream(self.start(data.n_cols(), run.seed())?).fit(data, None, run)
+    }
+}
+
+impl Solver for StreamLSearch {
+    const NAME: &'static str = "lsearch";
+    const FILLS_CLUSTERS: bool = false;
+
+    fn limits(&self) -> Limits {
+        Limits::new(self.n_clusters, None)
+    }
+
+    fn solve(&self, data: &Data, run: &Run) -> Result<Fit> {
+        State::LSearch(self.start(data.n_cols(), run.seed())?).fit(data, None, run)
     }
 }

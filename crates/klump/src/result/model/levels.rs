@@ -12,7 +12,7 @@ const FINER: &str = "finer_levels";
 
 impl Model {
     /// The number of nested levels. It is 1 unless [`AutoCluster`](crate::AutoCluster) found groups
-    /// within groups.
+    /// within groups, or the model has the tree of [`BisectingKMeans`](crate::BisectingKMeans).
     pub fn n_levels(&self) -> usize {
         self.level() + self.count_of(FINER)
     }

@@ -6,6 +6,7 @@ mod manhattan;
 pub(crate) mod mixture;
 mod neighbors;
 mod precomputed;
+mod priced;
 mod prototypes;
 mod views;
 mod votes;
@@ -20,6 +21,7 @@ use labels::Labels;
 pub(crate) use manhattan::Manhattan;
 use neighbors::NearestPrototype;
 pub(crate) use precomputed::{DISTANCES, Precomputed, check_precomputed};
+use priced::Priced;
 use prototypes::Prototypes;
 pub(crate) use views::Family;
 use views::ViewCentersPredictor;
@@ -44,6 +46,8 @@ pub(crate) enum PredictorKind {
     Votes { n_neighbors: usize },
     /// The nearest centre. Each has a Gaussian of one `bandwidth`, and one of the `weights`.
     Density,
+    /// The centre whose squared distance plus its one of `prices` is least.
+    Priced,
     /// The nearest centre by the sum of absolute differences.
     Manhattan,
     /// A row holds its distances or similarities to `n_inputs` training rows, and joins the best of
@@ -76,6 +80,7 @@ impl PredictorKind {
             }
             &Self::Votes { n_neighbors } => Some(Arc::new(Votes::of(model, n_neighbors)?)),
             Self::Density => Some(Arc::new(Density::of(model)?)),
+            Self::Priced => Some(Arc::new(Priced::of(model)?)),
             Self::Manhattan => Some(Arc::new(Manhattan::new(model.centers(), model.n_cols()))),
             &Self::Precomputed { similarities, .. } => {
                 Some(Arc::new(Precomputed::of(model, similarities)?))

@@ -70,7 +70,7 @@ pub(crate) fn squares_to_own(
 
 impl Predictor for Votes {
     fn assign(&self, data: &Data, measure: bool, run: &Run) -> Result<Assignment> {
-        let rows = data.dense("FRSMEAP")?;
+        let rows = data.dense("this model")?;
         let labels = match self.n_neighbors {
             1 => self.prototypes.assign(data, false, run)?.labels,
             _ => map_distances(&self.voters, rows, run, |row| self.elect(row))?,

@@ -13,6 +13,7 @@ use crate::methods::stream::bucket::Bucket;
 use crate::methods::stream::cache::Cache;
 use crate::methods::stream::clustream::{History, Slice};
 use crate::methods::stream::kmeans::RowCounts;
+use crate::methods::stream::lsearch::Kept;
 use crate::methods::stream::online::{Cells, Online};
 use crate::methods::stream::reservoir::Reservoir;
 use crate::methods::stream::thresholds::LOOKAHEAD;
@@ -45,6 +46,7 @@ enum Body<'a> {
     HoldingCluStream(StoredCluStream<'a>, Vec<(f64, Feature)>),
     /// With the sample of its rows, and the partition that bounds the cost of the sample's clusters.
     SampledKMeans(StoredKMeans<'a>, Cow<'a, Reservoir>, Option<Cow<'a, Cells>>),
+    LSearch(Cow<'a, Kept>),
 }
 
 /// Only the clusters of an answer `may_be_empty`.
@@ -233,6 +235,7 @@ impl State {
                 Body::HoldingCluStream(StoredCluStream::of(micro), micro.held.clone().into())
             }
             Self::CluStream(micro) => Body::CluStream(StoredCluStream::of(micro)),
+            Self::LSearch(chunks) => Body::LSearch(Cow::Borrowed(&chunks.kept)),
         };
         let ((method, params), n_cols) = (self.method(), self.shape().1);
         let (method, params) = (method.to_owned(), params.to_string());
@@ -282,6 +285,14 @@ impl State {
                 ensure(held.iter().all(|&(time, _)| are_numbers(&[time], Some(1))), "times")?;
                 check_features(held.iter().map(|(_, row)| row), n_cols, false)?;
                 micro.held = held.into();
+            }
+            (Body::LSearch(kept), Self::LSearch(chunks)) => {
+                let (answered, clusters) = &kept.last_clusters;
+                let expected = if *answered > 0 { chunks.params.n_clusters } else { 0 };
+                ensure(clusters.len() == expected && kept.n_rows < u64::MAX / 2, "last answer")?;
+                check_features(clusters, n_cols, true)?;
+                check_features(kept.levels.iter().flatten(), n_cols, false)?;
+                chunks.kept = kept.into_owned();
             }
             _ => ensure(false, "method")?,
         }
