@@ -63,6 +63,10 @@ impl Pipeline {
         Ok(serde_json::to_string(&self.0.centers_sheet(&hidden)?)?)
     }
 
+    fn keeping_limits(&self) -> Result<Self, Failure> {
+        Ok(Self(self.0.clone().keeping_limits()?))
+    }
+
     fn with_text(&self, columns: Vec<String>) -> Result<Self, Failure> {
         Ok(Self(self.0.clone().with_text(columns)?))
     }

@@ -76,6 +76,8 @@ pub struct Pipeline {
     /// Wishes of the caller, which are not saved.
     pub(crate) gives_memberships: bool,
     pub(crate) gives_margins: bool,
+    /// The limits within which new rows are labelled.
+    pub(crate) limits: Option<klump::BalancedKMeans>,
 }
 
 impl Pipeline {
@@ -85,7 +87,7 @@ impl Pipeline {
         let columns = features.iter().map(|feature| &feature.column).chain(texts);
         file.columns = has_names.then(|| columns.cloned().collect());
         file.preparation = Some(serde_json::json!(preparation));
-        Self { file, preparation, gives_memberships: false, gives_margins: false }
+        Self { file, preparation, gives_memberships: false, gives_margins: false, limits: None }
     }
 
     /// Checks a model file's preparation. A file without one takes its columns as they are.
@@ -124,7 +126,7 @@ impl Pipeline {
         {
             return Err(unusable(&"its preparation does not match its centres").into());
         }
-        Ok(Self { file, preparation, gives_memberships: false, gives_margins: false })
+        Ok(Self { file, preparation, gives_memberships: false, gives_margins: false, limits: None })
     }
 
     /// Whether its method may leave rows out as noise.

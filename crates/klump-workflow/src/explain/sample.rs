@@ -66,12 +66,13 @@ impl PreparedTable<'_> {
             let cells = named.iter().map(|column| column.text(row)).filter(|cell| !cell.is_empty());
             shortened(&Vec::from_iter(cells).join(", "), MAX_NAME_CHARS).into_owned()
         };
-        let columns: Vec<(&Transform, &Variable)> = (encoding.features.iter().zip(&roles.variables))
-            .filter(|(feature, _)| is_of_rows(feature))
-            .map(|(feature, variable)| (&feature.transform, variable))
-            .filter(|(_, variable)| shows_rows && !disclosed.hidden.contains(&variable.name))
-            .take(MAX_COLUMNS)
-            .collect();
+        let columns: Vec<(&Transform, &Variable)> =
+            (encoding.features.iter().zip(&roles.variables))
+                .filter(|(feature, _)| is_of_rows(feature))
+                .map(|(feature, variable)| (&feature.transform, variable))
+                .filter(|(_, variable)| shows_rows && !disclosed.hidden.contains(&variable.name))
+                .take(MAX_COLUMNS)
+                .collect();
 
         let n_values: usize = columns.iter().map(|(_, variable)| Banded::count(variable)).sum();
         let bytes = mean_of(table.n_rows(), |row| {
@@ -145,7 +146,12 @@ fn mean_of(n_rows: usize, size: impl Fn(usize) -> usize) -> usize {
 }
 
 /// About `wanted` rising rows from all over the table, and more of the clusters that those miss.
-fn choose(n_rows: usize, wanted: usize, sizes: &[usize], label: impl Fn(usize) -> i32) -> Vec<usize> {
+fn choose(
+    n_rows: usize,
+    wanted: usize,
+    sizes: &[usize],
+    label: impl Fn(usize) -> i32,
+) -> Vec<usize> {
     let fewest = FEWEST_SHOWN.min(wanted / 2 / sizes.len().max(1));
     let mut lacking = Vec::from_iter(sizes.iter().map(|&size| size.min(fewest)));
     let mut n_lacking: usize = lacking.iter().sum();

@@ -29,6 +29,11 @@ pub(crate) struct Sample {
 }
 
 impl Sample {
+    /// These rows of a whole matrix, with these weights.
+    pub fn new(sources: Vec<u32>, weights: Option<Vec<f64>>) -> Self {
+        Self { sources, weights }
+    }
+
     /// These rows, with the weights they have.
     pub fn of(points: &Points, rows: &[usize]) -> Self {
         Self {

@@ -76,7 +76,8 @@ type Bands = (Vec<String>, Vec<u8>, Option<Vec<f64>>);
 
 /// The commonest levels, and one band for the rest.
 fn of_levels(Categories { codes, levels, counts }: &Categories) -> Bands {
-    let present = || (0..levels.len()).filter(|&at| counts[at] > 0 && levels[at] != Categories::BLANK);
+    let present =
+        || (0..levels.len()).filter(|&at| counts[at] > 0 && levels[at] != Categories::BLANK);
     let common = present().filter(|&at| counts[at] >= FEWEST_ROWS);
     let named = Vec::from_iter(common.take(MAX_BANDS));
     let mut bands = Vec::from_iter(named.iter().map(|&at| levels[at].clone()));
@@ -112,7 +113,9 @@ fn of_numbers(numbers: &Numbers) -> Bands {
             let bands = (0..=edges.len()).map(band).collect();
             (edges, bands)
         };
-    let band = |&x: &f64| if x.is_finite() { edges.partition_point(|&edge| edge <= x) } else { bands.len() };
+    let band = |&x: &f64| {
+        if x.is_finite() { edges.partition_point(|&edge| edge <= x) } else { bands.len() }
+    };
     let codes = numbers.values.iter().map(|x| band(x) as u8).collect();
     (bands, codes, Some(edges))
 }
@@ -133,7 +136,8 @@ fn steps(sorted: &[f64]) -> Vec<f64> {
         let share = |at: usize| at as f64 / MAX_BANDS as f64;
         // Each is rounded to the size of its band, so that it is round but stays near its quantile.
         let edge = |at: usize| {
-            let (value, width) = (quantile(share(at)), quantile(share(at)) - quantile(share(at - 1)));
+            let (value, width) =
+                (quantile(share(at)), quantile(share(at)) - quantile(share(at - 1)));
             let step = 10f64.powf(width.log10().floor()).max(f64::from(are_whole));
             (value / step).round() * step
         };

@@ -54,7 +54,8 @@ impl Explorer<'_> {
         let mut order = Vec::from_iter(0..map.points.len());
         order.retain(|_| summary.disclosed.rows != Rows::None);
         order.sort_by_key(|&row| map.points[row].map(|at| at as u32));
-        let along = |axis: usize| Vec::from_iter(order.iter().map(|&row| map.points[row][axis] as u32));
+        let along =
+            |axis: usize| Vec::from_iter(order.iter().map(|&row| map.points[row][axis] as u32));
         let texts = |all: &[String]| {
             Vec::from_iter(order.iter().filter_map(|&row| Some(shown(all.get(row)?, usize::MAX))))
         };
@@ -68,7 +69,9 @@ impl Explorer<'_> {
         };
         let level = |(at, groups): (usize, &[Cluster])| {
             let members = members(&sample.labels[at], groups.len());
-            let group = |group: &Cluster| self.group(group, &palette.0[at][group.number], &members[group.number]);
+            let group = |group: &Cluster| {
+                self.group(group, &palette.0[at][group.number], &members[group.number])
+            };
             let noise = summary.noise.as_ref().map(|noise| {
                 json!({
                     "size": summary.n_noise,
@@ -84,10 +87,9 @@ impl Explorer<'_> {
             })
         };
         let profiled = summary.profiled.iter().map(|all| (&all.column, &all.shown, true));
-        let used = self.measured(&summary.overall).iter().map(|all| (&all.column, &all.shown, false));
-        let measure = |(name, all, is_profiled): (&String, &String, bool)| {
-            json!({ "name": shown(name, 60), "all": shown(all, 200), "isProfiled": is_profiled })
-        };
+        let used =
+            self.measured(&summary.overall).iter().map(|all| (&all.column, &all.shown, false));
+        let measure = |(name, all, is_profiled): (&String, &String, bool)| json!({ "name": shown(name, 60), "all": shown(all, 200), "isProfiled": is_profiled });
         json!({
             "x": along(0),
             "y": along(1),
@@ -154,7 +156,9 @@ impl Explorer<'_> {
         let mut columns = Vec::from_iter(&self.columns);
         columns.sort_by_key(rank);
         columns.truncate(EXAMPLE_COLUMNS);
-        let Some(anchor) = map.anchor(members).filter(|_| !columns.is_empty()) else { return html! {} };
+        let Some(anchor) = map.anchor(members).filter(|_| !columns.is_empty()) else {
+            return html! {};
+        };
         let mut inner = members.to_vec();
         inner.sort_by_key(|&row| distance(anchor, map.points[row]) as u32);
         inner.truncate(EXAMPLE_ROWS.max(members.len() / 2));

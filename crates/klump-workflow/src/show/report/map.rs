@@ -98,9 +98,13 @@ impl Map {
         let coarse = |value: f64| (value / OVAL_STEP).round() * OVAL_STEP;
         (self.rows == Rows::None && members.len() >= self.rows.fewest()).then(|| {
             let moments = [0, 1].map(|axis| {
-                Moments::of(&Vec::from_iter(members.iter().map(|&row| self.points[row][axis])), None)
+                Moments::of(
+                    &Vec::from_iter(members.iter().map(|&row| self.points[row][axis])),
+                    None,
+                )
             });
-            let along = |value: &dyn Fn(&Moments) -> f64| [0, 1].map(|at| coarse(value(&moments[at])));
+            let along =
+                |value: &dyn Fn(&Moments) -> f64| [0, 1].map(|at| coarse(value(&moments[at])));
             [along(&|own| own.mean), along(&|own| (2.0 * own.deviation).max(OVAL_STEP))]
         })
     }
@@ -110,7 +114,8 @@ impl Map {
         let mut zoom = [0, 1].map(|axis| (SIZE[axis] - 2.0 * MARGIN) / self.extent[axis]);
         zoom = zoom.map(|own| own.min(self.stretch() * zoom[0].min(zoom[1])));
         let pixel = |point: Point| {
-            [0, 1].map(|at| (SIZE[at] / 2.0 + zoom[at] * (point[at] - self.extent[at] / 2.0)).round())
+            [0, 1]
+                .map(|at| (SIZE[at] / 2.0 + zoom[at] * (point[at] - self.extent[at] / 2.0)).round())
         };
         // A dot is a round cap on a line of no length, which takes a fifth of a circle's bytes.
         let dots = |members: &[usize]| {
@@ -122,9 +127,11 @@ impl Map {
             dots.concat()
         };
         let members = members(&sample.labels[own_level(summary)], summary.clusters.len());
-        let class = |at: usize| color(if at < summary.clusters.len() { at } else { klump::NOISE as usize });
+        let class =
+            |at: usize| color(if at < summary.clusters.len() { at } else { klump::NOISE as usize });
         let anchor = |number: usize| Some((number, pixel(self.anchor(&members[number])?)));
-        let numbered = Vec::from_iter(summary.described(MAX_NUMBERED).filter_map(|own| anchor(own.number)));
+        let numbered =
+            Vec::from_iter(summary.described(MAX_NUMBERED).filter_map(|own| anchor(own.number)));
         html! {
             svg.map.crowded[self.points.len() > 1500] viewBox={ "0 0 " (SIZE[0]) " " (SIZE[1]) } role="img"
                 aria-label="The rows in two dimensions, by cluster" {

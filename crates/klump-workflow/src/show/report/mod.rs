@@ -61,7 +61,7 @@ fn render(summary: &Summary, sample: &RowSample, section: Markup) -> String {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 link rel="icon" href="data:,";
                 title { (shown(name, 120)) ": " (headline(summary)) }
-                style { 
+                style {
                     (PreEscaped(include_str!("style.css")))
                     (PreEscaped(include_str!("explorer.css")))
                 }
@@ -143,7 +143,10 @@ fn contents(summary: &Summary, sample: &RowSample) -> String {
         true => {
             "Ids, names and contact details are left out where they were recognised.".to_owned()
         }
-        false => format!("It shows {} by request for all those rows, which may identify a person.", names.join(", ")),
+        false => format!(
+            "It shows {} by request for all those rows, which may identify a person.",
+            names.join(", ")
+        ),
     };
     let sentences = [format!("This page holds {rows}."), people];
     sentences

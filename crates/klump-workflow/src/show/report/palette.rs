@@ -17,7 +17,11 @@ const N_CLASSES: usize = 1000;
 
 /// The class that gives a cluster, or the noise, its colour.
 pub(super) fn color(cluster: usize) -> String {
-    if cluster == klump::NOISE as usize { "noise".into() } else { format!("c{}", cluster % N_CLASSES) }
+    if cluster == klump::NOISE as usize {
+        "noise".into()
+    } else {
+        format!("c{}", cluster % N_CLASSES)
+    }
 }
 
 /// CSS colours by level and by number. The parts of a group have shades of its hue.
@@ -36,15 +40,16 @@ impl Palette {
             // A few parents would leave too few hues for the many parts.
             let is_family = hues.len() >= 4;
             let mut n_parts = vec![0; hues.len()];
-            let shade = |group: &Cluster| match group.parent.filter(|&at| is_family && at < hues.len()) {
-                Some(parent) => {
-                    let at = n_parts[parent];
-                    n_parts[parent] += 1;
-                    let offset = (0.5 + at as f64 * GOLDEN_ANGLE / 360.0).fract() - 0.5;
-                    (hues[parent] + FAMILY_WIDTH * offset, at)
-                }
-                None => (FIRST_HUE + GOLDEN_ANGLE * group.number as f64, group.number),
-            };
+            let shade =
+                |group: &Cluster| match group.parent.filter(|&at| is_family && at < hues.len()) {
+                    Some(parent) => {
+                        let at = n_parts[parent];
+                        n_parts[parent] += 1;
+                        let offset = (0.5 + at as f64 * GOLDEN_ANGLE / 360.0).fract() - 0.5;
+                        (hues[parent] + FAMILY_WIDTH * offset, at)
+                    }
+                    None => (FIRST_HUE + GOLDEN_ANGLE * group.number as f64, group.number),
+                };
             let shades = Vec::from_iter(groups.iter().map(shade));
             hues = shades.iter().map(|shade| shade.0).collect();
             let spelled = |(hue, at): (f64, usize)| {
