@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -34,6 +35,39 @@ def spark(tmp_path_factory):
 
     with cluster(tmp_path_factory.mktemp("spark")) as session:
         yield session
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def browse(chromium, tmp_path):
+    """Opens a page. The test fails if that logs an error or asks for anything but itself."""
+    context, complaints = None, []
+
+    def browse(html, **options):
+        nonlocal context
+        (path := tmp_path / "page.html").write_text(html, encoding="utf-8")
+        context = chromium.new_context(reduced_motion="reduce", **options)
+        page = context.new_page()
+        for event in "console", "pageerror":
+            page.on(event, lambda complaint: complaints.append(str(complaint)))
+        page.on("request", lambda to: to.url == path.as_uri() or complaints.append(to.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield browse
+    if context:
+        context.close()
+    assert complaints == []
 
 
 @pytest.fixture

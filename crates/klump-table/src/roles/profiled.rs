@@ -8,7 +8,7 @@ use super::settle::holds_times;
 use super::{Role, RoleOptions, infer};
 use crate::spelling::{category_key, level_keys, truth};
 use crate::variable::{Reader, missing_codes, unreadable_warning};
-use crate::{Categories, Column, DateOrder, Result, Table, Values, Variable};
+use crate::{Categories, Column, DateOrder, Result, Table, Transform, Values, Variable};
 
 /// Rarer levels are counted together.
 const MAX_LEVELS: usize = 100;
@@ -69,7 +69,7 @@ impl ProfiledColumn {
     /// A number for each row: 0 or 1, an amount, days since 1970, or the index of a level, which for
     /// the rarer ones is the number of levels. NaN is missing.
     pub fn read<'a>(&self, table: &'a Table, na: &[String]) -> Result<Cow<'a, [f64]>> {
-        let column = table.column(&self.name, &for_caller("`profile` names"))?;
+        let column = self.find(table)?;
         let reader = Reader { table, na };
         let variable = match &self.kind {
             ProfiledKind::Flag { blank_is_no: false, .. } => reader.truths(column)?,
@@ -92,6 +92,39 @@ impl ProfiledColumn {
             Values::Dates(days) => days.into(),
             _ => unreachable!("numbers or dates were asked for"),
         })
+    }
+
+    /// Its values in some `rows`, with a transform that leaves them as they are.
+    pub fn select(
+        &self,
+        table: &Table,
+        na: &[String],
+        rows: &[usize],
+    ) -> Result<(Transform, Variable<'static>)> {
+        let numbers = |unit: &str| -> Result<Variable> {
+            let variable = Variable::new(self.name.clone(), Values::Numbers(self.read(table, na)?), 0);
+            Ok(Variable { unit: unit.to_owned(), ..variable })
+        };
+        let variable = match &self.kind {
+            ProfiledKind::Amount { unit, .. } => numbers(unit)?,
+            ProfiledKind::Date { .. } => numbers("")?,
+            _ => Reader { table, na }.categories(self.find(table)?)?,
+        };
+        let transform = Transform::Number {
+            date: matches!(self.kind, ProfiledKind::Date { .. }),
+            flag: false,
+            knee: None,
+            limits: None,
+            shift: 0.0,
+            scale: 1.0,
+            unit: variable.unit.clone(),
+            percentiles: None,
+        };
+        Ok((transform, variable.select(rows)))
+    }
+
+    fn find<'a>(&self, table: &'a Table) -> Result<&'a Column> {
+        table.column(&self.name, &for_caller("`profile` names"))
     }
 }
 

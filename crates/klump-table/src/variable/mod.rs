@@ -80,7 +80,7 @@ pub struct Variable<'a> {
 }
 
 impl<'a> Variable<'a> {
-    fn new(name: String, values: Values<'a>, n_missing: usize) -> Self {
+    pub(crate) fn new(name: String, values: Values<'a>, n_missing: usize) -> Self {
         Self {
             name,
             unit: String::new(),

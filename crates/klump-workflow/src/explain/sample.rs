@@ -75,6 +75,8 @@ impl PreparedTable<'_> {
                 .collect();
 
         let n_values: usize = columns.iter().map(|(_, variable)| Banded::count(variable)).sum();
+        let profiled = if shows_rows { &self.profiled[..] } else { &[] };
+        let n_values = n_values + profiled.len();
         let bytes = mean_of(table.n_rows(), |row| {
             shortened(&document(&texts, row, &[]), EXCERPT_CHARS).len() + name(row).len()
         });
@@ -96,8 +98,10 @@ impl PreparedTable<'_> {
         let is_whole = texts.iter().all(|column| disclosed.shown.contains(&column.name));
         let people = (!is_whole).then(|| People::of(table, &roles.decisions, disclosed));
         let select = |(transform, variable): (&Transform, &Variable)| {
-            (transform.clone(), variable.select(&rows))
+            Ok((transform.clone(), variable.select(&rows)))
         };
+        let profiled = profiled.iter().map(|column| column.select(table, &encoding.na, &rows));
+        let columns = profiled.chain(columns.into_iter().map(select));
         let is_all = chosen.len() == features.n_rows();
         Ok(RowSample {
             labels: levels.iter().map(|all| rows.iter().map(|&row| all[row]).collect()).collect(),
@@ -105,7 +109,7 @@ impl PreparedTable<'_> {
             n_rows: features.n_rows(),
             features: if is_all { features.clone() } else { features.select(&chosen) }.unweighted(),
             space: self.space(features, metric),
-            columns: columns.into_iter().map(select).collect(),
+            columns: columns.collect::<klump_table::Result<_>>()?,
             documents: text.map(|_| Documents::of(&texts, &rows, people)),
             // The fit's deadline and observer have ended by the time of a report.
             run: Run::new().with_seed(run.seed()).with_threads(rayon::current_num_threads()),
