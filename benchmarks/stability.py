@@ -23,7 +23,9 @@ def seconds(job: Callable[[], Any]) -> float:
 def main() -> None:
     random = np.random.default_rng(0)
     centers = 2 * random.normal(size=(N_CLUSTERS, N_COLUMNS))
-    rows = centers[random.integers(N_CLUSTERS, size=N_ROWS)] + random.normal(size=(N_ROWS, N_COLUMNS))
+    rows = centers[random.integers(N_CLUSTERS, size=N_ROWS)] + random.normal(
+        size=(N_ROWS, N_COLUMNS)
+    )
     table = {f"x{at}": np.ascontiguousarray(column) for at, column in enumerate(rows.T)}
     outcomes = {"churn": random.integers(2, size=N_ROWS), "revenue": random.lognormal(size=N_ROWS)}
 

@@ -23,7 +23,9 @@ def quoted(name):
 
 
 def create(table, frame):
-    columns = (f"{quoted(name)} {TYPES.get(own.kind, 'TEXT')}" for name, own in frame.dtypes.items())
+    columns = (
+        f"{quoted(name)} {TYPES.get(own.kind, 'TEXT')}" for name, own in frame.dtypes.items()
+    )
     return f"CREATE TABLE {quoted(table)} ({', '.join(columns)})"
 
 

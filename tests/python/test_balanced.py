@@ -48,7 +48,10 @@ def random_rows(random, n, d):
 def random_limits(random, n, k):
     """Parameters that can be met, and the least and greatest sizes that they mean."""
     sizes = 1 + random.multinomial(n - k, random.dirichlet(np.ones(k)))
-    low, high = np.maximum(sizes - random.integers(3, size=k), 1), sizes + random.integers(3, size=k)
+    low, high = (
+        np.maximum(sizes - random.integers(3, size=k), 1),
+        sizes + random.integers(3, size=k),
+    )
     least, most = max(n // k - random.integers(5), 1), -(-n // k) + random.integers(5)
     return [
         ({}, n // k, -(-n // k)),
@@ -127,7 +130,9 @@ def test_cosine_ignores_lengths():
     lengths = np.random.default_rng(0).lognormal(size=(400, 1))
     model = klump.BalancedKMeans(4, metric="cosine", random_state=0).fit(UNEVEN * lengths)
     assert_allclose(np.linalg.norm(model.cluster_centers_, axis=1), 1)
-    assert_cheapest(UNEVEN / np.linalg.norm(UNEVEN, axis=1)[:, None], model, model.labels_, 100, 100)
+    assert_cheapest(
+        UNEVEN / np.linalg.norm(UNEVEN, axis=1)[:, None], model, model.labels_, 100, 100
+    )
 
 
 def test_centres_are_the_means_of_their_clusters():

@@ -44,7 +44,9 @@ def test_a_fits_own_labels_get_its_own_explanation():
     result = klump.fit(EXAMPLES / "penguins.csv", 3, **options)
     explanation = klump.explain(EXAMPLES / "penguins.csv", result.labels, **options)
     shared = ["rows", "sex=male", "body_mass_g mean", "island=Biscoe"]
-    pd.testing.assert_frame_equal(explanation.profile_frame()[shared], result.profile_frame()[shared])
+    pd.testing.assert_frame_equal(
+        explanation.profile_frame()[shared], result.profile_frame()[shared]
+    )
 
 
 def test_words_name_their_clusters_and_other_numbers_lead_the_names(table):
@@ -75,11 +77,15 @@ def test_the_command_takes_a_column_or_a_file(table, tmp_path):
     table.drop(columns="band").to_csv(data, index=False)
     table["band"].to_csv(labels, index=False)
     outputs = ["--report", tmp_path / "r.html", "--summary", tmp_path / "s.xlsx", "--rules"]
-    assert "3 clusters by given labels" in command("explain", whole, "--cluster=band", *outputs).stdout
+    assert (
+        "3 clusters by given labels" in command("explain", whole, "--cluster=band", *outputs).stdout
+    )
     assert "3 clusters" in (tmp_path / "r.html").read_text("utf-8")
     sizes = table["band"].value_counts().sort_index().tolist()
     assert pd.read_excel(tmp_path / "s.xlsx", "sizes")["rows"].tolist() == [*sizes, 300]
-    assert json.loads(command("explain", data, "--labels", labels, "--json").stdout)["sizes"] == sizes
+    assert (
+        json.loads(command("explain", data, "--labels", labels, "--json").stdout)["sizes"] == sizes
+    )
     assert klump.explain(data, labels).sizes == sizes
 
 

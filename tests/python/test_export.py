@@ -33,7 +33,9 @@ def test_the_command_prints_the_query_of_python(tmp_path):
 
 def test_a_shape_is_refused_and_its_rules_are_offered(tmp_path):
     result = klump.fit(MOONS, 2)
-    with pytest.raises(ValueError, match=r"`rules=True` exports its rules, which are right for 9\d"):
+    with pytest.raises(
+        ValueError, match=r"`rules=True` exports its rules, which are right for 9\d"
+    ):
         result.to_sql("sqlite", "t")
     result.save(model := tmp_path / "m.klump")
     with pytest.raises(subprocess.CalledProcessError) as refusal:
@@ -44,7 +46,9 @@ def test_a_shape_is_refused_and_its_rules_are_offered(tmp_path):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_every_method_is_exact_or_refused():
-    rows, new = (pd.DataFrame(make_blobs(90, random_state=seed)[0], columns=["a", "b"]) for seed in (0, 1))
+    rows, new = (
+        pd.DataFrame(make_blobs(90, random_state=seed)[0], columns=["a", "b"]) for seed in (0, 1)
+    )
     exact = set()
     for name in METHODS:
         model = estimator(name).fit(rows)
@@ -53,7 +57,9 @@ def test_every_method_is_exact_or_refused():
         except ValueError as error:
             assert "no query gives this model's own labels" in str(error), name
             continue
-        assert SQLite().run(query, "t", new)["cluster"].tolist() == model.predict(new).tolist(), name
+        assert SQLite().run(query, "t", new)["cluster"].tolist() == model.predict(new).tolist(), (
+            name
+        )
         exact.add(name)
     assert {"kmeans", "minibatch", "spherical"} <= exact and not {"gmm", "dbscan"} & exact
 

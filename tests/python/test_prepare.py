@@ -81,7 +81,9 @@ def test_a_frame_comes_back_with_its_index():
 
 
 def test_an_array_is_named_by_position():
-    prepare = Prepare(scale="standard", category=[1]).fit(np.c_[np.arange(20.0) ** 0.5, [5, 7] * 10])
+    prepare = Prepare(scale="standard", category=[1]).fit(
+        np.c_[np.arange(20.0) ** 0.5, [5, 7] * 10]
+    )
     assert prepare.get_feature_names_out(["size", "kind"]).tolist() == ["size", "kind=7"]
 
 

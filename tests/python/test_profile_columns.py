@@ -34,7 +34,9 @@ def shop(n_rows=900):
 def groups_of(result, table):
     """The figures of each cluster and of all rows, each with those rows."""
     facts = result.to_dict()
-    clusters = [(one["profiled"], table[result.labels == one["number"]]) for one in facts["clusters"]]
+    clusters = [
+        (one["profiled"], table[result.labels == one["number"]]) for one in facts["clusters"]
+    ]
     return [*clusters, (facts["profiled"], table)]
 
 
@@ -43,14 +45,18 @@ def test_figures_are_those_of_all_rows(route, tmp_path):
     table = shop(900 if route == "memory" else 40_000)
     options = {"profile": PROFILED, "method": "kmeans"}
     is_whole = route == "memory"
-    result = klump.fit(table, 3, **options) if is_whole else in_passes(table, 3, tmp_path, **options)
+    result = (
+        klump.fit(table, 3, **options) if is_whole else in_passes(table, 3, tmp_path, **options)
+    )
     for (churn, revenue, channel, joined), rows in groups_of(result, table):
         assert (churn["kind"], churn["level"]) == ("flag", "Yes")
         assert churn["n_rows"] == rows["churn"].count()
         assert churn["rate"] == pytest.approx((rows["churn"].dropna() == "Yes").mean())
         assert revenue["mean"] == pytest.approx(rows["revenue"].mean())
         assert revenue["total"] == pytest.approx(rows["revenue"].sum())
-        assert revenue["median"] == pytest.approx(rows["revenue"].median(), 1e-9 if is_whole else 0.2)
+        assert revenue["median"] == pytest.approx(
+            rows["revenue"].median(), 1e-9 if is_whole else 0.2
+        )
         shares = rows["channel"].value_counts(normalize=True).to_dict()
         assert dict(channel["shares"]) == pytest.approx(shares)
         days = (pd.to_datetime(rows["joined"]) - pd.Timestamp(0)).dt.days
@@ -71,7 +77,9 @@ def test_rows_count_by_their_weight(route, tmp_path):
     table["n"] = np.arange(len(table)) % 4
     options = {"profile": "churn,revenue", "weight": "n", "method": "kmeans"}
     is_whole = route == "memory"
-    result = klump.fit(table, 3, **options) if is_whole else in_passes(table, 3, tmp_path, **options)
+    result = (
+        klump.fit(table, 3, **options) if is_whole else in_passes(table, 3, tmp_path, **options)
+    )
     for (churn, revenue), rows in groups_of(result, table):
         repeated = rows.loc[rows.index.repeat(rows["n"])]
         assert churn["rate"] == pytest.approx((repeated["churn"].dropna() == "Yes").mean())
@@ -114,7 +122,9 @@ def test_a_described_flag_gets_a_rate_and_heads_no_cluster(tmp_path):
     table.to_csv(tmp_path / "shop.csv", index=False)
     shown = command("fit", tmp_path / "shop.csv", "-k3", "--describe=churn", "--keep-stop-words")
     labels = klump.fit(table, 3, ignore="churn").labels
-    highest = (table["churn"].dropna() == "Yes").groupby(labels[table["churn"].notna()]).mean().max()
+    highest = (
+        (table["churn"].dropna() == "Yes").groupby(labels[table["churn"].notna()]).mean().max()
+    )
     assert f"Yes {highest:.0%}" in shown.stdout
     assert klump.fit(table, 3, describe="churn", keep_stop_words=True).topics == [[], [], []]
 

@@ -21,7 +21,9 @@ class Spark:
 
     def run(self, query, table, frame):
         kinds = {name: own.kind for name, own in frame.dtypes.items()}
-        fields = [types.StructField(name, TYPES.get(kinds[name], types.StringType())) for name in kinds]
+        fields = [
+            types.StructField(name, TYPES.get(kinds[name], types.StringType())) for name in kinds
+        ]
         rows = self.session.createDataFrame(cells(frame), types.StructType(fields))
         times = {name: rows[name].cast("timestamp") for name in kinds if kinds[name] == "M"}
         (rows.withColumns(times) if times else rows).createOrReplaceTempView(f"`{table}`")

@@ -171,7 +171,9 @@ def test_directions(database):
 def test_an_estimator_on_named_columns(database):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 40))).add_prefix("x")
     model = klump.KMeans(20, random_state=0).fit(frame)
-    np.testing.assert_array_equal(labels_in(database, model, frame, column="my group"), model.labels_)
+    np.testing.assert_array_equal(
+        labels_in(database, model, frame, column="my group"), model.labels_
+    )
 
 
 @pytest.mark.parametrize("make", [lambda: odd_table(0), dated], ids=["odd", "dated"])

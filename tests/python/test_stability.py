@@ -88,7 +88,9 @@ def test_margins_are_written_for_a_file_of_any_size(tmp_path):
     result = in_passes(table, 3, tmp_path, method="kmeans", margins=True)
     np.testing.assert_allclose(result.margins, result.assign(table, margins=True).margins)
     result.save(tmp_path / "m.klump")
-    command("predict", tmp_path / "m.klump", tmp_path / "table.csv", "--margins", "--labels", labels)
+    command(
+        "predict", tmp_path / "m.klump", tmp_path / "table.csv", "--margins", "--labels", labels
+    )
     written = pd.read_csv(labels)
     assert list(written) == ["cluster", "distance", "outlier", "runner_up", "margin"]
     assert np.array_equal(written["runner_up"], result.runners_up)

@@ -67,7 +67,10 @@ def test_the_tree_of_bisecting_is_its_levels(copies, tmp_path):
 
 def test_bisecting_takes_the_parameters_of_scikit_learn_and_has_no_higher_inertia():
     X, theirs = load_digits().data, sklearn.cluster.BisectingKMeans(20, random_state=0)
-    assert klump.cluster.BisectingKMeans(**theirs.get_params()).fit(X).inertia_ < theirs.fit(X).inertia_
+    assert (
+        klump.cluster.BisectingKMeans(**theirs.get_params()).fit(X).inertia_
+        < theirs.fit(X).inertia_
+    )
 
 
 def test_rpkm_is_lloyd_on_ever_finer_grids():
@@ -76,7 +79,9 @@ def test_rpkm_is_lloyd_on_ever_finer_grids():
     for depth in range(1, 5):
         cells = pd.DataFrame(X).groupby(list(np.minimum(places * 2**depth // 1, 2**depth - 1).T))
         means, counts = cells.mean().to_numpy(), cells.size()
-        fit = slow_kmeans(means, 3, counts) if centers is None else slow_lloyd(means, centers, counts)
+        fit = (
+            slow_kmeans(means, 3, counts) if centers is None else slow_lloyd(means, centers, counts)
+        )
         centers = fit.cluster_centers_
     model = klump.RPKM(3, max_depth=4, tol=0, random_state=0).fit(X)
     assert cdist(model.cluster_centers_, centers).min(axis=0).max() < 1e-9
@@ -94,7 +99,9 @@ def test_trilevel_shares_its_centres_by_size_and_radius():
     counts[np.argsort(-(quotas % 1))[: k - counts.sum()]] += 1
     centers = [slow_kmeans(*pair).cluster_centers_ for pair in zip(parts, counts, strict=True)]
     expected = slow_lloyd(X, np.vstack(centers)).labels_
-    assert adjusted_rand_score(klump.TriLevelKMeans(k, random_state=0).fit_predict(X), expected) == 1
+    assert (
+        adjusted_rand_score(klump.TriLevelKMeans(k, random_state=0).fit_predict(X), expected) == 1
+    )
 
 
 def test_bilayer_labels_by_the_subclusters_of_wide_clusters():

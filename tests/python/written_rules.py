@@ -16,7 +16,9 @@ def _meets(condition, frame):
         return _meets(found[1], frame) | frame[name].isna()
     if found := re.fullmatch(r"(.*) is (not )?(?:in \((.*)\)|(.*))", condition):
         column, words = frame[found[1]], (found[3] or found[4]).split(", ")
-        listed = [word[1:-1] if word[0] == '"' else float(word) for word in words if word != "blank"]
+        listed = [
+            word[1:-1] if word[0] == '"' else float(word) for word in words if word != "blank"
+        ]
         return (column.isin(listed) | (column.isna() & ("blank" in words))) ^ bool(found[2])
     low, name, sign, bound = re.fullmatch(r"(?:(.*) ≤ )?(.*) ([<≥]) (.*)", condition).groups()
     column = frame[name]

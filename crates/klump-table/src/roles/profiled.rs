@@ -102,7 +102,8 @@ impl ProfiledColumn {
         rows: &[usize],
     ) -> Result<(Transform, Variable<'static>)> {
         let numbers = |unit: &str| -> Result<Variable> {
-            let variable = Variable::new(self.name.clone(), Values::Numbers(self.read(table, na)?), 0);
+            let variable =
+                Variable::new(self.name.clone(), Values::Numbers(self.read(table, na)?), 0);
             Ok(Variable { unit: unit.to_owned(), ..variable })
         };
         let variable = match &self.kind {
