@@ -2,7 +2,7 @@
 
 benchmarks/run sizes [peer] [million] [bisecting] [variants]
 
-Each contender runs in a process of its own. Every SSE is computed here, from the labels and centres.
+Each contender runs in a process of its own. Every SSE is computed here, from labels and centres.
 """
 
 import sys

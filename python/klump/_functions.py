@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from klump import _compare, _duplicates, _table
+from klump import _compare, _duplicates, _explain, _table
 from klump._compare import Comparison
 from klump._duplicates import Duplicates
+from klump._explain import Explanation
 from klump._results import Clustering, Names, Path, Pipeline
 
 
@@ -18,6 +19,7 @@ def fit(
     outlier_scores: bool = False,
     outlier_limit: float | None = None,
     map: bool = False,
+    stability: bool = False,
     columns: Names = None,
     ignore: Names = None,
     category: Names = None,
@@ -25,6 +27,7 @@ def fit(
     literal: Names = None,
     text: Names = None,
     describe: str | None = None,
+    profile: Names = None,
     truth: str | None = None,
     weight: str | Mapping[str, float] | Iterable[str] | None = None,
     scale: Literal["auto", "standard", "none"] | None = "auto",
@@ -54,6 +57,7 @@ def fit(
     keep: Names = "id",
     distances: bool = False,
     memberships: bool = False,
+    margins: bool = False,
     like: Pipeline | Path | None = None,
     start: Any = None,
     method: str | None = None,
@@ -81,6 +85,9 @@ def fit(
     map
         Give each row a place on a map, map_x and map_y, on which similar rows lie together
         (UMAP).
+    stability
+        Measure each cluster's stability on all rows and for any method, which takes four more
+        fits (default: on a sample, for k-means on a table).
     columns
         Cluster on these columns only, whatever they look like.
     ignore
@@ -97,6 +104,9 @@ def fit(
         Cluster on the words in these columns, and on any numeric columns beside them.
     describe
         Name the clusters from the text in this column, without clustering on it.
+    profile
+        Keep these columns out of the clustering, and describe each cluster by them, such as
+        churn and revenue.
     truth
         A column of known classes: it is kept out of the features, and the clusters are scored
         against it.
@@ -170,6 +180,9 @@ def fit(
         Add each row's distance and outlier flag to the labels, as predict always does.
     memberships
         With a soft method, add how far each row belongs to each cluster to the labels.
+    margins
+        Add each row's runner-up cluster to the labels, and the margin by which its own is
+        ahead, up to 1.
     like
         Keep the cluster numbers of an earlier model, and by default its K. Give a result or its
         file.
@@ -194,6 +207,7 @@ def compare(
     outlier_scores: bool = False,
     outlier_limit: float | None = None,
     map: bool = False,
+    stability: bool = False,
     columns: Names = None,
     ignore: Names = None,
     category: Names = None,
@@ -201,6 +215,7 @@ def compare(
     literal: Names = None,
     text: Names = None,
     describe: str | None = None,
+    profile: Names = None,
     truth: str | None = None,
     weight: str | Mapping[str, float] | Iterable[str] | None = None,
     scale: Literal["auto", "standard", "none"] | None = "auto",
@@ -232,6 +247,7 @@ def compare(
     keep: Names = "id",
     distances: bool = False,
     memberships: bool = False,
+    margins: bool = False,
     **unknown: Any,
 ) -> Comparison:
     """Run the methods that suit a table, each with its defaults, and rank them.
@@ -296,3 +312,60 @@ def duplicates(
         .tsv, .jsonl, .parquet, .feather or .xlsx; - for standard output.
     """
     return _duplicates.duplicates(**locals())
+
+
+def explain(
+    data: Any,
+    labels: Any = None,
+    *,
+    cluster: str | None = "cluster",
+    show: Names = None,
+    rows: Literal["typical", "none"] | None = "typical",
+    columns: Names = None,
+    ignore: Names = None,
+    category: Names = None,
+    cyclic: str | Mapping[str, float] | Iterable[str] | None = None,
+    literal: Names = None,
+    text: Names = None,
+    describe: str | None = None,
+    profile: Names = None,
+    truth: str | None = None,
+    weight: str | Mapping[str, float] | Iterable[str] | None = None,
+    scale: Literal["auto", "standard", "none"] | None = "auto",
+    na: Names = None,
+    embed: Path | None = None,
+    keep_stop_words: bool = False,
+    stem: str | bool | None = None,
+    ngrams: int | None = None,
+    min_df: int | float | None = None,
+    max_df: int | float | None = None,
+    max_terms: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    stop_words: Names | Path = None,
+    user_words: Names | Path = None,
+    skip_bad_rows: bool = False,
+    format: Literal["csv", "jsonl", "parquet", "arrow", "xlsx", "npy", "lines"] | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    skip: int | None = None,
+    sheet: str | None = None,
+    header: bool | None = None,
+    **unknown: Any,
+) -> Explanation:
+    """Describe the clusters that any tool gave a table, as `klump explain` does.
+
+    `data`, and the keywords that are not listed here, are those of `klump.fit`. A file must fit in
+    `memory`.
+
+    Parameters
+    ----------
+    labels
+        A file with each row's cluster, or the column of FILE that holds it (default: FILE). The
+        labels themselves do too, as a list or an array.
+    cluster
+        The column of clusters; -1 or an empty cell means none.
+    """
+    return _explain.explain(**locals())

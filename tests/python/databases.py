@@ -93,7 +93,7 @@ def postgresql():
     if not any(found):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
     programs = Path(next(filter(None, found))).resolve().parent
-    # It refuses to run as root. pytest's own folders are closed to others, and too long for a socket.
+    # It refuses to run as root. pytest's folders are closed to others, and too long for a socket.
     user = "nobody" if os.geteuid() == 0 else None
     with tempfile.TemporaryDirectory() as folder:
         if user:

@@ -79,7 +79,7 @@ def test_the_threads_and_the_storage_do_not_matter():
 
 
 def test_new_rows_are_labelled_and_the_model_holds_no_row(tmp_path):
-    (X, truth), (new, new_truth) = draw(drawn.rings), draw(drawn.rings, 1)
+    (X, _), (new, new_truth) = draw(drawn.rings), draw(drawn.rings, 1)
     model = auto().fit(X)
     model.save(tmp_path / "m.klump")
     for copy in klump.load(tmp_path / "m.klump"), pickle.loads(pickle.dumps(model)):

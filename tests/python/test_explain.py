@@ -18,7 +18,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 @pytest.fixture(scope="module")
 def table():
-    """Its labels are bands of one column, which no nearest centre would give, with the smallest first."""
+    """Its labels are bands of one column, which no centres would give. The smallest is first."""
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.normal(size=(300, 3)).round(3), columns=["a", "b", "c"])
     return table.assign(band=np.digitize(table["a"], [-1.5, 0.0]))

@@ -1,4 +1,4 @@
-"""Bisecting, tri-level and bi-layer k-means, RPKM and STREAM, each against a slow, obvious version."""
+"""Bisecting, tri-level and bi-layer k-means, RPKM and STREAM, against slow, obvious versions."""
 
 import pickle
 

@@ -4,7 +4,10 @@ from klump._base import NativeEstimator
 from klump._estimators._affinity import AffinityPropagation
 from klump._estimators._agglomerative import AgglomerativeClustering
 from klump._estimators._auto import AutoCluster
+from klump._estimators._balanced import BalancedKMeans
+from klump._estimators._bilayer import BiLayerKMeans
 from klump._estimators._birch import Birch
+from klump._estimators._bisecting import BisectingKMeans
 from klump._estimators._clustream import CluStream
 from klump._estimators._cofkm import CoFKM
 from klump._estimators._combkm import CombKM
@@ -21,6 +24,7 @@ from klump._estimators._hdbscan import HDBSCAN
 from klump._estimators._kcenter import KCenter
 from klump._estimators._kmeans import KMeans
 from klump._estimators._leiden import Leiden
+from klump._estimators._lsearch import StreamLSearch
 from klump._estimators._lssmtc import LSSMTC
 from klump._estimators._meanshift import MeanShift
 from klump._estimators._meap import MEAP
@@ -30,10 +34,12 @@ from klump._estimators._medoids import KMedoids
 from klump._estimators._minibatch import MiniBatchKMeans
 from klump._estimators._mst import SpanningTreeCut
 from klump._estimators._optics import OPTICS
+from klump._estimators._rpkm import RPKM
 from klump._estimators._spectral import SpectralClustering
 from klump._estimators._spherical import SphericalKMeans
 from klump._estimators._streaming import StreamingKMeans
 from klump._estimators._subspace import SubspaceKMeans
+from klump._estimators._trilevel import TriLevelKMeans
 from klump._estimators._twkmeans import TWKMeans
 from klump._estimators._wcomec import WCoMEC
 
@@ -44,6 +50,11 @@ __all__ = [
     "MiniBatchKMeans",
     "GlobalKMeans",
     "GlobalMiniBatchKMeans",
+    "BalancedKMeans",
+    "BisectingKMeans",
+    "RPKM",
+    "TriLevelKMeans",
+    "BiLayerKMeans",
     "SubspaceKMeans",
     "KMedoids",
     "KMedians",
@@ -73,6 +84,7 @@ __all__ = [
     "StreamingKMeans",
     "Birch",
     "CluStream",
+    "StreamLSearch",
 ]
 
 ESTIMATORS: dict[str, type[NativeEstimator]] = {
@@ -82,6 +94,11 @@ ESTIMATORS: dict[str, type[NativeEstimator]] = {
     "minibatch": MiniBatchKMeans,
     "global": GlobalKMeans,
     "global-minibatch": GlobalMiniBatchKMeans,
+    "balanced": BalancedKMeans,
+    "bisecting": BisectingKMeans,
+    "rpkm": RPKM,
+    "trilevel": TriLevelKMeans,
+    "bilayer": BiLayerKMeans,
     "subspace": SubspaceKMeans,
     "medoids": KMedoids,
     "medians": KMedians,
@@ -111,4 +128,5 @@ ESTIMATORS: dict[str, type[NativeEstimator]] = {
     "streaming": StreamingKMeans,
     "birch": Birch,
     "clustream": CluStream,
+    "lsearch": StreamLSearch,
 }

@@ -42,12 +42,12 @@ class AutoCluster(AutoEstimator):
         Whether more iterations would change little or nothing.
     n_clusters_ : int
         The number of clusters.
+    levels_ : ndarray of shape (n_samples, n_levels)
+        The group of each row at every level, from the coarsest. One column is `labels_`.
     finding_ : str
         What was chosen: "centers", "mixture", "density", "graph", "graph_centers" or "no_clusters".
     reason_ : str
         One sentence that says what was chosen and why.
-    levels_ : ndarray of shape (n_samples, n_levels)
-        The group of each row at every level, from the coarsest. One column is `labels_`.
     """
 
     _method = "auto"
