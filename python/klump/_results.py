@@ -100,8 +100,8 @@ class Described(Reported):
     def profile_frame(self) -> Any:
         """A pandas frame with a row for each cluster, for any noise and for all rows.
 
-        It has their names and sizes, the figures of the columns that `profile` named, and the means,
-        medians and shares of the used columns.
+        It has their names and sizes, the figures of the columns that `profile` named, and the
+        means, medians and shares of the used columns.
         """
         return frame_of(json.loads(self._tables())["profile"])
 

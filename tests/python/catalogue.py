@@ -19,6 +19,8 @@ COARSE = {
     "optics": {"min_cluster_size": 0.2, "xi": 0.3},
     "spectral": {"affinity": "nearest_neighbors"},
 }
+# Without it, balanced k-means would move rows between groups to make them equal.
+ANY_SIZES = {"size_min": 0}
 
 
 def estimator(name, k=3, unit=1, **params):

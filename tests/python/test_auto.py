@@ -105,7 +105,7 @@ def test_every_field_that_k_means_fills_has_a_value():
         return set() if value is None else {path}
 
     table, _ = table_of(drawn.moons)
-    result, named = klump.fit(table), klump.fit(table, method="kmeans")
+    result, named = (klump.fit(table, method=name, stability=True) for name in (None, "kmeans"))
     assert result.to_dict()["auto"]["finding"] == "density"
     assert filled(named.to_dict()) - filled(result.to_dict()) == set()
     assert result.reason in " ".join(result.summary().split())

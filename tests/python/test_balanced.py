@@ -201,7 +201,7 @@ def test_a_table_keeps_its_limits_despite_gaps_and_ties(tmp_path):
 
 def test_limits_are_refused_where_they_could_not_be_kept(tmp_path):
     table = pd.DataFrame(UNEVEN, columns=list("abc")).assign(load=np.arange(400) % 5)
-    with pytest.raises(ValueError, match="needs a model of method='balanced'"):
+    with pytest.raises(ValueError, match="needs a model of `method='balanced'`"):
         klump.fit(table, 3, method="kmeans").predict(table, keep_limits=True)
     with pytest.raises(ValueError, match="limits are on a weight"):
         klump.fit(table, 3, method="balanced", weight="load").predict(table, keep_limits=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from catalogue import METHODS, can, command, each, estimator, names, settings
+from catalogue import ANY_SIZES, METHODS, can, command, each, estimator, names, settings
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.datasets import make_blobs
@@ -47,7 +47,7 @@ def test_generated_files_are_current(monkeypatch):
 
 @each()
 def test_clear_groups_are_found(name):
-    model = estimator(name).fit(X)
+    model = estimator(name, **ANY_SIZES).fit(X)
     assert adjusted_rand_score(TRUTH, model.labels_) == 1
     assert hasattr(model, "predict") == can(name, "predict")
 
@@ -88,13 +88,13 @@ def test_pickling_and_saving_change_nothing(name, tmp_path):
 @each()
 @pytest.mark.parametrize("factor", [1e-9, 1e12])
 def test_units_change_no_partition(name, factor):
-    model = estimator(name, unit=factor)
+    model = estimator(name, unit=factor, **ANY_SIZES)
     assert adjusted_rand_score(TRUTH, model.fit(X * factor).labels_) == 1
 
 
 @each(but=["spherical"])
 def test_the_origin_changes_no_partition_but_by_direction(name):
-    assert adjusted_rand_score(TRUTH, estimator(name).fit(X + 1e7).labels_) == 1
+    assert adjusted_rand_score(TRUTH, estimator(name, **ANY_SIZES).fit(X + 1e7).labels_) == 1
 
 
 @each("sparse")
@@ -137,7 +137,7 @@ def test_too_few_rows_are_refused_unless_the_count_is_a_cap(name, n_rows):
 @each("takes_k")
 @pytest.mark.parametrize(("rows", "k"), [(X[:1], 1), (X[[0] * 40], 3), (X[[0, 1] * 20], 3), (X, 1)])
 def test_one_row_one_cluster_and_duplicates_give_a_result(name, rows, k):
-    model = estimator(name, k).fit(rows)
+    model = estimator(name, k, **ANY_SIZES).fit(rows)
     assert not can(name, "centers") or np.isfinite(model.cluster_centers_).all()
     assert len(set(model.labels_)) == min(k, len(np.unique(rows, axis=0)))
 
@@ -153,6 +153,7 @@ def test_the_command_fits_saves_and_predicts(name, tmp_path):
     outputs = ["--labels", "fit.csv", "--model", "m.klump", "--report", "report.html"]
     flags = ["-k", "3"] if can(name, "takes_k") else []
     flags += [f"--{key.replace('_', '-')}={value}" for key, value in settings(name).items()]
+    flags += ["--size-min=0"] if name == "balanced" else []
     klump_("fit", "rows.csv", "--method", name, *flags, "--scale", "none", *outputs)
     labels = pd.read_csv(tmp_path / "fit.csv")["cluster"]
     assert adjusted_rand_score(TRUTH, labels) == 1

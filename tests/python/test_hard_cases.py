@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from catalogue import METHODS, can, command, estimator, names
+from catalogue import ANY_SIZES, METHODS, can, command, estimator, names
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
@@ -25,7 +25,9 @@ EXEMPLARS = ["medoids", "kcenter", "affinity", "meap", "frsde", "frsmeap"]
 ENTROPY = ["mec", "comec", "wcomec"]
 # Their inertia is not measured in the data's units, by straight lines, to the centres.
 OWN_MEASURE = [*names("views"), "spherical", "subspace", "medians", "meap", "gmm", "birch"]
-GIVEN_STARTS = names(having="init", but=[*COSINE, "medoids"])
+GIVEN_STARTS = names(having="init", but=[*COSINE, "medoids", "bisecting"])
+# They choose their own starts, and cannot undo a poor early split.
+SPLITTING = ["bisecting", "trilevel"]
 
 
 def each(*abilities, **conditions):
@@ -126,12 +128,12 @@ def test_the_mean_of_many_float32_rows_is_exact(name):
 @pytest.mark.parametrize("name", GIVEN_STARTS)
 def test_an_outlier_does_not_end_the_run(name, rows):
     X = rows([*range(100), 1e6])
-    model = estimator(name, 3, init=rows([0, 1, 1e6])).fit(X)
+    model = estimator(name, 3, init=rows([0, 1, 1e6]), **ANY_SIZES).fit(X)
     assert_allclose(centres(model), [24.5, 74.5, 1e6], atol=2.5)
     assert squares(model, X) == pytest.approx(20825, rel=0.01)
 
 
-@each(having="max_iter", but=COSINE)
+@each(having="max_iter", but=[*COSINE, *SPLITTING])
 def test_running_out_of_iterations_is_said(name, rows):
     start = {"init": rows([0, 1])} if name in GIVEN_STARTS else {"means_init": rows([0, 1])}
     with warnings.catch_warnings(record=True) as told:
@@ -147,7 +149,7 @@ def test_running_out_of_iterations_is_said(name, rows):
 @pytest.mark.parametrize(("values", "k"), [([1, 1, 1, 5, 5, 5], 3), ([7] * 5, 2)])
 def test_too_few_distinct_rows_end_the_fit_and_are_counted(name, rows, values, k):
     with pytest.warns(ConvergenceWarning, match=f"only {k - 1} (distinct|subclusters)"):
-        model = estimator(name, k).fit(rows(values))
+        model = estimator(name, k, **ANY_SIZES).fit(rows(values))
     assert (squares(model, rows(values)), set(centres(model))) == (0, set(values))
     assert model.n_iter_ <= 4
     # A mixture's inertia also counts how unlikely a row's component is.
@@ -155,7 +157,7 @@ def test_too_few_distinct_rows_end_the_fit_and_are_counted(name, rows, values, k
 
 
 # FRSDE keeps rows for a density, which is not one for each group.
-@each(but=[*COSINE, "frsde"])
+@each(but=[*COSINE, *SPLITTING, "frsde"])
 def test_many_small_groups_are_all_found(name):
     arms = [(0, 0), (2, 0), (-2, 0), (0, 2), (0, -2)]
     X = [(10 * a + x, 10 * b + y) for a in range(7) for b in range(7) for x, y in arms]
@@ -336,7 +338,7 @@ def short_documents():
 
 
 # No one document shares a word with all of its topic, so exemplars cannot hold a topic together.
-@each("sparse", but=EXEMPLARS)
+@each("sparse", but=[*EXEMPLARS, *SPLITTING])
 def test_short_documents_do_not_stick_to_their_first_centre(name):
     X = short_documents()
     for seed in range(8):

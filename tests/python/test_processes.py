@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from catalogue import METHODS, can, each, estimator, names
+from catalogue import ANY_SIZES, METHODS, can, each, estimator, names
 from sklearn.datasets import make_blobs
 
 import klump
@@ -67,7 +67,7 @@ def test_ctrl_c_reaches_a_fit_and_leaves_the_process_usable(name, many_rows, ctr
     with pytest.raises(KeyboardInterrupt):
         ctrl_c_in_native_code()
         slow.fit(rows)
-    assert sorted(np.bincount(estimator(name).fit_predict(X))) == [40, 50, 60]
+    assert sorted(np.bincount(estimator(name, **ANY_SIZES).fit_predict(X))) == [40, 50, 60]
 
 
 @posix
@@ -186,6 +186,8 @@ def test_a_memory_map_is_neither_copied_nor_widened(dtype, many_rows, tmp_path):
     allowed["global"] += 2 * rows.size
     # A stream keeps a sample of up to 32,768 rows, however many there are, and solves on a copy.
     allowed["streaming"] += 2 * 32_768 * 8 * rows.shape[1]
+    # The default method copies a sample of up to 20,000 rows, and keeps their neighbours.
+    allowed["auto"] += 20_000 * (8 * rows.shape[1] + 2000)
     # All pairs, and the factors of the whole matrix, take more by their nature.
     # So do an index of neighbours, which mean shift builds too, and a model that holds the rows.
     measured = names("centers", but=[*names("pairwise"), "lssmtc", "meanshift"])

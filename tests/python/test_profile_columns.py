@@ -146,7 +146,7 @@ def test_no_figure_rests_on_one_row_if_rows_are_hidden():
 @pytest.mark.parametrize(
     ("values", "problem"),
     [
-        ([[1.0, 2.0]] * 4, "needs single values"),
+        (list(np.ones((4, 2))), "needs single values"),
         (["one", "two", "three", "four"], "no two rows share a value"),
         (["09:15", "10:30", "23:00", "07:45"], "times of day"),
     ],

@@ -94,7 +94,7 @@ def test_the_command_writes_it(words, table, tmp_path):
 
 
 def test_it_replaces_no_input_and_is_no_other_format(table, tmp_path):
-    table.to_excel(data := tmp_path / "in.xlsx", index=False)
+    table.drop(columns="plan").to_excel(data := tmp_path / "in.xlsx", index=False)
     for path, problem in (data, "this is an input"), (tmp_path / "out.csv", "ends in .xlsx"):
         with pytest.raises(ValueError, match=problem):
             klump.fit(data, 2).workbook(path)

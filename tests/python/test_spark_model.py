@@ -225,9 +225,10 @@ def test_a_model_of_any_method_labels_alike_on_spark(spark, method, tmp_path):
     rows = pd.DataFrame(drawn.moons(np.random.default_rng(0))[0], columns=["across", "up"])
     local = klump.fit(rows, "auto" if method == "hdbscan" else 2, method=method)
     local.save(tmp_path / "m.klump")
-    model, dataset = KMeansModel.loadKlump(tmp_path / "m.klump"), spark.createDataFrame(rows)
+    model = KMeansModel.loadKlump(tmp_path / "m.klump")
+    dataset = spark.createDataFrame(rows.reset_index(names="id"))
     assert local.to_dict()["method"] == method
-    assert np.array_equal(labels(model, dataset.coalesce(1)), local.labels)
+    assert np.array_equal(labels(model, dataset), local.labels)
 
 
 def test_the_command_lines_model_prepares_a_dataframes_columns(spark, tmp_path):

@@ -19,7 +19,7 @@ def blobs(sizes=(300, 200, 100), gap=6.0, n_columns=3):
 
 
 def test_a_real_cluster_is_stable_and_the_parts_of_one_are_not():
-    table = blobs((900, 100), gap=20.0, n_columns=8)
+    table = blobs((900, 100), gap=20.0, n_columns=24)
     result = klump.fit(table, 4, scale="none", method="kmeans")
     assert result.stability[result.labels[-1]] == 1.0
     assert max(result.stability[:3]) < 0.75

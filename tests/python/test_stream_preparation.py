@@ -81,7 +81,7 @@ def test_gaps_cost_no_rows_and_no_flood_of_messages(shared):
         gzip.decompress((shared / "data" / "tables" / "airquality.csv.gz").read_bytes())
     )
     report, labels, messages = stream(None, "-k 3 --na=-200 --state state")
-    fitted = klump.fit("rows.csv", k=3, na="-200").labels
+    fitted = klump.fit("rows.csv", k=3, na="-200", method="kmeans").labels
     assert len(labels) == len(fitted) == 9357
     assert report["skipped"] <= (fitted == -1).sum() + 40 < 500
     assert len(messages.splitlines()) < 30

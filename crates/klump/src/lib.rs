@@ -89,7 +89,7 @@ pub use klump_kernels::{Distance, Element};
 pub use kmeans::{Effort, KMeans, SphericalKMeans, step};
 #[doc(hidden)]
 pub use linalg::principal_components;
-pub use methods::auto::{AutoCluster, Finding};
+pub use methods::auto::{AutoCluster, Finding, Outcome};
 pub use methods::balanced::{BalancedKMeans, SizeLimit};
 pub use methods::density::{ClusterSelection, DBSCAN, Extraction, HDBSCAN, MeanShift, OPTICS};
 pub use methods::exemplar::{

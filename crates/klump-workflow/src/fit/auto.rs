@@ -2,14 +2,16 @@
 //! [`AutoCluster`] then looks for a better grouping.
 //!
 //! The weights that a table's columns learn suit round clusters, and would flatten a shape or drop
-//! the pixels of an image. So the rivals see the columns without them.
+//! the pixels of an image. So the rivals see the columns without them, unless the weights have
+//! brought out separate clusters among many columns, which the unrelated ones would hide again.
 
-use klump::{Algorithm, AutoCluster, Finding, Fit};
+use klump::{Algorithm, AutoCluster, Finding, Fit, Outcome};
+use klump_table::Encoding;
 use serde::Serialize;
 
 use super::{ChosenK, Solution};
-use crate::prepare::PreparedTable;
 use crate::prepare::features::Features;
+use crate::prepare::{PreparedTable, is_a_drawing};
 use crate::{FitOptions, K, Result};
 
 /// What the default method chose.
@@ -41,13 +43,25 @@ impl PreparedTable<'_> {
         let (run, is_clear) = (self.run, choice.as_ref().is_none_or(|one| one.best_k.is_some()));
         let rows = AutoCluster::sample(&features.data()?, run);
         let labels = Vec::from_iter(rows.iter().map(|&row| fit.labels[row]));
-        let sample = self.evenly(features, &rows)?;
+        let weighted = features.select(&rows);
+        let keeps_weights = self.even.is_none()
+            || is_clear
+                && !is_a_drawing(&self.roles)
+                && AutoCluster::are_separate(&weighted.data()?, &labels);
+        let sample = match &self.even {
+            Some(even) if !keeps_weights => self.encoded_by(&even.encoding, features, &rows)?,
+            _ => weighted,
+        };
         let sample = &sample.data()?;
         let is_in_range =
             |k: usize| !matches!(&self.options.k, Some(K::Among(ks)) if !ks.contains(&k));
-        let rival = auto.rival(sample, &labels, is_clear, run)?;
-        let Some(rival) = rival.filter(|model| is_in_range(model.n_clusters())) else {
-            return Ok(());
+        let rival = match (auto.challenge(sample, &labels, is_clear, run)?, &mut *choice) {
+            (Outcome::Beaten(rival), _) if is_in_range(rival.n_clusters()) => rival,
+            (Outcome::Refuted, Some(choice)) => {
+                (choice.best_k, choice.runner_up) = (None, None);
+                return Ok(());
+            }
+            _ => return Ok(()),
         };
         if let Some(choice) = choice {
             let others = [choice.best_k, choice.runner_up, Some(fit.sizes.len())];
@@ -55,7 +69,7 @@ impl PreparedTable<'_> {
             choice.best_k = Some(rival.n_clusters());
             choice.stability = Some(auto.stability(&rival, sample, &labels, is_clear, run)?);
         }
-        if self.drop_learnt_weights() {
+        if !keeps_weights && self.drop_learnt_weights() {
             *features = self.features()?;
         }
         *fit = auto.fit_rival(rival, &features.data()?, run)?;
@@ -63,13 +77,17 @@ impl PreparedTable<'_> {
         Ok(())
     }
 
-    /// These rows of the features, without the weights that were learnt.
-    fn evenly(&self, features: &Features, rows: &[usize]) -> Result<Features> {
-        let Some(even) = &self.even else { return Ok(features.select(rows)) };
+    /// These rows of the features, in another `encoding`.
+    fn encoded_by(
+        &self,
+        encoding: &Encoding,
+        features: &Features,
+        rows: &[usize],
+    ) -> Result<Features> {
         let rows = Vec::from_iter(rows.iter().map(|&row| features.table_row(row)));
         let variables = Vec::from_iter(self.roles.variables.iter().map(|one| one.select(&rows)));
         let mut sample =
-            Features::new(&self.table.select(&rows), &even.encoding, &variables, None, None)?;
+            Features::new(&self.table.select(&rows), encoding, &variables, None, None)?;
         sample.fill_from_neighbours();
         Ok(sample)
     }

@@ -29,6 +29,7 @@ mod thresholds;
 mod valley;
 
 pub(crate) use dense::clear_centers;
+pub(crate) use separation::is_mostly_separate;
 pub(crate) use valley::has_valleys;
 
 use crate::data::Matrix;

@@ -29,6 +29,12 @@ struct Cluster<'a> {
     steps: Vec<f64>,
 }
 
+/// Whether most `rows` are in a cluster that is separate from the one nearest to it.
+pub(crate) fn is_mostly_separate(rows: &Rows, labels: &[u32]) -> bool {
+    rows.n_cols() <= MOST_COLUMNS
+        && Separation::new(rows, &Granularity::of(rows)).is_mostly_separate(labels)
+}
+
 impl<'a> Separation<'a> {
     pub fn new(rows: &Rows, granularity: &'a Granularity) -> Self {
         Self { values: rows.gather(0..rows.n_rows()), granularity }

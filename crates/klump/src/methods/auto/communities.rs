@@ -54,6 +54,7 @@ pub(super) fn of_any_number(evidence: &Evidence, incumbent: &Incumbent) -> Resul
     let margin = if is_tighter { RETENTION_MARGINS[0] } else { RETENTION_MARGINS[1] };
     if own < LEAST_RETENTION
         || incumbent.is_clear && own < margin * other
+        || incumbent.agrees_with(&grouping)?
         || own < MARGIN_OVER_CHANCE * retention_by_chance(evidence)?
     {
         return Ok(None);
@@ -104,8 +105,8 @@ pub(super) fn of_given_number(evidence: &Evidence, incumbent: &Incumbent) -> Res
     let Some(rung) = ladder.iter().find(|rung| has_enough(rung)) else { return Ok(None) };
     let Some(grouping) = evidence.completed(links.refined(rung)?, least)? else { return Ok(None) };
     let Some(grouping) = links.merged(grouping, wanted)? else { return Ok(None) };
-    let [own, other] = [&grouping, &incumbent.grouping].map(|one| links.normalized_cut(one));
-    if GRAPH_CUT_MARGIN * own? >= other? {
+    let [own, other] = [&grouping, &incumbent.bulk(evidence)?].map(|one| links.normalized_cut(one));
+    if GRAPH_CUT_MARGIN * own? >= other? || incumbent.agrees_with(&grouping)? {
         return Ok(None);
     }
     links.rival(grouping)
@@ -223,6 +224,9 @@ impl<'a> Links<'a> {
     fn rival(&self, grouping: Grouping) -> Result<Option<Rival>> {
         let Evidence { input, metric, .. } = self.evidence;
         let (data, run) = (input.data, &input.run.unobserved());
+        if self.evidence.steps.explain(&grouping)? {
+            return Ok(None);
+        }
         let means = self.evidence.means(&grouping.labels, grouping.n_clusters);
         let means = Model::new(means, data.n_cols(), *metric)?;
         if matches!(data.matrix, Matrix::Sparse(_)) {

@@ -2,12 +2,11 @@
 
 use klump_kernels::near::ABSENT;
 
+use super::steps::Steps;
 use super::thresholds::*;
-use crate::data::Matrix;
 use crate::methods::points::PointInput;
 use crate::neighbors::{Lists, Queries, intrinsic_dimension, renumber};
 use crate::result::count_labels;
-use crate::select::granularity::Granularity;
 use crate::{Data, Metric, NOISE, Result, Run};
 
 /// The distinct rows of a sample, with their nearest others.
@@ -20,6 +19,7 @@ pub(super) struct Evidence<'a> {
     pub usual_reach: f64,
     /// Of the points' surroundings.
     pub dimension: f64,
+    pub steps: Steps,
 }
 
 impl<'a> Evidence<'a> {
@@ -31,7 +31,8 @@ impl<'a> Evidence<'a> {
         let dimension = intrinsic_dimension(
             points.map(|point| Vec::from_iter(lists.of(point).map(|one| one.cost.sqrt()))),
         );
-        Ok(Self { input, metric, lists, reaches, usual_reach, dimension })
+        let steps = Steps::new(&input, metric, usual_reach);
+        Ok(Self { input, metric, lists, reaches, usual_reach, dimension, steps })
     }
 
     pub fn data(&self) -> &Data<'a> {
@@ -46,20 +47,13 @@ impl<'a> Evidence<'a> {
         self.reaches.len()
     }
 
+    pub fn is_flat(&self) -> bool {
+        self.dimension < FEWEST_DIMENSIONS
+    }
+
     /// The distance from a point to its `rank`th neighbour, from one.
     pub fn distance_to(&self, point: u32, rank: usize) -> f64 {
         self.lists.of(point).take(rank).last().map_or(0.0, |one| one.cost.sqrt())
-    }
-
-    /// Whether some column moves in steps that few links cross. The graph then shows the values of
-    /// that flag or rating, whatever the groups are.
-    pub fn has_steps(&self) -> bool {
-        let Matrix::Dense(rows) = self.data().matrix else { return false };
-        self.metric == Metric::Euclidean
-            && Granularity::of(&rows).grains.iter().any(|grain| {
-                let widest = if grain.is_categorical() { WIDEST_CATEGORY_GAP } else { WIDEST_STEP };
-                grain.minority >= LEAST_MINORITY && grain.gap() > widest * self.usual_reach
-            })
     }
 
     /// Gives each point that is noise, or in a cluster of fewer than `least` points, the cluster of

@@ -12,6 +12,7 @@ mod levels;
 mod mixture;
 mod prototypes;
 mod shapes;
+mod steps;
 mod thresholds;
 
 use evidence::{Evidence, Grouping};
@@ -27,7 +28,7 @@ use crate::data::Matrix;
 use crate::metrics::Agreement;
 use crate::result::{Limits, Solver};
 use crate::sample::with_copy_of;
-use crate::select::{ChooseK, probe};
+use crate::select::{ChooseK, is_mostly_separate, probe};
 use crate::{Data, Error, Fit, KMeans, Metric, Model, Result, Run, Stop, for_caller, option_name};
 
 /// Finds the groups without being told their kind: it weighs centres, mixtures, density and the
@@ -63,6 +64,21 @@ struct Incumbent {
     is_clear: bool,
 }
 
+impl Incumbent {
+    /// The same without clusters of a few rows, whose links must leave them however remote they are.
+    fn bulk(&self, evidence: &Evidence) -> Result<Grouping> {
+        let bulk = evidence.completed(self.grouping.labels.clone(), NEIGHBORS)?;
+        Ok(bulk.unwrap_or_else(|| Grouping::new(vec![0; evidence.n_points()])))
+    }
+
+    /// Whether it is clear, and so like the `rival` that a change would gain nothing.
+    fn agrees_with(&self, rival: &Grouping) -> Result<bool> {
+        Ok(self.is_clear
+            && self.grouping.n_clusters == rival.n_clusters
+            && Agreement::new(&self.grouping.labels, &rival.labels)?.ari() >= AGREEMENT)
+    }
+}
+
 /// What beats them.
 enum Rival {
     Dense(Grouping),
@@ -70,6 +86,17 @@ enum Rival {
     /// Where k-means should start.
     Centers(Model),
     Mixture(Model),
+    /// No clusters at all.
+    OneCloud,
+}
+
+/// What becomes of the clusters of k-means.
+#[doc(hidden)]
+pub enum Outcome {
+    Kept,
+    /// They only cut up one shape, and nothing else is clear.
+    Refuted,
+    Beaten(Model),
 }
 
 /// The steps of a fit, for a caller that fits k-means itself.
@@ -93,47 +120,40 @@ impl AutoCluster {
         rows.into_iter().map(|row| row as usize).collect()
     }
 
-    /// A model that beats k-means on the `sample`, if there is one. `labels` are those of k-means.
-    pub fn rival(
-        &self,
-        sample: &Data,
-        labels: &[u32],
-        is_clear: bool,
-        run: &Run,
-    ) -> Result<Option<Model>> {
-        let Some(rival) = self.winner(sample, labels, is_clear, run)? else { return Ok(None) };
-        // Even rows have gaps by chance, but other ones once some rows are left out.
-        let is_doubtful = !is_clear && rival.finding() == Some(Finding::Density);
-        if is_doubtful && self.stability(&rival, sample, labels, is_clear, run)? < LEAST_STABILITY {
-            return Ok(None);
-        }
-        Ok(Some(rival))
+    /// Whether most rows of a `sample` are in clusters that hardly overlap.
+    pub fn are_separate(sample: &Data, labels: &[u32]) -> bool {
+        matches!(sample.matrix, Matrix::Dense(rows) if is_mostly_separate(&rows, labels))
     }
 
-    fn winner(
+    /// Fits the rivals to the `sample`. `labels` are those of k-means.
+    pub fn challenge(
         &self,
         sample: &Data,
         labels: &[u32],
         is_clear: bool,
         run: &Run,
-    ) -> Result<Option<Model>> {
+    ) -> Result<Outcome> {
         let most = self.n_clusters.map_or(2, |n_clusters| n_clusters * FEWEST_JUDGED);
-        if sample.n_cols() == 1
+        // Sparse communities would end as centres, and for a given K those of k-means are the best.
+        let is_settled = self.n_clusters.is_some() && matches!(sample.matrix, Matrix::Sparse(_));
+        if is_settled
+            || sample.n_cols() == 1
             || self.n_clusters == Some(1)
             || sample.n_rows() < most.max(FEWEST_POINTS)
         {
-            return Ok(None);
+            return Ok(Outcome::Kept);
         }
         run.report("weighing other groupings", 0, 1, None);
         let sample = &Data { weights: None, ..*sample };
         PointInput::fit(sample, self.metric.into(), run, |input| {
             if input.points.len() < most.max(FEWEST_POINTS) {
-                return Ok(None);
+                return Ok(Outcome::Kept);
             }
             let evidence = &Evidence::new(input, self.metric)?;
             let incumbent = Incumbent { grouping: evidence.grouping(labels), is_clear };
-            let Some(rival) = self.contest(evidence, &incumbent)? else { return Ok(None) };
-            Ok(Some(match rival {
+            let Some(rival) = self.contest(evidence, &incumbent)? else { return Ok(Outcome::Kept) };
+            Ok(Outcome::Beaten(match rival {
+                Rival::OneCloud => return Ok(Outcome::Refuted),
                 Rival::Dense(own) => {
                     prototypes::model(evidence, &own)?.with_finding(Finding::Density)
                 }
@@ -148,19 +168,21 @@ impl AutoCluster {
 
     fn contest(&self, evidence: &Evidence, incumbent: &Incumbent) -> Result<Option<Rival>> {
         let is_short = self.n_clusters.is_some_and(|wanted| incumbent.grouping.n_clusters < wanted);
-        if is_short || evidence.has_steps() {
+        let is_dense = matches!(evidence.data().matrix, Matrix::Dense(_));
+        let (is_given, is_wide) = (self.n_clusters.is_some(), is_wide(evidence.data()));
+        // Among many columns, a few that move in steps need not shape the communities.
+        let has_steps = evidence.steps.exist();
+        if is_short || evidence.steps.is_one_variable || has_steps && !is_wide {
             return Ok(None);
         }
-        let (is_given, is_wide) = (self.n_clusters.is_some(), is_wide(evidence.data()));
-        let is_flat = evidence.dimension < FEWEST_DIMENSIONS;
+        let is_flat = evidence.is_flat();
         let mut rival = None;
         if is_wide || !is_flat && (is_given || !incumbent.is_clear) {
             let find =
                 if is_given { communities::of_given_number } else { communities::of_any_number };
             rival = find(evidence, incumbent)?;
         }
-        let is_dense = matches!(evidence.data().matrix, Matrix::Dense(_));
-        if rival.is_none() && is_dense && (is_flat || !is_wide) {
+        if rival.is_none() && is_dense && !has_steps && (is_flat || !is_wide) {
             let find = if is_given { shapes::of_given_number } else { shapes::of_any_number };
             rival = find(evidence, incumbent)?;
         }
@@ -189,8 +211,12 @@ impl AutoCluster {
     ) -> Result<f64> {
         let rows = Vec::from_iter((0..sample.n_rows()).filter(|row| row % 4 > 0));
         let own = Vec::from_iter(rows.iter().map(|&row| labels[row]));
-        let again = with_copy_of(&rows, sample, |fewer| self.winner(fewer, &own, is_clear, run))?;
-        let again = again.map_or(Ok(labels.to_vec()), |model| model.predict_with(sample, run))?;
+        let again =
+            with_copy_of(&rows, sample, |fewer| self.challenge(fewer, &own, is_clear, run))?;
+        let again = match again {
+            Outcome::Beaten(model) => model.predict_with(sample, run)?,
+            _ => labels.to_vec(),
+        };
         Ok(Agreement::new(&rival.predict_with(sample, run)?, &again)?.ari())
     }
 
@@ -242,7 +268,7 @@ impl Solver for AutoCluster {
 
     fn solve(&self, data: &Data, run: &Run) -> Result<Fit> {
         self.check()?;
-        let (mut fit, is_clear) = match self.n_clusters {
+        let (mut fit, mut is_clear) = match self.n_clusters {
             Some(n_clusters) => (KMeans::new(n_clusters).fit_by(self.metric, data, run)?, true),
             None => {
                 let choice = ChooseK { ks: None, metric: self.metric }.choose(data, run)?;
@@ -251,9 +277,12 @@ impl Solver for AutoCluster {
         };
         let rows = Self::sample(data, run);
         let labels = Vec::from_iter(rows.iter().map(|&row| fit.labels[row]));
-        let rival = with_copy_of(&rows, data, |sample| self.rival(sample, &labels, is_clear, run))?;
-        if let Some(rival) = rival {
-            fit = self.fit_rival(rival, data, run)?.numbered_by_size(data, run)?;
+        match with_copy_of(&rows, data, |sample| self.challenge(sample, &labels, is_clear, run))? {
+            Outcome::Kept => {}
+            Outcome::Refuted => is_clear = false,
+            Outcome::Beaten(rival) => {
+                fit = self.fit_rival(rival, data, run)?.numbered_by_size(data, run)?;
+            }
         }
         let finding = fit.model.finding().unwrap_or(Finding::of_kmeans(is_clear));
         let sizes = fit.sizes.iter().map(|&size| size as f64).collect();

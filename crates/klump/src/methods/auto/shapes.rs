@@ -8,12 +8,7 @@ use super::thresholds::*;
 use super::{Incumbent, Rival};
 use crate::methods::density::{ReachabilityTree, min_samples};
 use crate::methods::linkage::RootedTree;
-use crate::metrics::Agreement;
 use crate::{Algorithm, HDBSCAN, Result, SpanningTreeCut, SpectralClustering};
-
-fn agree(a: &Grouping, b: &Grouping) -> Result<bool> {
-    Ok(a.n_clusters == b.n_clusters && Agreement::new(&a.labels, &b.labels)?.ari() >= AGREEMENT)
-}
 
 /// The grouping with the most information in clear borders, unless that is the incumbent's.
 pub(super) fn of_any_number(evidence: &Evidence, incumbent: &Incumbent) -> Result<Option<Rival>> {
@@ -35,13 +30,13 @@ pub(super) fn of_any_number(evidence: &Evidence, incumbent: &Incumbent) -> Resul
         let grouping =
             Grouping::new(cuts.parts(n_clusters, SpanningTreeCut::default().min_share, run)?);
         let borders = flows.borders(&grouping, run)?;
-        if borders.least_contrast() >= STRONG_CONTRAST {
+        if borders.mean_contrast() >= CLEAR_CONTRAST && borders.least_contrast() >= LEAST_CONTRAST {
             rivals.push((TREE_CUT_DISCOUNT * information(&borders), grouping));
         }
     }
     let own = flows.borders(&incumbent.grouping, run)?;
     let own_information = own.information(INCUMBENT_CREDIT);
-    let to_beat = if incumbent.is_clear { INFORMATION_MARGIN * own_information } else { 0.0 };
+    let to_beat = if incumbent.is_clear { own_information } else { 0.0 };
     let best =
         rivals.into_iter().filter(|rival| rival.0 > to_beat).max_by(|a, b| a.0.total_cmp(&b.0));
     let best = best.map(|rival| rival.1);
@@ -51,6 +46,10 @@ pub(super) fn of_any_number(evidence: &Evidence, incumbent: &Incumbent) -> Resul
         Some(leader) => mixture::instead_of(evidence, leader, &flows)?,
         None => mixture::of_any_number(evidence)?,
     };
+    let is_cut_through = evidence.is_flat() && own.mean_contrast() < NO_CONTRAST;
+    if best.is_none() && components.is_none() && is_cut_through {
+        return Ok(Some(Rival::OneCloud));
+    }
     unless_agreed(components, best, incumbent)
 }
 
@@ -64,12 +63,18 @@ pub(super) fn of_given_number(evidence: &Evidence, incumbent: &Incumbent) -> Res
     let fine_tree = SpanningTreeCut { min_samples: 3, min_share: 0.02, ..tree.clone() };
     let spectral = SpectralClustering { metric, ..SpectralClustering::new(n_clusters) };
     let methods: [&dyn Algorithm; 3] = [&tree, &spectral, &fine_tree];
-    let mut least = (flows.normalized_cut(&incumbent.grouping, run)? / CUT_MARGIN - NO_CUT, None);
+    let mut least =
+        (flows.normalized_cut(&incumbent.bulk(evidence)?, run)? / CUT_MARGIN - NO_CUT, None);
+    let least_entropy = match evidence.is_flat() {
+        true => 0.0,
+        false => LEAST_ENTROPY_SHARE * incumbent.grouping.entropy(),
+    };
     for method in methods {
         let grouping = evidence.grouping(&method.fit_with(input.data, &run.unobserved())?.labels);
         let cut = flows.normalized_cut(&grouping, run)?;
         if grouping.n_clusters == n_clusters
             && cut < least.0
+            && grouping.entropy() >= least_entropy
             && judge.borders(&grouping, run)?.mean_contrast() >= CONTRAST_AT_GIVEN_K
         {
             least = (cut, Some(grouping));
@@ -88,7 +93,7 @@ fn unless_agreed(
     let Some(best) = components.as_ref().map(|own| &own.grouping).or(grouping.as_ref()) else {
         return Ok(None);
     };
-    if incumbent.is_clear && agree(best, &incumbent.grouping)? {
+    if incumbent.agrees_with(best)? {
         return Ok(None);
     }
     Ok(components.map(|own| Rival::Mixture(own.model)).or(grouping.map(Rival::Dense)))

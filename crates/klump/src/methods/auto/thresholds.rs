@@ -23,6 +23,8 @@ pub(super) const WIDEST_STEP: f64 = 0.67;
 pub(super) const WIDEST_CATEGORY_GAP: f64 = 0.33;
 /// A column in which fewer rows than this differ from the rest parts no clusters.
 pub(super) const LEAST_MINORITY: f64 = 0.05;
+/// The steps explain a grouping if they hold this share of its entropy.
+pub(super) const EXPLAINED_SHARE: f64 = 0.5;
 
 // Borders.
 
@@ -43,13 +45,16 @@ pub(super) const LEAST_FLOW: f64 = 0.05;
 /// A smaller cluster has no inside to compare its border with.
 pub(super) const FEWEST_JUDGED: usize = 8;
 /// In an even or a Gaussian cloud, the borders that density finds seldom have this mean contrast.
-pub(super) const CLEAR_CONTRAST: f64 = 3.3;
+pub(super) const CLEAR_CONTRAST: f64 = 5.0;
+/// Below this, the borders of k-means run through one shape. An even ring gives 1.2, though its
+/// arcs have valleys between their means.
+pub(super) const NO_CONTRAST: f64 = 1.4;
 /// Less will do if the user vouches for the number of clusters.
 pub(super) const CONTRAST_AT_GIVEN_K: f64 = 2.0;
 /// A grouping with less entropy sets only one row in 25 apart.
 pub(super) const LEAST_ENTROPY: f64 = 0.17;
-/// The best of several cuts of the spanning tree must have this at every border.
-pub(super) const STRONG_CONTRAST: f64 = 5.0;
+/// The best of several cuts of the spanning tree must also have this at every border.
+pub(super) const LEAST_CONTRAST: f64 = 2.0;
 /// So many cuts of it are tried.
 pub(super) const MOST_TREE_CUTS: usize = 8;
 
@@ -57,15 +62,13 @@ pub(super) const MOST_TREE_CUTS: usize = 8;
 
 /// The contrasts between which a cluster's credit rises from none to full. Rivals seek out the gaps,
 /// and so are held to more than k-means is.
-pub(super) const RIVAL_CREDIT: [f64; 2] = [1.3, 8.0];
+pub(super) const RIVAL_CREDIT: [f64; 2] = [1.3, 12.0];
 pub(super) const INCUMBENT_CREDIT: [f64; 2] = [1.0, 4.0];
 /// A cluster whose border runs through a group counts against its grouping by up to this much.
 pub(super) const MOST_DISCREDIT: f64 = 0.5;
 /// The cuts of the tree get several tries, and so count for less.
 pub(super) const TREE_CUT_DISCOUNT: f64 = 0.8;
-/// A rival needs this many times the information of a clear k-means,
-pub(super) const INFORMATION_MARGIN: f64 = 1.1;
-/// or, at a given K, a normalised cut that is so many times less.
+/// At a given K, a rival needs a normalised cut that is so many times less than that of k-means.
 pub(super) const CUT_MARGIN: f64 = 2.0;
 /// Normalised cuts below this are all as good as none.
 pub(super) const NO_CUT: f64 = 1e-4;
@@ -73,8 +76,9 @@ pub(super) const NO_CUT: f64 = 1e-4;
 pub(super) const LEAST_STANDING: f64 = 0.15;
 /// A rival whose adjusted Rand index with k-means is this high is not worth the change.
 pub(super) const AGREEMENT: f64 = 0.9;
-/// Dense groups that k-means does not see must come back with this index from fewer rows.
-pub(super) const LEAST_STABILITY: f64 = 0.6;
+/// In more dimensions, a few islands can always be cut off cheaply. So at a given K, a rival needs
+/// this share of the entropy of k-means.
+pub(super) const LEAST_ENTROPY_SHARE: f64 = 0.5;
 
 // Mixtures.
 
@@ -133,6 +137,6 @@ pub(super) const MOST_FOR_LEVELS: usize = 500;
 /// Centres that are scattered at random reach this silhouette over the root of their columns, which
 /// is then kept within the range.
 pub(super) const SILHOUETTE_BY_CHANCE: f64 = 1.5;
-pub(super) const SILHOUETTE_RANGE: (f64, f64) = (0.07, 0.7);
+pub(super) const SILHOUETTE_RANGE: (f64, f64) = (0.03, 0.7);
 /// A cut's silhouette is divided by this power of its number of groups.
 pub(super) const FINENESS_PENALTY: f64 = 0.1;

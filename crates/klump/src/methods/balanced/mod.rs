@@ -172,9 +172,16 @@ impl BalancedKMeans {
         // Wide limits may leave room for a small group that a sample would miss.
         let is_wide = shares.min.iter().zip(&shares.max).any(|(min, max)| *max > 2.0 * min);
         let plain = match (&sample, is_wide) {
-            (Some(sample), false) => sample.with_data(data, |sample| {
-                KMeans { effort: Effort::Fast, ..KMeans::new(k) }.fit_by(self.metric, sample, run)
-            })?,
+            (Some(_), false) => {
+                // The cosine takes no view of another matrix.
+                let copy = first.rows.gather(0..first.len());
+                let sample = Data { weights: first.weights, ..Data::new(&copy, first.n_cols())? };
+                KMeans { effort: Effort::Fast, ..KMeans::new(k) }.fit_by(
+                    self.metric,
+                    &sample,
+                    run,
+                )?
+            }
             _ => KMeans::new(k).fit_by(self.metric, data, run)?,
         };
         let loads = loads(if is_wide { &points } else { &first }, &plain.labels, k);
