@@ -113,6 +113,14 @@ def test_every_field_that_k_means_fills_has_a_value():
     assert result.transform(table).shape == (len(table), 2)
 
 
+def test_pixels_in_a_table_give_what_their_array_does():
+    X, truth = load_digits(return_X_y=True)
+    table = pd.DataFrame(X).add_prefix("pixel_")
+    result = klump.fit(table)
+    assert ari(klump.fit(X).labels, result.labels) > 0.9 and ari(truth, result.labels) > 0.8
+    assert np.array_equal(result.predict(table), result.labels)
+
+
 def test_rows_with_gaps_join_a_shape():
     table, truth = table_of(drawn.moons)
     table.iloc[::50, 1] = np.nan

@@ -147,7 +147,8 @@ impl<'a> PreparedTable<'a> {
     pub fn drop_learnt_weights(&mut self) -> bool {
         let Some(even) = self.even.take() else { return false };
         (self.encoding, self.roles.decisions) = (even.encoding, even.decisions);
-        self.encoding.describe(&mut self.roles, self.options.roles.scale);
+        self.options.to_mut().roles.scale = even.scale;
+        self.encoding.describe(&mut self.roles, even.scale);
         true
     }
 

@@ -3,7 +3,7 @@
 use klump::Run;
 use klump::subspace::{self, Column, Relevance, SAMPLE_ROWS, Weighting};
 use klump_table::spelling::quoted;
-use klump_table::stats::spread;
+use klump_table::stats::{Quantiles, spread};
 use klump_table::{Decision, Encoding, Gap, RoleOptions, Roles, Scale, Table, Transform, Variable};
 
 use super::features::Features;
@@ -23,6 +23,37 @@ pub(crate) fn is_copy(decision: &Decision) -> bool {
 pub(crate) struct Even {
     pub encoding: Encoding,
     pub decisions: Vec<Decision>,
+    pub scale: Scale,
+}
+
+impl Even {
+    /// Standardising pixels would make the quiet ones at the edge as loud as the rest.
+    fn new(table: &Table, roles: &Roles, options: &RoleOptions, usual: &Encoding) -> Result<Self> {
+        let decisions = roles.decisions.clone();
+        if !are_like_pixels(&roles.variables) {
+            return Ok(Self { encoding: usual.clone(), decisions, scale: options.scale });
+        }
+        let unscaled = RoleOptions { scale: Scale::None, ..options.clone() };
+        Ok(Self {
+            encoding: Encoding::fit(table, roles, &unscaled)?,
+            decisions,
+            scale: Scale::None,
+        })
+    }
+}
+
+/// Whether there are many columns of numbers, of which most span nearly the range of them all.
+fn are_like_pixels(variables: &[Variable]) -> bool {
+    const FEWEST: usize = 32;
+    let range = |variable: &Variable| {
+        let quantiles = Quantiles::of(variable.values.numbers()?);
+        Some((quantiles.at(0.0), quantiles.at(1.0)))
+    };
+    let ranges = (variables.len() >= FEWEST).then(|| variables.iter().map(range).collect());
+    let Some(ranges): Option<Vec<_>> = ranges.flatten() else { return false };
+    let widen = |a: (f64, f64), b: &(f64, f64)| (a.0.min(b.0), a.1.max(b.1));
+    let (least, most) = ranges.iter().fold(ranges[0], widen);
+    2 * ranges.iter().filter(|own| own.1 - own.0 >= 0.9 * (most - least)).count() > ranges.len()
 }
 
 /// The preparation of the used columns, of which `roles` gets an account. `n_clusters` is the number
@@ -42,9 +73,7 @@ pub(crate) fn prepare(
     if options.scale == Scale::Auto && roles.texts.is_empty() && !has_vectors {
         let sample = Subsample::of(table, roles, &encoding, n_clusters);
         let mut learnt = sample.learn(&encoding, run)?;
-        even = learnt
-            .as_ref()
-            .map(|_| Even { encoding: encoding.clone(), decisions: roles.decisions.clone() });
+        even = learnt.as_ref().map(|_| Even::new(table, roles, options, &encoding)).transpose()?;
         if learnt.as_ref().is_some_and(|learnt| learnt.reconsider_logs(&mut encoding, roles)) {
             learnt = sample.learn(&encoding, run)?;
         }

@@ -40,8 +40,8 @@ struct Rung {
 
 /// The entropy of a grouping, times the chance that a walk never takes one of the links between its
 /// clusters. `inside` is the share of the others.
-fn retention(grouping: &Grouping, inside: f64, metric: Metric) -> f64 {
-    let steps = if metric == Metric::Cosine { TOPIC_WALK_STEPS } else { WALK_STEPS };
+fn retention(grouping: &Grouping, inside: f64, evidence: &Evidence) -> f64 {
+    let steps = if evidence.has_unit_rows { TOPIC_WALK_STEPS } else { WALK_STEPS };
     // Among more points the links are shorter, so the same walk takes more of them.
     grouping.entropy() * inside.powf(steps * (grouping.labels.len() as f64 / 1e4).powf(0.25))
 }
@@ -50,7 +50,8 @@ pub(super) fn of_any_number(evidence: &Evidence, incumbent: &Incumbent) -> Resul
     let links = Links::new(evidence)?;
     let Some(grouping) = links.most_retentive()? else { return Ok(None) };
     let [own, other] = [&grouping, &incumbent.grouping].map(|one| links.retention(one));
-    let is_tighter = links.cut(&grouping) <= links.cut(&incumbent.grouping) + CUT_TOLERANCE;
+    let leak = |one: &Grouping| links.cut(one) / one.chance_of_parting().max(f64::MIN_POSITIVE);
+    let is_tighter = leak(&grouping) <= leak(&incumbent.grouping) + CUT_TOLERANCE;
     let margin = if is_tighter { RETENTION_MARGINS[0] } else { RETENTION_MARGINS[1] };
     if own < LEAST_RETENTION
         || incumbent.is_clear && own < margin * other
@@ -137,7 +138,7 @@ impl<'a> Links<'a> {
     }
 
     fn retention(&self, grouping: &Grouping) -> f64 {
-        retention(grouping, 1.0 - self.cut(grouping), self.evidence.metric)
+        retention(grouping, 1.0 - self.cut(grouping), self.evidence)
     }
 
     /// The communities at the best resolution. Its neighbours on the ladder count too, since one
@@ -184,7 +185,7 @@ impl<'a> Links<'a> {
         let grouping =
             Grouping::new(self.atoms.labels.iter().map(|&atom| labels[atom as usize]).collect());
         let inside = self.plain_atoms.modularity(&labels, 0.0);
-        let retention = retention(&grouping, inside, self.evidence.metric);
+        let retention = retention(&grouping, inside, self.evidence);
         Ok(Rung { resolution, grouping, retention })
     }
 
@@ -224,9 +225,6 @@ impl<'a> Links<'a> {
     fn rival(&self, grouping: Grouping) -> Result<Option<Rival>> {
         let Evidence { input, metric, .. } = self.evidence;
         let (data, run) = (input.data, &input.run.unobserved());
-        if self.evidence.steps.explain(&grouping)? {
-            return Ok(None);
-        }
         let means = self.evidence.means(&grouping.labels, grouping.n_clusters);
         let means = Model::new(means, data.n_cols(), *metric)?;
         if matches!(data.matrix, Matrix::Sparse(_)) {

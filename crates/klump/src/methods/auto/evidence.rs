@@ -2,11 +2,12 @@
 
 use klump_kernels::near::ABSENT;
 
-use super::steps::Steps;
 use super::thresholds::*;
+use crate::data::Matrix;
 use crate::methods::points::PointInput;
 use crate::neighbors::{Lists, Queries, intrinsic_dimension, renumber};
 use crate::result::count_labels;
+use crate::select::granularity::Granularity;
 use crate::{Data, Metric, NOISE, Result, Run};
 
 /// The distinct rows of a sample, with their nearest others.
@@ -19,7 +20,8 @@ pub(super) struct Evidence<'a> {
     pub usual_reach: f64,
     /// Of the points' surroundings.
     pub dimension: f64,
-    pub steps: Steps,
+    /// Whether the rows have length one, or are compared as if they had.
+    pub has_unit_rows: bool,
 }
 
 impl<'a> Evidence<'a> {
@@ -31,8 +33,13 @@ impl<'a> Evidence<'a> {
         let dimension = intrinsic_dimension(
             points.map(|point| Vec::from_iter(lists.of(point).map(|one| one.cost.sqrt()))),
         );
-        let steps = Steps::new(&input, metric, usual_reach);
-        Ok(Self { input, metric, lists, reaches, usual_reach, dimension, steps })
+        let is_unit = |&row: &u32| {
+            let mut square = 0.0;
+            input.search().space.for_each_entry(row, |_, x| square += x * x);
+            (square - 1.0_f64).abs() < 0.01
+        };
+        let has_unit_rows = metric == Metric::Cosine || input.points.index.rows.iter().all(is_unit);
+        Ok(Self { input, metric, lists, reaches, usual_reach, dimension, has_unit_rows })
     }
 
     pub fn data(&self) -> &Data<'a> {
@@ -54,6 +61,20 @@ impl<'a> Evidence<'a> {
     /// The distance from a point to its `rank`th neighbour, from one.
     pub fn distance_to(&self, point: u32, rank: usize) -> f64 {
         self.lists.of(point).take(rank).last().map_or(0.0, |one| one.cost.sqrt())
+    }
+
+    /// Whether the graph would show the values of a column, whatever the groups are: those of a
+    /// lone cycle, or of a flag or rating that moves in steps which few links cross.
+    pub fn follows_a_column(&self) -> bool {
+        let (Matrix::Dense(rows), Metric::Euclidean) = (self.data().matrix, self.metric) else {
+            return false;
+        };
+        let Granularity { grains, variables } = Granularity::of(&rows);
+        variables.len() == 1
+            || grains.iter().any(|grain| {
+                let widest = if grain.is_categorical() { WIDEST_CATEGORY_GAP } else { WIDEST_STEP };
+                grain.minority >= LEAST_MINORITY && grain.gap() > widest * self.usual_reach
+            })
     }
 
     /// Gives each point that is noise, or in a cluster of fewer than `least` points, the cluster of
@@ -129,6 +150,12 @@ impl Grouping {
 
     pub fn entropy(&self) -> f64 {
         self.information().iter().sum()
+    }
+
+    /// The chance that two points at random are in different clusters.
+    pub fn chance_of_parting(&self) -> f64 {
+        let share = |size: usize| size as f64 / self.labels.len() as f64;
+        1.0 - self.sizes().into_iter().map(|size| share(size).powi(2)).sum::<f64>()
     }
 }
 

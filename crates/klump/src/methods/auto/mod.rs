@@ -12,7 +12,6 @@ mod levels;
 mod mixture;
 mod prototypes;
 mod shapes;
-mod steps;
 mod thresholds;
 
 use evidence::{Evidence, Grouping};
@@ -169,12 +168,10 @@ impl AutoCluster {
     fn contest(&self, evidence: &Evidence, incumbent: &Incumbent) -> Result<Option<Rival>> {
         let is_short = self.n_clusters.is_some_and(|wanted| incumbent.grouping.n_clusters < wanted);
         let is_dense = matches!(evidence.data().matrix, Matrix::Dense(_));
-        let (is_given, is_wide) = (self.n_clusters.is_some(), is_wide(evidence.data()));
-        // Among many columns, a few that move in steps need not shape the communities.
-        let has_steps = evidence.steps.exist();
-        if is_short || evidence.steps.is_one_variable || has_steps && !is_wide {
+        if is_short || evidence.follows_a_column() {
             return Ok(None);
         }
+        let (is_given, is_wide) = (self.n_clusters.is_some(), is_wide(evidence.data()));
         let is_flat = evidence.is_flat();
         let mut rival = None;
         if is_wide || !is_flat && (is_given || !incumbent.is_clear) {
@@ -182,7 +179,7 @@ impl AutoCluster {
                 if is_given { communities::of_given_number } else { communities::of_any_number };
             rival = find(evidence, incumbent)?;
         }
-        if rival.is_none() && is_dense && !has_steps && (is_flat || !is_wide) {
+        if rival.is_none() && is_dense && (is_flat || !is_wide) {
             let find = if is_given { shapes::of_given_number } else { shapes::of_any_number };
             rival = find(evidence, incumbent)?;
         }

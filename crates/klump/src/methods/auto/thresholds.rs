@@ -23,8 +23,6 @@ pub(super) const WIDEST_STEP: f64 = 0.67;
 pub(super) const WIDEST_CATEGORY_GAP: f64 = 0.33;
 /// A column in which fewer rows than this differ from the rest parts no clusters.
 pub(super) const LEAST_MINORITY: f64 = 0.05;
-/// The steps explain a grouping if they hold this share of its entropy.
-pub(super) const EXPLAINED_SHARE: f64 = 0.5;
 
 // Borders.
 
@@ -101,13 +99,13 @@ pub(super) const MIXTURE_ALLOWANCE: f64 = 3.5;
 
 /// Communities are judged by a random walk of this many steps among 10,000 points.
 pub(super) const WALK_STEPS: f64 = 6.25;
-/// Under the cosine the rows are mostly texts, whose topics are wanted fine. Levels give the themes.
+/// Rows of length one are mostly texts, whose topics are wanted fine. Levels give the themes.
 pub(super) const TOPIC_WALK_STEPS: f64 = 4.5;
 /// The resolutions are tried on groups of about this many points, in so many rounds of Leiden.
 pub(super) const ATOM_POINTS: f64 = 24.0;
 pub(super) const LEIDEN_ROUNDS: usize = 3;
 /// Communities must retain so many times what a clear k-means does: the first if they cut no more
-/// links than it, and otherwise the second.
+/// links than it, each beside what chance would cut, and otherwise the second.
 pub(super) const RETENTION_MARGINS: [f64; 2] = [1.15, 1.6];
 /// Those of sparse rows must retain so many times what they would by chance.
 pub(super) const MARGIN_OVER_CHANCE: f64 = 1.5;
