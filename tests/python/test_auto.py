@@ -41,6 +41,12 @@ def test_groups_of_every_shape_are_found_with_and_without_k(shape):
         assert (np.diff(np.bincount(model.labels_)) <= 0).all()
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_ring_around_a_core_is_not_cut_into_arcs(seed):
+    X, truth = drawn.ring_and_core(np.random.default_rng(seed))
+    assert ari(truth, auto().fit_predict(X)) == 1
+
+
 @pytest.mark.parametrize("shape", [drawn.touching, drawn.blobs])
 def test_round_groups_keep_the_very_fit_of_k_means(shape):
     X, truth = draw(shape)

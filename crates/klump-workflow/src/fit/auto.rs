@@ -6,11 +6,12 @@
 //! brought out separate clusters among many columns, which the unrelated ones would hide again.
 
 use klump::{Algorithm, AutoCluster, Finding, Fit, Outcome};
-use klump_table::Encoding;
+use klump_table::{Encoding, Scale};
 use serde::Serialize;
 
 use super::{ChosenK, Solution};
 use crate::prepare::features::Features;
+use crate::prepare::weighting::Even;
 use crate::prepare::{PreparedTable, is_a_drawing};
 use crate::{FitOptions, K, Result};
 
@@ -44,10 +45,10 @@ impl PreparedTable<'_> {
         let rows = AutoCluster::sample(&features.data()?, run);
         let labels = Vec::from_iter(rows.iter().map(|&row| fit.labels[row]));
         let weighted = features.select(&rows);
-        let keeps_weights = self.even.is_none()
-            || is_clear
-                && !is_a_drawing(&self.roles)
-                && AutoCluster::are_separate(&weighted.data()?, &labels);
+        let may_hide = |even: &Even| even.scale == Scale::Auto && !is_a_drawing(&self.roles);
+        let keeps_weights = is_clear
+            && self.even.as_ref().is_some_and(may_hide)
+            && AutoCluster::are_separate(&weighted.data()?, &labels);
         let sample = match &self.even {
             Some(even) if !keeps_weights => self.encoded_by(&even.encoding, features, &rows)?,
             _ => weighted,

@@ -60,7 +60,8 @@ pub(super) fn of_any_number(evidence: &Evidence, incumbent: &Incumbent) -> Resul
     {
         return Ok(None);
     }
-    links.rival(grouping)
+    // Borders that are tighter than those along valleys need show none of their own.
+    links.rival(grouping, incumbent.is_clear && is_tighter)
 }
 
 /// Sparse rows that share a rare column are neighbours, so even random texts have communities. This
@@ -110,7 +111,7 @@ pub(super) fn of_given_number(evidence: &Evidence, incumbent: &Incumbent) -> Res
     if GRAPH_CUT_MARGIN * own? >= other? || incumbent.agrees_with(&grouping)? {
         return Ok(None);
     }
-    links.rival(grouping)
+    links.rival(grouping, false)
 }
 
 impl<'a> Links<'a> {
@@ -222,7 +223,7 @@ impl<'a> Links<'a> {
 
     /// The communities as a rival, if the rows thin out between them. A long or flat cloud has
     /// communities too, but no valleys. Centres stand in for them where they do as well.
-    fn rival(&self, grouping: Grouping) -> Result<Option<Rival>> {
+    fn rival(&self, grouping: Grouping, is_proven: bool) -> Result<Option<Rival>> {
         let Evidence { input, metric, .. } = self.evidence;
         let (data, run) = (input.data, &input.run.unobserved());
         let means = self.evidence.means(&grouping.labels, grouping.n_clusters);
@@ -233,7 +234,8 @@ impl<'a> Links<'a> {
         let by_means = self.evidence.grouping(&means.predict_with(data, run)?);
         let [own, straight] = [&grouping, &by_means].map(|one| self.cut(one));
         let rows = (&input.points.index.rows[..], &grouping.labels[..]);
-        if straight <= CURVED * own + CUT_TOLERANCE && !has_valleys(data, *metric, rows, run)? {
+        let is_curved = straight > CURVED * own + CUT_TOLERANCE;
+        if !(is_proven || is_curved || has_valleys(data, *metric, rows, run)?) {
             return Ok(None);
         }
         let as_well = straight <= STRAIGHT * own + CUT_TOLERANCE;

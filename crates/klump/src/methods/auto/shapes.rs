@@ -18,30 +18,33 @@ pub(super) fn of_any_number(evidence: &Evidence, incumbent: &Incumbent) -> Resul
     let cuts = RootedTree::new(&tree.edges, &input.points.weights);
     let dense = HDBSCAN::default().cut(&tree.into_hierarchy(input)?)?.labels;
 
-    let information = |borders: &Borders| borders.information(RIVAL_CREDIT);
     let mut rivals = Vec::new();
     if let Some(grouping) = evidence.completed(input.by_point(&dense), 1)? {
         let borders = flows.borders(&grouping, run)?;
-        if borders.mean_contrast() >= CLEAR_CONTRAST && borders.entropy() > LEAST_ENTROPY {
-            rivals.push((information(&borders), grouping));
-        }
+        rivals.extend((borders.entropy() > LEAST_ENTROPY).then_some((1.0, borders, grouping)));
     }
     for n_clusters in 2..=MOST_TREE_CUTS {
         let grouping =
             Grouping::new(cuts.parts(n_clusters, SpanningTreeCut::default().min_share, run)?);
         let borders = flows.borders(&grouping, run)?;
-        if borders.mean_contrast() >= CLEAR_CONTRAST && borders.least_contrast() >= LEAST_CONTRAST {
-            rivals.push((TREE_CUT_DISCOUNT * information(&borders), grouping));
+        if borders.least_contrast() >= LEAST_CONTRAST {
+            rivals.push((TREE_CUT_DISCOUNT, borders, grouping));
         }
     }
     let own = flows.borders(&incumbent.grouping, run)?;
-    let own_information = own.information(INCUMBENT_CREDIT);
-    let to_beat = if incumbent.is_clear { own_information } else { 0.0 };
-    let best =
-        rivals.into_iter().filter(|rival| rival.0 > to_beat).max_by(|a, b| a.0.total_cmp(&b.0));
+    let if_better = |(discount, borders, grouping): (f64, Borders, Grouping)| {
+        let has_gaps = borders.least_contrast() >= GAP_CONTRAST;
+        let credit = if has_gaps { RIVAL_CREDIT } else { INCUMBENT_CREDIT };
+        let to_beat = if incumbent.is_clear { own.information(credit) } else { 0.0 };
+        let information = discount * borders.information(RIVAL_CREDIT);
+        (borders.mean_contrast() >= CLEAR_CONTRAST && information > to_beat)
+            .then_some((information, grouping))
+    };
+    let best = rivals.into_iter().filter_map(if_better).max_by(|a, b| a.0.total_cmp(&b.0));
     let best = best.map(|rival| rival.1);
 
-    let stands = incumbent.is_clear && own_information > LEAST_STANDING * own.entropy();
+    let stands =
+        incumbent.is_clear && own.information(INCUMBENT_CREDIT) > LEAST_STANDING * own.entropy();
     let components = match best.as_ref().or(stands.then_some(&incumbent.grouping)) {
         Some(leader) => mixture::instead_of(evidence, leader, &flows)?,
         None => mixture::of_any_number(evidence)?,
