@@ -44,6 +44,15 @@ def fashion(shrink: int) -> np.ndarray:
     return images.reshape(-1, side, shrink, side, shrink).mean((2, 4)).reshape(-1, side**2) / 255
 
 
+def fashion_patches() -> np.ndarray:
+    """Half a million windows of 8 x 16 pixels, which like SIFT's descriptors are real and uneven."""
+    random, n_rows = np.random.default_rng(0), 500_000
+    images = fashion(1).astype(np.float32).reshape(-1, 28, 28)
+    windows = np.lib.stride_tricks.sliding_window_view(images, (8, 16), (1, 2))
+    picks = tuple(random.integers(size, size=n_rows) for size in windows.shape[:3])
+    return windows[picks].reshape(n_rows, 128)
+
+
 def words() -> np.ndarray:
     from huggingface_hub import hf_hub_download
     from safetensors import safe_open
@@ -89,13 +98,18 @@ CASES = {
     "words-512": Case(lambda: words()[:50_257], "f4", 512),
     "words-2048": Case(words, "f4", 2048, slow=True),
 }
+# For the cells of an index. Only the peers that are made for this take part.
+HUGE = {
+    "windows-16384": Case(fashion_patches, "f4", 16_384),
+    "mixture-16384": Case(lambda: mixture(500_000, 128, 1000), "f4", 16_384),
+}
 
 
 def load(name: str) -> np.ndarray:
-    path = CACHE / f"{name}.npy"
+    path, case = CACHE / f"{name}.npy", (CASES | HUGE)[name]
     if not path.exists():
         CACHE.mkdir(exist_ok=True)
         partial = path.with_suffix(".partial.npy")
-        np.save(partial, np.ascontiguousarray(CASES[name].build(), CASES[name].dtype))
+        np.save(partial, np.ascontiguousarray(case.build(), case.dtype))
         partial.replace(path)
     return np.load(path)

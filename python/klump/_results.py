@@ -183,12 +183,17 @@ class Pipeline:
 
     def centers_frame(self) -> Any:
         """The centres as a pandas frame, in the table's own units. A category has its shares."""
-        return frame_of(json.loads(self._native.centers_sheet(self._hidden())))
+        return frame_of(json.loads(self._native.centers_sheet()))
 
     @property
     def names(self) -> list[str]:
         """The name of each cluster: your own, or else a few words from what sets it apart."""
         return self._native.names()
+
+    @property
+    def level_names(self) -> list[list[str]]:
+        """For each level from the coarsest, the name of each group."""
+        return self._native.level_names()
 
     def rename(self: _Model, names: Mapping[int, str | None] | Iterable[str | None]) -> _Model:
         """Give clusters your own names, in place: `{0: "At risk"}`, or a list with one for each.
@@ -212,10 +217,6 @@ class Pipeline:
 
     def _rename(self, names: list[tuple[int, str]]) -> None:
         self._native = self._native.with_names(names)
-
-    def _hidden(self) -> list[str]:
-        """The columns that may identify a person, if that is known."""
-        return []
 
     @property
     def topics(self) -> list[list[str]]:
@@ -404,13 +405,6 @@ class Clustering(_Rows, Pipeline, Described):
         return self._native.names()
 
     @property
-    def level_names(self) -> list[list[str]]:
-        """For each level, the name of each group."""
-        facts = self.to_dict()
-        levels = facts.get("levels", [facts])
-        return [[group["name"] for group in level["clusters"]] for level in levels]
-
-    @property
     def stability(self) -> list[float | None]:
         """How well each cluster comes back in fresh fits, if that was measured."""
         return [cluster.get("stability") for cluster in self.to_dict()["clusters"]]
@@ -423,9 +417,6 @@ class Clustering(_Rows, Pipeline, Described):
             )
         self._native, _, self._summary, self._text, report = self._explained.with_names(names)
         self._report = self._explained = report
-
-    def _hidden(self) -> list[str]:
-        return list(self.to_dict().get("disclosed", {}).get("hidden", []))
 
     @property
     def outlier_scores(self) -> NDArray[np.float64] | None:

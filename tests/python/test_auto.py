@@ -216,3 +216,20 @@ def test_short_questions_get_fine_topics_within_themes(shared):
 def test_letters_are_grouped_by_their_neighbours(shared):
     result = klump.fit(shared / "data/letter.csv", truth="label")
     assert result.to_dict()["scores"]["ami"] > 0.55
+
+
+def test_a_long_gaussian_is_one_component():
+    random = np.random.default_rng(1)
+    truth = random.integers(3, size=1500)
+    spreads = np.array([[0.3, 0.3], [1, 4], [2.5, 0.5]])[truth]
+    rows = np.array([[0, 0], [3, 0], [10, 0]])[truth] + spreads * random.normal(size=(1500, 2))
+    assert klump.fit(pd.DataFrame(rows, columns=["a", "b"])).n_clusters == 3
+
+
+def test_levels_and_a_map_in_a_labels_file_are_not_clustered_on(tmp_path):
+    rows, _, _ = drawn.themes(np.random.default_rng(0), n_cols=12)
+    table = pd.DataFrame(rows).add_prefix("v")
+    klump.fit(table, map=True, margins=True, labels=tmp_path / "all.csv", keep="all")
+    columns = klump.fit(tmp_path / "all.csv", 3).to_dict()["columns"]
+    assert {"level_1", "map_x", "margin"} < {column["column"] for column in columns}
+    assert {column["role"] for column in columns[12:]} == {"ignored"}

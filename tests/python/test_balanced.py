@@ -216,3 +216,12 @@ def test_twelve_territories_of_finland(shared):
     places["sales"] = np.random.default_rng(0).lognormal(size=len(places))
     labels = klump.fit(places, 12, method="balanced", weight="sales").labels
     assert_allclose(np.bincount(labels, places["sales"]), places["sales"].sum() / 12, rtol=0.02)
+
+
+def test_counts_as_limits_hold_for_the_refits_of_stability_and_margins_have_prices():
+    rows = np.random.default_rng(0).normal(size=(1000, 2))
+    rows += np.repeat([0, 20, 40], [600, 300, 100])[:, None]
+    apart = klump.fit(rows, 3, method="balanced", size_min=90, stability=True)
+    assert apart.stability == [1, 1, 1]
+    margins = klump.fit(rows, 3, method="balanced", margins=True).margins
+    assert margins.min() >= 0 and np.mean(margins > 0) > 0.95

@@ -80,9 +80,9 @@ def test_tables_leave_out_what_identifies_a_person(table, tmp_path):
     result = klump.fit(people, 2)
     result.workbook(tmp_path / "out.xlsx")
     sheets = pd.read_excel(tmp_path / "out.xlsx", sheet_name=None).values()
-    text = "".join(
-        one.to_csv() for one in [*sheets, result.profile_frame(), result.centers_frame()]
-    )
+    result.save(tmp_path / "m.klump")
+    centers = [model.centers_frame() for model in (result, klump.load(tmp_path / "m.klump"))]
+    text = "".join(one.to_csv() for one in [*sheets, result.profile_frame(), *centers])
     assert "age" in text and "Ann Lee" not in text and "Bo Marsh" not in text
 
 

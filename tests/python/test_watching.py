@@ -46,17 +46,14 @@ def groups(n_rows, shares=(1 / 3, 1 / 3, 1 / 3, 0), centers=CENTERS, seed=0):
     return pd.DataFrame(rows.round(3), columns=["x", "y"])
 
 
-@pytest.mark.parametrize("sensor", ["PT08.S1(CO)", "PT08.S3(NOx)", "PT08.S4(NO2)"])
+@pytest.mark.parametrize("sensor", [None, "PT08.S1(CO)", "PT08.S3(NOx)", "PT08.S4(NO2)"])
 def test_a_tripled_sensor_is_named_within_200_rows(shared, sensor):
     table = pd.read_csv(shared / "data" / "tables" / "airquality.csv.gz", na_values="-200")
-
-    def named():
-        events, _ = watch(table, "-k 3 --every 100")
-        return {event.get("column") for event in events if 5000 < event["row"] <= 5200} - {None}
-
-    assert not named()
-    table.loc[5000:, sensor] *= 3
-    assert named() == {sensor}
+    if sensor:
+        table.loc[5000:, sensor] *= 3
+    events, _ = watch(table[:5300], "-k 3 --every 100")
+    named = {event.get("column") for event in events if 5000 < event["row"] <= 5200}
+    assert named - {None} == {sensor} - {None}
 
 
 def steady(kind, n_rows):

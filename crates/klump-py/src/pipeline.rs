@@ -58,9 +58,13 @@ impl Pipeline {
         self.0.names()
     }
 
+    fn level_names(&self) -> Vec<Vec<String>> {
+        self.0.level_names()
+    }
+
     /// The centres in the table's own units, as a sheet in JSON.
-    fn centers_sheet(&self, hidden: Vec<String>) -> Result<String, Failure> {
-        Ok(serde_json::to_string(&self.0.centers_sheet(&hidden)?)?)
+    fn centers_sheet(&self) -> Result<String, Failure> {
+        Ok(serde_json::to_string(&self.0.centers_sheet()?)?)
     }
 
     fn keeping_limits(&self) -> Result<Self, Failure> {

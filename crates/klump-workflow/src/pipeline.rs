@@ -31,13 +31,34 @@ pub(crate) struct Preparation {
     /// What the clusters are called.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub names: Option<Names>,
+    /// For a model with levels, the automatic names of each level's groups.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub level_names: Vec<Vec<String>>,
+    /// The column that held the rows' weights.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub row_weight: Option<String>,
+    /// The columns whose values may identify a person.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden: Vec<String>,
 }
 
 impl Preparation {
     /// An encoding, and nothing else.
     pub fn of(encoding: Encoding) -> Self {
         let (text, id, outlier_distances, topics, rules, names) = Default::default();
-        Self { encoding, text, id, outlier_distances, topics, rules, names }
+        let (level_names, row_weight, hidden) = Default::default();
+        Self {
+            encoding,
+            text,
+            id,
+            outlier_distances,
+            topics,
+            rules,
+            names,
+            level_names,
+            row_weight,
+            hidden,
+        }
     }
 }
 
@@ -157,6 +178,16 @@ impl Pipeline {
     /// The name of each cluster: the user's own, or else a few words from what sets it apart.
     pub fn names(&self) -> Vec<String> {
         self.stored_names().all()
+    }
+
+    /// For each level from the coarsest, the name of each group. One level is the clusters.
+    pub fn level_names(&self) -> Vec<Vec<String>> {
+        let (stored, model) = (&self.preparation.level_names, &self.file.model);
+        let names = |level: usize| match level + 1 == model.level() {
+            true => self.names(),
+            false => stored.get(level).cloned().unwrap_or_default(),
+        };
+        (0..model.n_levels()).map(names).collect()
     }
 
     /// Gives some clusters, by number, the user's names. An empty one brings back the automatic name.

@@ -218,22 +218,20 @@ fn guess(at: usize, wish: &Wish, options: &RoleOptions, reader: &Reader) -> Gues
 
 /// Whether a column is `cluster` or one of the results that follow it, in the order of a labels file.
 fn is_earlier_result(table: &Table, at: usize) -> bool {
-    const RESULTS: [&str; 4] = ["cluster", "distance", "outlier", "outlier_score"];
+    const RESULTS: [&str; 6] = ["noise", "distance", "outlier", "outlier_score", "map_x", "map_y"];
     let name = |at: usize| table.columns[at].name.trim_start_matches("input_");
-    let follows = |result| (0..at).any(|at| name(at) == result && is_earlier_result(table, at));
-    match name(at) {
-        "cluster_name" | "runner_up" => return follows("cluster"),
-        "margin" => return follows("runner_up"),
-        _ => {}
-    }
-    let cluster =
-        name(at).strip_prefix("membership_").and_then(|number| number.parse::<usize>().ok());
-    if let Some(before) = cluster.and_then(|cluster| at.checked_sub(cluster)?.checked_sub(1)) {
-        return RESULTS.contains(&name(before)) && is_earlier_result(table, before);
-    }
-    let Some(offset) = RESULTS.iter().position(|&result| result == name(at)) else { return false };
-    at.checked_sub(offset).is_some_and(|first| {
-        (first..=at).map(name).eq(RESULTS[..=offset].iter().copied())
+    let is_numbered = |at: usize, stem: &str| {
+        name(at).strip_prefix(stem).is_some_and(|number| number.parse::<usize>().is_ok())
+    };
+    let follows = |&at: &usize| match name(at) {
+        "cluster_name" | "runner_up" => true,
+        "margin" => at > 0 && name(at - 1) == "runner_up",
+        own => {
+            RESULTS.contains(&own) || is_numbered(at, "level_") || is_numbered(at, "membership_")
+        }
+    };
+    (0..=at).rfind(|at| !follows(at)).is_some_and(|first| {
+        name(first) == "cluster"
             && table.columns[first].cells().is_some_and(|cells| cells.n_texts() == 0)
     })
 }

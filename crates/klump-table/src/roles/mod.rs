@@ -129,6 +129,11 @@ impl Roles<'_> {
         self.key.map(|at| self.decisions[at].column.as_str())
     }
 
+    /// The column that holds the rows' weights.
+    pub fn row_weight_column(&self) -> Option<&str> {
+        self.decisions.iter().find(|one| one.role == Role::Weight).map(|one| one.column.as_str())
+    }
+
     /// Roles that know only which column holds the weights, for [`weights_of`](Self::weights_of).
     pub fn weighted_by(column: Option<&str>) -> Self {
         let decision = |column: &str| Decision {

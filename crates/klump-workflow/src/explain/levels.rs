@@ -18,6 +18,12 @@ pub struct Level {
     pub clusters: Vec<Cluster>,
 }
 
+impl Level {
+    pub(super) fn names(&self) -> Vec<String> {
+        self.clusters.iter().map(|group| group.name.clone()).collect()
+    }
+}
+
 impl Labelled {
     /// Adds the rows' clusters at every level, if `model` has several.
     pub(crate) fn add_levels(

@@ -29,12 +29,12 @@ use profile::{Groups, Profiler, Tallies, typical_rows};
 use sample::RowSample;
 use totals::Unlabelled;
 
-use crate::fit::{Numbered, Reference, SampleMap, Solution};
+use crate::fit::{Numbered, Reference, SampleMap, Solution, loads_note};
 use crate::pipeline::{Preparation, has_noise};
 use crate::prepare::PreparedTable;
 use crate::prepare::features::Features;
 use crate::rules::Rules;
-use crate::{Disclosed, Labelled, Pipeline, Result, Scores, Softness, Summary};
+use crate::{Disclosed, Labelled, Level, Pipeline, Result, Scores, Softness, Summary};
 
 /// The rows on which a fit's silhouette is measured.
 const SILHOUETTE_SAMPLE: usize = 2000;
@@ -107,6 +107,7 @@ impl PreparedTable<'_> {
             .iter()
             .cloned()
             .chain(rows_in_model(&model, placement.distances.as_deref()))
+            .chain(loads_note(&model))
             .collect();
         let mut outlier_distances = placement.outlier_distances();
         let reference = Reference::draw(&placement, features, &self.options.outliers, run)?;
@@ -164,6 +165,9 @@ impl PreparedTable<'_> {
             topics,
             rules: rules.clone(),
             names: Some(names),
+            level_names: levels.iter().map(Level::names).collect(),
+            row_weight: roles.row_weight_column().map(str::to_owned),
+            hidden: disclosed.hidden.clone(),
         };
         let mut summary = Summary {
             source: table.name().to_owned(),

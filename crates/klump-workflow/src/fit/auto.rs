@@ -34,8 +34,9 @@ impl PreparedTable<'_> {
         features: &mut Features,
     ) -> Result<()> {
         // The numbers of an earlier model are kept best by clusters of the same kind.
-        let follows_centers =
-            self.options.like.as_ref().is_some_and(|like| like.file.model.is_nearest_center());
+        let follows_centers = self.options.like.as_ref().is_some_and(|like| {
+            like.file.model.is_nearest_center() && like.file.method != FitOptions::DEFAULT_METHOD
+        });
         // The balance between text and other columns is set for centres.
         let is_mixed = features.text.is_some() && !features.is_only_text();
         let Some(auto) = self.auto.clone().filter(|_| !follows_centers && !is_mixed) else {
@@ -118,10 +119,15 @@ impl PreparedTable<'_> {
         let counts = counts.iter().map(|&count| count as f64 * each).collect();
         let model = auto.arrange(fit.model.clone(), counts, finding, self.run)?;
         if model.n_clusters() == fit.sizes.len() {
+            if self.options.method.as_deref() == Some(FitOptions::DEFAULT_METHOD) {
+                *params = auto.params();
+            }
             fit.model = model;
             return Ok(());
         }
-        choice.iter_mut().flat_map(|one| &mut one.best_k).for_each(|k| *k = model.n_clusters());
+        if let Some(choice) = choice.as_mut().filter(|choice| choice.best_k.is_some()) {
+            choice.runner_up = choice.best_k.replace(model.n_clusters());
+        }
         (*fit, *params, *sizes) =
             (auto.fit_rival(model, &features.data()?, self.run)?, auto.params(), None);
         self.name_auto(&auto);

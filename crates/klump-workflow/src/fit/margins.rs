@@ -84,13 +84,21 @@ fn by_distance(
                 *distance = (distance.powi(2) - unseen).max(0.0).sqrt();
             }
         }
+        let tie = if batch.gaps.is_empty() { 0.0 } else { 1e-7 };
+        if let Ok(prices) = details.reals("prices") {
+            let least = prices.iter().copied().fold(f64::INFINITY, f64::min);
+            let cells = distances.iter_mut().zip(prices.iter().cycle());
+            cells.for_each(|(cell, price)| *cell = (cell.powi(2) + price - least).sqrt());
+        }
         let margin = |(row, &label): (&[f64], &u32)| {
             let nearest = |is_own: bool| {
                 let all = row.iter().zip(owners).filter(|one| (*one.1 == label) == is_own);
                 all.min_by(|a, b| a.0.total_cmp(b.0))
             };
             let ((&own, _), (&next, &cluster)) = nearest(true).zip(nearest(false))?;
-            Some((cluster as i32, (next - own) / next.max(own).max(f64::MIN_POSITIVE)))
+            // What the gaps took off leaves rounding, which can part two centres that are equally near.
+            let lead = if next - own > tie { (next - own) / next } else { 0.0 };
+            Some((cluster as i32, lead))
         };
         let rows = distances.chunks(owners.len()).zip(&labels[first..]);
         margins.extend(rows.map(|row| margin(row).unwrap_or(UNKNOWN)));

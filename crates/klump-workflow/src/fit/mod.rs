@@ -18,6 +18,7 @@ use klump::catalog::ClusterCount;
 use klump::select::Choice;
 use klump::{Algorithm, Data, Fit, Model, Run, for_caller};
 pub use labelled::{Labelled, NO_CLUSTER};
+pub(crate) use limits::loads_note;
 pub(crate) use map::SampleMap;
 pub(crate) use numbering::Numbered;
 pub(crate) use outliers::Reference;

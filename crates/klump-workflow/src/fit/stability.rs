@@ -48,13 +48,17 @@ impl PreparedTable<'_> {
         }
         let draws = draw(labels, sizes, if is_asked { labels.len() } else { n_drawn });
         let sample = features.select(&Vec::from_iter(draws.iter().map(|draw| draw.row)));
+        let has_limits = self.method()?.name == "balanced";
         let refit = |part: usize| {
             let rows = Vec::from_iter((0..draws.len()).filter(|&at| draws[at].part != part));
             let counts = Vec::from_iter(rows.iter().map(|&at| draws[at].weight));
             let mut features = sample.select(&rows);
-            if counts.iter().any(|&count| count != 1.0) {
+            // Limits on the sizes are meant for all rows.
+            let each =
+                if has_limits { labels.len() as f64 / counts.iter().sum::<f64>() } else { 1.0 };
+            if counts.iter().any(|&count| count * each != 1.0) {
                 let weights = features.weights.get_or_insert_with(|| vec![1.0; rows.len()]);
-                weights.iter_mut().zip(&counts).for_each(|(weight, count)| *weight *= count);
+                weights.iter_mut().zip(&counts).for_each(|(weight, count)| *weight *= count * each);
             }
             let seed = self.run.seed().wrapping_add(1 + part as u64);
             let algorithm = self.algorithm(self.n_clusters_of_refit(n_clusters)?)?;

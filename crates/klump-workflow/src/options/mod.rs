@@ -5,6 +5,7 @@ mod compare;
 mod disclosure;
 mod duplicates;
 mod explain;
+mod like;
 mod outliers;
 mod score;
 mod text;

@@ -62,6 +62,7 @@ impl<'a> PreparedTable<'a> {
             && options.roles.columns.is_empty()
             && options.views.is_empty();
         let mut options: Cow<FitOptions> = Cow::Borrowed(options);
+        options.to_mut().follow_like(table)?;
         options.to_mut().roles.profile_described_flag(table);
         let owners = views::owners(table, &options)?;
         let auto = options.to_mut().take_auto()?;

@@ -16,8 +16,8 @@ impl Summary {
     pub(super) fn levels_line(&self) -> Option<String> {
         let counts = Vec::from_iter(self.levels.iter().map(|level| figure(level.clusters.len())));
         (!counts.is_empty()).then(|| {
-            let (counts, level, option) = (counts.join(" over "), self.level, for_caller("`level`"));
-            format!("There are groups within groups: {counts}. These clusters are level {level}; {option} picks another.")
+            let (counts, level, option) = (counts.join(", "), self.level, for_caller("`level`"));
+            format!("There are groups within groups, at levels of {counts}. These clusters are level {level}; {option} picks another.")
         })
     }
 

@@ -189,7 +189,7 @@ fn push_measures(sheet: &mut Sheet, all: &Measure, groups: &[Option<&Measure>]) 
 
 impl Pipeline {
     /// A row for each centre, in the units of the table. Text and the `hidden` columns are left out.
-    pub fn centers_sheet(&self, hidden: &[String]) -> Result<Sheet> {
+    pub fn centers_sheet(&self) -> Result<Sheet> {
         let (model, encoding) = (&self.file.model, &self.preparation.encoding);
         let is_vector = |transform: &Transform| matches!(transform, Transform::Vector { scales, .. } if scales.is_empty());
         let are_vectors = encoding.features.iter().all(|feature| is_vector(&feature.transform));
@@ -200,7 +200,8 @@ impl Pipeline {
                 format!("{} has {lack}; the profile describes its clusters", self.file.method);
             return Err(klump::Error::Parameter(problem).into());
         }
-        let decode = |cluster: usize| encoding.decode(model.center(cluster), hidden);
+        let decode =
+            |cluster: usize| encoding.decode(model.center(cluster), &self.preparation.hidden);
         let centers = Vec::from_iter((0..model.n_clusters()).map(decode));
         let mut sheet = Sheet::new("centers");
         sheet.push("cluster", (0..centers.len()).map(count));

@@ -79,12 +79,13 @@ impl Learner {
 
     /// The present centres, with the preparation by which a table is labelled.
     pub fn into_pipeline(self, run: &Run) -> Result<Pipeline> {
-        let Learnt { feed, basis: Basis { encoding, .. }, outlier_distances, .. } = self.learnt;
+        let Learnt { feed, basis: Basis { encoding, hidden, .. }, outlier_distances, .. } =
+            self.learnt;
         let (id, topics) = (feed.id().map(str::to_owned), Vec::new());
         let file = State::KMeans(self.stream).model_file(None, run)?;
         Ok(Pipeline::new(
             file,
-            Preparation { topics, id, outlier_distances, ..Preparation::of(encoding) },
+            Preparation { topics, id, outlier_distances, hidden, ..Preparation::of(encoding) },
         ))
     }
 

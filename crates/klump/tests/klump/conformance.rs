@@ -40,6 +40,9 @@ fn params(method: &Method, n_clusters: usize, distance: f64) -> Value {
     // At its usual resolution, modularity cuts even a compact group of fifty rows.
     let distances =
         distances.chain((method.name == "leiden").then(|| ("resolution".into(), json!(0.4))));
+    // Without it, rows would be moved between the groups to make them equal.
+    let distances =
+        distances.chain((method.name == "balanced").then(|| ("size_min".into(), json!(0))));
     distances.chain(takes_k(method).then(|| ("n_clusters".into(), json!(n_clusters)))).collect()
 }
 

@@ -61,7 +61,8 @@ pub(super) fn fit(
 
 /// Refuses before the first pass what would be refused after it.
 fn check_method(source: &Source, options: &FitOptions) -> Result<()> {
-    let method = options.method.as_deref().map(catalog::find).transpose()?;
+    let named = options.method.as_deref().map(catalog::find).transpose()?;
+    let method = named.or(options.method_of_like()?);
     let problem = match method.map(|method| (method.name, method.capabilities)) {
         Some((name, can)) if !can.predict => format!(
             "it does not fit in memory, and {name} labels only the rows that it is fitted on; {}",

@@ -1,5 +1,7 @@
 //! What the sample's neighbours show: their dimension, and any steps in the columns.
 
+use std::ops::Range;
+
 use klump_kernels::near::ABSENT;
 
 use super::thresholds::*;
@@ -7,7 +9,7 @@ use crate::data::Matrix;
 use crate::methods::points::PointInput;
 use crate::neighbors::{Lists, Queries, intrinsic_dimension, renumber};
 use crate::result::count_labels;
-use crate::select::granularity::Granularity;
+use crate::select::granularity::{Grain, Granularity};
 use crate::{Data, Metric, NOISE, Result, Run};
 
 /// The distinct rows of a sample, with their nearest others.
@@ -70,11 +72,19 @@ impl<'a> Evidence<'a> {
             return false;
         };
         let Granularity { grains, variables } = Granularity::of(&rows);
-        variables.len() == 1
-            || grains.iter().any(|grain| {
-                let widest = if grain.is_categorical() { WIDEST_CATEGORY_GAP } else { WIDEST_STEP };
-                grain.minority >= LEAST_MINORITY && grain.gap() > widest * self.usual_reach
-            })
+        let is_steep = |grain: &Grain| {
+            let widest = if grain.is_categorical() { WIDEST_CATEGORY_GAP } else { WIDEST_STEP };
+            grain.gap() > widest * self.usual_reach
+        };
+        // The levels of a category may each be rare, and together part all rows.
+        let parted = |columns: &Range<usize>| -> f64 {
+            grains[columns.clone()]
+                .iter()
+                .filter(|&one| is_steep(one))
+                .map(|one| one.minority)
+                .sum()
+        };
+        variables.len() == 1 || variables.iter().any(|columns| parted(columns) >= LEAST_MINORITY)
     }
 
     /// Gives each point that is noise, or in a cluster of fewer than `least` points, the cluster of

@@ -59,8 +59,8 @@ impl Finding {
                  better than k-means does."
             }
             Self::GraphCenters => {
-                "Chose k-means from the communities in the neighbour graph, since they keep near rows \
-                 together far better than its own choice does."
+                "Chose centres that start from the communities in the neighbour graph, since those \
+                 keep near rows together far better than plain k-means does."
             }
         }
     }

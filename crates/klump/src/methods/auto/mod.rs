@@ -72,8 +72,9 @@ impl Incumbent {
 
     /// Whether it is clear, and so like the `rival` that a change would gain nothing.
     fn agrees_with(&self, rival: &Grouping) -> Result<bool> {
+        let count = |one: &Grouping| one.sizes().into_iter().filter(|&n| n >= NEIGHBORS).count();
         Ok(self.is_clear
-            && self.grouping.n_clusters == rival.n_clusters
+            && count(&self.grouping) == count(rival)
             && Agreement::new(&self.grouping.labels, &rival.labels)?.ari() >= AGREEMENT)
     }
 }
@@ -91,6 +92,7 @@ enum Rival {
 
 /// What becomes of the clusters of k-means.
 #[doc(hidden)]
+#[allow(clippy::large_enum_variant, reason = "a fit has one")]
 pub enum Outcome {
     Kept,
     /// They only cut up one shape, and nothing else is clear.

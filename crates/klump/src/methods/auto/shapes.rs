@@ -45,6 +45,7 @@ pub(super) fn of_any_number(evidence: &Evidence, incumbent: &Incumbent) -> Resul
 
     let stands =
         incumbent.is_clear && own.information(INCUMBENT_CREDIT) > LEAST_STANDING * own.entropy();
+    let has_leader = best.is_some() || stands;
     let components = match best.as_ref().or(stands.then_some(&incumbent.grouping)) {
         Some(leader) => mixture::instead_of(evidence, leader, &flows)?,
         None => mixture::of_any_number(evidence)?,
@@ -53,7 +54,12 @@ pub(super) fn of_any_number(evidence: &Evidence, incumbent: &Incumbent) -> Resul
     if best.is_none() && components.is_none() && is_cut_through {
         return Ok(Some(Rival::OneCloud));
     }
-    unless_agreed(components, best, incumbent)
+    let mut rival = unless_agreed(components, best, incumbent)?;
+    // The leader may have cut a long Gaussian in parts, which the mixture's own count shows.
+    if has_leader && matches!(rival, Some(Rival::Mixture(_))) {
+        rival = mixture::of_any_number(evidence)?.map(|own| Rival::Mixture(own.model)).or(rival);
+    }
+    Ok(rival)
 }
 
 /// The grouping of least normalised cut, if that is far below the incumbent's.

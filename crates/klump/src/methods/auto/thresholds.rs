@@ -60,7 +60,7 @@ pub(super) const MOST_TREE_CUTS: usize = 8;
 
 /// The contrasts between which a cluster's credit rises from none to full. Rivals seek out the gaps,
 /// and so are held to more than k-means is.
-pub(super) const RIVAL_CREDIT: [f64; 2] = [2.0, 30.0];
+pub(super) const RIVAL_CREDIT: [f64; 2] = [2.5, 30.0];
 pub(super) const INCUMBENT_CREDIT: [f64; 2] = [1.0, 4.0];
 /// Beside a rival that has this contrast at every border, k-means is held to as much. The many arcs
 /// into which it cuts a ring would otherwise add up by chance.
