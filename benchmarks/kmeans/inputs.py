@@ -45,7 +45,7 @@ def fashion(shrink: int) -> np.ndarray:
 
 
 def fashion_patches() -> np.ndarray:
-    """Half a million windows of 8 x 16 pixels, which like SIFT's descriptors are real and uneven."""
+    """Half a million windows of 8 x 16 pixels: real and uneven, as SIFT's descriptors are."""
     random, n_rows = np.random.default_rng(0), 500_000
     images = fashion(1).astype(np.float32).reshape(-1, 28, 28)
     windows = np.lib.stride_tricks.sliding_window_view(images, (8, 16), (1, 2))

@@ -227,9 +227,9 @@ def test_a_long_gaussian_is_one_component():
 
 
 def test_levels_and_a_map_in_a_labels_file_are_not_clustered_on(tmp_path):
-    rows, _, _ = drawn.themes(np.random.default_rng(0), n_cols=12)
+    rows, _, _ = drawn.themes(np.random.default_rng(0))
     table = pd.DataFrame(rows).add_prefix("v")
     klump.fit(table, map=True, margins=True, labels=tmp_path / "all.csv", keep="all")
     columns = klump.fit(tmp_path / "all.csv", 3).to_dict()["columns"]
     assert {"level_1", "map_x", "margin"} < {column["column"] for column in columns}
-    assert {column["role"] for column in columns[12:]} == {"ignored"}
+    assert {column["role"] for column in columns[48:]} == {"ignored"}

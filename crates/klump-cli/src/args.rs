@@ -220,7 +220,7 @@ pub struct Duplicates {
 #[derive(Args)]
 #[command(next_help_heading = None)]
 pub struct Input {
-    /// CSV, TSV, JSON Lines, Parquet, Arrow, xlsx or .npy, perhaps packed with gzip or zstd; several such files, a folder
+    /// CSV, TSV, JSON Lines, Parquet, Arrow, xlsx, .npy, .fvecs or .fbin, perhaps packed with gzip or zstd; several such files, a folder
     /// of them or a pattern, as one table; a .txt file with a document on each line; a folder of text files; or - for
     /// standard input
     #[arg(required = true)]

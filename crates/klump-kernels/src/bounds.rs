@@ -66,6 +66,12 @@ impl Bounds {
         self.lower.resize(padded * grouping.n_groups(), 0.0);
     }
 
+    /// Sets the first guesses for the next [`reset`](Self::reset).
+    pub fn guess(&mut self, labels: &[u32]) {
+        self.labels.clear();
+        self.labels.extend(labels);
+    }
+
     /// Frees the lower bounds. A [`reset`](Self::reset) must precede the next search.
     pub fn shed(&mut self) {
         self.lower = Vec::new();
@@ -113,7 +119,7 @@ impl Bounds {
 }
 
 #[inline(always)]
-fn look_up<S: Simd>(simd: S, table: &[f32], places: &[u32; LANES]) -> f32x16<S> {
+pub(crate) fn look_up<S: Simd>(simd: S, table: &[f32], places: &[u32; LANES]) -> f32x16<S> {
     if table.len() > 16 {
         return f32x16::from_fn(simd, |lane| table[places[lane] as usize]);
     }

@@ -13,6 +13,7 @@ mod isa;
 #[macro_use]
 mod rows;
 
+mod balls;
 mod bounds;
 mod candidates;
 mod columns;
@@ -44,6 +45,7 @@ mod swaps;
 pub mod tile;
 mod transpose;
 
+pub use balls::Balls;
 pub use bounds::{Bounds, Drift, Move};
 pub use candidates::CandidateScores;
 pub use density::{add_gaussians, descend, gaussians};

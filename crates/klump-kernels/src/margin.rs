@@ -9,7 +9,7 @@ use fearless_simd::{f32x16, prelude::*};
 use crate::round::UNBOUNDED_ERROR;
 
 /// Distances below this, in frame units, are left to the exact routine.
-const RESOLUTION: f32 = 1e-12;
+pub(crate) const RESOLUTION: f32 = 1e-12;
 /// A score errs by at most `2ε(|x| + |c|)²`, and `(|x| + |c|)² ≤ 4.5|x|² + 9|x − c|²`.
 const NORM_ROUNDING: f32 = 10.0 * f32::EPSILON;
 const SCORE_ROUNDING: f32 = 32.0 * f32::EPSILON;

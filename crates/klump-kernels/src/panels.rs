@@ -87,6 +87,10 @@ impl Panels {
         &self.centers
     }
 
+    pub(crate) fn rows(&self) -> Rows<'_> {
+        Rows::new(&self.centers, self.packer.frame.n_cols)
+    }
+
     /// The number of centres.
     pub fn n_centers(&self) -> usize {
         self.grouping.order.len()

@@ -167,6 +167,18 @@ impl<'a> Rows<'a> {
         out
     }
 
+    /// The mean of one or more rows.
+    pub fn mean(&self) -> Vec<f64> {
+        let (mut mean, mut values) = (vec![0.0; self.n_cols()], Vec::new());
+        let share = 1.0 / self.n_rows() as f64;
+        for row in 0..self.n_rows() {
+            values.clear();
+            self.append_row(row, &mut values);
+            mean.iter_mut().zip(&values).for_each(|(mean, value)| *mean += value * share);
+        }
+        mean
+    }
+
     /// Appends the values of one column to `out`.
     pub fn append_column(&self, column: usize, out: &mut Vec<f64>) {
         with_cells!(self.values, cells => out.extend((0..self.n_rows).map(|row| {

@@ -7,7 +7,11 @@ use klump_table::ReadOptions;
 use klump_workflow::{FitOptions, K, Table};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Ok(table) = Table::from_reader("rows", bytes, &ReadOptions::default()) else { return };
+    // Two formats are known only by their names.
+    let read = |name| Table::from_reader(name, bytes, &ReadOptions::default()).ok();
+    let Some(table) = ["rows.fbin", "rows.fvecs", "rows"].into_iter().find_map(read) else {
+        return;
+    };
     let (options, run) = (
         FitOptions { k: Some(K::Exactly(2)), ..FitOptions::default() },
         Run::new().with_threads(1),

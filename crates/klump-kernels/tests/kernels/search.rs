@@ -1,4 +1,6 @@
-use klump_kernels::{Block, Bounds, Drift, Frame, Grouping, Isa, Packer, Panels, Precision, Rows};
+use klump_kernels::{
+    Balls, Block, Bounds, Drift, Frame, Grouping, Isa, Packer, Panels, Precision, Rows,
+};
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, RngExt};
 
@@ -50,7 +52,8 @@ fn assert_exact(bounds: &Bounds, distances: &[Vec<f64>], packer: &Packer, what: 
         if (1e-30..1e15).contains(&in_frame(least)) {
             assert!(f64::from(bounds.upper()[row]) >= in_frame(least), "upper {row}, {what}");
         }
-        assert!(f64::from(runner_up[row]) <= in_frame(second), "lower {row}, {what}");
+        let is_shed = what.contains("guess");
+        assert!(is_shed || f64::from(runner_up[row]) <= in_frame(second), "lower {row}, {what}");
     }
 }
 
@@ -88,6 +91,29 @@ fn a_fresh_search_equals_the_naive_loop() {
                 bounds.search(&Block { packed, ..block.clone() }, &panels, None);
                 assert_exact(&bounds, &distances, &packer, &format!("seed {seed} {:?}", case.kind));
             }
+        }
+    }
+}
+
+#[test]
+fn a_search_from_right_or_wrong_guesses_equals_the_naive_loop() {
+    for seed in 0..CASES / 2 {
+        let case = Case::new(seed);
+        let (mut random, rows) = (case.random.clone(), case.rows());
+        let block = Block { rows, range: rows.n_rows() / 3..rows.n_rows(), packed: None };
+        let distances = naive_distances(&block, &case.centers);
+        let guess = |own: &Vec<f64>| match random.random_bool(0.7) {
+            true => (0..own.len()).min_by(|&a, &b| own[a].total_cmp(&own[b])).unwrap() as u32,
+            false => random.random_range(0..own.len() as u32),
+        };
+        let guesses = Vec::from_iter(distances.iter().map(guess));
+        for packer in packers(&Frame::new(&rows)).filter(|one| one.precision() != Precision::F32) {
+            let grouping = some_grouping(case.centers.len() / case.n_cols, &mut random);
+            let panels = Panels::new(packer.clone(), grouping, case.centers.clone());
+            let mut bounds = Bounds::default();
+            bounds.guess(&guesses);
+            bounds.search_from_guesses(&block, (&panels, &Balls::new(&panels)), None);
+            assert_exact(&bounds, &distances, &packer, &format!("guess {seed} {:?}", case.kind));
         }
     }
 }

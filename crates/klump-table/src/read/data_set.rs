@@ -15,9 +15,9 @@ use crate::spelling::{counted, printable};
 use crate::{Error, Packing, Result};
 
 /// Those that cannot be read are here too, so that they are refused by name.
-const EXTENSIONS: [&str; 17] = [
+const EXTENSIONS: [&str; 19] = [
     "csv", "tsv", "tab", "jsonl", "ndjson", "json", "parquet", "parq", "pq", "feather", "arrow",
-    "arrows", "ipc", "xlsx", "npy", "orc", "avro",
+    "arrows", "ipc", "xlsx", "npy", "fvecs", "fbin", "orc", "avro",
 ];
 /// As a shell matches.
 const MATCHING: MatchOptions = MatchOptions {

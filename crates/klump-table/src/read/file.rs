@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use super::footer::Totals;
 use super::source::{Part, Parts};
-use super::{Format, ReadOptions, csv, ipc, json_lines, npy, open_file, parquet, unwrap};
+use super::{Format, ReadOptions, array, csv, ipc, json_lines, open_file, parquet, unwrap};
 use crate::limits::Counted;
 use crate::{Error, Result};
 
@@ -75,6 +75,9 @@ impl SourceFile {
             Format::Parquet if self.is_packed => {
                 Some(("packed Parquet is read whole", "unpack it"))
             }
+            Format::Fvecs | Format::Fbin if self.is_packed => {
+                Some(("packed vectors are read whole", "unpack them"))
+            }
             _ => None,
         }
     }
@@ -103,9 +106,13 @@ impl SourceFile {
                 Ok((csv::parts(stream, options, text_bytes, self.totals_above(text_bytes))?, None))
             }
             Format::Jsonl => Ok((json_lines::parts(stream, options, text_bytes), None)),
-            Format::Npy => {
-                npy::parts(stream, (!self.is_packed).then(|| file.clone()), block_bytes).map(sized)
-            }
+            Format::Npy | Format::Fvecs | Format::Fbin => array::parts(
+                self.format,
+                stream,
+                (!self.is_packed).then(|| file.clone()),
+                block_bytes,
+            )
+            .map(sized),
             Format::Arrow => {
                 let seekable = (!self.is_packed).then(|| (counted(), self.len()));
                 let batches = ipc::open(stream, seekable, options, memory)?;

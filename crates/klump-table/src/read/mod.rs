@@ -1,5 +1,6 @@
 //! Opening a source and choosing its reader.
 
+mod array;
 pub(crate) mod arrow;
 mod axis;
 mod blocks;
@@ -18,7 +19,6 @@ mod json_lines;
 mod json_syntax;
 mod layout;
 pub(crate) mod ml_vectors;
-mod npy;
 mod pandas;
 mod parquet;
 mod partitions;
@@ -71,8 +71,24 @@ pub enum Format {
     Xlsx,
     /// A NumPy array.
     Npy,
+    /// Vectors of float32, each after its length.
+    Fvecs,
+    /// Vectors of float32, after their number and length.
+    Fbin,
     /// One document a line.
     Lines,
+}
+
+impl Format {
+    /// Whether it is one of the two that have no signature, and may start like any other.
+    fn is_bare(self) -> bool {
+        matches!(self, Self::Fvecs | Self::Fbin)
+    }
+
+    /// The one of those that a path ends in.
+    fn bare_of(path: &Path) -> Option<Self> {
+        Self::from_str(path.extension()?.to_str()?, true).ok().filter(|format| format.is_bare())
+    }
 }
 
 /// What to tell the readers when they should not work it out. Each field that is not skipped is a
@@ -253,9 +269,14 @@ fn unwrap_after<'a>(
     options: &ReadOptions,
 ) -> Result<(Format, Stream<'a>, bool)> {
     let (mut head, mut stream) = peek(stream, wanted)?;
-    let is_packed = Packing::of(&head).is_some();
-    if let Some(packing) = Packing::of(&head) {
+    let packing = Packing::of(&head).filter(|_| Format::bare_of(Path::new(name)).is_none());
+    let is_packed = packing.is_some();
+    if let Some(packing) = packing {
         (head, stream) = peek(Box::new(Unpacker::new(packing, stream)?), wanted)?;
+    }
+    let named = options.format.or_else(|| Format::bare_of(&Packing::split(Path::new(name)).1));
+    if let Some(format) = named.filter(|format| format.is_bare()) {
+        return Ok((format, stream, is_packed));
     }
     let format = options.format.or(binary_format(&head)?);
     if !matches!(format, Some(Format::Parquet | Format::Arrow | Format::Xlsx | Format::Npy)) {
@@ -287,7 +308,9 @@ fn read_stream(
         (Format::Lines, _) => documents::read_lines(&whole(stream, 2)?, options),
         (Format::Csv, _) => csv::read(stream, options),
         (Format::Jsonl, _) => json_lines::read(stream, options),
-        (Format::Npy, _) => npy::read(stream, file, options),
+        (Format::Npy | Format::Fvecs | Format::Fbin, _) => {
+            array::read(format, stream, file, options)
+        }
         (Format::Arrow, _) => {
             let file = file.map(|file| file.metadata().map(|known| (file, known.len())));
             ipc::read(ipc::open(stream, file.transpose()?, options, None)?, options)

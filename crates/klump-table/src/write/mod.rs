@@ -37,7 +37,7 @@ pub enum OutputFormat {
 }
 
 /// Names that promise something other than text, which no reader would forgive.
-const UNWRITTEN: [&str; 31] = [
+const UNWRITTEN: [&str; 33] = [
     "7z",
     "arrows",
     "avro",
@@ -46,6 +46,8 @@ const UNWRITTEN: [&str; 31] = [
     "db",
     "dta",
     "duckdb",
+    "fbin",
+    "fvecs",
     "gz",
     "h5",
     "hdf5",

@@ -29,6 +29,16 @@ pub(crate) fn map<T: Send, R: Send>(
     }
 }
 
+/// Does two jobs, of about `cycles` together.
+pub(crate) fn join(cycles: usize, first: impl FnOnce() + Send, second: impl FnOnce() + Send) {
+    if cycles < SHARED_WORK || rayon::current_thread_index().is_none() {
+        first();
+        second();
+    } else {
+        rayon::join(first, second);
+    }
+}
+
 /// Sorts items that all differ, or whose order among equals does not matter.
 pub(crate) fn sort<T: Ord + Send>(items: &mut [T]) {
     if is_worth_sharing(items) { items.par_sort_unstable() } else { items.sort_unstable() }

@@ -1,9 +1,11 @@
 //! The state of Lloyd's algorithm on rows in memory, and its three steps: assign the rows,
 //! average the clusters, move the centres.
 
-use klump_kernels::{Bounds, Drift, Grouping, Move, Panels, Precision, Rows, distances_to_own};
+use klump_kernels::{
+    Balls, Bounds, Drift, Grouping, Move, Panels, Precision, Rows, distances_to_own,
+};
 
-use super::thresholds::{APPROXIMATE_COLUMNS, LEAST_DRIFT_SHARE};
+use super::thresholds::{APPROXIMATE_COLUMNS, GUIDED_GROUP, LEAST_DRIFT_SHARE};
 use super::totals::Totals;
 use super::{Prepared, plan};
 use crate::base::parallel;
@@ -45,12 +47,14 @@ pub(crate) struct Lloyd<'a> {
     shifts: Option<Vec<f64>>,
     /// The share of each shift that widens the bounds. Below one, labels may be slightly stale.
     drift_share: f64,
+    /// Whether each pass makes its bounds from the labels, and keeps none.
+    is_guided: bool,
 }
 
 impl<'a> Lloyd<'a> {
     /// For many passes from these centres.
     pub fn new(data: &'a Prepared<'a>, centers: Vec<f64>) -> Self {
-        Self::grouped(data, plan::grouping(data, &centers), centers)
+        Self::grouped(data, plan::grouping(data, &centers, plan::affordable_groups(data)), centers)
     }
 
     /// Trades exact labels for speed. A centre that moves by `s` in many dimensions comes far
@@ -72,6 +76,22 @@ impl<'a> Lloyd<'a> {
         Self::grouped(data, Grouping::plain(centers.len() / data.points.n_cols()), centers)
     }
 
+    /// For a pass or two over very many centres, from labels that are nearly right and by which the
+    /// rows are sorted. It gives no runners-up.
+    pub fn guided(
+        data: &'a Prepared<'a>,
+        centers: Vec<f64>,
+        guesses: impl Iterator<Item = u32>,
+    ) -> Self {
+        let n_groups = (centers.len() / data.points.n_cols()).div_ceil(GUIDED_GROUP);
+        let mut lloyd = Self::grouped(data, plan::grouping(data, &centers, n_groups), centers);
+        let guesses = Vec::from_iter(guesses);
+        for (block, state) in lloyd.blocks.iter_mut().enumerate() {
+            state.bounds.guess(&guesses[data.block(block).range]);
+        }
+        Self { is_guided: true, ..lloyd }
+    }
+
     fn grouped(data: &'a Prepared<'a>, grouping: Grouping, centers: Vec<f64>) -> Self {
         Self {
             data,
@@ -80,6 +100,7 @@ impl<'a> Lloyd<'a> {
             totals: None,
             shifts: None,
             drift_share: 1.0,
+            is_guided: false,
         }
     }
 
@@ -153,7 +174,8 @@ impl<'a> Lloyd<'a> {
         let (isa, scale) =
             (data.space.packer.isa(), data.space.packer.frame().scale() * self.drift_share);
         // Plain groups are sized for the cache, so their bounds can outgrow the rows many times over.
-        let sheds = panels.grouping().n_groups() > plan::affordable_groups(data);
+        let sheds = self.is_guided || panels.grouping().n_groups() > plan::affordable_groups(data);
+        let balls = self.is_guided.then(|| Balls::new(panels));
         let shifts = std::mem::replace(&mut self.shifts, (!sheds).then(|| vec![0.0; n_clusters]));
         let drift = shifts
             .filter(|_| data.space.strategy != Strategy::Lloyd)
@@ -170,10 +192,15 @@ impl<'a> Lloyd<'a> {
             match &drift {
                 Some(_) if !keeps_bounds => {}
                 Some(drift) => state.bounds.loosen(isa, drift),
+                None if balls.is_some() => {}
                 None => state.bounds.reset(block.range.len(), panels.grouping()),
             }
             state.moves.clear();
-            let cost = state.bounds.search(&block, panels, track.then_some(&mut state.moves));
+            let moves = track.then_some(&mut state.moves);
+            let cost = match &balls {
+                Some(balls) => state.bounds.search_from_guesses(&block, (panels, balls), moves),
+                None => state.bounds.search(&block, panels, moves),
+            };
             data.space.run.count_distances(cost.distances(panels));
             let digested = digest(index, state, panels.centers());
             if sheds {

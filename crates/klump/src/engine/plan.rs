@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Prepared;
 use super::thresholds::{BRUTE_FORCE_WORK, GROUP_WORK, I8_COLUMNS, PROBE_ROWS};
+use crate::base::parallel;
 
 /// How distances are skipped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -82,14 +83,14 @@ pub(crate) fn precision(
 }
 
 /// Puts nearby centres in one group, so that most rows are far from most groups.
-pub(super) fn grouping(data: &Prepared, centers: &[f64]) -> Grouping {
+pub(super) fn grouping(data: &Prepared, centers: &[f64], most_groups: usize) -> Grouping {
     let rows = Rows::new(centers, data.points.n_cols());
     let wanted = match data.space.strategy {
         Strategy::Lloyd => return Grouping::plain(rows.n_rows()),
         Strategy::Elkan => 8,
         Strategy::Auto => GROUP_WORK.div_ceil(data.space.packer.words() + 4).max(32),
     };
-    let n_groups = (rows.n_rows() / wanted).clamp(1, affordable_groups(data));
+    let n_groups = (rows.n_rows() / wanted).clamp(1, most_groups);
     let group_len = Grouping::fitting(rows.n_rows().div_ceil(n_groups));
     let mut order: Vec<u32> = (0..rows.n_rows() as u32).collect();
     bisect(data.space.packer.isa(), rows, &mut order, group_len);
@@ -113,28 +114,17 @@ fn bisect(isa: Isa, centers: Rows, order: &mut [u32], group_len: usize) {
     let mut keys = distances(order, &centers.gather([order[0] as usize]));
     for round in 0..3 {
         if round > 0 {
-            let [near, far] =
-                [&order[..cut], &order[cut..]].map(|half| distances(order, &mean(centers, half)));
+            let [near, far] = [&order[..cut], &order[cut..]]
+                .map(|half| distances(order, &centers.select(half).mean()));
             keys = near.iter().zip(far).map(|(near, far)| near - far).collect();
         }
         let mut ranked: Vec<(f64, u32)> = keys.iter().copied().zip(order.iter().copied()).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
         order.iter_mut().zip(ranked).for_each(|(slot, (_, center))| *slot = center);
     }
-    let (near, far) = order.split_at_mut(cut);
-    bisect(isa, centers, near, group_len);
-    bisect(isa, centers, far, group_len);
-}
-
-fn mean(centers: Rows, members: &[u32]) -> Vec<f64> {
-    let (mut mean, mut values) = (vec![0.0; centers.n_cols()], Vec::new());
-    let share = 1.0 / members.len() as f64;
-    for &member in members {
-        values.clear();
-        centers.append_row(member as usize, &mut values);
-        mean.iter_mut().zip(&values).for_each(|(mean, value)| *mean += value * share);
-    }
-    mean
+    let (cycles, (near, far)) = (order.len() * centers.n_cols(), order.split_at_mut(cut));
+    let half = |order| move || bisect(isa, centers, order, group_len);
+    parallel::join(cycles, half(near), half(far));
 }
 
 #[cfg(test)]

@@ -5,6 +5,8 @@ use super::{Goal, LloydOptions};
 /// A group should take about this many instructions for sixteen rows, or keeping its
 /// bound costs more than skipping it saves.
 pub(super) const GROUP_WORK: usize = 768;
+/// The centres in a group where bounds are made from guesses. Smaller ones skip more, and cost more.
+pub(super) const GUIDED_GROUP: usize = 128;
 /// The most instructions for sixteen rows at which scoring every pair beats keeping bounds.
 pub(super) const BRUTE_FORCE_WORK: usize = 400;
 /// The least columns for 8-bit scores. In fewer, products are too cheap to repay more near-ties.

@@ -6,15 +6,17 @@
 
 use klump_kernels::Rows;
 
+use super::exchange::label_and_exchange;
 use super::explore::explore;
 use super::finish::{Numbering, finish};
 use super::line;
 use super::rescue::{rescue, rescue_all};
-use super::thresholds::{SETTLED, Schedule, rescue_limits};
+use super::thresholds::{MANY_CLUSTERS, SETTLED, Schedule, rescue_limits};
 use crate::base::Random;
 use crate::data::{Points, check_cells, sphere};
+use crate::engine::seeding::two_level;
 use crate::engine::{Goal, Lloyd, LloydOptions, Outcome, Prepared, Space, Workload};
-use crate::{Effort, Fit, KMeans, Metric, Result, Run, Stop, Strategy, Warning};
+use crate::{Effort, Fit, Init, KMeans, Metric, Result, Run, Stop, Strategy, Warning};
 
 pub(super) fn fit(
     params: &KMeans,
@@ -86,6 +88,11 @@ fn from_centers(
 
 fn from_seeds(params: &KMeans, points: Points, space: &Space, random: &mut Random) -> Result<Fit> {
     let schedule = Schedule::new(params.effort, &points, params.n_clusters);
+    let only_labels = params.tol.is_none() && schedule.final_gain.is_none();
+    if only_labels && schedule.samples.is_empty() && params.init == Init::PlusPlus {
+        let (centers, guesses) = two_level::seed(points, space, params.n_clusters, random)?;
+        return label_and_exchange(points, space, centers, Some(guesses));
+    }
     let (centers, precision) = explore(params, &schedule, points, space, random)?;
     match params.tol.map(Goal::Shift).or(schedule.final_gain.map(Goal::Gain)) {
         Some(goal) => {
@@ -103,12 +110,15 @@ pub(crate) fn label_and_rescue(
     mut centers: Vec<f64>,
     random: &mut Random,
 ) -> Result<Fit> {
+    if centers.len() >= MANY_CLUSTERS * points.n_cols() {
+        return label_and_exchange(points, space, centers, None);
+    }
     let space = space.suited_to(&points.rows, &centers, Workload::OnePass);
     let (data, mut round) = (Prepared::unpacked(points, &space), 0);
     loop {
         let mut lloyd = Lloyd::ungrouped(&data, centers);
         let fit = finish(&mut lloyd, Numbering::BySize, round + 1, Stop::Early)?;
-        let limits = rescue_limits(Effort::Fast, lloyd.n_clusters());
+        let limits = rescue_limits(Effort::Fast);
         match rescue(&lloyd, lloyd.sizes_and_weights()?.1, limits, round, random)? {
             Some(rescued) => (centers, round) = (rescued.centers, round + 1),
             None => return Ok(fit),
@@ -128,7 +138,7 @@ pub(crate) fn on_all_rows(
     let mut lloyd = Lloyd::approximate(data, centers);
     let (k, max_iter) = (lloyd.n_clusters(), params.max_iter);
     lloyd.assign()?;
-    rescue_all(&mut lloyd, &mut vec![0.0; k], rescue_limits(params.effort, k), random)?;
+    rescue_all(&mut lloyd, &mut vec![0.0; k], rescue_limits(params.effort), random)?;
 
     let stop = |converged| match converged {
         false => Stop::MaxIter,

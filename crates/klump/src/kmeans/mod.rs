@@ -1,6 +1,7 @@
 //! k-means (Lloyd, 1982) and its cosine form (Dhillon and Modha, 2001).
 
 pub(crate) mod dense;
+mod exchange;
 mod explore;
 pub(crate) mod finish;
 mod line;

@@ -7,8 +7,8 @@ use crate::Effort;
 use crate::data::Points;
 use crate::engine::{Goal, LloydOptions};
 
-/// From here the fast effort trusts the two-level start, and seldom rescues.
-const MANY_CLUSTERS: usize = 1000;
+/// From here the fast effort trusts the two-level start, and mends it by exchanges.
+pub(super) const MANY_CLUSTERS: usize = 1000;
 /// About where local optima come to differ little, and a cluster's error to follow its size.
 pub(super) const MANY_COLUMNS: usize = 16;
 /// Dense rows take the sparse route if at most one cell in this many is not zero.
@@ -38,6 +38,16 @@ pub(super) const MERGER_MARGIN: f64 = 1.5;
 pub(super) const RESCUE_ROUNDS: usize = 3;
 /// it must gain this share of the whole error.
 pub(super) const LATE_RESCUE_GAIN: f64 = 0.1;
+
+/// A round of exchanges tries to split this share of the clusters, each in a few steps.
+pub(super) const SPLIT_SHARE: f64 = 0.125;
+pub(super) const HALVES: LloydOptions = LloydOptions { max_iter: 2, momentum: false, ..SETTLE };
+/// It is worth another pass if it gains this share of the error,
+pub(super) const EXCHANGE_GAIN: f64 = 0.04;
+/// or if it is the first, and one exchange gains the error of so many clusters: a missed group.
+pub(super) const GLARING_GAIN: f64 = 10.0;
+/// A cluster of several groups may lose only one in each round.
+pub(super) const EXCHANGE_ROUNDS: usize = 12;
 
 pub(super) struct Schedule {
     /// The sizes of the samples fitted in turn, each well below the number of rows.
@@ -109,15 +119,10 @@ impl Schedule {
     }
 }
 
-pub(super) fn rescue_limits(effort: Effort, n_clusters: usize) -> RescueLimits {
-    match effort {
-        // Among so many some merger always pays a little, so only a group with the error of
-        // three whole clusters is worth another pass.
-        Effort::Fast if n_clusters >= MANY_CLUSTERS => {
-            RescueLimits { draws_per_cluster: 2, least_draws: 6.0 }
-        }
-        Effort::Fast => RescueLimits { draws_per_cluster: 8, least_draws: 2.0 },
-        _ => RescueLimits { draws_per_cluster: 32, least_draws: 2.0 },
+pub(super) fn rescue_limits(effort: Effort) -> RescueLimits {
+    RescueLimits {
+        draws_per_cluster: if effort == Effort::Fast { 8 } else { 32 },
+        least_draws: 2.0,
     }
 }
 

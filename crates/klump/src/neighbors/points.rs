@@ -165,6 +165,11 @@ impl Groups {
         Self { offsets, items }
     }
 
+    /// The items of all groups in turn.
+    pub fn into_items(self) -> Vec<u32> {
+        self.items
+    }
+
     /// The items of one group, ascending.
     #[inline]
     pub fn of(&self, group: u32) -> &[u32] {

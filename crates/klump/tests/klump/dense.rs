@@ -91,6 +91,38 @@ fn whole_runs_on_integers_equal_naive_lloyd() {
 }
 
 #[test]
+fn quick_fits_of_many_clusters_are_coherent_on_any_threads() {
+    for seed in 0..10 {
+        let n_cols = [3, 41][seed as usize % 2];
+        let (values, weights) = (awkward(2200, n_cols, seed), some_weights(2200, seed));
+        let (data, kmeans) =
+            (data(&values, n_cols, &weights), KMeans { effort: Effort::Fast, ..KMeans::new(1000) });
+        let [one, three] = [1, 3].map(|threads| {
+            let run = Run::new().with_threads(threads);
+            match seed {
+                9 => SphericalKMeans(kmeans.clone()).fit_with(&data, &run).unwrap(),
+                _ => kmeans.fit_with(&data, &run).unwrap(),
+            }
+        });
+        assert_coherent(&one, &values, &data, &format!("seed {seed}"));
+        assert!(bits(&one) == bits(&three), "seed {seed}");
+    }
+}
+
+#[test]
+fn the_fast_effort_has_no_cliff_on_many_separate_groups() {
+    for (n_groups, n_rows) in [(999, 30_000), (1000, 30_000), (5000, 75_000)] {
+        let (means, noise) = (uniform(n_groups * 16, 1), uniform(n_rows * 16, 2));
+        let cell = |(at, noise): (usize, &f64)| means[at % means.len()] + 0.08 * noise;
+        let values = Vec::from_iter(noise.iter().enumerate().map(cell));
+        let data = Data::new(&values, 16).unwrap();
+        let best = from(&means, 16).fit(&data).unwrap().inertia;
+        let fast = KMeans { effort: Effort::Fast, ..KMeans::new(n_groups) }.fit(&data).unwrap();
+        assert!(fast.inertia < 1.1 * best, "{} for {best} at {n_groups}", fast.inertia);
+    }
+}
+
+#[test]
 fn every_fit_of_awkward_data_is_coherent() {
     for seed in 0..600 {
         let mut random = random(seed);

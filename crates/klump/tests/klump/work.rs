@@ -27,14 +27,14 @@ fn blobs(n_rows: usize, n_cols: usize, n_groups: usize, noise: f64) -> Vec<f64> 
     values
 }
 
-/// Checks the passes that `job` takes on each instruction set. Less than one is a broken counter.
+/// Checks the passes that `job` takes on each instruction set. Next to none is a broken counter.
 #[track_caller]
 fn assert_passes<T>(data: &Data, k: usize, ceiling: f64, job: impl Fn(&Run) -> klump::Result<T>) {
     for isa in Run::instruction_sets() {
         let counter = Arc::new(AtomicU64::new(0));
         job(&Run::new().with_instruction_set(isa).with_distance_counter(counter.clone())).unwrap();
         let passes = counter.load(Ordering::Relaxed) as f64 / (data.n_rows() * k) as f64;
-        assert!((1.0..=ceiling).contains(&passes), "{passes:.2} passes on {isa}, of {ceiling}");
+        assert!((0.1..=ceiling).contains(&passes), "{passes:.2} passes on {isa}, of {ceiling}");
     }
 }
 
@@ -78,6 +78,13 @@ fn default_fits_of_wide_rows_use_samples_and_bounds() {
 fn many_clusters_take_few_passes() {
     let values = blobs(20_000, 8, 300, 0.3);
     assert_fit_passes(&KMeans::new(400), &Data::new(&values, 8).unwrap(), 400, 27.0);
+}
+
+#[test]
+fn thousands_of_clusters_take_less_than_one_pass() {
+    let values = uniform(80_000 * 3, 5);
+    let fast = KMeans { effort: Effort::Fast, ..KMeans::new(8000) };
+    assert_fit_passes(&fast, &Data::new(&values, 3).unwrap(), 8000, 0.9);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Starting centres.
 
 mod greedy;
-mod two_level;
+pub(crate) mod two_level;
 
 pub(crate) use greedy::{CANDIDATES, Greedy};
 use schemars::JsonSchema;
@@ -39,7 +39,9 @@ pub(crate) fn seed(
 ) -> Result<Vec<f64>> {
     match init {
         Init::Random => Ok(points.rows.gather(without_replacement(&points, n_clusters, random))),
-        _ if n_clusters >= TWO_LEVEL_CLUSTERS => two_level::seed(points, space, n_clusters, random),
+        _ if n_clusters >= TWO_LEVEL_CLUSTERS => {
+            Ok(two_level::seed(points, space, n_clusters, random)?.0)
+        }
         _ => plus_plus(points, space, n_clusters, random),
     }
 }

@@ -11,16 +11,17 @@ use crate::engine::thresholds::REGIONS;
 use crate::engine::{Clusters, Lloyd, Prepared, Space};
 use crate::sample::Sample;
 
-pub(super) fn seed(
+/// The centres, and for each row one of its own region that is near it.
+pub(crate) fn seed(
     points: Points,
     space: &Space,
     n_clusters: usize,
     random: &mut Random,
-) -> Result<Vec<f64>> {
+) -> Result<(Vec<f64>, Vec<u32>)> {
     let n_regions = n_clusters.isqrt().next_multiple_of(16);
     let size = 128 * n_regions;
     let sample = space.sampler(points, size, random)?.draw(size, random);
-    let coarse =
+    let (coarse, _) =
         solve(sample.as_ref().map_or(points, |s| s.view(&points)), space, n_regions, random)?;
 
     let data = Prepared::unpacked(points, space);
@@ -40,12 +41,18 @@ pub(super) fn seed(
     let solve_region = |region: usize, (rows, share): (&Vec<usize>, usize)| {
         let random = &mut Random::seed_from_u64(seeds[region]);
         match share {
-            0 => Ok(Vec::new()),
+            0 => Ok(Default::default()),
             _ => solve(Sample::of(&points, rows).view(&points), space, share, random),
         }
     };
     let parts = parallel::map(space.run, usize::MAX, members.iter().zip(shares), solve_region)?;
-    Ok(parts.concat().into_iter().cycle().take(n_clusters * points.n_cols()).collect())
+    let (mut centers, mut guesses) = (Vec::new(), vec![0; points.len()]);
+    for (rows, (own, labels)) in members.iter().zip(parts) {
+        let first = (centers.len() / points.n_cols()) as u32;
+        rows.iter().zip(labels).for_each(|(&row, label)| guesses[row] = first + label);
+        centers.extend(own);
+    }
+    Ok((centers.into_iter().cycle().take(n_clusters * points.n_cols()).collect(), guesses))
 }
 
 fn solve(
@@ -53,9 +60,11 @@ fn solve(
     space: &Space,
     n_clusters: usize,
     random: &mut Random,
-) -> Result<Vec<f64>> {
-    let centers = plus_plus(points, space, n_clusters, random)?;
-    Ok(Lloyd::new(&Prepared::new(points, space)?, centers).converge(REGIONS)?.clusters.means)
+) -> Result<(Vec<f64>, Vec<u32>)> {
+    let (centers, data) =
+        (plus_plus(points, space, n_clusters, random)?, Prepared::new(points, space)?);
+    let mut lloyd = Lloyd::new(&data, centers);
+    Ok((lloyd.converge(REGIONS)?.clusters.means, lloyd.labels().collect()))
 }
 
 /// Hands out centres one at a time to the region that would gain most. In `d` dimensions a
