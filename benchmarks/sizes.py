@@ -44,7 +44,7 @@ def timed(estimator: str, data: str, k: int, params: dict[str, Any]) -> np.ndarr
     module, name = estimator.rsplit(".", 1)
     X = np.ascontiguousarray(INPUTS[data]() if data in INPUTS else load(data))
     results: list[tuple[float, float, float]] = []
-    while len(results) < 5 and sum(result[0] for result in results) < 60:
+    while len(results) < 5 and sum(result[0] for result in results) < 10:
         model = getattr(import_module(module), name)(k, random_state=len(results), **params)
         start = time.perf_counter(), time.process_time()
         model.fit(X)

@@ -16,7 +16,8 @@ class AutoEstimator(LevelsEstimator):
     Attributes
     ----------
     finding_ : str
-        What was chosen: "centers", "mixture", "density", "graph", "graph_centers" or "no_clusters".
+        What was chosen: "centers", "mixture", "density", "graph", "graph_centers", "subgroups" or
+        "no_clusters".
     reason_ : str
         One sentence that says what was chosen and why.
     """

@@ -233,3 +233,17 @@ def test_levels_and_a_map_in_a_labels_file_are_not_clustered_on(tmp_path):
     columns = klump.fit(tmp_path / "all.csv", 3).to_dict()["columns"]
     assert {"level_1", "map_x", "margin"} < {column["column"] for column in columns}
     assert {column["role"] for column in columns[48:]} == {"ignored"}
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_noisy_topics_are_found_within_their_themes(metric):
+    random = np.random.default_rng(0)
+    X, topics, themes = drawn.themes(random, n_themes=6, n_topics=7, n_rows=100, n_cols=128)
+    model = klump.AutoCluster(metric=metric, random_state=0).fit(X + random.normal(0, 2, X.shape))
+    assert ari(topics, model.labels_) > 0.99 and ari(themes, model.levels_[:, 0]) == 1
+
+
+@pytest.mark.parametrize("decay", [0.5, 1])
+def test_a_cloud_of_directions_has_no_clear_clusters(decay):
+    X = np.random.default_rng(0).normal(size=(4000, 96)) / np.arange(1, 97) ** decay + 0.2
+    assert klump.fit(X / np.linalg.norm(X, axis=1, keepdims=True)).best_k is None

@@ -45,7 +45,8 @@ class AutoCluster(AutoEstimator):
     levels_ : ndarray of shape (n_samples, n_levels)
         The group of each row at every level, from the coarsest. One column is `labels_`.
     finding_ : str
-        What was chosen: "centers", "mixture", "density", "graph", "graph_centers" or "no_clusters".
+        What was chosen: "centers", "mixture", "density", "graph", "graph_centers", "subgroups" or
+        "no_clusters".
     reason_ : str
         One sentence that says what was chosen and why.
     """

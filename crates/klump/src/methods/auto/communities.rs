@@ -60,8 +60,11 @@ pub(super) fn of_any_number(evidence: &Evidence, incumbent: &Incumbent) -> Resul
     {
         return Ok(None);
     }
-    // Borders that are tighter than those along valleys need show none of their own.
-    links.rival(grouping, incumbent.is_clear && is_tighter)
+    // Borders that are tighter than those along valleys need show none of their own. Nor need those
+    // of embeddings that are more and yet tighter, since a mere cloud is best cut straight.
+    let is_finer = grouping.n_clusters > incumbent.grouping.n_clusters;
+    let is_embedded = evidence.has_unit_rows && evidence.dimension >= EMBEDDED_DIMENSIONS;
+    links.rival(grouping, is_tighter && (incumbent.is_clear || is_finer && is_embedded))
 }
 
 /// Sparse rows that share a rare column are neighbours, so even random texts have communities. This

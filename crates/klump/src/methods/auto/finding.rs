@@ -21,16 +21,19 @@ pub enum Finding {
     Graph = 4,
     /// k-means, from the means of those communities.
     GraphCenters = 5,
+    /// k-means, from the groups within its own clusters.
+    Subgroups = 6,
 }
 
 impl Finding {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 7] = [
         Self::NoClusters,
         Self::Centers,
         Self::Mixture,
         Self::Density,
         Self::Graph,
         Self::GraphCenters,
+        Self::Subgroups,
     ];
 
     /// Where k-means is kept.
@@ -57,6 +60,9 @@ impl Finding {
             Self::Graph => {
                 "Chose communities in the neighbour graph, since they keep near rows together far \
                  better than k-means does."
+            }
+            Self::Subgroups => {
+                "Chose more centres than k-means did, since its clusters hold groups that hardly overlap."
             }
             Self::GraphCenters => {
                 "Chose centres that start from the communities in the neighbour graph, since those \

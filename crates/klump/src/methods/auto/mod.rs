@@ -12,6 +12,7 @@ mod levels;
 mod mixture;
 mod prototypes;
 mod shapes;
+mod subgroups;
 mod thresholds;
 
 use evidence::{Evidence, Grouping};
@@ -146,6 +147,13 @@ impl AutoCluster {
         }
         run.report("weighing other groupings", 0, 1, None);
         let sample = &Data { weights: None, ..*sample };
+        if self.n_clusters.is_none()
+            && is_clear
+            && is_wide(sample)
+            && let Some(model) = subgroups::find(sample, labels, self.metric, &run.unobserved())?
+        {
+            return Ok(Outcome::Beaten(model.with_finding(Finding::Subgroups)));
+        }
         PointInput::fit(sample, self.metric.into(), run, |input| {
             if input.points.len() < most.max(FEWEST_POINTS) {
                 return Ok(Outcome::Kept);
@@ -193,10 +201,11 @@ impl AutoCluster {
         if !rival.is_nearest_center() {
             return Fit::of(rival, data, 1, Stop::Converged, run);
         }
+        let finding = rival.finding().unwrap_or(Finding::Centers);
         let initial_centers = Some(rival.centers().to_vec());
         let kmeans = KMeans { initial_centers, ..KMeans::new(rival.n_clusters()) };
         let fit = kmeans.fit_by(self.metric, data, run)?;
-        Ok(Fit { model: fit.model.with_finding(Finding::GraphCenters), ..fit })
+        Ok(Fit { model: fit.model.with_finding(finding), ..fit })
     }
 
     /// The adjusted Rand index between a `rival` and the choice that three in four of the rows give.
@@ -236,7 +245,7 @@ impl AutoCluster {
         }
         // The centres of rings or of crossing bars say nothing of what lies near what.
         let has_themes =
-            matches!(finding, Finding::Centers | Finding::Graph | Finding::GraphCenters);
+            !matches!(finding, Finding::NoClusters | Finding::Mixture | Finding::Density);
         let mut all = if has_themes { levels::coarser(&model, &sizes, run)? } else { Vec::new() };
         all.push((0..sizes.len() as u32).collect());
         let level = self.level.unwrap_or(all.len());

@@ -118,6 +118,8 @@ pub(super) const GRAPH_CUT_MARGIN: f64 = 1.6;
 /// first ratio they serve as well. From the second, the groups are curved, and need show no valleys.
 pub(super) const STRAIGHT: f64 = 1.25;
 pub(super) const CURVED: f64 = 2.2;
+/// In fewer dimensions, communities find enough gaps by chance to beat straight cuts.
+pub(super) const EMBEDDED_DIMENSIONS: f64 = 10.0;
 /// Communities that retain less than this are those of noise.
 pub(super) const LEAST_RETENTION: f64 = 0.2;
 /// The resolutions stop rising once the retention has fallen to this share of its best.

@@ -3,12 +3,15 @@
 //! The tree of many rows is grown on a sample. One step of Lloyd's on all rows follows, and each row
 //! joins its nearest leaf, which a walk down the tree would often miss.
 
+use std::collections::HashMap;
+
 use garde::Validate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::part::{Part, lloyd, quick};
 use crate::base::memory::check_centers_fit;
+use crate::base::parallel;
 use crate::base::params::within;
 use crate::data::Matrix;
 use crate::engine::Space;
@@ -101,14 +104,22 @@ impl BisectingKMeans {
         let mut leaves = self.root(data, run)?.split(kmeans(self.n_clusters.min(2)), data, run)?;
         let (mut parents, mut priorities) =
             (vec![0; leaves.len()], Vec::from_iter(leaves.iter().map(priority)));
+        let mut halves = HashMap::new();
         while leaves.len() < self.n_clusters {
             run.report("splitting", leaves.len(), self.n_clusters, None);
             let next =
                 (0..leaves.len()).rev().max_by(|&a, &b| priorities[a].total_cmp(&priorities[b]));
             let Some(next) = next.filter(|&next| priorities[next] > 0.0) else { break };
-            let Ok([kept, new]) =
-                <[Part; 2]>::try_from(leaves[next].split(kmeans(2), data, run)?)
-            else {
+            if !halves.contains_key(&next) {
+                // A split depends only on its leaf, so those that are likely to follow run beside it.
+                let is_due = |leaf: &usize| priorities[*leaf] > 0.0 && !halves.contains_key(leaf);
+                let mut due = Vec::from_iter((0..leaves.len()).filter(is_due));
+                due.sort_by(|&a, &b| priorities[b].total_cmp(&priorities[a]));
+                due.truncate((self.n_clusters - leaves.len()).div_ceil(2));
+                let split = |_, leaf: usize| Ok((leaf, leaves[leaf].split(kmeans(2), data, run)?));
+                halves.extend(parallel::map(run, usize::MAX, due, split)?);
+            }
+            let Some(Ok([kept, new])) = halves.remove(&next).map(<[Part; 2]>::try_from) else {
                 priorities[next] = 0.0;
                 continue;
             };

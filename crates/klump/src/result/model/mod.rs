@@ -14,7 +14,7 @@ use klump_kernels::{Panels, Rows, Targets};
 use super::numbering::reorder_rows;
 use super::predictors::{Predictor, PredictorKind, no_density, no_memberships, squares_to_own};
 use crate::base::memory::check_memory;
-use crate::data::{Matrix, Points, check_cells, sparse, sphere};
+use crate::data::{MAX_MAGNITUDE, Matrix, Points, check_cells, sparse, sphere};
 use crate::engine::sparse::Centers;
 use crate::{Assignment, Csr, Data, Error, Metric, NeighborMetric, Result, Run, engine};
 
@@ -228,8 +228,13 @@ impl Model {
         match (&self.predictor, data.matrix, self.metric) {
             (Some(predictor), ..) => predictor.squared_distances_to_own(data, labels, run),
             (None, Matrix::Dense(rows), Metric::Euclidean) => {
-                check_cells(&rows)?;
-                squares_to_own(rows, self.centers(), labels, run)
+                let squares = squares_to_own(rows, self.centers(), labels, run)?;
+                // The check reads the whole matrix, of which these may be a few rows.
+                let is_sound = |&square: &f64| square <= MAX_MAGNITUDE * MAX_MAGNITUDE;
+                if !squares.iter().all(is_sound) {
+                    check_cells(&rows)?;
+                }
+                Ok(squares)
             }
             _ => Ok(self.assign(data, run)?.squared_distances),
         }
