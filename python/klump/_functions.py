@@ -46,7 +46,8 @@ def fit(
     stop_words: Names | Path = None,
     user_words: Names | Path = None,
     skip_bad_rows: bool = False,
-    format: Literal["csv", "jsonl", "parquet", "arrow", "xlsx", "npy", "fvecs", "fbin", "lines"] | None = None,
+    format: Literal["csv", "jsonl", "parquet", "arrow", "xlsx", "npy", "fvecs", "fbin", "lines"]
+    | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
     decimal: Literal["point", "comma"] | None = None,
@@ -236,7 +237,8 @@ def compare(
     stop_words: Names | Path = None,
     user_words: Names | Path = None,
     skip_bad_rows: bool = False,
-    format: Literal["csv", "jsonl", "parquet", "arrow", "xlsx", "npy", "fvecs", "fbin", "lines"] | None = None,
+    format: Literal["csv", "jsonl", "parquet", "arrow", "xlsx", "npy", "fvecs", "fbin", "lines"]
+    | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
     decimal: Literal["point", "comma"] | None = None,
@@ -279,7 +281,8 @@ def duplicates(
     threads: int | None = None,
     memory: int | str | None = None,
     skip_bad_rows: bool = False,
-    format: Literal["csv", "jsonl", "parquet", "arrow", "xlsx", "npy", "fvecs", "fbin", "lines"] | None = None,
+    format: Literal["csv", "jsonl", "parquet", "arrow", "xlsx", "npy", "fvecs", "fbin", "lines"]
+    | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
     decimal: Literal["point", "comma"] | None = None,
@@ -346,7 +349,8 @@ def explain(
     stop_words: Names | Path = None,
     user_words: Names | Path = None,
     skip_bad_rows: bool = False,
-    format: Literal["csv", "jsonl", "parquet", "arrow", "xlsx", "npy", "fvecs", "fbin", "lines"] | None = None,
+    format: Literal["csv", "jsonl", "parquet", "arrow", "xlsx", "npy", "fvecs", "fbin", "lines"]
+    | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
     decimal: Literal["point", "comma"] | None = None,
