@@ -152,7 +152,9 @@ def score_topics() -> None:
         texts, truth = load(name)
         fits = (klump.fit(texts, k=k, seed=seed) for seed in SEEDS)
         nmi = statistics.mean(metrics.normalized_mutual_info_score(truth, f.labels) for f in fits)
-        chosen = [int(klump.fit(texts, seed=seed).labels.max()) + 1 for seed in SEEDS]
+        chosen = [
+            int(klump.fit(texts, seed=seed, method="spherical").labels.max()) + 1 for seed in SEEDS
+        ]
         print(f"| {name} | {nmi:.3f} | {chosen} |", flush=True)
 
 
