@@ -241,6 +241,8 @@ def function(name: str, result: str, doc: str, rest: str, call: str) -> str:
     default = literal("auto" if first.name == "k" else first.default)
     arguments = ["data: Any", f"{first.name}: {first.annotation} = {default}", "*"]
     arguments += [f"{p.name}: {p.annotation} = {literal(p.default)}" for p in others]
+    # A long union is wrapped as the formatter would.
+    arguments = [one if len(one) <= 95 else one.replace(" | ", "\n    | ") for one in arguments]
     signature = "".join(f"    {argument},\n" for argument in [*arguments, f"**{rest}: Any"])
     body = f'"""{doc.format(entries)}"""\nreturn {call}(**locals())\n'
     return f"def {name}(\n{signature}) -> {result}:\n{textwrap.indent(body, '    ')}"
