@@ -3,6 +3,7 @@
 import json
 import pickle
 
+import business
 import drawn
 import numpy as np
 import pandas as pd
@@ -247,3 +248,11 @@ def test_noisy_topics_are_found_within_their_themes(metric):
 def test_a_cloud_of_directions_has_no_clear_clusters(decay):
     X = np.random.default_rng(0).normal(size=(4000, 96)) / np.arange(1, 97) ** decay + 0.2
     assert klump.fit(X / np.linalg.norm(X, axis=1, keepdims=True)).best_k is None
+
+
+def test_a_rival_that_does_not_come_back_is_dropped():
+    counts = next(kind for kind in business.HELD_OUT_SEGMENTS if kind.__name__ == "counts")
+    table, truth = business.segmented(counts, "many", 100)
+    assert ari(truth, klump.fit(table).labels) > 0.9
+    for seed in range(100, 110):
+        assert klump.fit(business.without_groups("ratings", seed)).best_k is None

@@ -15,6 +15,9 @@ use crate::prepare::weighting::Even;
 use crate::prepare::{PreparedTable, is_a_drawing};
 use crate::{FitOptions, K, Result};
 
+/// A rival that comes back less than this from three quarters of the rows was found by chance.
+const LEAST_STABILITY: f64 = 0.3;
+
 /// What the default method chose.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -66,10 +69,15 @@ impl PreparedTable<'_> {
             _ => return Ok(()),
         };
         if let Some(choice) = choice {
+            let stability = auto.stability(&rival, sample, &labels, is_clear, run)?;
+            // A thin shape may need all its rows, and has shown its borders instead.
+            if stability < LEAST_STABILITY && rival.finding() != Some(Finding::Density) {
+                return Ok(());
+            }
             let others = [choice.best_k, choice.runner_up, Some(fit.sizes.len())];
             choice.runner_up = others.into_iter().flatten().find(|&k| k != rival.n_clusters());
             choice.best_k = Some(rival.n_clusters());
-            choice.stability = Some(auto.stability(&rival, sample, &labels, is_clear, run)?);
+            choice.stability = Some(stability);
         }
         if !keeps_weights && self.drop_learnt_weights() {
             *features = self.features()?;
