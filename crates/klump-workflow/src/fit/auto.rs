@@ -70,8 +70,9 @@ impl PreparedTable<'_> {
         };
         if let Some(choice) = choice {
             let stability = auto.stability(&rival, sample, &labels, is_clear, run)?;
-            // A thin shape may need all its rows, and has shown its borders instead.
-            if stability < LEAST_STABILITY && rival.finding() != Some(Finding::Density) {
+            // Thin shapes and fine topics may need all their rows, and have passed other tests.
+            let is_exempt = rival.finding() == Some(Finding::Density) || features.text.is_some();
+            if stability < LEAST_STABILITY && !is_exempt {
                 return Ok(());
             }
             let others = [choice.best_k, choice.runner_up, Some(fit.sizes.len())];
