@@ -27,14 +27,16 @@ fn blobs(n_rows: usize, n_cols: usize, n_groups: usize, noise: f64) -> Vec<f64> 
     values
 }
 
-/// Checks the passes that `job` takes on each instruction set. Next to none is a broken counter.
+/// Checks the passes that `job` takes on each instruction set. Too few are a broken counter.
 #[track_caller]
 fn assert_passes<T>(data: &Data, k: usize, ceiling: f64, job: impl Fn(&Run) -> klump::Result<T>) {
     for isa in Run::instruction_sets() {
         let counter = Arc::new(AtomicU64::new(0));
         job(&Run::new().with_instruction_set(isa).with_distance_counter(counter.clone())).unwrap();
         let passes = counter.load(Ordering::Relaxed) as f64 / (data.n_rows() * k) as f64;
-        assert!((0.1..=ceiling).contains(&passes), "{passes:.2} passes on {isa}, of {ceiling}");
+        // Only a search from guesses can take less than one.
+        let floor = if ceiling < 1.0 { 0.1 } else { 1.0 };
+        assert!((floor..=ceiling).contains(&passes), "{passes:.2} passes on {isa}, of {ceiling}");
     }
 }
 
